@@ -15,7 +15,7 @@ pub use cache::{Analyses, FunctionAnalyses, Preserved};
 pub use dominators::Dominators;
 pub use nesting::Nesting;
 pub use ranges::{Interval, Range, Ranges};
-pub use trips::{Exit, Loop, Trips, count_trips, split_offset};
+pub use trips::{ArrayBounds, Exit, Loop, Trips, count_trips, split_offset};
 pub use uniformity::{Among, Uniformity};
 pub use uses::{Use, UseLists, Uses};
 

@@ -1,4 +1,9 @@
-//! Which values and control flow may differ between the invocations of a quad or thread group.
+//! Divergence analysis: which values and control flow may differ between invocations (after
+//! Coutinho and others, "Divergence Analysis and Optimizations", 2011).
+//!
+//! Everything starts uniform but the sources, such as interpolated inputs. Sweeps over the blocks
+//! then mark what depends on something marked, through operands, variables or control flow. Marks
+//! are only ever added, so the sweeps end, and what is left unmarked is surely uniform.
 
 use hlslc_common::reflection::RegisterClass;
 use hlslc_common::signature::{Element, Interpolation, SystemValue};
@@ -11,10 +16,11 @@ use super::{Nesting, equal_but_for_padding};
 /// The invocations that are compared.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Among {
-    /// The pixels of a quad. They belong to one primitive, so an input that is not interpolated is the same in all.
+    /// The pixels of a quad. They belong to one primitive, so an input that is not interpolated is
+    /// the same in all.
     Quad,
-    /// The threads of a group. They are taken to read the same from one address of shared memory, since a barrier
-    /// can see to that, but not from a UAV, which other groups write too.
+    /// The threads of a group. They are taken to read the same from one address of shared memory,
+    /// since a barrier can see to that, but not from a UAV, which other groups write too.
     ThreadGroup,
     /// Any that a draw or dispatch may run together.
     Any,
@@ -30,19 +36,10 @@ pub struct Uniformity {
     values: Vec<bool>,
     /// By head: invocations may take different arms, or leave the loop at different times.
     constructs: Vec<bool>,
-    /// Direct3D 9 has no `continue`: it becomes selects, so the pixels of a quad stay together.
-    flattens_continues: bool,
-}
-
-impl PartialEq for Uniformity {
-    fn eq(&self, other: &Self) -> bool {
-        equal_but_for_padding(&self.values, &other.values, &false)
-            && self.constructs == other.constructs
-    }
 }
 
 impl Uniformity {
-    /// Finds what varies, by spreading it from its sources until nothing more is marked.
+    /// The same as [`FunctionAnalyses::uniformity`](super::FunctionAnalyses::uniformity).
     pub fn new(program: &Program, function: &Function, nesting: &Nesting, among: Among) -> Self {
         Self::find(program, function, &Cfg::new(function), nesting, among)
     }
@@ -54,38 +51,28 @@ impl Uniformity {
         nesting: &Nesting,
         among: Among,
     ) -> Self {
-        let has_flat_inputs =
-            among == Among::Quad && !program.profile.is_d3d9() && !program.profile.is_level9();
-        let is_same = |element: &Element| match element.system_value {
-            SystemValue::None => {
-                has_flat_inputs && element.interpolation == Interpolation::Constant
+        let instructions = function.insts.iter();
+        let sources = instructions.map(|(id, _)| is_source(program, function, id, among));
+        let mut sweep = Sweep {
+            function,
+            cfg,
+            nesting,
+            continues_stay_together: among == Among::Quad && program.profile.is_d3d9(),
+            found: Self {
+                values: sources.collect(),
+                constructs: vec![false; function.blocks.len()],
+            },
+            variables: vec![false; program.variables.len()],
+            has_marked: true,
+        };
+        while std::mem::take(&mut sweep.has_marked) {
+            for (block, _) in function.blocks.iter() {
+                sweep.visit_params(block);
+                sweep.visit_instructions(block);
+                sweep.visit_terminator(block);
             }
-            other => other == SystemValue::GroupId,
-        };
-        let is_shared = |handle: Value| matches!(function.op(handle), Op::Resource(id) if program.resources[id].class == RegisterClass::Shared);
-        let is_source = |id: InstId| match function[id].op {
-            Op::Input(element) => !is_same(&program.elements[element]),
-            op if op.has(Traits::DIVERGENT) => true,
-            Op::Load { .. } => false,
-            Op::LoadBuffer { .. }
-                if among == Among::ThreadGroup && is_shared(function.args(id)[0]) =>
-            {
-                false
-            }
-            op => op.effect() == Effect::Reads,
-        };
-        let values = function.insts.iter().map(|(id, _)| is_source(id)).collect();
-        let flattens_continues = among == Among::Quad && program.profile.is_d3d9();
-        let mut found = Self {
-            values,
-            constructs: vec![false; function.blocks.len()],
-            flattens_continues,
-        };
-        let mut variables = vec![false; program.variables.len()];
-        while function.blocks.iter().fold(false, |grew, (id, _)| {
-            found.visit(function, nesting, cfg, &mut variables, id) | grew
-        }) {}
-        found
+        }
+        sweep.found
     }
 
     /// Whether a value may differ between invocations.
@@ -97,92 +84,142 @@ impl Uniformity {
     pub fn diverges(&self, head: BlockId) -> bool {
         self.constructs[head.index()]
     }
+}
 
-    /// Returns whether anything was newly found to vary.
-    fn visit(
-        &mut self,
-        function: &Function,
-        nesting: &Nesting,
-        cfg: &Cfg,
-        variables: &mut [bool],
-        id: BlockId,
-    ) -> bool {
-        let (block, mut grew) = (&function[id], false);
-        let mut mark =
-            |flag: &mut bool, holds: bool| grew |= holds && !std::mem::replace(flag, true);
-        let joins_paths = nesting.owner(id).is_some_and(|head| {
-            self.diverges(head) && function[head].terminator.merge() == Some(id)
-        });
-        for (position, param) in block.params.iter().enumerate() {
-            let passed = |from: BlockId| {
-                function[from]
-                    .terminator
-                    .args()
-                    .get(position)
-                    .is_some_and(|&arg| self.varies(arg))
-            };
-            let varies = joins_paths || cfg.predecessors(id).any(passed);
-            mark(&mut self.values[param.index()], varies);
+impl PartialEq for Uniformity {
+    fn eq(&self, other: &Self) -> bool {
+        equal_but_for_padding(&self.values, &other.values, &false)
+            && self.constructs == other.constructs
+    }
+}
+
+/// Whether an instruction's results may vary even if its operands do not.
+fn is_source(program: &Program, function: &Function, id: InstId, among: Among) -> bool {
+    let is_shared = |handle: Value| match function.op(handle) {
+        Op::Resource(resource) => program.resources[resource].class == RegisterClass::Shared,
+        _ => false,
+    };
+    match function[id].op {
+        Op::Input(element) => !is_uniform_input(program, &program.elements[element], among),
+        op if op.has(Traits::DIVERGENT) => true,
+        // It varies if the stores to its variable do.
+        Op::Load { .. } => false,
+        Op::LoadBuffer { .. } if among == Among::ThreadGroup && is_shared(function.args(id)[0]) => {
+            false
         }
-        for &inst in &block.insts {
-            let mut varies = self.has_varying_operand(function, inst);
-            match function[inst].op {
-                Op::Load { variable, .. } => varies |= variables[variable.index()],
-                Op::Store { variable, .. } => {
-                    mark(
-                        &mut variables[variable.index()],
-                        varies || nesting.ancestors(id).any(|head| self.diverges(head)),
-                    );
+        op => op.effect() == Effect::Reads,
+    }
+}
+
+fn is_uniform_input(program: &Program, element: &Element, among: Among) -> bool {
+    let has_flat_inputs = !program.profile.is_d3d9() && !program.profile.is_level9();
+    match element.system_value {
+        SystemValue::GroupId => true,
+        SystemValue::None => {
+            among == Among::Quad
+                && has_flat_inputs
+                && element.interpolation == Interpolation::Constant
+        }
+        _ => false,
+    }
+}
+
+struct Sweep<'a> {
+    function: &'a Function,
+    cfg: &'a Cfg,
+    nesting: &'a Nesting,
+    /// Direct3D 9 has no `continue`: it becomes selects, so the pixels of a quad do not part there.
+    continues_stay_together: bool,
+    found: Uniformity,
+    /// By variable: what it holds may vary.
+    variables: Vec<bool>,
+    /// This sweep has added a mark, so another has to follow.
+    has_marked: bool,
+}
+
+/// Sets `flag`, and says whether it was not set before.
+fn mark(flag: &mut bool) -> bool {
+    !std::mem::replace(flag, true)
+}
+
+impl Sweep<'_> {
+    fn visit_params(&mut self, block: BlockId) {
+        let function = self.function;
+        // Invocations that have parted come with the arguments of different jumps, so a parameter
+        // varies even if each argument is uniform.
+        let joins_paths = self.nesting.owner(block).is_some_and(|head| {
+            self.found.diverges(head) && function[head].terminator.merge() == Some(block)
+        });
+        for (position, param) in function[block].params.iter().enumerate() {
+            let passes_varying = |from: BlockId| {
+                let argument = function[from].terminator.args().get(position);
+                argument.is_some_and(|&argument| self.found.varies(argument))
+            };
+            if joins_paths || self.cfg.predecessors(block).any(passes_varying) {
+                self.has_marked |= mark(&mut self.found.values[param.index()]);
+            }
+        }
+    }
+
+    fn visit_instructions(&mut self, block: BlockId) {
+        let function = self.function;
+        for &id in &function[block].insts {
+            let mut varies = function.args(id).iter().any(|&arg| self.found.varies(arg));
+            match function[id].op {
+                Op::Load { variable, .. } => varies |= self.variables[variable.index()],
+                // A store that only some invocations run makes the variable vary too.
+                Op::Store { variable, .. } if varies || self.is_in_divergent_flow(block) => {
+                    self.has_marked |= mark(&mut self.variables[variable.index()]);
                 }
                 _ => {}
             }
-            mark(&mut self.values[inst.index()], varies);
+            if varies {
+                self.has_marked |= mark(&mut self.found.values[id.index()]);
+            }
         }
-        match block.terminator {
+    }
+
+    fn is_in_divergent_flow(&self, block: BlockId) -> bool {
+        let mut around = self.nesting.ancestors(block);
+        around.any(|head| self.found.diverges(head))
+    }
+
+    fn visit_terminator(&mut self, block: BlockId) {
+        match self.function[block].terminator {
             Terminator::If {
                 condition: value, ..
             }
             | Terminator::Switch {
                 selector: value, ..
             } => {
-                let varies = self.varies(value);
-                mark(&mut self.constructs[id.index()], varies);
-            }
-            Terminator::Jump {
-                kind: JumpKind::Merge,
-                ..
-            }
-            | Terminator::Loop { .. }
-            | Terminator::Call { .. }
-            | Terminator::Unreachable => {}
-            Terminator::Jump {
-                kind: JumpKind::Continue,
-                ..
-            } if self.flattens_continues => {}
-            Terminator::Jump { .. } | Terminator::Return(_) => {
-                let (left, mut parted) = (
-                    block
-                        .terminator
-                        .receiver()
-                        .and_then(|target| nesting.owner(target)),
-                    false,
-                );
-                for head in nesting.ancestors(id) {
-                    mark(
-                        &mut self.constructs[head.index()],
-                        parted && (Some(head) == left || left.is_none()),
-                    );
-                    if Some(head) == left {
-                        break;
-                    }
-                    parted |= self.diverges(head);
+                if self.found.varies(value) {
+                    self.has_marked |= mark(&mut self.found.constructs[block.index()]);
                 }
             }
+            Terminator::Jump { kind, target, .. } => match kind {
+                JumpKind::Merge => {}
+                JumpKind::Continue if self.continues_stay_together => {}
+                JumpKind::Break | JumpKind::Continue => {
+                    self.visit_early_exit(block, self.nesting.owner(target));
+                }
+            },
+            Terminator::Return(_) => self.visit_early_exit(block, None),
+            Terminator::Loop { .. } | Terminator::Call { .. } | Terminator::Unreachable => {}
         }
-        grew
     }
 
-    fn has_varying_operand(&self, function: &Function, inst: InstId) -> bool {
-        function.args(inst).iter().any(|&arg| self.varies(arg))
+    /// `block` breaks from or continues the construct `target`, or with `None` returns. If only some
+    /// invocations get to it, they part from the others for the rest of what it leaves.
+    fn visit_early_exit(&mut self, block: BlockId, target: Option<BlockId>) {
+        let mut is_partial = false;
+        for head in self.nesting.ancestors(block) {
+            if is_partial && target.is_none_or(|target| target == head) {
+                self.has_marked |= mark(&mut self.found.constructs[head.index()]);
+            }
+            if target == Some(head) {
+                break;
+            }
+            is_partial |= self.found.diverges(head);
+        }
     }
 }

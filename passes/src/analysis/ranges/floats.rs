@@ -1,6 +1,8 @@
-//! Interval arithmetic on floats. Rounding never reverses an order, so the bounds are computed as the values are.
+//! Interval arithmetic on floats. Rounding never reverses an order, so the bounds are computed as
+//! the values are.
 //!
-//! As in FXC, a range says nothing of NaN: an operation that may give one has the range of its other results.
+//! As in FXC, a range says nothing of NaN: an operation that may give one has the range of its
+//! other results.
 
 use hlslc_common::arithmetic::Alu;
 
@@ -65,7 +67,8 @@ impl FloatRange {
         Self::apply(Alu::FMul, magnitude, magnitude)
     }
 
-    /// The result of an operation that takes and gives floats. `b` is ignored if it has one operand.
+    /// The result of an operation that takes and gives floats. `b` is ignored if it has one
+    /// operand.
     pub(super) fn apply(op: Alu, a: Self, b: Self) -> Self {
         use Alu::*;
         match op {

@@ -1,4 +1,5 @@
-//! Interval arithmetic on 32-bit integers. A result holds every value that the operation can give, wrapping included.
+//! Interval arithmetic on 32-bit integers. A result holds every value that the operation can give,
+//! wrapping included.
 
 use hlslc_common::arithmetic::Alu;
 
@@ -65,6 +66,7 @@ impl Range {
         }
     }
 
+    /// The inverse of [`Self::unsigned`]. A range across the sign bit becomes anything.
     fn from_unsigned(low: i64, high: i64) -> Self {
         if low > Self::ANY.high {
             Self::new(low - WRAP, high - WRAP)
@@ -73,7 +75,8 @@ impl Range {
         }
     }
 
-    /// The range of an operation that only rises or only falls with each operand, so that its extremes are at corners.
+    /// The range of an operation that only rises or only falls with each operand, so that its
+    /// extremes are at corners.
     fn corners(self, other: Self, op: fn(i64, i64) -> i64) -> Self {
         let [a, b, c, d] = [
             op(self.low, other.low),
@@ -86,7 +89,9 @@ impl Range {
 
     /// The low five bits, which are all that a shift takes of its count.
     fn as_count(self) -> Self {
-        let (low, high) = (self.low & 31, self.high & 31);
+        let low = self.low & 31;
+        let high = self.high & 31;
+        // The range keeps its length unless it crosses a multiple of 32.
         if high - low == self.high - self.low {
             Self { low, high }
         } else {
@@ -94,10 +99,12 @@ impl Range {
         }
     }
 
-    /// The result of an operation that takes and gives integers. `b` is ignored if it has one operand.
+    /// The result of an operation that takes and gives integers. `b` is ignored if it has one
+    /// operand.
     pub(super) fn apply(op: Alu, a: Self, b: Self) -> Self {
         use Alu::*;
-        let (ua, ub) = (a.unsigned(), b.unsigned());
+        let ua = a.unsigned();
+        let ub = b.unsigned();
         match op {
             INeg => Self::new(-a.high, -a.low),
             Not => Self::new(!a.high, !a.low),
@@ -112,6 +119,7 @@ impl Range {
             URem if ub.low > 0 => Self::from_unsigned(0, ua.high.min(ub.high - 1)),
             And => Self::from_unsigned(0, ua.high.min(ub.high)),
             Or | Xor => {
+                // No bit above the highest of either operand can be set.
                 let all_bits = (ua.high.max(ub.high).cast_unsigned() + 1)
                     .next_power_of_two()
                     .cast_signed()

@@ -1,4 +1,5 @@
-//! The interval of a value of any type, and how each instruction's follows from those of its operands.
+//! The interval of a value of any type, and how each instruction's follows from those of its
+//! operands.
 
 use hlslc_common::arithmetic::{Alu, TRUE, Width, Widths};
 use hlslc_common::reflection::TexelType;
@@ -16,7 +17,8 @@ const MOST_GROUPS: i64 = 65535;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Assume {
     Nothing,
-    /// What FXC assumes: a magnitude is never negative, and in Direct3D 9, where integers are floats, no sum wraps.
+    /// What FXC assumes: a magnitude is never negative, and in Direct3D 9, where integers are
+    /// floats, no sum wraps.
     AsFxc,
 }
 
@@ -129,47 +131,21 @@ impl Interval {
         let found = match inst.op {
             Op::Const(bits) => Some(Self::constant(inst.ty, bits.get())),
             Op::Alu(Alu::Select) => Some(match operand(args[0]).truth() {
-                Some(truth) => operand(args[if truth { 1 } else { 2 }]),
+                Some(true) => operand(args[1]),
+                Some(false) => operand(args[2]),
                 None => operand(args[1]).or(operand(args[2])),
             }),
             Op::Alu(op) if function.widths(value.inst()) != Widths::uniform(Width::W32) => {
-                let mut operands = [Some(0); 4];
-                for (bits, &arg) in operands.iter_mut().zip(args) {
-                    *bits = operand(arg).constant_bits();
-                }
-                let [Some(a), Some(b), Some(c), Some(d)] = operands else {
-                    return Self::any(inst.ty);
-                };
-                let result = op.evaluate_at(function.widths(value.inst()), &[a, b, c, d]);
-                Some(Self::constant(inst.ty, result))
+                of_other_widths(function, op, value, operand)
             }
             Op::Alu(_) | Op::Dot | Op::Double(_) => {
                 let operands: SmallVec<[Self; 8]> = args.iter().map(|&arg| operand(arg)).collect();
-                let bits: Option<SmallVec<[u32; 8]>> =
-                    operands.iter().map(|operand| operand.bits()).collect();
-                match (
-                    bits.and_then(|bits| inst.op.evaluate(inst.lanes(), &bits)),
-                    inst.op,
-                ) {
-                    (Some(results), _) => Some(Self::exactly(inst.ty, results[value.lane()])),
-                    (None, Op::Alu(op))
-                        if assume == Assume::AsFxc
-                            && let Some(range) =
-                                without_wrapping(program, function, op, args, &operands) =>
-                    {
-                        Some(Self::Int(range))
-                    }
-                    (None, Op::Alu(op)) => Some(arithmetic(op, inst.ty, args, &operands)),
-                    (None, Op::Dot) => Some(Self::Float(dot(args, &operands))),
-                    (None, _) => None,
-                }
+                of_words(program, function, value, assume, &operands)
             }
+            // A derivative is the difference of two values of its operand.
             Op::Derivative(_) => {
-                let range = operand(args[0]).floats();
-                Some(Self::Float(FloatRange::between(
-                    range.low - range.high,
-                    range.high - range.low,
-                )))
+                let FloatRange { low, high } = operand(args[0]).floats();
+                Some(Self::Float(FloatRange::between(low - high, high - low)))
             }
             Op::Table { variable, row } => {
                 let index = if args[0].is_some() {
@@ -185,12 +161,10 @@ impl Interval {
                     value.lane(),
                 )
             }
-            Op::Input(element) if inst.ty == Type::Int => thread_number(
-                program,
-                program.elements[element].system_value,
-                value.lane(),
-            )
-            .map(Self::Int),
+            Op::Input(element) if inst.ty == Type::Int => {
+                let system_value = program.elements[element].system_value;
+                thread_number(program, system_value, value.lane()).map(Self::Int)
+            }
             Op::Size | Op::SampleCount if inst.ty == Type::Int => {
                 Some(Self::Int(Range::new(0, Range::ANY.high)))
             }
@@ -204,20 +178,66 @@ impl Interval {
     }
 }
 
+/// Arithmetic that is not all 32 bits wide is known only if all its operands are constants.
+fn of_other_widths(
+    function: &Function,
+    op: Alu,
+    value: Value,
+    operand: &mut dyn FnMut(Value) -> Interval,
+) -> Option<Interval> {
+    let mut operands = [Some(0); 4];
+    for (bits, &arg) in operands.iter_mut().zip(function.args(value.inst())) {
+        *bits = operand(arg).constant_bits();
+    }
+    let [a, b, c, d] = operands;
+    let result = op.evaluate_at(function.widths(value.inst()), &[a?, b?, c?, d?]);
+    Some(Interval::constant(function.ty(value), result))
+}
+
+/// Arithmetic on 32 bits. Constants are computed as the shader would, which is exact.
+fn of_words(
+    program: &Program,
+    function: &Function,
+    value: Value,
+    assume: Assume,
+    operands: &[Interval],
+) -> Option<Interval> {
+    let inst = &function[value.inst()];
+    let args = function.args(value.inst());
+    let constants: Option<SmallVec<[u32; 8]>> = operands.iter().map(|it| it.bits()).collect();
+    if let Some(results) = constants.and_then(|bits| inst.op.evaluate(inst.lanes(), &bits)) {
+        return Some(Interval::exactly(inst.ty, results[value.lane()]));
+    }
+    match inst.op {
+        Op::Alu(op)
+            if assume == Assume::AsFxc
+                && let Some(range) = without_wrapping(program, function, op, args, operands) =>
+        {
+            Some(Interval::Int(range))
+        }
+        Op::Alu(op) => Some(arithmetic(op, inst.ty, args, operands)),
+        Op::Dot => Some(Interval::Float(dot(args, operands))),
+        _ => None,
+    }
+}
+
 /// One lane of arithmetic, some of whose operands are not known exactly.
 fn arithmetic(op: Alu, ty: Type, args: &[Value], operands: &[Interval]) -> Interval {
     use Alu::*;
-    let (a, b) = (operands[0], operands[operands.len().min(2) - 1]);
+    let a = operands[0];
+    let b = operands.get(1).copied().unwrap_or(a);
+    // A conversion never reverses an order, so the bounds convert to the bounds.
     let convert = |low: u32, high: u32| {
         Interval::exactly(ty, op.evaluate(&[low])).or(Interval::exactly(ty, op.evaluate(&[high])))
     };
     match op {
         Mov if ty == Type::Int => Interval::Int(a.integers()),
-        And | Or if ty == Type::Bool => Interval::from_truth(
-            [a, b]
-                .into_iter()
-                .find_map(|side| side.truth().filter(|&truth| truth == (op == Or))),
-        ),
+        And | Or if ty == Type::Bool => {
+            // One true side decides an `or`, and one false side an `and`.
+            let deciding = Some(op == Or);
+            let is_decided = a.truth() == deciding || b.truth() == deciding;
+            Interval::from_truth(deciding.filter(|_| is_decided))
+        }
         _ if ty == Type::Bool => Interval::from_truth(compare(op, a, b)),
         IToF => convert(a.integers().low as u32, a.integers().high as u32),
         UToF => convert(
@@ -246,19 +266,21 @@ fn without_wrapping(
     function: &Function,
     op: Alu,
     args: &[Value],
-    of: &[Interval],
+    operands: &[Interval],
 ) -> Option<Range> {
     let has_floats_only = program.profile.is_d3d9() || program.profile.is_level9();
     let is_negation =
         |a: Value, b: Value| function.op(a) == Op::Alu(Alu::INeg) && function.args(a.inst()) == [b];
-    let a = of[0].integers();
+    let a = operands[0].integers();
     let (low, high) = match op {
+        // This is how `abs` is lowered.
         Alu::IMax if is_negation(args[0], args[1]) || is_negation(args[1], args[0]) => {
             (0, a.high.max(-a.low))
         }
         Alu::INeg if has_floats_only => (-a.high, -a.low),
         Alu::IAdd if has_floats_only => {
-            (a.low + of[1].integers().low, a.high + of[1].integers().high)
+            let b = operands[1].integers();
+            (a.low + b.low, a.high + b.high)
         }
         _ => return None,
     };
@@ -299,7 +321,8 @@ fn compare(op: Alu, a: Interval, b: Interval) -> Option<bool> {
         Interval::Int(range) => (range.low as f64, range.high as f64),
         Interval::Opaque(_) => (f64::NEG_INFINITY, f64::INFINITY),
     };
-    let ((a_low, a_high), (b_low, b_high)) = (bounds(a), bounds(b));
+    let (a_low, a_high) = bounds(a);
+    let (b_low, b_high) = bounds(b);
     let is_below = if a_high < b_low {
         Some(true)
     } else {
@@ -317,7 +340,8 @@ fn compare(op: Alu, a: Interval, b: Interval) -> Option<bool> {
 
 /// One lane of the rows of a table that `index` can reach from `first`.
 fn table(table: &Variable, ty: Type, first: u32, index: Range, lane: usize) -> Option<Interval> {
-    let (low, high) = (i64::from(first) + index.low, i64::from(first) + index.high);
+    let low = i64::from(first) + index.low;
+    let high = i64::from(first) + index.high;
     let rows = low.max(0) as usize..(high + 1).clamp(0, table.initial.len() as i64) as usize;
     let is_inside = rows.len() as i64 == high + 1 - low;
     let words = table.initial.get(rows)?.iter().map(|row| row[lane]);
@@ -328,6 +352,7 @@ fn table(table: &Variable, ty: Type, first: u32, index: Range, lane: usize) -> O
         .reduce(Interval::or)
 }
 
+/// The range of a system value that numbers the threads or groups of a dispatch.
 fn thread_number(program: &Program, kind: SystemValue, lane: usize) -> Option<Range> {
     let size = program.attributes.thread_group.map(i64::from);
     let count = match kind {
@@ -344,7 +369,10 @@ fn thread_number(program: &Program, kind: SystemValue, lane: usize) -> Option<Ra
 
 /// What a resource that is declared `unorm` or `snorm` holds.
 fn texel(program: &Program, function: &Function, handle: Value) -> Option<FloatRange> {
-    let Op::Resource(resource) = handle.is_some().then(|| function.op(handle))? else {
+    if handle.is_none() {
+        return None;
+    }
+    let Op::Resource(resource) = function.op(handle) else {
         return None;
     };
     match program.resources[resource].texel {
@@ -355,70 +383,4 @@ fn texel(program: &Program, function: &Function, handle: Value) -> Option<FloatR
 }
 
 #[cfg(test)]
-mod tests {
-    use hlslc_common::arithmetic::OperandType;
-    use hlslc_vsir::InstId;
-
-    use super::*;
-
-    const INTEGERS: [i32; 11] = [
-        i32::MIN,
-        -70_000,
-        -33,
-        -2,
-        -1,
-        0,
-        1,
-        3,
-        32,
-        65_536,
-        i32::MAX,
-    ];
-    const FLOATS: [f32; 9] = [-3e9, -2.5, -1.0, 0.0, 0.3, 1.0, 7.5, 3e9, 1e30];
-
-    /// Every interval between two samples, with the samples in it.
-    fn intervals(class: OperandType) -> Vec<(Interval, Vec<u32>)> {
-        let ty = Type::of(class).unwrap_or(Type::Int);
-        let samples: Vec<u32> = if ty == Type::Float {
-            FLOATS.map(f32::to_bits).into()
-        } else {
-            INTEGERS.map(i32::cast_unsigned).into()
-        };
-        let spans = (0..samples.len())
-            .flat_map(|low| (low..samples.len().min(low + 5)).map(move |high| (low, high)));
-        let interval = |(low, high): (usize, usize)| {
-            let hull = Interval::exactly(ty, samples[low]).or(Interval::exactly(ty, samples[high]));
-            (hull, samples[low..=high].to_vec())
-        };
-        spans.map(interval).collect()
-    }
-
-    #[test]
-    fn every_result_is_in_the_interval_of_its_operation() {
-        let args = [InstId::new(0).lane(0), InstId::new(1).lane(0)];
-        for &op in Alu::ALL
-            .iter()
-            .filter(|op| op.arity() <= 2 && **op != Alu::Mov)
-            .filter(|op| op.info().widths.allows(Widths::uniform(Width::W32)))
-        {
-            let ty = Type::of(op.info().result).unwrap_or(Type::Int);
-            let [lefts, rights] =
-                [0, op.arity() - 1].map(|position| intervals(op.info().operands[position]));
-            for ((a, xs), (b, ys)) in lefts
-                .iter()
-                .flat_map(|left| rights.iter().map(move |right| (left, right)))
-            {
-                let claimed = arithmetic(op, ty, &args, &[*a, *b][..op.arity()]);
-                for (&x, &y) in xs.iter().flat_map(|x| ys.iter().map(move |y| (x, y))) {
-                    let result = op.evaluate(&[x, y]);
-                    let is_nan = ty == Type::Float && f32::from_bits(result).is_nan();
-                    let is_inside = claimed.or(Interval::exactly(ty, result)) == claimed;
-                    assert!(
-                        is_nan || is_inside,
-                        "{op:?} of {x:#x} in {a:?} and {y:#x} in {b:?} is not in {claimed:?}"
-                    );
-                }
-            }
-        }
-    }
-}
+mod tests;

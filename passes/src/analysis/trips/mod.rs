@@ -1,25 +1,48 @@
-//! What running a loop's iterations at compile time shows: its trip count, the ranges of its parameters, and the
-//! indices that pass the end of an array.
+//! Trip counts, found by running a loop's iterations at compile time. The same runs give the ranges
+//! of a loop's parameters, and the indices that pass the end of an array.
+//!
+//! There is no closed form, as there is in LLVM's scalar evolution. HLSL must unroll whatever FXC
+//! unrolls, and that includes loops whose counters are floats, are multiplied, or come from tables.
+//! [`simulation`] computes the values of one iteration, and [`paths`] follows its branches.
+//!
+//! An *entry* is one arrival at the loop's header. `for (i = 0; i < 4; i++)` has five, since the
+//! last one only tests and leaves.
 
+mod indices;
+mod paths;
 mod simulation;
 
-use std::cell::RefCell;
-
 use hlslc_common::arithmetic::Alu;
-use hlslc_vsir::{BlockId, Function, Hint, IndexCheck, InstId, Op, Program, Terminator, Value};
+use hlslc_vsir::{BlockId, Function, IndexCheck, InstId, Op, Program, Terminator, Value};
 
+use self::paths::Decisions;
 pub use self::simulation::split_offset;
-use self::simulation::{Domain, Simulation, Tests};
+use self::simulation::{Domain, Simulation};
 use super::{Interval, Nesting};
 
-/// What constants show of a loop's length.
+/// The most iterations that are followed on intervals or in search of a bad index. FXC follows as
+/// many.
+const MOST_FOLLOWED: u32 = 1024;
+
+/// The iterations after which a loop whose exits are still undecided gives its counters no range.
+/// Most such loops run up to a number that can be anything.
+const MOST_UNDECIDED: u32 = 256;
+
+/// What constants show of a loop's trip count.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Trips {
-    /// The body is entered at most this often; the last entry surely leaves.
+    /// There are at most this many entries; the last one surely leaves.
     Known(u32),
     /// After this many whole iterations, the next would index outside an array.
     Bounded(u32),
     Unknown,
+}
+
+/// Whether a loop may be taken to end before it indexes outside an array.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ArrayBounds {
+    Ignore,
+    Use,
 }
 
 /// A way out of a loop: the `if` that ends `block`, when its condition is `truth`.
@@ -31,17 +54,11 @@ pub struct Exit {
     pub passed: u32,
 }
 
-/// The most iterations that are followed on intervals or in search of a bad index. FXC follows as many.
-const MOST_FOLLOWED: u32 = 1024;
-
-/// The iterations after which a loop whose exits are still open gives its counters no range. Most such loops run up to
-/// a number that can be anything.
-const MOST_UNDECIDED: u32 = 256;
-
 /// The loop that `head` opens.
 ///
-/// Each method takes `outside`, which gives what is known of the values from before the loop, and `steps`, from which
-/// it takes one for each value that it computes. Once those run out it finds nothing.
+/// The methods take `outside`, which gives what is known of the values from before the loop, and
+/// `steps`, from which they take one for each value that they compute. Once the steps have run out
+/// they find nothing.
 #[derive(Clone, Copy)]
 pub struct Loop<'a> {
     pub program: &'a Program,
@@ -50,8 +67,7 @@ pub struct Loop<'a> {
     pub head: BlockId,
 }
 
-/// Counts the iterations, up to `most`, of the loop that `head` opens, by constants alone. `outside` gives the bits of
-/// those from before the loop. Array bounds are considered only if `use_bounds`.
+/// The same as [`Loop::trip_count`].
 pub fn count_trips(
     program: &Program,
     function: &Function,
@@ -61,47 +77,66 @@ pub fn count_trips(
     outside: &dyn Fn(Value) -> Option<u64>,
     steps: &mut usize,
 ) -> Trips {
+    let bounds = if use_bounds {
+        ArrayBounds::Use
+    } else {
+        ArrayBounds::Ignore
+    };
     let subject = Loop {
         program,
         function,
         nesting,
         head,
     };
-    let indices = if use_bounds {
-        subject.indices()
-    } else {
-        Vec::new()
-    };
-    let outside = |value| subject.constant_or_any(value, outside(value));
-    let mut run = Simulation::new(subject, Domain::Constants, &outside);
-    let mut bound = None;
-    for done in 0..=most {
-        let paths = run.paths();
-        if !paths.may_repeat() {
-            return Trips::Known(done + 1);
-        }
-        let is_outside = |check: &IndexCheck| {
-            run.interval(check.index)
-                .bits()
-                .is_some_and(|index| index >= check.length)
-                && run.is_entered(check.block) == Some(true)
-        };
-        if bound.is_none() && done > 0 && indices.iter().any(is_outside) {
-            bound = Some(done);
-        }
-        let seeks_bound = bound.is_none() && !indices.is_empty();
-        if !(seeks_bound || run.is_decidable(&paths)) || !run.advance(&paths, steps) {
-            break;
-        }
-    }
-    bound
-        .filter(|_| *steps > 0)
-        .map_or(Trips::Unknown, Trips::Bounded)
+    subject.trip_count(most, bounds, outside, steps)
 }
 
 impl Loop<'_> {
-    /// How often, if at most `most` times, the body can be entered by the intervals of values; and the exit that the
-    /// last entry takes.
+    /// Follows up to `most` whole iterations, by constants alone. So a copy of the loop that has
+    /// been unrolled this often folds to straight code.
+    pub fn trip_count(
+        self,
+        most: u32,
+        bounds: ArrayBounds,
+        outside: &dyn Fn(Value) -> Option<u64>,
+        steps: &mut usize,
+    ) -> Trips {
+        let indices = match bounds {
+            ArrayBounds::Use => self.computed_indices(),
+            ArrayBounds::Ignore => Vec::new(),
+        };
+        let outside = |value| self.constant_or_any(value, outside(value));
+        let mut run = Simulation::new(self, Domain::Constants, &outside);
+        let mut bound = None;
+        for done in 0..=most {
+            let paths = run.paths();
+            if !paths.may_repeat() {
+                return Trips::Known(done + 1);
+            }
+            // A bound is only noted, since an exact count that comes later is the better answer. An
+            // index that is outside from the start is a fault of the source, and bounds nothing.
+            let is_outside = |check: &IndexCheck| {
+                let index = run.interval(check.index).bits();
+                index.is_some_and(|index| index >= check.length)
+                    && run.is_entered(check.block) == Some(true)
+            };
+            if bound.is_none() && done > 0 && indices.iter().any(is_outside) {
+                bound = Some(done);
+            }
+            let seeks_bound = bound.is_none() && !indices.is_empty();
+            let may_learn_more = seeks_bound || run.is_decidable(&paths);
+            if !may_learn_more || !run.advance(&paths, steps) {
+                break;
+            }
+        }
+        match bound {
+            Some(done) if *steps > 0 => Trips::Bounded(done),
+            _ => Trips::Unknown,
+        }
+    }
+
+    /// How many entries the intervals of values allow, if that is at most `most`; and the exit that
+    /// the last entry takes. Folding will not find that exit, so the unroller has to force it.
     pub fn most_entries(
         self,
         most: u32,
@@ -109,29 +144,29 @@ impl Loop<'_> {
         steps: &mut usize,
     ) -> Option<(u32, Option<Exit>)> {
         let mut run = Simulation::new(self, Domain::Intervals, outside);
-        let mut earlier = Vec::new();
+        let mut earlier: Vec<Decisions> = Vec::new();
         for entries in 1..=most.min(MOST_FOLLOWED) {
             let paths = run.paths();
             if !paths.may_repeat() {
+                // A sum that wraps may end the loop at once, so then no test is surely passed.
+                if run.assumes_no_wrap {
+                    earlier.clear();
+                }
                 let exit = paths.exit.map(|(block, truth)| {
-                    let passing = earlier
-                        .iter()
-                        .take_while(|tests: &&Tests| tests.contains(&(block, !truth)));
-                    // A sum that wraps may end the loop at once, so that test stays.
+                    let is_passed = |decided: &&Decisions| decided.contains(&(block, !truth));
+                    let passed = earlier.iter().take_while(is_passed).count() as u32;
                     Exit {
                         block,
                         truth,
-                        passed: if run.assumes_no_wrap {
-                            0
-                        } else {
-                            passing.count() as u32
-                        },
+                        passed,
                     }
                 });
                 return Some((entries, exit));
             }
             earlier.push(paths.decided.clone());
-            run.advance(&paths, steps).then_some(())?;
+            if !run.advance(&paths, steps) {
+                break;
+            }
         }
         None
     }
@@ -142,167 +177,80 @@ impl Loop<'_> {
         outside: &dyn Fn(Value) -> Interval,
         steps: &mut usize,
     ) -> Vec<(InstId, Interval)> {
-        let Terminator::Loop { header, .. } = self.function[self.head].terminator else {
-            return Vec::new();
-        };
-        let params = &self.function[header].params;
+        let params = &self.function[self.header()].params;
         let mut run = Simulation::new(self, Domain::Intervals, outside);
-        let mut all: Vec<_> = run
-            .counters
-            .iter()
-            .map(|&(position, known)| (params[position], known.interval))
+        let counters = run.counters.iter();
+        let mut unions: Vec<(InstId, Interval)> = counters
+            .map(|counter| (params[counter.position], counter.known.interval))
             .collect();
         for done in 0..MOST_FOLLOWED {
             let paths = run.paths();
+            // The unions hold for every iteration only once the last one has been seen.
             if !paths.may_repeat() {
-                return all;
+                return unions;
             }
             let is_in_vain = done == MOST_UNDECIDED && !run.is_decidable(&paths);
-            if all.is_empty() || is_in_vain || !run.advance(&paths, steps) {
+            if unions.is_empty() || is_in_vain || !run.advance(&paths, steps) {
                 break;
             }
-            for (param, interval) in &mut all {
-                *interval = interval.or(run.interval(param.lane(0)));
+            for (param, union) in &mut unions {
+                *union = union.or(run.interval(param.lane(0)));
             }
         }
         Vec::new()
     }
 
-    /// An index that is outside its array in an iteration that surely gets to it once the loop starts, and its value.
-    pub fn bad_index(
-        self,
-        outside: &dyn Fn(Value) -> Option<u64>,
-        steps: &mut usize,
-    ) -> Option<(IndexCheck, u32)> {
-        let Self {
-            function,
-            nesting,
-            head,
-            ..
-        } = self;
-        let checks = function.index_checks_in(Nesting::inside(function, head));
-        checks.first()?;
-        // Like FXC, this gives the counter to an inner loop only if unrolling is going to.
-        let is_unrolled = matches!(
-            function[head].terminator,
-            Terminator::Loop {
-                hint: Hint::Unroll(_),
-                ..
-            }
-        );
-        let is_loop =
-            |block: &BlockId| matches!(function[*block].terminator, Terminator::Loop { .. });
-        let is_child = |&block: &BlockId| nesting.ancestors(block).find(is_loop) == Some(head);
-        let inner: Vec<BlockId> = Nesting::blocks_inside(function, head)
-            .filter(|block| is_unrolled && is_loop(block) && is_child(block))
-            .collect();
-        let most = match function[head].terminator {
-            Terminator::Loop {
-                hint: Hint::Unroll(Some(count)),
-                ..
-            } => count.min(MOST_FOLLOWED),
-            _ => MOST_FOLLOWED,
-        };
-        let outside = |value| self.constant_or_any(value, outside(value));
-        let run = RefCell::new(Simulation::new(self, Domain::Constants, &outside));
-        let constant = |value| run.borrow_mut().interval(value).constant_bits();
-        for _ in 0..most {
-            let paths = run.borrow_mut().paths();
-            let is_sure = |block| {
-                block <= paths.surely_reached && run.borrow_mut().is_entered(block) == Some(true)
-            };
-            let direct = checks.iter().find_map(|check| {
-                let index = constant(check.index)
-                    .map(|index| index as u32)
-                    .filter(|&index| index >= check.length && is_sure(check.block))?;
-                Some((*check, index))
-            });
-            let mut entered = inner.iter().filter(|&&head| is_sure(head));
-            let found = direct.or_else(|| {
-                entered.find_map(|&head| Self { head, ..self }.bad_index(&constant, steps))
-            });
-            let has_known_index =
-                !inner.is_empty() || checks.iter().any(|check| constant(check.index).is_some());
-            if found.is_some()
-                || paths.may_leave
-                || !has_known_index
-                || !run.borrow_mut().advance(&paths, steps)
-            {
-                return found;
-            }
-        }
-        None
-    }
-
-    /// Whether the loop has one exit, under one comparison. A count by constants is then its exact length.
+    /// Whether the loop has one exit, under one comparison. A count by constants is then exact.
     pub fn has_one_plain_exit(self) -> bool {
-        let Self {
-            function,
-            nesting,
-            head,
-            ..
-        } = self;
-        let mut exits = Nesting::blocks_inside(function, head)
-            .filter(|&block| self.is_left_by(&function[block].terminator));
+        let function = self.function;
+        let mut exits = self.blocks().filter(|&block| self.is_left_from(block));
         let (Some(exit), None) = (exits.next(), exits.next()) else {
             return false;
         };
-        let is_compound = |mut condition: Value| {
-            if function.op(condition) == Op::Alu(Alu::Not) {
-                condition = function.args(condition.inst())[0];
-            }
-            matches!(function.op(condition), Op::Alu(Alu::And | Alu::Or))
-        };
-        let mut tests = nesting.ancestors(exit).take_while(|&around| around != head);
-        !tests.any(|test| matches!(function[test].terminator, Terminator::If { condition, .. } if is_compound(condition)))
+        let mut tests = self.constructs_around(exit);
+        !tests.any(|test| match function[test].terminator {
+            Terminator::If { condition, .. } => is_compound(function, condition),
+            _ => false,
+        })
     }
 
-    fn is_left_by(self, end: &Terminator) -> bool {
-        matches!(end, Terminator::Return(_))
-            || end.receiver() == self.function[self.head].terminator.merge()
+    /// The first block of the loop. Blocks stand in source order.
+    fn header(self) -> BlockId {
+        BlockId::new(self.head.index() + 1)
+    }
+
+    fn blocks(self) -> impl Iterator<Item = BlockId> {
+        Nesting::blocks_inside(self.function, self.head)
+    }
+
+    /// The constructs inside the loop that hold `block`, innermost first.
+    fn constructs_around(self, block: BlockId) -> impl Iterator<Item = BlockId> {
+        let around = self.nesting.ancestors(block);
+        around.take_while(move |&head| head != self.head)
+    }
+
+    /// Whether `block` ends in a return, or in a break from this loop.
+    fn is_left_from(self, block: BlockId) -> bool {
+        let terminator = &self.function[block].terminator;
+        matches!(terminator, Terminator::Return(_))
+            || terminator.receiver() == self.function[self.head].terminator.merge()
+    }
+
+    /// Whether `block` ends by going on to the next iteration of this loop.
+    fn is_continued_from(self, block: BlockId) -> bool {
+        self.function[block].terminator.receiver() == Some(self.header())
     }
 
     fn constant_or_any(self, value: Value, bits: Option<u64>) -> Interval {
         let ty = self.function.ty(value);
         bits.map_or(Interval::any(ty), |bits| Interval::constant(ty, bits))
     }
+}
 
-    /// The computed indices in the loop: those that the source applies, and those of rows and resources.
-    fn indices(self) -> Vec<IndexCheck> {
-        let Self {
-            program,
-            function,
-            head,
-            ..
-        } = self;
-        let room = |id: InstId| match function[id].op {
-            Op::Load { variable, row }
-            | Op::Store { variable, row }
-            | Op::Table { variable, row } => program.variables[variable].rows.checked_sub(row),
-            Op::Uniform { resource, row } => {
-                let constants = program.resources[resource].constants.iter();
-                let ends = constants.map(|constant| (constant.offset + constant.size).div_ceil(16));
-                ends.filter(|&end| end > row).min().map(|end| end - row)
-            }
-            Op::Resource(resource) => {
-                Some(program.resources[resource].count).filter(|&count| count > 0)
-            }
-            _ => None,
-        };
-        let mut found = function
-            .index_checks_in(Nesting::inside(function, head))
-            .to_vec();
-        for block in Nesting::blocks_inside(function, head) {
-            found.extend(function[block].insts.iter().filter_map(|&id| {
-                let index = *function.args(id).first().filter(|index| index.is_some())?;
-                Some(IndexCheck {
-                    block,
-                    index,
-                    length: room(id)?,
-                    span: function[id].span,
-                })
-            }));
-        }
-        found
+/// Whether a condition is an `and` or an `or`, or the inverse of one.
+fn is_compound(function: &Function, mut condition: Value) -> bool {
+    if function.op(condition) == Op::Alu(Alu::Not) {
+        condition = function.args(condition.inst())[0];
     }
+    matches!(function.op(condition), Op::Alu(Alu::And | Alu::Or))
 }

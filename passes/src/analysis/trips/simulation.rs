@@ -1,5 +1,14 @@
-//! Runs a loop one iteration at a time, on constants or on intervals: abstract interpretation with no joins between
-//! iterations. Values are computed on demand, so an iteration costs only what its exits and counters depend on.
+//! The values of a loop, one iteration at a time. This is abstract interpretation (Cousot and
+//! Cousot, 1977) on constants or on intervals, but iterations are never joined, so there is no
+//! widening and no loss from it.
+//!
+//! The invariant: in its `n`th state the simulation's interval for a value holds whatever that
+//! value is in the `n`th iteration of any real run that gets so far. It is true at first because
+//! `outside` is true of the initial arguments, and [`Simulation::advance`] keeps it by taking the
+//! union over every latch that may be reached.
+//!
+//! Values are computed on demand, so an iteration costs only what its exits and counters depend on.
+//! Giving up on a value is always sound: it is then anything of its type.
 
 use hlslc_common::arithmetic::Alu;
 use hlslc_vsir::{BlockId, Function, Op, Terminator, Type, Value};
@@ -7,11 +16,12 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::Loop;
+use super::paths::Paths;
 use crate::analysis::ranges::Assume;
 use crate::analysis::{Interval, Nesting};
 
 /// How deep a chain of operations a counter or condition may be.
-const DEEPEST: u32 = 48;
+pub(super) const DEEPEST: u32 = 48;
 
 /// What following the paths of an iteration costs, in values computed.
 const STEPS_TO_FOLLOW: usize = 4;
@@ -24,6 +34,12 @@ pub(super) enum Domain {
     Intervals,
 }
 
+impl Domain {
+    fn keeps(self, known: &Known) -> bool {
+        self == Self::Intervals || known.interval.constant_bits().is_some()
+    }
+}
+
 /// What is known of a value in one iteration.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) struct Known {
@@ -33,258 +49,114 @@ pub(super) struct Known {
 }
 
 impl Known {
-    fn from(interval: Interval) -> Self {
+    fn within(interval: Interval) -> Self {
         Self {
             interval,
             relative: None,
         }
     }
 
+    fn nothing(ty: Type) -> Self {
+        Self::within(Interval::any(ty))
+    }
+
+    /// What is known of a value that is one of the two.
     fn or(self, other: Self) -> Self {
-        let relative = self.relative.filter(|_| self.relative == other.relative);
         Self {
             interval: self.interval.or(other.interval),
-            relative,
+            relative: self.relative.filter(|_| self.relative == other.relative),
         }
     }
 }
 
-/// Blocks that end in an `if`, each with the truth of its condition.
-pub(super) type Tests = SmallVec<[(BlockId, bool); 2]>;
-
-/// The paths that one iteration may take.
-#[derive(Default)]
-pub(super) struct Paths {
-    /// The blocks that may go on to the next iteration.
-    continues: SmallVec<[BlockId; 2]>,
-    /// Some path leaves the loop.
-    pub may_leave: bool,
-    /// The tests that lead to jumps, and whose outcome is known.
-    pub decided: Tests,
-    /// The first of them to take an arm from which no path comes back.
-    pub exit: Option<(BlockId, bool)>,
-    /// Every path gets as far as this block, in source order.
-    pub surely_reached: BlockId,
-    /// The conditions that lead to jumps.
-    conditions: SmallVec<[Value; 4]>,
-    has_forked: bool,
-}
-
-impl Paths {
-    pub fn may_repeat(&self) -> bool {
-        !self.continues.is_empty()
-    }
+/// A parameter of the header of which something is known in this iteration.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Counter {
+    /// Among the header's parameters.
+    pub position: usize,
+    pub known: Known,
 }
 
 pub(super) struct Simulation<'a> {
-    subject: Loop<'a>,
-    header: BlockId,
+    pub subject: Loop<'a>,
     domain: Domain,
     outside: &'a dyn Fn(Value) -> Interval,
     /// The blocks of the loop that end in a jump, by its target.
-    incoming: FxHashMap<BlockId, SmallVec<[BlockId; 2]>>,
-    /// By block, from the header on: it opens a construct that holds a return, or a break or continue of this loop.
-    has_jump: Vec<bool>,
-    /// The header's parameters of which something is known, by position.
-    pub counters: Vec<(usize, Known)>,
-    /// The values of this iteration.
+    jumps_to: FxHashMap<BlockId, SmallVec<[BlockId; 2]>>,
+    /// By block, from the header on: see [`Self::holds_jump`].
+    holds_jump: Vec<bool>,
+    /// A parameter that has once been unknown never comes back into this list.
+    pub counters: Vec<Counter>,
+    /// The values of this iteration that have been asked for.
     known: FxHashMap<Value, Known>,
-    /// Some comparison was decided by [`Self::relate`].
+    /// Some comparison has been decided by [`Self::relate`].
     pub assumes_no_wrap: bool,
 }
 
 impl<'a> Simulation<'a> {
     /// Stands at the start of the first iteration. `outside` gives the values from before the loop.
     pub fn new(subject: Loop<'a>, domain: Domain, outside: &'a dyn Fn(Value) -> Interval) -> Self {
-        let Loop {
-            function,
-            nesting,
-            head,
-            ..
-        } = subject;
-        let header = BlockId::new(head.index() + 1);
-        let mut incoming: FxHashMap<BlockId, SmallVec<[BlockId; 2]>> = FxHashMap::default();
-        let mut has_jump = vec![false; Nesting::inside(function, head).len()];
-        for block in Nesting::blocks_inside(function, head) {
-            let end = &function[block].terminator;
-            if let Terminator::Jump { target, .. } = *end {
-                incoming.entry(target).or_default().push(block);
+        let function = subject.function;
+        let mut simulation = Self {
+            subject,
+            domain,
+            outside,
+            jumps_to: FxHashMap::default(),
+            holds_jump: vec![false; Nesting::inside(function, subject.head).len()],
+            counters: Vec::new(),
+            known: FxHashMap::default(),
+            assumes_no_wrap: false,
+        };
+        for block in subject.blocks() {
+            if let Terminator::Jump { target, .. } = function[block].terminator {
+                simulation.jumps_to.entry(target).or_default().push(block);
             }
-            if subject.is_left_by(end) || end.receiver() == Some(header) {
-                for around in nesting
-                    .ancestors(block)
-                    .take_while(|&around| around != head)
-                {
-                    has_jump[around.index() - header.index()] = true;
+            if subject.is_left_from(block) || subject.is_continued_from(block) {
+                for head in subject.constructs_around(block) {
+                    simulation.holds_jump[head.index() - subject.header().index()] = true;
                 }
             }
         }
-        let known = FxHashMap::default();
-        let mut run = Self {
-            subject,
-            header,
-            domain,
-            outside,
-            incoming,
-            has_jump,
-            counters: Vec::new(),
-            known,
-            assumes_no_wrap: false,
-        };
-        let initials = function[head]
-            .terminator
-            .args()
-            .iter()
-            .map(|&arg| run.before_loop(arg));
-        let counters = initials.enumerate().collect();
-        run.start(counters);
-        run
+        let initials = function[subject.head].terminator.args().iter().enumerate();
+        let counters = initials.map(|(position, &initial)| Counter {
+            position,
+            known: simulation.before_loop(initial),
+        });
+        simulation.start_iteration(counters.collect());
+        simulation
     }
 
-    fn start(&mut self, mut counters: Vec<(usize, Known)>) {
+    /// Whether `head` opens a construct that holds a return, or a break or continue of this loop.
+    pub(super) fn holds_jump(&self, head: BlockId) -> bool {
+        self.holds_jump[head.index() - self.subject.header().index()]
+    }
+
+    fn start_iteration(&mut self, mut counters: Vec<Counter>) {
         let function = self.subject.function;
-        let params = &function[self.header].params;
-        counters.retain(|&(position, known)| {
-            known != Known::from(Interval::any(function[params[position]].ty))
-        });
+        let params = &function[self.subject.header()].params;
+        counters.retain(|it| it.known != Known::nothing(function[params[it.position]].ty));
         self.known.clear();
-        self.known.extend(
-            counters
-                .iter()
-                .map(|&(position, known)| (params[position].lane(0), known)),
-        );
+        for counter in &counters {
+            let param = params[counter.position].lane(0);
+            self.known.insert(param, counter.known);
+        }
         self.counters = counters;
     }
 
-    /// Goes on to the next iteration, and takes the values computed from `steps`. Returns false if that is in vain,
-    /// because the steps have run out or no counter has changed.
+    /// Goes on to the iteration after the one that has these `paths`, and takes the values computed
+    /// from `steps`. Returns false if going on is in vain: the steps have run out, or no counter
+    /// has changed, so that every later iteration would look like this one.
     pub fn advance(&mut self, paths: &Paths, steps: &mut usize) -> bool {
         let before = std::mem::take(&mut self.counters);
-        let next = |&(position, _): &(usize, Known)| {
-            Some((position, self.passed(&paths.continues, position, 0)?))
-        };
-        let counters = before.iter().filter_map(next).collect();
+        let mut next = Vec::with_capacity(before.len());
+        for &Counter { position, .. } in &before {
+            if let Some(known) = self.passed_by(&paths.latches, position, 0) {
+                next.push(Counter { position, known });
+            }
+        }
         *steps = steps.saturating_sub(STEPS_TO_FOLLOW + self.known.len());
-        self.start(counters);
+        self.start_iteration(next);
         *steps > 0 && self.counters != before
-    }
-
-    /// Follows this iteration from its start.
-    pub fn paths(&mut self) -> Paths {
-        let mut paths = Paths::default();
-        self.follow(self.header, &mut paths);
-        paths
-    }
-
-    /// Follows `block` and those after it at its depth. Returns whether control may go on behind them.
-    fn follow(&mut self, mut block: BlockId, paths: &mut Paths) -> bool {
-        let function = self.subject.function;
-        loop {
-            if !paths.has_forked {
-                paths.surely_reached = block;
-            }
-            let end = &function[block].terminator;
-            let Some(merge) = end.merge() else {
-                let leaves = self.subject.is_left_by(end);
-                let continues = end.receiver() == Some(self.header);
-                paths.may_leave |= leaves;
-                paths.continues.extend(continues.then_some(block));
-                return !leaves && !continues && *end != Terminator::Unreachable;
-            };
-            if self.has_jump[block.index() - self.header.index()]
-                && !self.follow_construct(block, paths)
-            {
-                return false;
-            }
-            block = merge;
-        }
-    }
-
-    fn follow_construct(&mut self, head: BlockId, paths: &mut Paths) -> bool {
-        let end = &self.subject.function[head].terminator;
-        let chosen = self.chosen_arm(head, 0);
-        paths.has_forked |= chosen.is_none();
-        let mut goes_on = false;
-        for arm in end
-            .successors()
-            .into_iter()
-            .filter(|&arm| chosen.is_none_or(|chosen| chosen == arm))
-        {
-            goes_on |= self.follow(arm, paths);
-        }
-        // A break of an inner loop or switch may come from any depth in it, so those always count as ending.
-        let Terminator::If {
-            condition, then, ..
-        } = *end
-        else {
-            return true;
-        };
-        paths.conditions.push(condition);
-        if let Some(arm) = chosen {
-            paths.decided.push((head, arm == then));
-            paths.exit = paths.exit.or((!goes_on).then_some((head, arm == then)));
-        }
-        goes_on
-    }
-
-    /// The arm or case that the construct at `head` takes in this iteration, if that is known.
-    fn chosen_arm(&mut self, head: BlockId, depth: u32) -> Option<BlockId> {
-        match self.subject.function[head].terminator {
-            Terminator::If {
-                condition,
-                then,
-                otherwise,
-                ..
-            } => Some(if self.value(condition, depth).interval.truth()? {
-                then
-            } else {
-                otherwise
-            }),
-            Terminator::Switch {
-                selector,
-                ref cases,
-                ..
-            } => {
-                let label = self.value(selector, depth).interval.bits()?;
-                let labelled = cases.iter().find(|case| case.labels.contains(&label));
-                labelled
-                    .or_else(|| cases.iter().find(|case| case.is_default))
-                    .map(|case| case.block)
-            }
-            _ => None,
-        }
-    }
-
-    /// Whether the constructs around `block`, within the loop, let it run in this iteration; `None` if they may.
-    /// Earlier jumps are not considered.
-    pub fn is_entered(&mut self, block: BlockId) -> Option<bool> {
-        self.is_entered_from(self.subject.head, block, 0)
-    }
-
-    fn is_entered_from(&mut self, outermost: BlockId, block: BlockId, depth: u32) -> Option<bool> {
-        let Loop {
-            function,
-            nesting,
-            head,
-            ..
-        } = self.subject;
-        let mut is_sure = true;
-        for around in nesting
-            .ancestors(block)
-            .take_while(|&around| around >= outermost && around != head)
-        {
-            if matches!(function[around].terminator, Terminator::Loop { .. }) {
-                continue;
-            }
-            match self.chosen_arm(around, depth) {
-                Some(chosen) if Some(chosen) != arm_holding(function, around, block) => {
-                    return Some(false);
-                }
-                Some(_) => {}
-                None => is_sure = false,
-            }
-        }
-        is_sure.then_some(true)
     }
 
     /// The interval of a value in this iteration.
@@ -292,152 +164,134 @@ impl<'a> Simulation<'a> {
         self.value(value, 0).interval
     }
 
-    /// Whether a later iteration may be decided: a condition of a jump, or a side of its `and` or `or`, is known.
-    pub fn is_decidable(&mut self, paths: &Paths) -> bool {
+    /// `depth` is how many operations lie between this value and the one that was first asked for.
+    pub(super) fn value(&mut self, value: Value, depth: u32) -> Known {
         let function = self.subject.function;
-        let mut parts = paths.conditions.clone();
-        for _ in 0..DEEPEST as usize + parts.len() {
-            let Some(part) = parts.pop() else { break };
-            if self.interval(part).truth().is_some() {
-                return true;
-            }
-            if let Op::Alu(Alu::And | Alu::Or | Alu::Not) = function.op(part) {
-                parts.extend_from_slice(function.args(part.inst()));
-            }
-        }
-        !paths.has_forked
-    }
-
-    fn before_loop(&self, value: Value) -> Known {
-        let function = self.subject.function;
-        let interval = (self.outside)(value);
-        if self.domain == Domain::Constants
-            || function.ty(value) != Type::Int
-            || interval.bits().is_some()
-        {
-            return Known::from(interval);
-        }
-        let (base, offset) = split_offset(function, value);
-        Known {
-            interval,
-            relative: Some((base, offset)),
-        }
-    }
-
-    fn value(&mut self, value: Value, depth: u32) -> Known {
-        let Loop {
-            function,
-            nesting,
-            head,
-            ..
-        } = self.subject;
-        let block = nesting.block_of(value.inst());
-        let Some(block) =
-            block.filter(|block| Nesting::inside(function, head).contains(&block.index()))
-        else {
+        let inside = Nesting::inside(function, self.subject.head);
+        let block = self.subject.nesting.block_of(value.inst());
+        let Some(block) = block.filter(|block| inside.contains(&block.index())) else {
             return self.before_loop(value);
         };
         if let Some(&known) = self.known.get(&value) {
             return known;
         }
-        let computed = if depth < DEEPEST {
-            self.compute(value, block, depth + 1)
-        } else {
-            None
+        let computed = match function.op(value) {
+            _ if depth >= DEEPEST => None,
+            Op::Param => self.merged_param(value, block, depth + 1),
+            _ => self.result(value, depth + 1),
         };
         let known = computed
-            .filter(|known| {
-                self.domain == Domain::Intervals || known.interval.constant_bits().is_some()
-            })
-            .unwrap_or(Known::from(Interval::any(function.ty(value))));
+            .filter(|known| self.domain.keeps(known))
+            .unwrap_or(Known::nothing(function.ty(value)));
         self.known.insert(value, known);
         known
     }
 
-    fn compute(&mut self, value: Value, block: BlockId, depth: u32) -> Option<Known> {
-        let Loop {
-            program,
-            function,
-            nesting,
-            ..
-        } = self.subject;
-        let (op, args) = (function.op(value), function.args(value.inst()));
-        if op == Op::Param {
-            // A header's parameter that is not yet known is no counter, and an inner loop's results may vary.
-            let owner = nesting.owner(block)?;
-            matches!(
-                function[owner].terminator,
-                Terminator::If { .. } | Terminator::Switch { .. }
-            )
-            .then_some(())?;
-            let position = function[block]
-                .params
-                .iter()
-                .position(|&param| param == value.inst())?;
-            let mut jumps = self.incoming.get(&block)?.clone();
-            jumps.retain(|&mut from| self.is_entered_from(owner, from, depth) != Some(false));
-            return self.passed(&jumps, position, depth);
-        }
-        if self.domain == Domain::Constants
-            && !matches!(op, Op::Alu(Alu::Select | Alu::And | Alu::Or))
-        {
-            // Stopping at the first unknown operand keeps the search out of the loop's real work.
-            matches!(op, Op::Alu(_) | Op::Dot | Op::Double(_) | Op::Table { .. }).then_some(())?;
-            let mut present = args.iter().filter(|arg| arg.is_some());
-            present
-                .all(|&arg| self.value(arg, depth).interval.constant_bits().is_some())
-                .then_some(())?;
-        }
-        let interval = Interval::of_result(program, function, value, Assume::AsFxc, &mut |arg| {
-            self.value(arg, depth).interval
-        });
-        match (self.domain, op, args) {
-            (Domain::Intervals, Op::Alu(op), &[a, b]) if function.ty(a) == Type::Int => {
-                let operands = [self.value(a, depth), self.value(b, depth)];
-                Some(self.relate(op, operands, interval))
-            }
-            _ => Some(Known::from(interval)),
+    fn before_loop(&self, value: Value) -> Known {
+        let function = self.subject.function;
+        let interval = (self.outside)(value);
+        let can_be_a_base = self.domain == Domain::Intervals
+            && function.ty(value) == Type::Int
+            && interval.bits().is_none();
+        Known {
+            interval,
+            relative: can_be_a_base.then(|| split_offset(function, value)),
         }
     }
 
-    /// Adds to `interval`, the result of `op`, what follows from its operands being one number plus constants. This bounds
-    /// `for (i = n; i < n + 4; i++)`. As in FXC, such sums are taken not to wrap between the start and the limit.
-    fn relate(&mut self, op: Alu, [a, b]: [Known; 2], interval: Interval) -> Known {
-        match (op, a.relative, b.relative) {
-            (Alu::IAdd, Some((base, offset)), None) if let Some(step) = b.interval.bits() => {
+    /// A parameter of `block` is the union of what the arms that may run pass to it.
+    fn merged_param(&mut self, param: Value, block: BlockId, depth: u32) -> Option<Known> {
+        let function = self.subject.function;
+        let head = self.subject.nesting.owner(block)?;
+        // A parameter of this loop that is not yet known is no counter, and those of an inner loop
+        // change within one iteration of this one.
+        if !matches!(
+            function[head].terminator,
+            Terminator::If { .. } | Terminator::Switch { .. }
+        ) {
+            return None;
+        }
+        let params = &function[block].params;
+        let position = params.iter().position(|&it| it == param.inst())?;
+        let mut jumps = self.jumps_to.get(&block)?.clone();
+        jumps.retain(|&mut from| self.is_entered_from(head, from, depth) != Some(false));
+        self.passed_by(&jumps, position, depth)
+    }
+
+    /// What the jumps that end `blocks` give to one parameter of their target.
+    fn passed_by(&mut self, blocks: &[BlockId], position: usize, depth: u32) -> Option<Known> {
+        let function = self.subject.function;
+        let mut union: Option<Known> = None;
+        for &block in blocks {
+            let argument = function[block].terminator.args()[position];
+            // An undefined value may be taken to be one of the others.
+            if function.op(argument) != Op::Undef {
+                let known = self.value(argument, depth);
+                union = Some(union.map_or(known, |union| union.or(known)));
+            }
+        }
+        union.filter(|union| self.domain.keeps(union))
+    }
+
+    /// The result of an instruction.
+    fn result(&mut self, value: Value, depth: u32) -> Option<Known> {
+        let Loop {
+            program, function, ..
+        } = self.subject;
+        if self.domain == Domain::Constants && !self.may_be_constant(value, depth) {
+            return None;
+        }
+        let mut operand = |operand| self.value(operand, depth).interval;
+        let interval = Interval::of_result(program, function, value, Assume::AsFxc, &mut operand);
+        match (self.domain, function.op(value), function.args(value.inst())) {
+            (Domain::Intervals, Op::Alu(op), &[left, right]) if function.ty(left) == Type::Int => {
+                let operands = [self.value(left, depth), self.value(right, depth)];
+                Some(self.relate(op, operands, interval))
+            }
+            _ => Some(Known::within(interval)),
+        }
+    }
+
+    /// Stopping at the first unknown operand keeps the search out of the loop's real work.
+    fn may_be_constant(&mut self, value: Value, depth: u32) -> bool {
+        let function = self.subject.function;
+        match function.op(value) {
+            // One known operand may decide these.
+            Op::Alu(Alu::Select | Alu::And | Alu::Or) => true,
+            Op::Alu(_) | Op::Dot | Op::Double(_) | Op::Table { .. } => {
+                let mut present = function.args(value.inst()).iter().filter(|it| it.is_some());
+                present.all(|&it| self.value(it, depth).interval.constant_bits().is_some())
+            }
+            _ => false,
+        }
+    }
+
+    /// Adds to `interval`, the result of `op`, what follows from its operands being one number plus
+    /// constants. This bounds `for (i = n; i < n + 4; i++)`. As in FXC, such sums are taken not to
+    /// wrap between the start and the limit.
+    fn relate(&mut self, op: Alu, [left, right]: [Known; 2], interval: Interval) -> Known {
+        match (op, left.relative, right.relative) {
+            (Alu::IAdd, Some((base, offset)), None) if let Some(step) = right.interval.bits() => {
                 Known {
                     interval,
                     relative: Some((base, offset.wrapping_add(step.cast_signed()))),
                 }
             }
-            (_, Some((base, left)), Some((other, right)))
-                if base == other && interval.bits().is_none() =>
+            (_, Some((base, left)), Some((other_base, right)))
+                if base == other_base && interval.bits().is_none() =>
             {
                 let truth = match op {
                     Alu::ILt | Alu::ULt => left < right,
                     Alu::IGe | Alu::UGe => left >= right,
                     Alu::IEq => left == right,
                     Alu::INe => left != right,
-                    _ => return Known::from(interval),
+                    _ => return Known::within(interval),
                 };
                 self.assumes_no_wrap = true;
-                Known::from(Interval::from_truth(Some(truth)))
+                Known::within(Interval::from_truth(Some(truth)))
             }
-            _ => Known::from(interval),
+            _ => Known::within(interval),
         }
-    }
-
-    /// What the jumps that end `blocks` give to one parameter of their target.
-    fn passed(&mut self, blocks: &[BlockId], position: usize, depth: u32) -> Option<Known> {
-        let function = self.subject.function;
-        let args = blocks
-            .iter()
-            .map(|&block| function[block].terminator.args()[position]);
-        let defined = args.filter(|&arg| function.op(arg) != Op::Undef);
-        let all = defined
-            .map(|arg| self.value(arg, depth))
-            .reduce(Known::or)?;
-        (self.domain == Domain::Intervals || all.interval.constant_bits().is_some()).then_some(all)
     }
 }
 
@@ -449,14 +303,4 @@ pub fn split_offset(function: &Function, value: Value) -> (Value, i32) {
         }
         _ => (value, 0),
     }
-}
-
-/// The first block of the arm or case of `head` that `block` is in. Blocks stand in source order.
-fn arm_holding(function: &Function, head: BlockId, block: BlockId) -> Option<BlockId> {
-    function[head]
-        .terminator
-        .successors()
-        .into_iter()
-        .filter(|&arm| arm <= block)
-        .max()
 }
