@@ -68,8 +68,20 @@ impl<'a> Machine<'a> {
                 self.finish(thread, function, id, results);
             }
             thread.steps += 1;
+            self.total_steps += block.insts.len() as u64 + 1;
+            if self.total_steps > self.settings.total_step_limit {
+                return Err(Stopped::TotalStepLimit);
+            }
             if thread.steps > self.settings.step_limit {
-                return Err(Stopped::StepLimit);
+                if !thread.is_discarded {
+                    return Err(Stopped::StepLimit);
+                }
+                // Nothing that a discarded pixel does can be seen, so it need not end by itself.
+                thread.frames.clear();
+                return Ok(());
+            }
+            if self.settings.checks_promises && self.breaks_promise(thread, function) {
+                return Err(Stopped::BrokenPromise);
             }
             self.end(thread, function, &block.terminator);
         }

@@ -11,6 +11,8 @@ use hlslc_vsir::Type;
 pub struct View<'a> {
     pub resource: &'a Resource,
     pub index: u32,
+    /// The resource whose name and register identify this one; most often itself.
+    namesake: &'a Resource,
     /// The array's dimensions after the first, where the binary will name each element with a subscript for each.
     inner_dimensions: &'a [u32],
 }
@@ -20,8 +22,14 @@ impl<'a> View<'a> {
         Self {
             resource,
             index,
+            namesake: resource,
             inner_dimensions: &[],
         }
+    }
+
+    /// The same view, with the contents of `namesake`.
+    pub(super) fn named_after(self, namesake: &'a Resource) -> Self {
+        Self { namesake, ..self }
     }
 
     /// Model 5.0 lists an element as `name[1][0]`, and the others count through the whole array.
@@ -37,7 +45,7 @@ impl<'a> View<'a> {
     /// The resource's name without a trailing subscript, and the index with that subscript added. Before shader model
     /// 5.1 reflection lists each element of an array by itself.
     pub fn name_and_index(&self) -> (&str, u32) {
-        let name = self.resource.name.as_str();
+        let name = self.namesake.name.as_str();
         let subscript = name
             .strip_suffix(']')
             .and_then(|name| name.rsplit_once('['));
@@ -55,7 +63,7 @@ impl<'a> View<'a> {
             register,
             space,
             ..
-        } = self.resource;
+        } = self.namesake;
         match self.name_and_index() {
             _ if name.is_empty() => {
                 let register = register.unwrap_or(0).wrapping_add(self.index);

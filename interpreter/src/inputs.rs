@@ -8,6 +8,7 @@ use hlslc_vsir::{ElementId, ResourceId, Type};
 
 use super::environment::{InputSite, View};
 use super::machine::{GARBAGE_CYCLE, Machine, garbage};
+use super::runtime;
 use super::thread::Thread;
 
 impl Machine<'_> {
@@ -16,12 +17,24 @@ impl Machine<'_> {
             return lanes;
         }
         let view = View::new(&self.program.resources[id], index);
+        if self.settings.traces_resources
+            && let Some((original, row)) = runtime::original_row(self.program, view.resource, row)
+        {
+            return self.uniform(original, index, row, ty);
+        }
         let is_bool = ty == Type::Bool || view.resource.class == RegisterClass::LegacyBool;
         let lanes = std::array::from_fn(|lane| {
             let preset = self.preset(view.resource, row, lane);
             let bits = preset.or_else(|| {
-                self.environment
-                    .uniform(view, row.checked_mul(16)? + 4 * lane as u32, ty)
+                let offset = row.checked_mul(16)? + 4 * lane as u32;
+                let bits = self.environment.uniform(view, offset, ty)?;
+                let converts = self.settings.traces_resources
+                    && runtime::converts_to_float(self.program, view.resource, offset, ty);
+                Some(if converts {
+                    (bits.cast_signed() as f32).to_bits()
+                } else {
+                    bits
+                })
             });
             // Each lane has its own garbage, or the difference of two would be defined.
             let position = (u64::from(row) << 2 | lane as u64) * GARBAGE_CYCLE;

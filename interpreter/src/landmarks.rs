@@ -1,11 +1,83 @@
-//! Finds the constants that programs compare with, since inputs at and around them reach both sides of a branch.
+//! The constants that programs compare with. Inputs at and around them reach both sides of a
+//! branch.
 
 use std::collections::BTreeSet;
 
 use hlslc_common::arithmetic::{Alu, OperandType};
+use hlslc_vsir::verify::reachable_functions;
+use hlslc_vsir::{Function, InstId, Op, Program, Terminator, Value};
 
-use super::seeded::Landmarks;
-use hlslc_vsir::{Function, Op, Program, Terminator, Value};
+/// Larger floats would overflow in arithmetic.
+const LARGEST_FLOAT: f32 = 1e6;
+/// Larger integers, taken for counts, would only run into the step limit.
+const LARGEST_INTEGER: u32 = 1024;
+
+/// The bits of the constants in comparisons and `case` labels, sorted.
+#[derive(Default)]
+pub(super) struct Landmarks {
+    pub floats: Vec<u32>,
+    pub integers: Vec<u32>,
+}
+
+pub(super) fn landmarks(programs: [&Program; 2]) -> Landmarks {
+    let mut found = Found::default();
+    found.floats.insert(0);
+    for program in programs {
+        for id in reachable_functions(program) {
+            found.add_function(&program.functions[id]);
+        }
+    }
+    found
+        .floats
+        .retain(|&bits| f32::from_bits(bits).abs() < LARGEST_FLOAT);
+    found
+        .integers
+        .retain(|bits| bits.cast_signed().unsigned_abs() <= LARGEST_INTEGER);
+    Landmarks {
+        floats: found.floats.into_iter().collect(),
+        integers: found.integers.into_iter().collect(),
+    }
+}
+
+#[derive(Default)]
+struct Found {
+    floats: BTreeSet<u32>,
+    integers: BTreeSet<u32>,
+}
+
+impl Found {
+    fn add_function(&mut self, function: &Function) {
+        for id in function.placed() {
+            if let Op::Alu(op) = function[id].op {
+                self.add_arithmetic(function, id, op);
+            }
+        }
+        for (_, block) in function.blocks.iter() {
+            if let Terminator::Switch { cases, .. } = &block.terminator {
+                self.integers
+                    .extend(cases.iter().flat_map(|case| &case.labels));
+            }
+        }
+    }
+
+    fn add_arithmetic(&mut self, function: &Function, id: InstId, op: Alu) {
+        let args = function.args(id);
+        if matches!(op, Alu::Cmp | Alu::FLt | Alu::FGe) {
+            self.floats.extend(root(function, args[0]));
+        }
+        let constants = args.iter().filter_map(|&arg| function.constant(arg));
+        match (op.info().result, op.info().operands[0]) {
+            // Floats just below a landmark are drawn when the inputs are.
+            (OperandType::Bool, OperandType::Float) => self.floats.extend(constants),
+            (OperandType::Bool, OperandType::Int) => {
+                self.integers
+                    .extend(constants.flat_map(|bits| [bits, bits.wrapping_sub(1)]));
+            }
+            _ if matches!(op, Alu::Slt | Alu::Sge) => self.floats.extend(constants),
+            _ => {}
+        }
+    }
+}
 
 /// Direct3D 9 compares by subtracting: the number at which such a difference is zero.
 fn root(function: &Function, value: Value) -> Option<u32> {
@@ -20,53 +92,5 @@ fn root(function: &Function, value: Value) -> Option<u32> {
             })
         }
         _ => None,
-    }
-}
-
-pub(super) fn landmarks(programs: [&Program; 2]) -> Landmarks {
-    let (mut floats, mut integers) = (BTreeSet::from([0]), BTreeSet::new());
-    for program in programs {
-        for function in hlslc_vsir::verify::reachable_functions(program)
-            .into_iter()
-            .map(|id| &program.functions[id])
-        {
-            for id in function.placed() {
-                let Op::Alu(op) = function[id].op else {
-                    continue;
-                };
-                let constants = function
-                    .args(id)
-                    .iter()
-                    .filter_map(|&arg| function.constant(arg));
-                if matches!(op, Alu::Cmp | Alu::FLt | Alu::FGe) {
-                    floats.extend(root(function, function.args(id)[0]));
-                }
-                match (op.info().result, op.info().operands[0]) {
-                    (OperandType::Bool, OperandType::Int) => {
-                        integers.extend(constants.flat_map(|bits| [bits, bits.wrapping_sub(1)]))
-                    }
-                    (OperandType::Bool, OperandType::Float) => floats.extend(constants),
-                    _ if matches!(op, Alu::Slt | Alu::Sge) => floats.extend(constants),
-                    _ => {}
-                }
-            }
-            for (_, block) in function.blocks.iter() {
-                if let Terminator::Switch { cases, .. } = &block.terminator {
-                    integers.extend(cases.iter().flat_map(|case| &case.labels));
-                }
-            }
-        }
-    }
-    // Huge counts would only run into the step limit, and huge floats overflow.
-    let floats = floats
-        .into_iter()
-        .filter(|&bits| f32::from_bits(bits).abs() < 1e6)
-        .collect();
-    Landmarks {
-        floats,
-        integers: integers
-            .into_iter()
-            .filter(|&bits| (bits as i32).unsigned_abs() <= 1024)
-            .collect(),
     }
 }

@@ -17,9 +17,11 @@ mod layout;
 mod machine;
 mod memory;
 mod outcome;
+mod promises;
 mod races;
 mod residency;
 mod rounding;
+mod runtime;
 mod sampling;
 mod seeded;
 mod stages;
@@ -30,8 +32,8 @@ mod thread;
 mod wave;
 
 pub use compare::{
-    ABSOLUTE_TOLERANCE, Comparison, Preshader, RELATIVE_TOLERANCE, Trials, Verdict, compare,
-    compare_with_preshaders,
+    ABSOLUTE_TOLERANCE, Comparison, Preshader, RELATIVE_TOLERANCE, Relation, Trials, Verdict,
+    compare, compare_with_preshaders,
 };
 pub use environment::{Environment, Extent, InputSite, TexelAddress, View};
 pub use layout::{Scalar, scalar_at};

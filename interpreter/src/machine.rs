@@ -30,6 +30,8 @@ pub(super) struct Machine<'a> {
     pub settings: &'a Settings,
     pub outcome: Outcome,
     pub memory: Memory,
+    /// The steps of the blocks that all threads have finished so far.
+    pub total_steps: u64,
     /// What earlier phases of a hull shader wrote, by control point.
     pub patch: FxHashMap<(ElementId, u32, u8), u32>,
     /// By stream: the vertices so far, and whether the next continues a strip.
@@ -67,6 +69,7 @@ impl<'a> Machine<'a> {
                 ..Outcome::default()
             },
             memory: Memory::default(),
+            total_steps: 0,
             patch: FxHashMap::default(),
             streams: Default::default(),
             jitter: settings.rounding_seed.map(Jitter),
@@ -95,7 +98,13 @@ impl<'a> Machine<'a> {
             .program
             .resources
             .get(ResourceId::new(handle as usize >> 16))?;
-        Some(View::new(resource, handle & 0xffff).named_for(self.program.profile))
+        let view = View::new(resource, handle & 0xffff).named_for(self.program.profile);
+        if self.settings.traces_resources
+            && let Some(sampler) = super::runtime::original_sampler(self.program, resource)
+        {
+            return Some(view.named_after(sampler));
+        }
+        Some(view)
     }
 
     /// Gives the current instruction its results, and moves on.
@@ -300,12 +309,14 @@ impl<'a> Machine<'a> {
             jitter.instruction(inst, args, &mut results);
         }
         if self.settings.non_finite_is_undefined && computes_floats(inst.op) {
-            for result in results
-                .iter_mut()
-                .take(inst.lanes())
-                .filter(|bits| !f32::from_bits(**bits).is_finite())
-            {
-                *result = self.garbage(Type::Float);
+            for result in &mut results[..inst.lanes()] {
+                let value = f32::from_bits(*result);
+                if !value.is_finite() {
+                    *result = self.garbage(Type::Float);
+                    self.outcome.had_non_finite = true;
+                } else if value.is_subnormal() {
+                    *result = 0f32.copysign(value).to_bits();
+                }
             }
         }
         if self.settings.non_finite_is_undefined

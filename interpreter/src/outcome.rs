@@ -40,7 +40,8 @@ pub enum Location {
         coordinates: [u32; 3],
         lane: u8,
     },
-    /// What an invocation's `printf`, `errorf` or `abort` sent: a word of its values, or else a hash of its text.
+    /// What an invocation's `printf`, `errorf` or `abort` sent: a word of its values, or else a
+    /// hash of its text.
     Message {
         invocation: u32,
         number: u32,
@@ -159,12 +160,17 @@ pub struct Outcome {
     pub steps: u64,
     /// The words that a compute shader's threads race for.
     pub races: Races,
+    /// Some infinity or NaN was replaced by garbage.
+    pub had_non_finite: bool,
 }
 
 /// Why a run gave no result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stopped {
     StepLimit,
+    TotalStepLimit,
+    /// See [`Settings::checks_promises`](crate::Settings::checks_promises).
+    BrokenPromise,
     /// The program asks for more threads, vertices or memory than Direct3D allows.
     TooLarge,
 }
@@ -173,6 +179,8 @@ impl fmt::Display for Stopped {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         out.write_str(match self {
             Self::StepLimit => "does not end within the step limit",
+            Self::TotalStepLimit => "takes too many steps in all its invocations",
+            Self::BrokenPromise => "takes a loop past an array's end or its [unroll] count",
             Self::TooLarge => "needs more threads, vertices or memory than Direct3D allows",
         })
     }

@@ -1,7 +1,8 @@
 //! Deliberately different rounding, to tell a rounding difference from a wrong result.
 //!
-//! If a result moves as far when each inexact operation is off by a few units in the last place as it differs between
-//! two programs, the inputs are ill-conditioned and the difference shows nothing.
+//! If a result moves as far when each inexact operation is off by a few units in the last place as
+//! it differs between two programs, the inputs are ill-conditioned and the difference shows
+//! nothing.
 
 use hlslc_common::arithmetic::{Alu, OperandType};
 
@@ -12,7 +13,12 @@ use hlslc_vsir::{Inst, Op};
 /// The most units in the last place by which a result is moved.
 const REACH: u64 = 4;
 
-/// Whether the results are floats that come from arithmetic, and not from choosing among the operands.
+/// A sine or cosine comes from a polynomial, whose error does not shrink with the result. It is
+/// moved by this much for each unit in the last place that another result would be: up to 1.2e-4.
+const SINE_ERROR_UNIT: f32 = 1.0 / 32768.0;
+
+/// Whether the results are floats that come from arithmetic, and not from choosing among the
+/// operands.
 pub(super) fn computes_floats(op: Op) -> bool {
     match op {
         Op::Alu(op) => op.info().result == OperandType::Float && !matches!(op, Alu::Cmp | Alu::Cnd),
@@ -27,12 +33,15 @@ pub(super) fn computes_floats(op: Op) -> bool {
 pub(super) struct Jitter(pub u64);
 
 impl Jitter {
+    /// The next error, from `-REACH` to `REACH`.
+    fn next_error(&mut self) -> i32 {
+        self.0 = mix(self.0, 1);
+        (self.0 % (2 * REACH + 1)) as i32 - REACH as i32
+    }
+
     /// `result` moved a little, if it is a normal number.
     pub fn moved(&mut self, result: u32) -> u32 {
-        self.0 = mix(self.0, 1);
-        let moved = result
-            .wrapping_add((self.0 % (2 * REACH + 1)) as u32)
-            .wrapping_sub(REACH as u32);
+        let moved = result.wrapping_add_signed(self.next_error());
         if f32::from_bits(result).is_normal() && f32::from_bits(moved).is_normal() {
             moved
         } else {
@@ -40,9 +49,8 @@ impl Jitter {
         }
     }
 
-    /// A sine or cosine comes from a polynomial, whose error, up to 1.2e-4, does not shrink with the result.
-    fn wobbled(&mut self, result: u32) -> u32 {
-        let error = (f32::from_bits(self.moved(3f32.to_bits())) - 3.0) * 128.0;
+    fn moved_sine(&mut self, result: u32) -> u32 {
+        let error = self.next_error() as f32 * SINE_ERROR_UNIT;
         (f32::from_bits(result) + error).to_bits()
     }
 
@@ -61,7 +69,7 @@ impl Jitter {
             Op::Legacy(LegacyOp::Dot2Add) => {
                 results[0] = self.dot(&args[..2], &args[2..4], args[4])
             }
-            Op::SinCos => *results = results.map(|result| self.wobbled(result)),
+            Op::SinCos => *results = results.map(|result| self.moved_sine(result)),
             Op::Legacy(LegacyOp::Normalise) => *results = results.map(|result| self.moved(result)),
             _ => {}
         }
@@ -71,6 +79,7 @@ impl Jitter {
     fn alu(&mut self, op: Alu, operands: &[u32], result: u32) -> u32 {
         let at = |index: usize| f64::from(f32::from_bits(operands[index]));
         let value = f64::from(f32::from_bits(result));
+        // An exact result is the same on every machine. Floats are wide enough as `f64` to tell.
         let is_exact = match op {
             Alu::FAdd => value - at(0) == at(1) && value - at(1) == at(0),
             Alu::FMul => at(0) * at(1) == value,
@@ -80,7 +89,7 @@ impl Jitter {
             Alu::Rsq => value * value * at(0) == 1.0,
             Alu::Exp2 => at(0).fract() == 0.0,
             Alu::Log2 => value.fract() == 0.0,
-            Alu::Sin | Alu::Cos => return self.wobbled(result),
+            Alu::Sin | Alu::Cos => return self.moved_sine(result),
             Alu::Pow => value == 1.0,
             Alu::Frac => value - at(0) == -at(0).floor(),
             Alu::FMad => return self.multiply_add(operands[0], operands[1], operands[2]),

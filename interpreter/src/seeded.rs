@@ -1,7 +1,7 @@
 //! An environment in which every value follows from a seed and the name of what is read.
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use hlslc_common::arithmetic::TRUE;
 use hlslc_common::reflection::{BaseType, RegisterClass, Shape, TexelType};
@@ -10,7 +10,8 @@ use hlslc_common::{ShaderKind, double};
 use rustc_hash::FxHashMap;
 
 use super::environment::{Environment, Extent, InputSite, TexelAddress, View};
-use super::layout::scalar_at;
+use super::landmarks::Landmarks;
+use super::layout::{Scalar, scalar_at};
 use super::memory::is_float;
 use super::outcome::Written;
 use super::stages::semantic_of;
@@ -43,7 +44,8 @@ pub(super) enum Style {
     Unit,
     /// Small numbers of both signs.
     Signed,
-    /// Multiples of a half, so that values are often equal and arithmetic is exact. Textures are of one colour.
+    /// Multiples of a half, so that values are often equal and arithmetic is exact. Textures are of
+    /// one colour.
     Coarse,
     /// The constants that the programs compare with.
     Landmarks,
@@ -53,26 +55,53 @@ pub(super) enum Style {
     Bits,
 }
 
-/// The constants in the programs' comparisons and `case` labels.
-#[derive(Default)]
-pub(super) struct Landmarks {
-    pub floats: Vec<u32>,
-    pub integers: Vec<u32>,
+/// Choices that hold for a whole trial. Each is the bit of the seed with this number.
+#[derive(Clone, Copy)]
+enum Choice {
+    /// Under [`Style::Coarse`], a texture has more than one colour.
+    PatternedTextures = 5,
+    /// Blend indices come as the bytes of a colour, and not as whole numbers.
+    BlendIndicesAsColour = 7,
+    FrontFace = 9,
 }
 
+/// How fast an interpolated input changes from pixel to pixel. Steep slopes reach the later levels
+/// of a texture, and gentle ones keep a quad on one side of a branch.
+const STEEPNESSES: [f32; 3] = [0.04, 0.001, 0.3];
+
+/// The quad lies among this many along each side of the render target.
+const QUADS_A_SIDE: u64 = 24;
+
+const ROW_BYTES: u32 = 16;
+const WORD_BYTES: u32 = 4;
+
+/// The offset of a loop's step in an `i` register, after its count and its start.
+const LOOP_STEP_OFFSET: u32 = 8;
+
+/// What the values of a resource follow from.
+#[derive(Clone, Copy)]
+struct Keys {
+    texture: u64,
+    sampler: u64,
+}
+
+/// A cache, by the address of a resource and a number.
 type ByResource<T> = RefCell<FxHashMap<(usize, u32), T>>;
 
+/// A *key* is a hash of the seed and of the name of one value, from which that value is drawn.
 pub(super) struct Seeded<'a> {
     seed: u64,
     style: Style,
     kind: ShaderKind,
     landmarks: &'a Landmarks,
-    /// By the address of a resource and an array index: the keys of its texture and of its sampler.
-    keys: ByResource<[u64; 2]>,
-    /// By the address of a resource and an offset: the scalar's type, and the offset within it.
+    /// By array index.
+    keys: ByResource<Keys>,
+    /// By offset: the scalar's type, and the offset within it.
     members: ByResource<Option<(BaseType, u32)>>,
     /// The inputs and uniforms that were read, if they are wanted for a report.
     pub log: Option<RefCell<BTreeMap<String, Written>>>,
+    /// If set, the inputs and uniforms with other names than these are zero.
+    pub non_zero: Option<BTreeSet<String>>,
 }
 
 impl<'a> Seeded<'a> {
@@ -85,6 +114,7 @@ impl<'a> Seeded<'a> {
             keys: RefCell::default(),
             members: RefCell::default(),
             log: None,
+            non_zero: None,
         }
     }
 
@@ -93,24 +123,35 @@ impl<'a> Seeded<'a> {
         (self.seed >> 20) as u32 & 3
     }
 
+    fn chooses(&self, choice: Choice) -> bool {
+        self.seed >> choice as u32 & 1 == 1
+    }
+
+    /// The position of the drawn pixel in its quad.
+    fn drawn_offset(&self) -> [f32; 2] {
+        [self.pixel() & 1, self.pixel() >> 1].map(|along| along as f32)
+    }
+
     fn key(&self, name: &str) -> u64 {
         mix_all(self.seed, name.bytes())
     }
 
     /// Direct3D 9 calls the pair of a sampler and a texture `sampler+texture`.
-    fn keys(&self, view: View<'_>) -> [u64; 2] {
-        *self
-            .keys
-            .borrow_mut()
-            .entry((std::ptr::from_ref(view.resource).addr(), view.index))
-            .or_insert_with(|| {
-                let label = view.label();
-                let (sampler, texture) = label.split_once('+').unwrap_or((&label, &label));
-                [texture, sampler]
-                    .map(|name| self.key(name.trim_start_matches('$').trim_end_matches("[0]")))
-            })
+    fn keys(&self, view: View<'_>) -> Keys {
+        let address = std::ptr::from_ref(view.resource).addr();
+        let mut cache = self.keys.borrow_mut();
+        *cache.entry((address, view.index)).or_insert_with(|| {
+            let label = view.label();
+            let (sampler, texture) = label.split_once('+').unwrap_or((&label, &label));
+            let key = |name: &str| self.key(name.trim_start_matches('$').trim_end_matches("[0]"));
+            Keys {
+                texture: key(texture),
+                sampler: key(sampler),
+            }
+        })
     }
 
+    /// One of `among`, for three keys in four under [`Style::Landmarks`].
     fn landmark(&self, key: u64, among: &[u32]) -> Option<u32> {
         let is_wanted =
             self.style == Style::Landmarks && !among.is_empty() && !key.is_multiple_of(4);
@@ -150,6 +191,7 @@ impl<'a> Seeded<'a> {
         }
     }
 
+    /// The word at `byte` of a scalar. A double is a little more than a float can hold.
     fn scalar(&self, key: u64, base: BaseType, byte: u32) -> u32 {
         match base {
             BaseType::BOOL => (key >> 8 & 1) as u32,
@@ -162,6 +204,7 @@ impl<'a> Seeded<'a> {
         }
     }
 
+    /// The same in a buffer or texture.
     fn stored(&self, key: u64, base: BaseType, byte: u32) -> u32 {
         let is_random = self.style == Style::Bits && matches!(base, BaseType::INT | BaseType::UINT);
         if is_random {
@@ -180,32 +223,50 @@ impl<'a> Seeded<'a> {
         }
     }
 
-    fn note(&self, name: impl FnOnce() -> String, bits: u32, is_float: bool) {
-        if let Some(log) = &self.log {
-            log.borrow_mut().insert(
-                name(),
-                Written {
-                    bits,
-                    is_float: Some(is_float),
-                    initial: None,
-                },
-            );
+    /// What the input or uniform `name` holds, given the `bits` that the seed has for it.
+    fn unless_zeroed(&self, name: impl FnOnce() -> String, bits: u32) -> u32 {
+        match &self.non_zero {
+            Some(names) if !names.contains(&name()) => 0,
+            _ => bits,
         }
     }
 
+    fn note(&self, name: impl FnOnce() -> String, bits: u32, is_float: bool) {
+        if let Some(log) = &self.log {
+            let value = Written {
+                bits,
+                is_float: Some(is_float),
+                initial: None,
+            };
+            log.borrow_mut().insert(name(), value);
+        }
+    }
+
+    /// A lane of a float input, `offset` pixels from the upper left one of the quad.
     fn varying(&self, element: &Element, key: u64, lane: usize, offset: [f32; 2]) -> f32 {
         let is_pixel = self.kind == ShaderKind::Pixel;
         // Direct3D 9 clamps colours between the stages.
         let is_colour = is_pixel && element.semantic.eq_ignore_ascii_case("COLOR");
-        let pixel = || (2 * (mix(self.seed, lane as u64) % 24)) as f32 + offset[lane];
+        let pixel = || (2 * (mix(self.seed, lane as u64) % QUADS_A_SIDE)) as f32 + offset[lane];
         let base = match element.system_value {
             SystemValue::Position if is_pixel && lane < 2 => return pixel() + 0.5,
             SystemValue::LegacyPosition if lane < 2 => return pixel(),
-            SystemValue::LegacyFace => return if self.seed >> 9 & 1 == 0 { -1.0 } else { 1.0 },
+            SystemValue::LegacyFace => {
+                return if self.chooses(Choice::FrontFace) {
+                    1.0
+                } else {
+                    -1.0
+                };
+            }
             SystemValue::DomainLocation => fraction(key),
             // They choose rows of an array, as whole numbers or as the bytes of a colour.
             _ if element.semantic.eq_ignore_ascii_case("BLENDINDICES") => {
-                return (key % 4) as f32 / if self.seed >> 7 & 1 == 0 { 1.0 } else { 255.0 };
+                let row = (key % 4) as f32;
+                return if self.chooses(Choice::BlendIndicesAsColour) {
+                    row / 255.0
+                } else {
+                    row
+                };
             }
             _ if is_colour => self.float(key).abs().min(1.0),
             _ => self.float(key),
@@ -213,15 +274,14 @@ impl<'a> Seeded<'a> {
         if !is_pixel || element.interpolation == Interpolation::Constant {
             return base;
         }
-        // Steep slopes reach the later levels of a texture, and gentle ones keep a quad on one side of a branch.
-        let steepness = [0.04, 0.001, 0.3][if self.style == Style::Unit {
-            0
-        } else {
-            (self.seed >> 12) as usize % 3
-        }];
-        let drawn = [self.pixel() & 1, self.pixel() >> 1];
+        let steepness = match self.style {
+            Style::Unit => STEEPNESSES[0],
+            _ => STEEPNESSES[(self.seed >> 12) as usize % STEEPNESSES.len()],
+        };
+        let drawn = self.drawn_offset();
         let change = |axis: usize| {
-            (offset[axis] - drawn[axis] as f32) * (2.0 * fraction(mix(key, 3 + axis as u64)) - 1.0)
+            let slope = 2.0 * fraction(mix(key, 3 + axis as u64)) - 1.0;
+            (offset[axis] - drawn[axis]) * slope
         };
         let value = base + steepness * (change(0) + change(1));
         if self.style == Style::Unit || is_colour {
@@ -229,6 +289,48 @@ impl<'a> Seeded<'a> {
         } else {
             value
         }
+    }
+
+    /// The scalar at `offset` of a buffer of constants. Without reflection it is named by its
+    /// register or row.
+    fn uniform_at(&self, view: View<'_>, offset: u32) -> Option<Scalar> {
+        if !view.resource.constants.is_empty() {
+            let mut scalar = scalar_at(view.resource, offset)?;
+            let (_, index) = view.name_and_index();
+            if index > 0 {
+                scalar.path = format!("{} of buffer {index}", scalar.path);
+            }
+            return Some(scalar);
+        }
+        let class = view.resource.class;
+        let row = offset / ROW_BYTES;
+        let lane = offset % ROW_BYTES / WORD_BYTES;
+        let path = match view.resource.register {
+            Some(first) if class >= RegisterClass::LegacyFloat => {
+                format!("{}{}[{lane}]", <&str>::from(class), first.wrapping_add(row))
+            }
+            _ => format!("{}[{row}][{lane}]", view.label()),
+        };
+        let (base, size) = match class {
+            RegisterClass::LegacyFloat => (BaseType::FLOAT, WORD_BYTES),
+            RegisterClass::LegacyInt => (BaseType::INT, ROW_BYTES),
+            RegisterClass::LegacyBool => (BaseType::BOOL, WORD_BYTES),
+            _ => (self.guessed(), WORD_BYTES),
+        };
+        let byte = offset % size;
+        Some(Scalar { path, base, byte })
+    }
+
+    /// The type of the scalar at `offset` of a structured element, and the offset within it.
+    fn member_at(&self, view: View<'_>, offset: u32) -> Option<(BaseType, u32)> {
+        if view.resource.shape != Shape::Structured {
+            return None;
+        }
+        let address = std::ptr::from_ref(view.resource).addr();
+        let mut cache = self.members.borrow_mut();
+        *cache.entry((address, offset)).or_insert_with(|| {
+            scalar_at(view.resource, offset).map(|scalar| (scalar.base, scalar.byte))
+        })
     }
 }
 
@@ -241,100 +343,45 @@ impl Environment for Seeded<'_> {
         );
         let is_float = element.component_type == ComponentType::Float;
         let bits = match element.system_value {
-            SystemValue::IsFrontFace => TRUE * (self.seed >> 9 & 1) as u32,
-            SystemValue::GroupId => (key % 3) as u32 * u32::from(self.style != Style::Unit),
+            SystemValue::IsFrontFace => TRUE * u32::from(self.chooses(Choice::FrontFace)),
+            SystemValue::GroupId if self.style == Style::Unit => 0,
+            SystemValue::GroupId => (key % 3) as u32,
             SystemValue::SampleIndex => (key % 4) as u32,
             _ if is_float => self.varying(element, key, lane, site.offset).to_bits(),
             _ => self.integer(key, element.component_type == ComponentType::Sint),
         };
-        let vertex = || {
-            if site.vertex > 0 {
-                format!(" of vertex {}", site.vertex)
-            } else {
-                String::new()
-            }
+        let name = || match site.vertex {
+            0 => format!("{semantic}{}[{lane}]", element.index),
+            vertex => format!("{semantic}{}[{lane}] of vertex {vertex}", element.index),
         };
-        let is_drawn = self.kind != ShaderKind::Pixel
-            || site.offset == [self.pixel() & 1, self.pixel() >> 1].map(|at| at as f32);
+        let bits = self.unless_zeroed(name, bits);
+        let is_drawn = self.kind != ShaderKind::Pixel || site.offset == self.drawn_offset();
         if is_drawn && lane < element.lanes.into() {
-            self.note(
-                || format!("{semantic}{}[{lane}]{}", element.index, vertex()),
-                bits,
-                is_float,
-            );
+            self.note(name, bits, is_float);
         }
         bits
     }
 
     fn uniform(&self, view: View<'_>, offset: u32, ty: Type) -> Option<u32> {
-        let bank = view.resource.class;
-        let (name, base, byte) = if view.resource.constants.is_empty() {
-            let base = match bank {
-                RegisterClass::LegacyFloat => BaseType::FLOAT,
-                RegisterClass::LegacyInt => BaseType::INT,
-                RegisterClass::LegacyBool => BaseType::BOOL,
-                _ => self.guessed(),
-            };
-            let (row, lane) = (offset / 16, offset / 4 % 4);
-            let name = match view.resource.register {
-                Some(first) if bank >= RegisterClass::LegacyFloat => {
-                    format!("{}{}[{lane}]", <&str>::from(bank), first.wrapping_add(row))
-                }
-                _ => format!("{}[{row}][{lane}]", view.label()),
-            };
-            (
-                name,
-                base,
-                offset
-                    % if bank == RegisterClass::LegacyInt {
-                        16
-                    } else {
-                        4
-                    },
-            )
-        } else {
-            let scalar = scalar_at(view.resource, offset)?;
-            let index = view.name_and_index().1;
-            (
-                if index > 0 {
-                    format!("{} of buffer {index}", scalar.path)
-                } else {
-                    scalar.path
-                },
-                scalar.base,
-                scalar.byte,
-            )
-        };
-        let bits = self.scalar(self.key(&name), base, byte);
-        if bank == RegisterClass::LegacyInt && byte > 0 {
-            // A loop's start and step.
-            return Some(u32::from(byte == 8));
+        let class = view.resource.class;
+        let Scalar { path, base, byte } = self.uniform_at(view, offset)?;
+        if class == RegisterClass::LegacyInt && byte > 0 {
+            // A loop starts at 0 and goes in steps of 1.
+            return Some(u32::from(byte == LOOP_STEP_OFFSET));
         }
-        self.note(|| name, bits, is_float(base));
-        let holds_floats = bank == RegisterClass::LegacyFloat && ty == Type::Float;
-        Some(if holds_floats && !is_float(base) {
-            (bits as i32 as f32).to_bits()
-        } else {
-            bits
-        })
+        let bits = self.scalar(self.key(&path), base, byte);
+        let bits = self.unless_zeroed(|| path.clone(), bits);
+        self.note(|| path, bits, is_float(base));
+        if class == RegisterClass::LegacyFloat && ty == Type::Float && !is_float(base) {
+            return Some((bits.cast_signed() as f32).to_bits());
+        }
+        Some(bits)
     }
 
     fn word(&self, view: View<'_>, element: u32, offset: u32) -> u32 {
-        let member = || scalar_at(view.resource, offset).map(|scalar| (scalar.base, scalar.byte));
-        let place = (std::ptr::from_ref(view.resource).addr(), offset);
-        let member = (view.resource.shape == Shape::Structured).then(|| {
-            *self
-                .members
-                .borrow_mut()
-                .entry(place)
-                .or_insert_with(member)
-        });
-        let (base, byte) = member.flatten().unwrap_or((self.guessed(), 0));
-        self.stored(
-            mix_all(self.keys(view)[0], [element, offset - byte]),
-            base,
-            byte,
-        )
+        let (base, byte) = self.member_at(view, offset).unwrap_or((self.guessed(), 0));
+        let key = mix_all(self.keys(view).texture, [element, offset - byte]);
+        self.stored(key, base, byte)
     }
 
     fn texel(
@@ -346,9 +393,20 @@ impl Environment for Seeded<'_> {
             level,
         }: TexelAddress,
     ) -> [u32; 4] {
-        let is_flat = self.style == Style::Coarse && self.seed >> 5 & 1 == 0;
+        // A texel of a `tbuffer` is a row of its uniforms.
+        if view.resource.class == RegisterClass::View && !view.resource.constants.is_empty() {
+            let word = |lane: u32| {
+                self.uniform(
+                    view,
+                    x.checked_mul(ROW_BYTES)? + WORD_BYTES * lane,
+                    Type::Int,
+                )
+            };
+            return [0, 1, 2, 3].map(|lane| word(lane).unwrap_or(0));
+        }
+        let is_flat = self.style == Style::Coarse && !self.chooses(Choice::PatternedTextures);
         let key = mix_all(
-            self.keys(view)[0],
+            self.keys(view).texture,
             if is_flat {
                 [0; 5]
             } else {
@@ -360,13 +418,15 @@ impl Environment for Seeded<'_> {
             .map(|key| match view.resource.texel {
                 TexelType::Sint => self.stored(key, BaseType::INT, 0),
                 TexelType::Uint => self.stored(key, BaseType::UINT, 0),
+                TexelType::Unorm => self.float(key).abs().min(1.0).to_bits(),
+                TexelType::Snorm => self.float(key).clamp(-1.0, 1.0).to_bits(),
                 _ if self.style == Style::Wide => fraction(key).to_bits(),
                 _ => self.float(key).to_bits(),
             })
     }
 
     fn extent(&self, view: View<'_>) -> Extent {
-        let key = self.keys(view)[0];
+        let key = self.keys(view).texture;
         let side = |axis: u64| 8 << (mix(key, axis) % 3);
         let is_square = matches!(view.resource.shape, Shape::Cube | Shape::CubeArray);
         let size = [side(0), side(u64::from(!is_square)), side(2)];
@@ -379,10 +439,10 @@ impl Environment for Seeded<'_> {
     }
 
     fn is_mapped(&self, view: View<'_>, tile: u32) -> bool {
-        !mix_all(self.keys(view)[0], [6, tile]).is_multiple_of(3)
+        !mix_all(self.keys(view).texture, [6, tile]).is_multiple_of(3)
     }
 
     fn sampler_shift(&self, sampler: View<'_>) -> f32 {
-        fraction(mix(self.keys(sampler)[1], 5)) / 4.0
+        fraction(mix(self.keys(sampler).sampler, 5)) / 4.0
     }
 }

@@ -14,9 +14,13 @@ use super::seeded::mix_all;
 use super::thread::{Identity, Thread};
 use hlslc_vsir::{Effect, ElementId, FunctionId, MessageId, Op, Program, Traits};
 
-/// Direct3D's limit on a thread group, which is also more than that on instances, control points and vertices.
+/// Direct3D's limit on a thread group, which is also more than that on instances, control points
+/// and vertices.
 const MAX_INVOCATIONS: u32 = 1024;
 const MAX_TEMPS: u32 = 1 << 16;
+
+/// The pixels of a quad.
+const QUAD: u32 = 4;
 
 /// Floats by register class, register and lane.
 pub type Presets = BTreeMap<(RegisterClass, u32, usize), f32>;
@@ -26,30 +30,43 @@ pub type Presets = BTreeMap<(RegisterClass, u32, usize), f32>;
 pub struct Settings {
     /// The most instructions that one invocation may run.
     pub step_limit: u64,
+    /// The most that all invocations together may run.
+    pub total_step_limit: u64,
     /// Which pixel of the quad is drawn, from 0 to 3 in reading order.
     pub pixel: u32,
     /// Chooses what undefined values hold.
     pub garbage_seed: u64,
     /// If set, each inexact result is off by a few units in the last place.
     pub rounding_seed: Option<u64>,
-    /// Arithmetic gives garbage in place of an infinity, a NaN, or an integer that a float is too large for.
+    /// Arithmetic gives garbage in place of an infinity, a NaN, or an integer that a float is too
+    /// large for; and zero in place of a denormal, as Direct3D does.
     pub non_finite_is_undefined: bool,
     /// Direct3D 9 constants that come from a preshader, and not from the environment.
     pub presets: Presets,
     /// The races whose results are to be garbage.
     pub poison: Poison,
+    /// The run stops if it breaks one of the source's promises about its loops.
+    pub checks_promises: bool,
+    /// A resource that a pass has made for the runtime to fill reads as the one that it stands for.
+    pub traces_resources: bool,
+    /// [`Program::preshader`] computes the uniforms that are named after its outputs.
+    pub runs_preshader: bool,
 }
 
 impl Default for Settings {
     fn default() -> Self {
         Self {
             step_limit: 500_000,
+            total_step_limit: u64::MAX,
             pixel: 0,
             garbage_seed: 0,
             rounding_seed: None,
             non_finite_is_undefined: false,
             presets: Presets::new(),
             poison: Poison::default(),
+            checks_promises: false,
+            traces_resources: false,
+            runs_preshader: false,
         }
     }
 }
@@ -60,52 +77,19 @@ pub fn run(
     environment: &dyn Environment,
     settings: &Settings,
 ) -> Result<Outcome, Stopped> {
-    let attributes = &program.attributes;
-    let threads = attributes
-        .thread_group
-        .iter()
-        .fold(1u32, |product, &side| product.saturating_mul(side.max(1)));
-    let instances = attributes.instances.unwrap_or(1);
-    let mut counts = program
-        .patch_phases
-        .iter()
-        .map(|phase| phase.instances)
-        .chain([threads, instances, attributes.output_vertices]);
-    if counts.any(|count| count > MAX_INVOCATIONS)
-        || program
-            .functions
-            .iter()
-            .any(|(_, function)| function.temps > MAX_TEMPS)
-    {
+    if is_too_large(program) {
         return Err(Stopped::TooLarge);
     }
     let mut machine = Machine::new(program, environment, settings);
+    if settings.runs_preshader {
+        machine.run_preshader()?;
+    }
     match (program.profile.kind, program.entry) {
         (ShaderKind::Hull, _) => machine.patch()?,
         (_, None) => {}
         (ShaderKind::Pixel, Some(entry)) => machine.pixel(entry)?,
-        (ShaderKind::Compute, Some(entry)) => {
-            machine.memory.tracker = (threads > 1).then(Tracker::default);
-            machine.together(entry, (0..threads).map(worker))?;
-            Space::ALL
-                .into_iter()
-                .for_each(|space| machine.close_interval(space));
-        }
-        (ShaderKind::Geometry, Some(entry)) => {
-            for instance in 0..instances {
-                machine.alone(entry, instance)?;
-                machine
-                    .streams
-                    .iter_mut()
-                    .for_each(|(_, continues)| *continues = false);
-            }
-            for (stream, (count, _)) in (0..).zip(machine.streams) {
-                machine
-                    .outcome
-                    .written
-                    .insert(Location::VertexCount { stream }, Written::integer(count));
-            }
-        }
+        (ShaderKind::Compute, Some(entry)) => machine.thread_group(entry)?,
+        (ShaderKind::Geometry, Some(entry)) => machine.primitive(entry)?,
         (_, Some(entry)) => {
             let thread = machine.alone(entry, 0)?;
             machine.record_outputs(&thread, 0, 0);
@@ -115,6 +99,25 @@ pub fn run(
     Ok(machine.outcome)
 }
 
+fn threads_in_group(program: &Program) -> u32 {
+    let sides = program.attributes.thread_group.iter();
+    sides.fold(1, |product, &side| product.saturating_mul(side.max(1)))
+}
+
+fn is_too_large(program: &Program) -> bool {
+    let attributes = &program.attributes;
+    let of_phases = program.patch_phases.iter().map(|phase| phase.instances);
+    let mut invocations = of_phases.chain([
+        threads_in_group(program),
+        attributes.instances.unwrap_or(1),
+        attributes.output_vertices,
+    ]);
+    let mut functions = program.functions.iter();
+    invocations.any(|count| count > MAX_INVOCATIONS)
+        || functions.any(|(_, function)| function.temps > MAX_TEMPS)
+}
+
+/// An invocation that is no helper.
 fn worker(index: u32) -> Identity {
     Identity {
         index,
@@ -123,82 +126,109 @@ fn worker(index: u32) -> Identity {
 }
 
 impl Machine<'_> {
+    /// Runs one invocation to its end.
     fn alone(&mut self, function: FunctionId, index: u32) -> Result<Thread, Stopped> {
-        Ok(self
-            .together(function, [worker(index)].into_iter())?
-            .remove(0))
+        let mut threads = self.together(function, [worker(index)].into_iter())?;
+        Ok(threads.remove(0))
     }
 
-    /// Runs threads one after another, each up to the next point where they meet. Those furthest behind go on first.
+    /// Runs threads one after another, each up to the next instruction that involves the others.
+    /// Those furthest behind go on first, so all that will come to an instruction meet there.
     fn together(
         &mut self,
         entry: FunctionId,
         identities: impl Iterator<Item = Identity>,
     ) -> Result<Vec<Thread>, Stopped> {
-        let mut threads: Vec<_> = identities
-            .map(|identity| Thread {
+        let mut threads = Vec::new();
+        for identity in identities {
+            let mut thread = Thread {
                 identity,
                 ..Thread::default()
-            })
-            .collect();
-        threads
-            .iter_mut()
-            .for_each(|thread| self.enter(thread, entry, &[]));
+            };
+            self.enter(&mut thread, entry, &[]);
+            threads.push(thread);
+        }
         loop {
-            threads
-                .iter_mut()
-                .try_for_each(|thread| self.advance(thread))?;
+            for thread in &mut threads {
+                self.advance(thread)?;
+            }
             let progress: Vec<_> = threads.iter().map(Thread::progress).collect();
-            let Some(first) = (0..threads.len())
-                .filter(|&at| progress[at].is_some())
-                .min_by_key(|&at| &progress[at])
-            else {
+            let Some(least) = progress.iter().flatten().min() else {
                 self.outcome.steps += threads.iter().map(|thread| thread.steps).sum::<u64>();
                 return Ok(threads);
             };
-            let frame = &threads[first].frames[threads[first].frames.len() - 1];
-            let function = &self.program.functions[frame.function];
-            let id = function[frame.block].insts[frame.next];
-            let is_here = |at: usize| progress[at] == progress[first];
-            if let Op::Wave(op) = function[id].op {
-                let here = threads
-                    .iter_mut()
-                    .enumerate()
-                    .filter(|&(at, _)| is_here(at));
-                let mut waiting: Vec<_> = here.map(|(_, thread)| thread).collect();
-                self.across_waves(op, function, id, &mut waiting);
-                continue;
-            }
-            let quad = threads.iter_mut().enumerate().take(4);
-            let quad: Vec<_> = quad
-                .map(|(at, thread)| is_here(at).then(|| self.operands(thread, function, id, 0)))
-                .collect();
-            for (at, thread) in threads
-                .iter_mut()
-                .enumerate()
-                .filter(|&(at, _)| is_here(at))
-            {
-                if let Some(Some(args)) = quad.get(at) {
-                    self.note_status(thread, id, function[id].op, args);
-                }
-                let results = self.across_quad(&function[id], function.args(id), &quad, at);
-                self.finish(thread, function, id, results.map(u64::from));
-            }
-            if let Op::Barrier(barrier) = function[id].op {
-                self.barrier(barrier);
-            }
+            let mut numbered = threads.iter_mut().enumerate().collect::<Vec<_>>();
+            numbered.retain(|&(number, _)| progress[number].as_ref() == Some(least));
+            self.meet(numbered);
         }
     }
 
+    /// Runs the instruction at which all of `waiting` stand. Each has its number in the run.
+    fn meet(&mut self, mut waiting: Vec<(usize, &mut Thread)>) {
+        let frame = waiting[0].1.top();
+        let function = &self.program.functions[frame.function];
+        let id = function[frame.block].insts[frame.next];
+        if let Op::Wave(op) = function[id].op {
+            let mut threads: Vec<_> = waiting.into_iter().map(|(_, thread)| thread).collect();
+            self.across_waves(op, function, id, &mut threads);
+            return;
+        }
+        // A pixel of the quad that is elsewhere has no operands to give.
+        let mut quad = [const { None }; QUAD as usize];
+        for (number, thread) in &mut waiting {
+            if let Some(operands) = quad.get_mut(*number) {
+                *operands = Some(self.operands(thread, function, id, 0));
+            }
+        }
+        for (number, thread) in waiting {
+            if let Some(Some(args)) = quad.get(number) {
+                self.note_status(thread, id, function[id].op, args);
+            }
+            let results = self.across_quad(&function[id], function.args(id), &quad, number);
+            self.finish(thread, function, id, results.map(u64::from));
+        }
+        if let Op::Barrier(barrier) = function[id].op {
+            self.barrier(barrier);
+        }
+    }
+
+    fn thread_group(&mut self, entry: FunctionId) -> Result<(), Stopped> {
+        let count = threads_in_group(self.program);
+        self.memory.tracker = (count > 1).then(Tracker::default);
+        self.together(entry, (0..count).map(worker))?;
+        for space in Space::ALL {
+            self.close_interval(space);
+        }
+        Ok(())
+    }
+
+    /// Runs every instance of a geometry shader.
+    fn primitive(&mut self, entry: FunctionId) -> Result<(), Stopped> {
+        for instance in 0..self.program.attributes.instances.unwrap_or(1) {
+            self.alone(entry, instance)?;
+            for (_, continues_strip) in &mut self.streams {
+                *continues_strip = false;
+            }
+        }
+        for (stream, (count, _)) in (0..).zip(self.streams) {
+            let location = Location::VertexCount { stream };
+            self.outcome
+                .written
+                .insert(location, Written::integer(count));
+        }
+        Ok(())
+    }
+
+    /// Runs the drawn pixel, and the rest of its quad as helpers if the code can tell.
     fn pixel(&mut self, entry: FunctionId) -> Result<(), Stopped> {
-        let drawn = self.settings.pixel & 3;
+        let drawn = self.settings.pixel % QUAD;
         let mut ops = self
             .program
             .functions
             .iter()
             .flat_map(|(_, function)| function.placed().map(|id| function[id].op));
         let thread = if ops.any(|op| op.has(Traits::DERIVES) || op.effect() == Effect::Wave) {
-            let quad = (0..4).map(|index| Identity {
+            let quad = (0..QUAD).map(|index| Identity {
                 index,
                 is_helper: index != drawn,
             });
@@ -216,6 +246,7 @@ impl Machine<'_> {
         Ok(())
     }
 
+    /// Runs the control points of a hull shader, and then its phases.
     fn patch(&mut self) -> Result<(), Stopped> {
         let program = self.program;
         for point in 0..program.attributes.output_vertices {
@@ -223,27 +254,23 @@ impl Machine<'_> {
                 Some(entry) => self.alone(entry, point)?,
                 None => self.passed_through(point),
             };
-            self.record_outputs(&thread, 0, point);
-            self.patch.extend(
-                thread
-                    .outputs
-                    .iter()
-                    .map(|(&(element, lane), &bits)| ((element, point, lane), bits)),
-            );
+            self.add_to_patch(&thread, point);
         }
         for phase in &program.patch_phases {
             for instance in 0..phase.instances {
                 let thread = self.alone(phase.function, instance)?;
-                self.record_outputs(&thread, 0, 0);
-                self.patch.extend(
-                    thread
-                        .outputs
-                        .iter()
-                        .map(|(&(element, lane), &bits)| ((element, 0, lane), bits)),
-                );
+                self.add_to_patch(&thread, 0);
             }
         }
         Ok(())
+    }
+
+    /// Records a thread's outputs, and lets later phases read them.
+    fn add_to_patch(&mut self, thread: &Thread, point: u32) {
+        self.record_outputs(thread, 0, point);
+        for (&(element, lane), &bits) in &thread.outputs {
+            self.patch.insert((element, point, lane), bits);
+        }
     }
 
     /// A control point whose outputs are its inputs, element by element.
@@ -289,14 +316,15 @@ impl Machine<'_> {
         message: Option<MessageId>,
         words: Vec<(u8, u32)>,
     ) {
-        // Compilers split a hull shader into phases in different ways, and may repeat its code in each.
+        // Compilers split a hull shader into phases in different ways, and may repeat its code in
+        // each.
         if thread.identity.is_helper
             || thread.is_discarded
             || self.program.profile.kind == ShaderKind::Hull
         {
             return;
         }
-        let place = |word| Location::Message {
+        let location = |word| Location::Message {
             invocation: thread.identity.index,
             number: thread.messages,
             word,
@@ -307,10 +335,10 @@ impl Machine<'_> {
         });
         self.outcome
             .written
-            .insert(place(None), Written::integer(text as u32));
+            .insert(location(None), Written::integer(text as u32));
         for (word, bits) in words {
             self.outcome.written.insert(
-                place(Some(word)),
+                location(Some(word)),
                 Written {
                     bits,
                     is_float: None,
@@ -328,8 +356,9 @@ impl Machine<'_> {
             .iter()
             .filter(|((id, _), _)| element(*id).stream == stream)
         {
-            let (semantic, index) = (semantic_of(element(id)), element(id).index);
-            let place = match element(id).port {
+            let semantic = semantic_of(element(id));
+            let index = element(id).index;
+            let location = match element(id).port {
                 Port::PatchConstant => Location::PatchConstant {
                     semantic,
                     index,
@@ -348,7 +377,7 @@ impl Machine<'_> {
                     || self.program.profile.is_d3d9(),
             );
             self.outcome.written.insert(
-                place,
+                location,
                 Written {
                     bits,
                     is_float,
@@ -359,7 +388,8 @@ impl Machine<'_> {
     }
 }
 
-/// An element's name across programs. A system value has one name, however the source and the target spell it.
+/// An element's name across programs. A system value has one name, however the source and the
+/// target spell it.
 pub(super) fn semantic_of(element: &Element) -> Name {
     match element.system_value {
         SystemValue::None => element.semantic.to_ascii_uppercase().into(),

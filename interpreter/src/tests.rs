@@ -1,4 +1,5 @@
-use super::seeded::{Landmarks, Seeded, Style};
+use super::landmarks::Landmarks;
+use super::seeded::{Seeded, Style};
 use super::*;
 use hlslc_vsir::Program;
 use hlslc_vsir::text::parse;

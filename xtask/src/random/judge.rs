@@ -92,7 +92,9 @@ impl Yardstick {
     fn compare(&self, program: &Program) -> Finding {
         let trials = interpret::Trials {
             count: TRIALS,
-            ..interpret::Trials::between_passes()
+            step_budget: 2_000_000,
+            allow_extra_outputs: true,
+            ..interpret::Trials::default()
         };
         match interpret::compare(&self.lowered, program, &trials).verdict {
             interpret::Verdict::Same => Finding::Same,

@@ -44,8 +44,9 @@ impl Checker {
         match compare(before, after, &Trials::between_passes()).verdict {
             Verdict::Same => {}
             Verdict::Different(how) => {
-                let lines: Vec<&str> = how.lines().map(str::trim).collect();
-                return Err(ChangedResult(lines.join(" ")));
+                // A diagnostic is one line.
+                let line = how.replace("\n  ", " ").replace('\n', ", ");
+                return Err(ChangedResult(line));
             }
             Verdict::Incomparable(why) => self.note_unchecked(pass, why),
         }
