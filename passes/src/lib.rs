@@ -42,6 +42,7 @@ pub const BUILT_IN: &[&[Pass]] = &[
 #[rustfmt::skip]
 pub const PIPELINES: &[&[(&str, &str)]] = &[
     optimise::PIPELINES,
+    bind::PIPELINES,
     sm4::PIPELINES,
 
     normalise::PIPELINES,

@@ -9,7 +9,7 @@ const DEEPEST_NESTING: usize = 64;
 /// The same in Direct3D 9.
 const DEEPEST_LEGACY_NESTING: usize = 24;
 
-/// The control flow that a profile has. What it lacks must be unrolled or flattened.
+/// The control flow and the indexing that a profile has. What it lacks must be unrolled or flattened.
 #[derive(Clone, Copy)]
 pub struct Target {
     /// `if` on a computed condition.
@@ -21,12 +21,22 @@ pub struct Target {
     /// Loops that count from zero up to an integer uniform, with no other exit.
     pub static_loops: bool,
     pub switches: bool,
+    /// A return before the end of the entry point.
+    pub early_returns: bool,
+    /// Integers, with operations on their bits. Without them, integers are held in floats.
+    pub integers: bool,
     /// Derivatives of computed values may be taken where the pixels of a quad have diverged.
     pub divergent_derivatives: bool,
     /// Writable arrays with a computed index.
     pub indexable_temps: bool,
     /// Constant arrays and uniforms with a computed index.
     pub indexable_constants: bool,
+    /// Arrays of resources with a computed index.
+    pub indexable_resources: bool,
+    /// A gather's offsets need not be literals.
+    pub computed_gather_offsets: bool,
+    /// Nor need the sample index of a load.
+    pub computed_sample_indices: bool,
     /// How deep control flow may nest.
     pub nesting: usize,
     /// Answers the questions that depend on the code of one branch or loop.
@@ -37,7 +47,12 @@ impl Target {
     /// The abilities of `profile`. Those of a `level_9` profile are those of its Direct3D 9 half.
     pub fn of(profile: Profile) -> Self {
         if profile.major >= 4 && !profile.is_level9() {
-            return Self::UNRESTRICTED;
+            return Self {
+                indexable_resources: profile.at_least(5, 1),
+                computed_gather_offsets: profile.at_least(5, 0),
+                computed_sample_indices: profile.at_least(4, 1),
+                ..Self::UNRESTRICTED
+            };
         }
         let flow = match profile.kind {
             ShaderKind::Vertex | ShaderKind::Pixel => Abilities::of(profile).flow,
@@ -49,9 +64,14 @@ impl Target {
             loops: flow == Flow::Dynamic,
             static_loops: flow >= Flow::Static,
             switches: false,
+            early_returns: false,
+            integers: false,
             divergent_derivatives: false,
             indexable_temps: false,
             indexable_constants: profile.kind == ShaderKind::Vertex,
+            indexable_resources: false,
+            computed_gather_offsets: false,
+            computed_sample_indices: false,
             nesting: DEEPEST_LEGACY_NESTING,
             flow: &crate::d3d9::LegacyFlow,
         }
@@ -63,9 +83,14 @@ impl Target {
         loops: true,
         static_loops: true,
         switches: true,
+        early_returns: true,
+        integers: true,
         divergent_derivatives: true,
         indexable_temps: true,
         indexable_constants: true,
+        indexable_resources: true,
+        computed_gather_offsets: true,
+        computed_sample_indices: true,
         nesting: DEEPEST_NESTING,
         flow: &AnyFlow,
     };

@@ -276,6 +276,12 @@ impl Function {
             .unwrap_or_default()
     }
 
+    /// The ids of all blocks, in order. They do not borrow the function.
+    #[inline]
+    pub fn block_ids(&self) -> impl DoubleEndedIterator<Item = BlockId> + use<> {
+        (0..self.blocks.len()).map(BlockId::new)
+    }
+
     /// The instructions of all blocks, in order.
     pub fn placed(&self) -> impl DoubleEndedIterator<Item = InstId> + '_ {
         self.blocks

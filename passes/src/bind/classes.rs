@@ -1,192 +1,192 @@
-//! Gives interface variables their slots, and keeps bound whatever a method may read of an instance.
+//! Dynamic linkage: gives interface variables their slots, and keeps bound whatever a method may
+//! read of a class instance.
 
 use hlslc_common::reflection::{RegisterClass, Resource};
-use hlslc_common::{Diag, Diagnostics, Reported, Span};
-use hlslc_vsir::linkage::Linkage;
-use hlslc_vsir::{Function, Op, Program, ResourceId};
+use hlslc_common::{Diag, Reported, Span};
+use hlslc_vsir::linkage::{Instance, Linkage};
+use hlslc_vsir::{FunctionId, Op, Program, ResourceId};
 
-use super::usage::Usage;
-use crate::analysis::{Among, Nesting, Uniformity};
+use super::usage::Usages;
+use crate::Context;
+use crate::analysis::Among;
+use crate::optimise::ROW_BYTES;
 
 const MOST_SLOTS: u32 = 253;
 
-/// Runs before registers are chosen. Afterwards the linkage's own resources count as unused, so that they get none.
-pub(super) fn reach(
+/// The kinds of data that an object has, as positions among its extents and registers.
+const CONSTANTS: usize = 0;
+const TEXTURES: usize = 1;
+const SAMPLERS: usize = 2;
+
+/// A flag for each kind of data.
+type Kinds = [bool; 3];
+
+fn kind_of(resource: &Resource) -> usize {
+    match resource.class {
+        RegisterClass::ConstantBuffer => CONSTANTS,
+        RegisterClass::Sampler => SAMPLERS,
+        _ => TEXTURES,
+    }
+}
+
+/// Runs before registers are chosen, and brings `usages` up to date for that.
+pub(super) fn assign_slots(
     program: &mut Program,
-    usages: &mut [Usage],
-    diagnostics: &mut Diagnostics,
+    usages: &mut Usages,
+    context: &mut Context<'_>,
 ) -> Result<(), Reported> {
     let Some(mut linkage) = program.linkage.take() else {
         return Ok(());
     };
     let mut slots = 0;
-    for id in program.roots() {
-        number_slots(
-            program,
-            &program.functions[id],
-            &mut linkage,
-            &mut slots,
-            diagnostics,
-        )?;
+    for root in program.roots() {
+        slots = number_slots(program, root, &mut linkage, slots, context)?;
     }
-    let pointers = &mut program.resources[linkage.pointers].constants;
+    let pointers = &mut program.resources[linkage.pointers];
+    // With no call through an interface left, the program has no linkage.
     if slots == 0 {
-        pointers.clear();
+        pointers.constants.clear();
         return Ok(());
-    } else if slots > MOST_SLOTS {
+    }
+    if slots > MOST_SLOTS {
         let message = format!("interfaces take {slots} slots; the limit is {MOST_SLOTS}");
+        let diagnostics = &mut context.diagnostics;
         return Err(diagnostics.error(Span::default(), Diag::FailsValidation, message));
     }
-    for (constant, interface) in pointers.iter_mut().zip(&linkage.interfaces) {
+    for (constant, interface) in pointers.constants.iter_mut().zip(&linkage.interfaces) {
         if let Some(slot) = interface.slot {
-            (constant.offset, constant.size, constant.used) =
-                (slot, interface.rows.len() as u32, true);
+            constant.offset = slot;
+            constant.size = interface.rows.len() as u32;
+            constant.used = true;
         }
     }
-    program.resources[linkage.pointers].size = slots.next_multiple_of(16);
-    reach_instances(program, &mut linkage, usages);
-    for own in linkage
-        .classes
-        .iter()
-        .flat_map(|class| &class.members)
-        .chain([&linkage.pointers, &linkage.selectors])
-    {
-        usages[own.index()].clear();
+    pointers.size = slots.next_multiple_of(ROW_BYTES);
+
+    bind_instances(program, &mut linkage, usages);
+    order_instances(&mut linkage, usages);
+    // The linkage's own resources only stand for those of an object, and take no registers.
+    let members = linkage.classes.iter().flat_map(|class| &class.members);
+    for &own in members.chain([&linkage.pointers, &linkage.selectors]) {
+        usages[own].clear();
     }
     program.linkage = Some(linkage);
     Ok(())
 }
 
-/// Slots go in the order of first use, from `next` on.
+/// Gives out slots in the order of first use, from `next` on. Returns the first that is still free.
 fn number_slots(
     program: &Program,
-    function: &Function,
+    id: FunctionId,
     linkage: &mut Linkage,
-    next: &mut u32,
-    diagnostics: &mut Diagnostics,
-) -> Result<(), Reported> {
-    let mut uniformity = None;
+    mut next: u32,
+    context: &mut Context<'_>,
+) -> Result<u32, Reported> {
+    let function = &program.functions[id];
+    let analyses = context.analyses.of(id);
     for (_, block) in function.blocks.iter() {
-        let operands = block
-            .insts
-            .iter()
-            .flat_map(|&id| function.args(id))
-            .chain(block.terminator.args());
-        for value in operands.filter(|value| value.is_some()) {
-            let Op::Uniform { resource, row } = function.op(*value) else {
+        let of_insts = block.insts.iter().flat_map(|&inst| function.args(inst));
+        let operands = of_insts.chain(block.terminator.args());
+        for &value in operands.filter(|value| value.is_some()) {
+            let Op::Uniform { resource, row } = function.op(value) else {
                 continue;
             };
-            let is_ours = [linkage.pointers, linkage.selectors].contains(&resource);
-            let Some(position) = linkage.interface_at(row).filter(|_| is_ours) else {
+            let is_object = [linkage.pointers, linkage.selectors].contains(&resource);
+            let Some(position) = linkage.interface_at(row).filter(|_| is_object) else {
                 continue;
             };
             let index = function.args(value.inst())[0];
-            let find = || Uniformity::new(program, function, &Nesting::new(function), Among::Any);
-            if index.is_some() && uniformity.get_or_insert_with(find).varies(index) {
+            let uniformity = || analyses.uniformity(program, function, Among::Any);
+            if index.is_some() && uniformity().varies(index) {
+                let span = function[value.inst()].span;
                 let message =
                     "an index into an array of interfaces must be the same for all invocations";
-                return Err(diagnostics.error(
-                    function[value.inst()].span,
-                    Diag::VaryingInterfaceIndex,
-                    message,
-                ));
+                let diagnostics = &mut context.diagnostics;
+                return Err(diagnostics.error(span, Diag::VaryingInterfaceIndex, message));
             }
             let interface = &mut linkage.interfaces[position];
             if interface.slot.is_none() {
-                interface.slot = Some(*next);
-                *next += interface.rows.len() as u32;
+                interface.slot = Some(next);
+                next += interface.rows.len() as u32;
             }
         }
     }
-    Ok(())
+    Ok(next)
 }
 
-/// The position of a bank among a class's extents.
-fn kind(resource: &Resource) -> usize {
-    match resource.class {
-        RegisterClass::ConstantBuffer => 0,
-        RegisterClass::Sampler => 2,
-        _ => 1,
+/// As in FXC, a kind of an instance's data is bound if a method of its class or of a base reads that
+/// kind. A class reports an extent if its own methods read that kind, or it has such an instance.
+fn bind_instances(program: &mut Program, linkage: &mut Linkage, usages: &mut Usages) {
+    let mut is_read: Vec<Kinds> = vec![Kinds::default(); linkage.classes.len()];
+    for (class, is_read) in linkage.classes.iter().zip(&mut is_read) {
+        for &member in class.members.iter().filter(|&&it| usages.is_used(it)) {
+            is_read[kind_of(&program.resources[member])] = true;
+        }
     }
-}
 
-/// As in FXC, an instance is bound if a method of its class or of a base reads that kind of data, and a class reports
-/// an extent if its own methods read that kind or it has such an instance.
-fn reach_instances(program: &mut Program, linkage: &mut Linkage, usages: &mut [Usage]) {
-    let mut reads = vec![[false; 3]; linkage.classes.len()];
-    for (class, reads) in linkage.classes.iter().zip(&mut reads) {
-        let in_use = class
-            .members
-            .iter()
-            .filter(|member| !usages[member.index()].is_empty());
-        in_use.for_each(|&member| reads[kind(&program.resources[member])] = true);
-    }
-    let (listed, mut reported) = (linkage.listed_classes(), reads.clone());
-    linkage
-        .instances
-        .retain(|instance| listed.contains(&instance.class));
+    let mut is_reported = is_read.clone();
+    let listed = linkage.listed_classes();
+    linkage.instances.retain(|it| listed.contains(&it.class));
     for instance in &mut linkage.instances {
-        let lineage =
-            || std::iter::successors(Some(instance.class), |&class| linkage.classes[class].base);
-        let buffer = instance.constants.map(|(buffer, _)| buffer);
-        for id in buffer.into_iter().chain(instance.objects.iter().copied()) {
+        for id in resources_of(instance).collect::<Vec<_>>() {
             let resource = &mut program.resources[id];
-            let kind = kind(resource);
-            if lineage().any(|class| reads[class][kind]) {
-                (reported[instance.class][kind], instance.registers[kind]) = (true, Some(0));
-                usages[id.index()] = (0..resource.count).collect();
-                let own = instance
-                    .constants
-                    .filter(|_| kind == 0)
-                    .map(|(_, offset)| offset);
-                resource
-                    .constants
-                    .iter_mut()
-                    .filter(|it| Some(it.offset) == own)
-                    .for_each(|it| it.used = true);
+            let kind = kind_of(resource);
+            let base_of = |&class: &usize| linkage.classes[class].base;
+            let mut lineage = std::iter::successors(Some(instance.class), base_of);
+            if !lineage.any(|class| is_read[class][kind]) {
+                continue;
+            }
+            is_reported[instance.class][kind] = true;
+            // `place_instances` fills in the number.
+            instance.registers[kind] = Some(0);
+            usages[id] = (0..resource.count).collect();
+            if let (CONSTANTS, Some((_, offset))) = (kind, instance.constants) {
+                for constant in &mut resource.constants {
+                    constant.used |= constant.offset == offset;
+                }
             }
         }
     }
-    for (class, reported) in linkage.classes.iter_mut().zip(reported) {
-        class.extents = std::array::from_fn(|kind| {
-            if reported[kind] {
-                class.extents[kind]
-            } else {
-                0
+
+    for (class, is_reported) in linkage.classes.iter_mut().zip(is_reported) {
+        for (extent, is_reported) in class.extents.iter_mut().zip(is_reported) {
+            if !is_reported {
+                *extent = 0;
             }
-        });
+        }
     }
-    // Those with objects come first, then the others buffer by buffer.
-    let buffer_of = |constants: Option<(ResourceId, u32)>| constants.map(|(buffer, _)| buffer);
-    let is_bound = |buffer: ResourceId| !usages[buffer.index()].is_empty();
-    linkage
-        .instances
-        .retain(|it| !it.objects.is_empty() || buffer_of(it.constants).is_some_and(is_bound));
-    linkage
-        .instances
-        .sort_by_key(|it| buffer_of(it.constants).filter(|_| it.objects.is_empty()));
 }
 
-/// Runs once registers are chosen.
+/// The instances with textures or samplers come first. Of the others, those whose buffer is bound
+/// follow, buffer by buffer.
+fn order_instances(linkage: &mut Linkage, usages: &Usages) {
+    let is_bound = |instance: &Instance| buffer_of(instance).is_some_and(|it| usages.is_used(it));
+    let instances = &mut linkage.instances;
+    instances.retain(|instance| !instance.objects.is_empty() || is_bound(instance));
+    instances.sort_by_key(|instance| buffer_of(instance).filter(|_| instance.objects.is_empty()));
+}
+
+/// Tells each instance its registers, once those are chosen.
 pub(super) fn place_instances(program: &mut Program) {
-    for instance in program
-        .linkage
-        .iter_mut()
-        .flat_map(|linkage| &mut linkage.instances)
-    {
-        let ids = instance
-            .constants
-            .iter()
-            .map(|(buffer, _)| buffer)
-            .chain(&instance.objects);
-        let resources = ids.map(|&id| &program.resources[id]);
-        for (wanted, register) in instance.registers.iter_mut().enumerate() {
-            *register = register.and(
-                resources
-                    .clone()
-                    .find(|resource| kind(resource) == wanted)
-                    .and_then(|it| it.register),
-            );
+    let Some(linkage) = &mut program.linkage else {
+        return;
+    };
+    for instance in &mut linkage.instances {
+        for kind in [CONSTANTS, TEXTURES, SAMPLERS] {
+            if instance.registers[kind].is_some() {
+                let first = resources_of(instance)
+                    .map(|id| &program.resources[id])
+                    .find(|resource| kind_of(resource) == kind);
+                instance.registers[kind] = first.and_then(|resource| resource.register);
+            }
         }
     }
+}
+
+fn buffer_of(instance: &Instance) -> Option<ResourceId> {
+    instance.constants.map(|(buffer, _)| buffer)
+}
+
+fn resources_of(instance: &Instance) -> impl Iterator<Item = ResourceId> {
+    let objects = instance.objects.iter().copied();
+    buffer_of(instance).into_iter().chain(objects)
 }

@@ -1,85 +1,105 @@
-//! Drops a hull shader's control point phase if it only copies each point, since the hardware does that unaided.
+//! Drops a hull shader's control point phase if it only copies each point, since the hardware does
+//! that unaided.
 
 use hlslc_common::ShaderKind;
 use hlslc_common::signature::{Element, Port, SystemValue};
-use hlslc_vsir::{ElementId, Function, Op, Program, Value};
+use hlslc_vsir::{ElementId, Function, InstId, Op, Program, Value};
 
-pub(super) fn pass_through(program: &mut Program) {
-    let (attributes, is_hull) = (
-        &program.attributes,
-        program.profile.kind == ShaderKind::Hull,
-    );
-    let Some(entry) = program
-        .entry
-        .filter(|_| is_hull && attributes.input_vertices == attributes.output_vertices)
-    else {
-        return;
+use crate::analysis::Preserved;
+use crate::{Context, Outcome, Pass};
+
+pub(super) const PASS: Pass = Pass::new(
+    "pass-control-points",
+    "Drops a hull shader's control point phase if it only copies each point.",
+    run,
+)
+.required()
+.implied_before("bind-resources")
+.preserves(Preserved::CFG);
+
+/// An output that holds just what an input does.
+#[derive(Clone, Copy)]
+struct Pair {
+    input: ElementId,
+    output: ElementId,
+}
+
+fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
+    let attributes = &program.attributes;
+    let keeps_count = attributes.input_vertices == attributes.output_vertices;
+    let is_candidate = program.profile.kind == ShaderKind::Hull && keeps_count;
+    let Some(entry) = program.entry.filter(|_| is_candidate) else {
+        return Ok(false);
     };
-    let of_port = |port| {
-        program
-            .elements
-            .iter()
-            .filter(move |(_, element)| element.port == port && element.register.is_some())
+    let Some(pairs) = find_copies(program, &program.functions[entry]) else {
+        return Ok(false);
     };
-    let pairs: Vec<_> = of_port(Port::Output).zip(of_port(Port::Input)).collect();
-    let function = &program.functions[entry];
-    let is_copy = !pairs.is_empty()
-        && of_port(Port::Output).count() == of_port(Port::Input).count()
-        && function.blocks.len() == 1
-        && function
-            .placed()
-            .filter(|&id| !function[id].op.is_machine_operand())
-            .count()
-            == pairs.len()
-        && pairs.iter().all(|&((output, a), (input, b))| {
-            is_alike(a, b) && copies(program, function, input, output)
-        });
-    if !is_copy {
-        return;
-    }
-    let sources: Vec<_> = pairs
-        .iter()
-        .map(|&((output, _), (input, _))| (Op::Input(output), Op::Input(input)))
-        .collect();
     program.entry = None;
     program.functions[entry][Function::ENTRY].insts.clear();
-    for (_, inst) in program
-        .functions
-        .iter_mut()
-        .flat_map(|(_, function)| function.insts.iter_mut())
-    {
-        inst.op = sources
-            .iter()
-            .find(|source| source.0 == inst.op)
-            .map_or(inst.op, |source| source.1);
+    // The patch phases now find the output control points among the inputs.
+    for (_, function) in program.functions.iter_mut() {
+        for (_, inst) in function.insts.iter_mut() {
+            if let Some(pair) = pairs.iter().find(|pair| inst.op == Op::Input(pair.output)) {
+                inst.op = Op::Input(pair.input);
+            }
+        }
     }
+    context.count("phases-dropped", 1);
+    Ok(true)
 }
 
-fn is_alike(a: &Element, b: &Element) -> bool {
-    let key = |it: &Element| {
-        (
-            it.register,
-            it.first_component,
-            it.lanes,
-            it.component_type,
-            it.precision,
-        )
+/// Pairs the inputs with the outputs in order, if `function` does nothing but copy each.
+fn find_copies(program: &Program, function: &Function) -> Option<Vec<Pair>> {
+    let in_registers = |port| {
+        let elements = program.elements.iter();
+        let of_port = elements.filter(move |(_, it)| it.port == port && it.register.is_some());
+        of_port.map(|(id, _)| id)
     };
-    key(a) == key(b)
+    let count = in_registers(Port::Output).count();
+    let is_code = |&id: &InstId| !function[id].op.is_machine_operand();
+    if count == 0
+        || in_registers(Port::Input).count() != count
+        || function.blocks.len() != 1
+        || function.placed().filter(is_code).count() != count
+    {
+        return None;
+    }
+    let pairs = in_registers(Port::Input).zip(in_registers(Port::Output));
+    let pairs: Vec<Pair> = pairs
+        .map(|(input, output)| Pair { input, output })
+        .collect();
+    let is_copied = |&pair: &Pair| {
+        has_same_layout(
+            &program.elements[pair.input],
+            &program.elements[pair.output],
+        ) && copies(program, function, pair)
+    };
+    pairs.iter().all(is_copied).then_some(pairs)
 }
 
-/// Whether `function` writes this invocation's own `input` to `output`.
-fn copies(program: &Program, function: &Function, input: ElementId, output: ElementId) -> bool {
-    let is_own = |vertex: Value| matches!(function.op(vertex), Op::Input(id) if program.elements[id].system_value == SystemValue::OutputControlPointId);
-    let is_lane = |(lane, &value): (usize, &Value)| {
+fn has_same_layout(a: &Element, b: &Element) -> bool {
+    a.register == b.register
+        && a.first_component == b.first_component
+        && a.lanes == b.lanes
+        && a.component_type == b.component_type
+        && a.precision == b.precision
+}
+
+/// Whether `function` writes this invocation's own point of the input to the output.
+fn copies(program: &Program, function: &Function, pair: Pair) -> bool {
+    let is_own_point = |vertex: Value| match function.op(vertex) {
+        Op::Input(id) => program.elements[id].system_value == SystemValue::OutputControlPointId,
+        _ => false,
+    };
+    let is_same_lane = |(lane, &value): (usize, &Value)| {
         value.is_some()
-            && function.op(value) == Op::Input(input)
+            && function.op(value) == Op::Input(pair.input)
             && value.lane() == lane
-            && is_own(function.args(value.inst())[0])
+            && is_own_point(function.args(value.inst())[0])
     };
-    let lanes = usize::from(program.elements[output].lanes);
+    let lanes = usize::from(program.elements[pair.output].lanes);
     function.placed().any(|id| {
-        function[id].op == Op::Output(output)
-            && function.args(id)[..lanes].iter().enumerate().all(is_lane)
+        function[id].op == Op::Output(pair.output)
+            && (function.args(id)[..lanes].iter().enumerate()).all(is_same_lane)
     })
 }

@@ -1,13 +1,15 @@
-//! Finds the texture that `tex2D` and its kin read, once optimisation has shown which sampler each call names.
+//! Finds the texture that `tex2D` and its kin read, once optimisation has shown which sampler each
+//! call names. Until then a call reads a placeholder, which only gives the shape.
 //!
-//! Until then a call reads a stand-in, which only gives the shape. In Direct3D 9 the sampler is the texture too, and
-//! takes on that shape; the elements of an array may take different ones. Shader model 4 gives each such sampler a texture of the same name.
+//! In Direct3D 9 the sampler is the texture too, and takes on that shape. The elements of an array
+//! may take different ones. Shader model 4 gives each such sampler a texture of the same name.
 
-use hlslc_common::Diag;
-use hlslc_common::id_arena::Arena;
 use hlslc_common::reflection::{BaseType, RegisterClass, Resource, ResourceFlags, Shape};
+use hlslc_common::{Diag, Span};
 use hlslc_vsir::{Function, Inst, InstId, Op, Program, ResourceId, TextureOperands, Type, Value};
 
+use super::registers::Resources;
+use crate::analysis::Preserved;
 use crate::{Context, Outcome, Pass};
 
 pub(super) const PASS: Pass = Pass::new(
@@ -16,235 +18,229 @@ pub(super) const PASS: Pass = Pass::new(
     run,
 )
 .required()
-.keeps_cfg();
+.preserves(Preserved::CFG);
 
-/// Direct3D 9 keeps a texture of one dimension as one of two.
-fn stored(shape: Shape) -> Shape {
-    if shape == Shape::Texture1D {
-        Shape::Texture2D
-    } else {
-        shape
-    }
-}
+/// The positions of the two handles among a texture instruction's operands.
+const TEXTURE: usize = 0;
+const SAMPLER: usize = 1;
 
 fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
-    let (resources, is_legacy) = (
-        &mut program.resources,
-        program.profile.is_d3d9() && !program.profile.is_level9(),
-    );
-    if !resources
-        .iter()
-        .any(|(_, resource)| resource.is_placeholder())
-    {
+    let has_combined_samplers = program.profile.is_d3d9() && !program.profile.is_level9();
+    let resources = &mut program.resources;
+    if !resources.iter().any(|(_, it)| it.is_placeholder()) {
         return Ok(false);
     }
     for (_, function) in program.functions.iter_mut() {
-        let reads: Vec<InstId> = function
-            .placed()
-            .filter(|&id| matches!(function[id].op, Op::Texture(_)))
-            .collect();
-        if is_legacy {
-            split_mixed_arrays(resources, function, &reads);
+        if has_combined_samplers {
+            split_mixed_arrays(resources, function);
         }
-        for id in reads {
-            let [texture, sampler] = [0, 1].map(|at| function.args(id)[at]);
-            if texture.is_none() || sampler.is_none() || !function.is_leaf(sampler.inst()) {
-                continue;
-            }
-            let (Op::Resource(given), Op::Resource(owner)) =
-                (function.op(texture), function.op(sampler))
-            else {
-                continue;
-            };
-            if !resources[given].is_placeholder() {
-                continue;
-            }
-            let (shape, span) = (resources[given].shape, function[id].span);
-            let shaped = if is_legacy {
-                give_shape(resources, owner, stored(shape))
+        for read in find_reads(resources, function) {
+            let shaped = if has_combined_samplers {
+                read_through_sampler(resources, function, read)
             } else {
-                texture_of(resources, owner, shape)
+                read_through_texture(resources, function, read)
             };
-            if stored(resources[shaped].shape) != stored(shape) {
-                let message = format!(
-                    "'{}' is sampled as two kinds of texture",
-                    resources[owner].name
-                );
-                return Err(context
-                    .diagnostics
-                    .error(span, Diag::InvalidTextureKind, message));
+            if stored_shape(resources[shaped].shape) != stored_shape(read.shape) {
+                let name = &resources[read.sampler].name;
+                let message = format!("'{name}' is sampled as two kinds of texture");
+                let span = function[read.inst].span;
+                let diagnostics = &mut context.diagnostics;
+                return Err(diagnostics.error(span, Diag::InvalidTextureKind, message));
             }
-            if is_legacy && resources[shaped].shape != shape && shape == Shape::Texture1D {
-                let args = function.args_mut(id);
-                [
-                    TextureOperands::COORDINATES,
-                    TextureOperands::DDX,
-                    TextureOperands::DDY,
-                ]
-                .into_iter()
-                .for_each(|first| args[first + 1] = args[first]);
-            }
-            let index = function.args(sampler.inst())[0];
-            let handle = (!is_legacy).then(|| {
-                function.add(
-                    Inst::new(Op::Resource(shaped), Type::Handle, 1, span),
-                    &[index],
-                )
-            });
-            function.args_mut(id)[0] = handle.map_or(Value::NONE, |handle| handle.lane(0));
         }
     }
     Ok(true)
 }
 
-/// Gives each element of an array that is read as several kinds of texture a resource of its own, which has
-/// the array's name, no constant, and its position among its other registers. The array stays, for
-/// the constant table, with the kind of the first element that is read.
-fn split_mixed_arrays(
-    resources: &mut Arena<Resource, ResourceId>,
-    function: &mut Function,
-    reads: &[InstId],
-) {
-    let element = |&id: &InstId| {
-        let [texture, sampler] =
-            [0, 1].map(|at| Some(function.args(id)[at]).filter(|it| it.is_some()));
-        let (Op::Resource(given), Op::Resource(array)) =
-            (function.op(texture?), function.op(sampler?))
+/// A call of `tex2D` or its kin whose sampler is known.
+#[derive(Clone, Copy)]
+struct Read {
+    inst: InstId,
+    sampler: ResourceId,
+    /// Into an array of samplers: absent, or a constant.
+    index: Value,
+    /// That which the function's name gives.
+    shape: Shape,
+}
+
+fn find_reads(resources: &Resources, function: &Function) -> Vec<Read> {
+    let as_read = |inst: InstId| {
+        let (Op::Texture(_), &[texture, sampler, ..]) = (function[inst].op, function.args(inst))
         else {
             return None;
         };
-        let position = function.constant(function.args(sampler?.inst())[0])?;
-        let is_open = resources[given].is_placeholder() && resources[array].shape == Shape::None;
-        is_open.then_some((array, position, resources[given].shape, id))
+        if texture.is_none() || sampler.is_none() || !function.is_leaf(sampler.inst()) {
+            return None;
+        }
+        let index = *function.args(sampler.inst()).first()?;
+        match [texture, sampler].map(|handle| function.op(handle)) {
+            [Op::Resource(given), Op::Resource(sampler)] if resources[given].is_placeholder() => {
+                Some(Read {
+                    inst,
+                    sampler,
+                    index,
+                    shape: resources[given].shape,
+                })
+            }
+            _ => None,
+        }
     };
-    let mut elements: Vec<_> = reads.iter().filter_map(element).collect();
-    elements.sort_by_key(|&(array, position, ..)| (array, position));
-    for of_array in elements.chunk_by(|a, b| a.0 == b.0) {
-        let (array, _, first_shape, _) = of_array[0];
-        if of_array
-            .iter()
-            .all(|&(_, _, shape, _)| stored(shape) == stored(first_shape))
-        {
+    function.placed().filter_map(as_read).collect()
+}
+
+/// Direct3D 9 keeps a texture of one dimension as one of two.
+fn stored_shape(shape: Shape) -> Shape {
+    match shape {
+        Shape::Texture1D => Shape::Texture2D,
+        other => other,
+    }
+}
+
+fn add_handle(function: &mut Function, resource: ResourceId, index: Value, span: Span) -> Value {
+    let handle = Inst::new(Op::Resource(resource), Type::Handle, 1, span);
+    function.add(handle, &[index]).lane(0)
+}
+
+/// Direct3D 9's way. Returns the sampler.
+fn read_through_sampler(
+    resources: &mut Resources,
+    function: &mut Function,
+    read: Read,
+) -> ResourceId {
+    let sampler = &mut resources[read.sampler];
+    give_shape(sampler, read.shape);
+    let args = function.args_mut(read.inst);
+    args[TEXTURE] = Value::NONE;
+    if read.shape == Shape::Texture1D && sampler.shape != Shape::Texture1D {
+        for first in [
+            TextureOperands::COORDINATES,
+            TextureOperands::DDX,
+            TextureOperands::DDY,
+        ] {
+            args[first + 1] = args[first];
+        }
+    }
+    read.sampler
+}
+
+/// A sampler that the source gives no shape has that of its first use.
+fn give_shape(sampler: &mut Resource, shape: Shape) {
+    if sampler.shape == Shape::None {
+        sampler.shape = stored_shape(shape);
+        for constant in &mut sampler.constants {
+            constant.ty.base = BaseType::legacy_sampler(sampler.shape);
+        }
+    }
+}
+
+/// Gives each element of an array that is read as several kinds of texture a resource of its own.
+/// That has the array's name and no constant, and holds its position as one of its other registers.
+/// The array stays for the constant table, with the kind of its first element that is read.
+fn split_mixed_arrays(resources: &mut Resources, function: &mut Function) {
+    let mut reads = find_reads(resources, function);
+    reads.retain(|read| read.index.is_some() && resources[read.sampler].shape == Shape::None);
+    let position_of = |read: Read| (function.constant(read.index).unwrap_or(0), read);
+    let mut reads: Vec<(u32, Read)> = reads.into_iter().map(position_of).collect();
+    reads.sort_by_key(|&(position, read)| (read.sampler, position));
+
+    for of_array in reads.chunk_by(|(_, a), (_, b)| a.sampler == b.sampler) {
+        let (_, first) = of_array[0];
+        let is_alike =
+            |(_, read): &(u32, Read)| stored_shape(read.shape) == stored_shape(first.shape);
+        if of_array.iter().all(is_alike) {
             continue;
         }
-        give_shape(resources, array, stored(first_shape));
-        for of_element in of_array.chunk_by(|a, b| a.1 == b.1) {
-            let span = resources[array].span;
+        give_shape(&mut resources[first.sampler], first.shape);
+        let span = resources[first.sampler].span;
+        for of_element in of_array.chunk_by(|(a, _), (b, _)| a == b) {
+            let (position, _) = of_element[0];
             let element = resources.alloc(Resource {
-                name: resources[array].name.clone(),
-                other_registers: vec![(RegisterClass::Sampler, of_element[0].1)],
+                name: resources[first.sampler].name.clone(),
+                other_registers: vec![(RegisterClass::Sampler, position)],
                 class: RegisterClass::Sampler,
                 count: 1,
                 span,
                 ..Resource::default()
             });
-            let handle = function.add(
-                Inst::new(Op::Resource(element), Type::Handle, 1, span),
-                &[Value::NONE],
-            );
-            of_element
-                .iter()
-                .for_each(|&(.., read)| function.args_mut(read)[1] = handle.lane(0));
+            let handle = add_handle(function, element, Value::NONE, span);
+            for (_, read) in of_element {
+                function.args_mut(read.inst)[SAMPLER] = handle;
+            }
         }
     }
 }
 
-/// For a sampler that stands for one element of an array of several kinds: that array, and the position in it.
+/// For a sampler that [`split_mixed_arrays`] has made: its array, and its position in that.
 pub(crate) fn array_of(program: &Program, id: ResourceId) -> Option<(ResourceId, u32)> {
     let element = &program.resources[id];
-    let (&[(RegisterClass::Sampler, position)], []) =
-        (&element.other_registers[..], &element.constants[..])
-    else {
+    let [(RegisterClass::Sampler, position)] = element.other_registers[..] else {
         return None;
     };
-    let (array, _) = program
-        .resources
-        .iter()
-        .find(|(_, it)| it.class == RegisterClass::Sampler && it.name == element.name)?;
+    if !element.constants.is_empty() {
+        return None;
+    }
+    let mut resources = program.resources.iter();
+    let (array, _) =
+        resources.find(|(_, it)| it.class == RegisterClass::Sampler && it.name == element.name)?;
     Some((array, position))
 }
 
-/// A sampler that the source gives no shape has that of its first use.
-fn give_shape(
-    resources: &mut Arena<Resource, ResourceId>,
-    id: ResourceId,
-    shape: Shape,
+/// Shader model 4's way. Returns the texture.
+fn read_through_texture(
+    resources: &mut Resources,
+    function: &mut Function,
+    read: Read,
 ) -> ResourceId {
-    let sampler = &mut resources[id];
-    if sampler.shape == Shape::None {
-        sampler.shape = shape;
-        sampler
-            .constants
-            .iter_mut()
-            .for_each(|constant| constant.ty.base = BaseType::legacy_sampler(shape));
-    }
-    id
-}
-
-fn texture_of(
-    resources: &mut Arena<Resource, ResourceId>,
-    sampler: ResourceId,
-    shape: Shape,
-) -> ResourceId {
-    let is_it = |resource: &Resource| {
-        resource.flags.contains(ResourceFlags::COMBINED) && resource.name == resources[sampler].name
-    };
-    let known = resources
-        .iter()
-        .find(|(_, resource)| is_it(resource))
-        .map(|(id, _)| id);
-    let texture = known.unwrap_or_else(|| add_textures(resources, sampler));
+    let texture = texture_of(resources, read.sampler).unwrap_or_else(|| {
+        add_textures(resources, read.sampler);
+        texture_of(resources, read.sampler).expect("it has just been added")
+    });
     if resources[texture].shape == Shape::None {
-        resources[texture].shape = stored(shape);
+        resources[texture].shape = stored_shape(read.shape);
     }
+    let span = function[read.inst].span;
+    function.args_mut(read.inst)[TEXTURE] = add_handle(function, texture, read.index, span);
     texture
 }
 
-/// Gives every sampler of the variable that holds `sampler` a texture with no shape yet, and returns its own. The
+fn texture_of(resources: &Resources, sampler: ResourceId) -> Option<ResourceId> {
+    let name = &resources[sampler].name;
+    let is_it = |it: &Resource| it.flags.contains(ResourceFlags::COMBINED) && it.name == *name;
+    let (texture, _) = resources.iter().find(|(_, it)| is_it(it))?;
+    Some(texture)
+}
+
+/// Gives a texture with no shape yet to every sampler of the variable that holds `sampler`. The
 /// textures of a struct then take a run of registers, as its samplers do.
-fn add_textures(resources: &mut Arena<Resource, ResourceId>, sampler: ResourceId) -> ResourceId {
+fn add_textures(resources: &mut Resources, sampler: ResourceId) {
+    for sibling in samplers_of_variable(resources, sampler) {
+        let sibling = &resources[sibling];
+        // `register(tN)` on a sampler places its texture.
+        let register = sibling.other_registers.first().map(|&(_, it)| it);
+        let mut texture = Resource {
+            name: sibling.name.clone(),
+            count: sibling.count,
+            dimensions: sibling.dimensions.clone(),
+            register,
+            span: sibling.span,
+            ..Resource::placeholder(Shape::None)
+        };
+        texture.flags |= sibling.flags & ResourceFlags::FOLLOWS;
+        (texture.flags).set(ResourceFlags::USER_BOUND, register.is_some());
+        resources.alloc(texture);
+    }
+}
+
+/// Those that compare, or those that do not, as `sampler` does.
+fn samplers_of_variable(resources: &Resources, sampler: ResourceId) -> Vec<ResourceId> {
     let is_alike = |it: &Resource| {
         it.class == RegisterClass::Sampler
             && !(it.flags ^ resources[sampler].flags).contains(ResourceFlags::COMPARISON)
     };
-    let samplers: Vec<ResourceId> = resources
-        .iter()
-        .filter(|(_, it)| is_alike(it))
-        .map(|(id, _)| id)
-        .collect();
-    let mut variables =
-        samplers.chunk_by(|_, &next| resources[next].flags.contains(ResourceFlags::FOLLOWS));
-    let siblings = variables
-        .find(|variable| variable.contains(&sampler))
-        .unwrap_or(std::slice::from_ref(&sampler));
-    let mut own = sampler;
-    for &sibling in siblings {
-        let Resource {
-            name,
-            count,
-            dimensions,
-            span,
-            other_registers,
-            flags,
-            ..
-        } = resources[sibling].clone();
-        let register = other_registers.first().map(|&(_, register)| register);
-        let mut texture = Resource {
-            name,
-            count,
-            dimensions,
-            register,
-            span,
-            ..Resource::placeholder(Shape::None)
-        };
-        texture
-            .flags
-            .set(ResourceFlags::USER_BOUND, register.is_some());
-        texture.flags |= flags & ResourceFlags::FOLLOWS;
-        let id = resources.alloc(texture);
-        if sibling == sampler {
-            own = id;
-        }
-    }
-    own
+    let alike = resources.iter().filter(|(_, it)| is_alike(it));
+    let samplers: Vec<ResourceId> = alike.map(|(id, _)| id).collect();
+    let follows = |id: ResourceId| resources[id].flags.contains(ResourceFlags::FOLLOWS);
+    let mut variables = samplers.chunk_by(|_, &next| follows(next));
+    let variable = variables.find(|variable| variable.contains(&sampler));
+    variable.unwrap_or(&[sampler]).to_vec()
 }

@@ -1,44 +1,58 @@
-//! Checks the inputs and outputs against what the optimised code does with them, and drops those of idle streams.
+//! Checks the inputs and outputs against what the optimised code does with them.
 
-use hlslc_common::id_arena::Arena;
-use hlslc_common::signature::{Element, Port, SystemValue, Topology};
+use hlslc_common::signature::{Element, Port, SystemValue};
 use hlslc_common::{Diag, Diagnostics, Profile, Reported, ShaderKind};
-use hlslc_vsir::{ElementId, Op, Program};
+use hlslc_vsir::{ElementId, Function, Op, Program, Value};
 
-/// Refuses a shader that reads an input which its profile lacks, or that asks for both kinds of coverage.
-pub(super) fn check_inputs(
-    program: &Program,
-    diagnostics: &mut Diagnostics,
-) -> Result<(), Reported> {
-    let inputs = || {
-        program
-            .elements
-            .iter()
-            .filter(|(_, element)| element.port == Port::Input)
-    };
-    let input = |value| inputs().find(|(_, element)| element.system_value == value);
-    if let (Some(_), Some((_, inner))) = (
-        input(SystemValue::Coverage),
-        input(SystemValue::InnerCoverage),
-    ) {
-        return Err(diagnostics.error(
-            inner.span,
-            Diag::ConflictingCoverage,
-            "a shader takes SV_Coverage or SV_InnerCoverage, not both",
-        ));
+use crate::{Context, Outcome, Pass};
+
+pub(super) const PASS: Pass = Pass::new(
+    "check-signatures",
+    "Reports a read of an input that the profile lacks, and a system value that is left undefined.",
+    run,
+)
+.required()
+.implied_before("drop-idle-streams");
+
+fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
+    check_coverage(program, context.diagnostics)?;
+    check_inputs(program, context.diagnostics)?;
+    if program.profile.kind != ShaderKind::Geometry {
+        for root in program.roots() {
+            check_outputs(program, &program.functions[root], context.diagnostics)?;
+        }
     }
-    for (id, element) in inputs().filter(|(_, element)| is_lacking(element, program.profile)) {
-        let mut functions = program.roots().map(|root| &program.functions[root]);
-        if functions.any(|function| {
-            function
-                .uses()
-                .any(|value| function.op(value) == Op::Input(id))
-        }) {
-            let message = format!(
-                "{} has no input '{}' here",
-                program.profile, element.semantic
-            );
-            return Err(diagnostics.error(element.span, Diag::InvalidSemantic, message));
+    Ok(false)
+}
+
+fn inputs(program: &Program) -> impl Iterator<Item = (ElementId, &Element)> {
+    let elements = program.elements.iter();
+    elements.filter(|(_, element)| element.port == Port::Input)
+}
+
+fn check_coverage(program: &Program, diagnostics: &mut Diagnostics) -> Result<(), Reported> {
+    let find = |value| inputs(program).find(|(_, input)| input.system_value == value);
+    if find(SystemValue::Coverage).is_some()
+        && let Some((_, inner)) = find(SystemValue::InnerCoverage)
+    {
+        let message = "a shader takes SV_Coverage or SV_InnerCoverage, not both";
+        return Err(diagnostics.error(inner.span, Diag::ConflictingCoverage, message));
+    }
+    Ok(())
+}
+
+/// An input that the profile lacks may be declared, as long as it is not read.
+fn check_inputs(program: &Program, diagnostics: &mut Diagnostics) -> Result<(), Reported> {
+    let profile = program.profile;
+    for (id, input) in inputs(program).filter(|(_, input)| is_lacking(input, profile)) {
+        let reads_it =
+            |function: &Function| function.uses().any(|it| function.op(it) == Op::Input(id));
+        if program
+            .roots()
+            .any(|root| reads_it(&program.functions[root]))
+        {
+            let message = format!("{profile} has no input '{}' here", input.semantic);
+            return Err(diagnostics.error(input.span, Diag::InvalidSemantic, message));
         }
     }
     Ok(())
@@ -56,86 +70,26 @@ fn is_lacking(input: &Element, profile: Profile) -> bool {
     }
 }
 
-/// Refuses a shader that leaves undefined an output which the pipeline itself reads.
-pub(super) fn check_outputs(
+/// Refuses a function that leaves undefined an output which the pipeline itself reads.
+fn check_outputs(
     program: &Program,
+    function: &Function,
     diagnostics: &mut Diagnostics,
 ) -> Result<(), Reported> {
-    if program.profile.kind == ShaderKind::Geometry {
-        return Ok(());
-    }
-    for function in program.roots().map(|id| &program.functions[id]) {
-        for id in function.placed() {
-            let Op::Output(element) = function[id].op else {
-                continue;
-            };
-            let element = &program.elements[element];
-            let is_undefined = function
-                .args(id)
-                .iter()
-                .any(|&lane| lane.is_some() && function.op(lane) == Op::Undef);
-            if is_undefined
-                && !matches!(
-                    element.system_value,
-                    SystemValue::None | SystemValue::Target
-                )
-            {
-                let message = format!(
-                    "the pipeline reads '{}', so all of '{}' has to be written",
-                    element.semantic, element.name
-                );
-                return Err(diagnostics.error(
-                    element.span,
-                    Diag::SystemValuePartlyWritten,
-                    message,
-                ));
-            }
+    let is_undefined = |&lane: &Value| lane.is_some() && function.op(lane) == Op::Undef;
+    for id in function.placed() {
+        let Op::Output(element) = function[id].op else {
+            continue;
+        };
+        let output = &program.elements[element];
+        let may_be_undefined =
+            matches!(output.system_value, SystemValue::None | SystemValue::Target);
+        if !may_be_undefined && function.args(id).iter().any(is_undefined) {
+            let Element { semantic, name, .. } = output;
+            let message =
+                format!("the pipeline reads '{semantic}', so all of '{name}' has to be written");
+            return Err(diagnostics.error(output.span, Diag::SystemValuePartlyWritten, message));
         }
     }
     Ok(())
-}
-
-/// A geometry shader's stream has outputs only if the code appends to it, and a topology only if it appends or cuts.
-pub(super) fn drop_idle_streams(program: &mut Program) {
-    if program.profile.kind != ShaderKind::Geometry {
-        return;
-    }
-    let mut is_written = [false; 1 << u8::BITS];
-    let mut is_cut = [false; 1 << u8::BITS];
-    for (_, function) in program.functions.iter() {
-        for id in function.placed() {
-            match function[id].op {
-                Op::Emit(stream) => is_written[usize::from(stream)] = true,
-                Op::Output(element) => {
-                    is_written[usize::from(program.elements[element].stream)] = true
-                }
-                Op::Cut(stream) => is_cut[usize::from(stream)] = true,
-                _ => {}
-            }
-        }
-    }
-    for (stream, topology) in program.attributes.topologies.iter_mut().enumerate() {
-        if !is_written[stream] && !is_cut[stream] {
-            *topology = Topology::None;
-        }
-    }
-    // By old id. An instruction that names a dropped element is in no block, so any id will do for it.
-    let mut new_ids = Vec::with_capacity(program.elements.len());
-    for (_, element) in std::mem::replace(&mut program.elements, Arena::new()) {
-        let is_kept = element.port != Port::Output || is_written[usize::from(element.stream)];
-        new_ids.push(if is_kept {
-            program.elements.alloc(element)
-        } else {
-            ElementId::default()
-        });
-    }
-    for (_, inst) in program
-        .functions
-        .iter_mut()
-        .flat_map(|(_, function)| function.insts.iter_mut())
-    {
-        if let Op::Input(id) | Op::Output(id) = &mut inst.op {
-            *id = new_ids[id.index()];
-        }
-    }
 }

@@ -1,97 +1,131 @@
 //! Finds the resources and the constants that the code uses.
 
+use std::ops::{Index, IndexMut};
+
 use hlslc_common::ShaderKind;
 use hlslc_common::arithmetic::Alu;
 use hlslc_common::reflection::{Constant, RegisterClass, ResourceFlags, TypeClass};
-use hlslc_vsir::{Function, Op, Program, Value};
+use hlslc_vsir::{Function, FunctionId, InstId, Op, Program, ResourceId, Value};
 use smallvec::SmallVec;
 
-use crate::analysis::split_offset;
+use crate::analysis::{Analyses, split_offset};
+use crate::optimise::{ROW_BYTES, WORD_BYTES};
 
-/// The elements of a resource that the code names, in order: just 0 if it is not an array. A computed index
-/// counts as the first that it can reach.
-pub(super) type Usage = SmallVec<[u32; 4]>;
+/// The elements of a resource that the code names, in order: just 0 if it is no array. A computed
+/// index counts as the first element that it can reach.
+pub(super) type Elements = SmallVec<[u32; 4]>;
 
-/// The usage of each resource. It also marks the constants that are read, the buffers whose counter is used, and those
-/// that only a hull shader's patch phases read.
-pub(super) fn survey(program: &mut Program) -> Vec<Usage> {
-    let mut usages = vec![Usage::new(); program.resources.len()];
-    let roots: SmallVec<[_; 2]> = program.roots().collect();
-    // By resource: whether the entry point uses it, as against a hull shader's patch phases.
-    let mut in_entry = vec![false; usages.len()];
-    for (root, function) in roots.into_iter().map(|id| (id, &program.functions[id])) {
-        // By instruction: the lanes that are read.
-        let mut read = vec![0u8; function.insts.len()];
-        function
-            .uses()
-            .for_each(|value| read[value.inst().index()] |= 1 << value.lane());
-        for ((id, inst), lanes) in function
-            .insts
-            .iter()
-            .zip(read)
-            .filter(|&(_, lanes)| lanes != 0)
-        {
-            let (Op::Resource(resource) | Op::Uniform { resource, .. }) = inst.op else {
-                continue;
-            };
-            let element = function
-                .args(id)
-                .last()
-                .map_or(0, |&index| first_element(function, index));
-            in_entry[resource.index()] |= program.entry == Some(root);
-            let usage = &mut usages[resource.index()];
-            if let Err(position) = usage.binary_search(&element) {
-                usage.insert(position, element);
-            }
-            if let Op::Uniform { row, .. } = inst.op {
-                let constants = &mut program.resources[resource].constants;
-                match function.args(id).first() {
-                    Some(index) if index.is_some() && function.constant(*index).is_none() => {
-                        mark_indexed(constants, row)
-                    }
-                    _ => mark_constants(constants, row, lanes),
-                }
-            }
-        }
-        for id in function
-            .placed()
-            .filter(|&id| matches!(function[id].op, Op::IncrementCounter | Op::DecrementCounter))
-        {
-            if let Op::Resource(resource) = function.op(function.args(id)[0]) {
-                let flags = &mut program.resources[resource].flags;
-                flags.set(
-                    ResourceFlags::COUNTER,
-                    !flags.intersects(ResourceFlags::APPEND | ResourceFlags::CONSUME),
-                );
-            }
-        }
+/// The [`Elements`] in use of each resource.
+pub(super) struct Usages(Vec<Elements>);
+
+impl Usages {
+    pub fn iter(&self) -> impl Iterator<Item = (ResourceId, &Elements)> {
+        (0..).map(ResourceId::new).zip(&self.0)
+    }
+
+    pub fn is_used(&self, id: ResourceId) -> bool {
+        !self[id].is_empty()
+    }
+}
+
+impl Index<ResourceId> for Usages {
+    type Output = Elements;
+
+    fn index(&self, id: ResourceId) -> &Elements {
+        &self.0[id.index()]
+    }
+}
+
+impl IndexMut<ResourceId> for Usages {
+    fn index_mut(&mut self, id: ResourceId) -> &mut Elements {
+        &mut self.0[id.index()]
+    }
+}
+
+/// Also marks the constants that are read, the buffers whose counter is used, and those that only a
+/// hull shader's patch phases read.
+pub(super) fn find_usages(program: &mut Program, analyses: &Analyses) -> Usages {
+    let mut usages = Usages(vec![Elements::new(); program.resources.len()]);
+    if let Some(entry) = program.entry {
+        visit_function(program, entry, analyses, &mut usages);
     }
     if program.profile.kind == ShaderKind::Hull && !program.profile.at_least(5, 1) {
-        for ((_, resource), in_entry) in program.resources.iter_mut().zip(in_entry) {
-            if resource.class == RegisterClass::ConstantBuffer
-                && resource.register.is_none()
-                && !in_entry
-            {
+        for (id, resource) in program.resources.iter_mut() {
+            let is_buffer = resource.class == RegisterClass::ConstantBuffer;
+            if is_buffer && resource.register.is_none() && !usages.is_used(id) {
                 resource.flags |= ResourceFlags::PATCH_ONLY;
             }
         }
     }
+    for position in 0..program.patch_phases.len() {
+        let phase = program.patch_phases[position].function;
+        visit_function(program, phase, analyses, &mut usages);
+    }
+
     // FXC does not list the counters of a range whose first element is in use.
-    for ((_, resource), usage) in program.resources.iter_mut().zip(&usages) {
-        if program.profile.at_least(5, 1)
-            && !resource.dimensions.is_empty()
-            && usage.first() == Some(&0)
-        {
-            resource.flags.remove(ResourceFlags::COUNTER);
+    if program.profile.at_least(5, 1) {
+        for (id, resource) in program.resources.iter_mut() {
+            if !resource.dimensions.is_empty() && usages[id].first() == Some(&0) {
+                resource.flags.remove(ResourceFlags::COUNTER);
+            }
         }
     }
     usages
 }
 
-/// The first element of an array of resources that `index` can name, as far as its last operations show.
+fn visit_function(program: &mut Program, id: FunctionId, analyses: &Analyses, usages: &mut Usages) {
+    let function = &program.functions[id];
+    let uses = analyses.of(id).uses(function);
+    for (inst_id, inst) in function.insts.iter() {
+        let (Op::Resource(resource) | Op::Uniform { resource, .. }) = inst.op else {
+            continue;
+        };
+        if uses.lanes(inst_id).next().is_none() {
+            continue;
+        }
+        let args = function.args(inst_id);
+        let element = first_element(function, args[args.len() - 1]);
+        if let Err(position) = usages[resource].binary_search(&element) {
+            usages[resource].insert(position, element);
+        }
+        if let Op::Uniform { row, .. } = inst.op {
+            let constants = &mut program.resources[resource].constants;
+            if args[0].is_some() && function.constant(args[0]).is_none() {
+                mark_indexed(constants, row);
+            } else {
+                mark_words(constants, row, uses.lanes(inst_id));
+            }
+        }
+    }
+    for resource in function
+        .placed()
+        .filter_map(|it| counted_buffer(function, it))
+    {
+        // An append or consume buffer has its counter by its type, and is not listed with one.
+        let flags = &mut program.resources[resource].flags;
+        let is_implied = flags.intersects(ResourceFlags::APPEND | ResourceFlags::CONSUME);
+        flags.set(ResourceFlags::COUNTER, !is_implied);
+    }
+}
+
+/// The buffer whose hidden counter an instruction changes.
+fn counted_buffer(function: &Function, id: InstId) -> Option<ResourceId> {
+    if let Op::IncrementCounter | Op::DecrementCounter = function[id].op
+        && let Op::Resource(resource) = function.op(function.args(id)[0])
+    {
+        return Some(resource);
+    }
+    None
+}
+
+/// The first element of an array of resources that `index` can name, as far as its last operations
+/// show.
 fn first_element(function: &Function, index: Value) -> u32 {
     if index.is_none() {
         return 0;
+    }
+    if let Some(element) = function.constant(index) {
+        return element;
     }
     let (base, offset) = split_offset(function, index);
     let offset = u32::try_from(offset).unwrap_or(0);
@@ -100,7 +134,6 @@ fn first_element(function: &Function, index: Value) -> u32 {
         .get(1)
         .and_then(|&operand| function.constant(operand));
     match (function.op(base), operand) {
-        (Op::Const(element), _) => element.word().wrapping_add(offset),
         (Op::Alu(Alu::And | Alu::URem | Alu::UMin), Some(_)) => offset,
         // A `clamp`.
         (Op::Alu(Alu::IMin), Some(_))
@@ -118,31 +151,30 @@ fn is_aggregate(constant: &Constant) -> bool {
     constant.ty.elements != 0 || !matches!(constant.ty.class, TypeClass::Scalar | TypeClass::Vector)
 }
 
-/// Marks what a computed index counts from `row` in. Where constants alias, it may be any of several.
+/// Marks the constant in which a computed index counts from `row`. Where constants overlap, it may
+/// be any of several.
 fn mark_indexed(constants: &mut [Constant], row: u32) {
-    let rows = |it: &Constant| it.offset / 16..it.offset.saturating_add(it.size).div_ceil(16);
-    constants
-        .iter_mut()
-        .filter(|it| is_aggregate(it) && rows(it).contains(&row))
-        .for_each(|it| it.used = true);
+    for constant in constants {
+        let end = constant.offset.saturating_add(constant.size);
+        let rows = constant.offset / ROW_BYTES..end.div_ceil(ROW_BYTES);
+        constant.used |= is_aggregate(constant) && rows.contains(&row);
+    }
 }
 
-fn mark_constants(constants: &mut [Constant], row: u32, lanes: u8) {
-    let start = row.saturating_mul(16);
-    let in_row = |it: &&mut Constant| {
-        it.offset < start.saturating_add(16) && start < it.offset.saturating_add(it.size)
+/// Marks the constants that hold the `lanes` of a row.
+fn mark_words(constants: &mut [Constant], row: u32, lanes: impl Iterator<Item = Value>) {
+    let start = row.saturating_mul(ROW_BYTES);
+    let touches_row = |it: &&mut Constant| {
+        it.offset < start.saturating_add(ROW_BYTES) && start < it.offset.saturating_add(it.size)
     };
-    let mut near: SmallVec<[&mut Constant; 4]> = constants.iter_mut().filter(in_row).collect();
-    // With `packoffset` a scalar or vector may lie in the gaps of an array, and then it is the one that is meant.
-    near.sort_by_key(|it| is_aggregate(it));
-    for offset in (0..4)
-        .filter(|lane| lanes >> lane & 1 != 0)
-        .map(|lane| start | (4 * lane))
-    {
-        if let Some(constant) = near
-            .iter_mut()
-            .find(|it| offset.wrapping_sub(it.offset) < it.size)
-        {
+    let mut in_row: SmallVec<[_; 4]> = constants.iter_mut().filter(touches_row).collect();
+    // With `packoffset` a scalar or a vector may lie in the gaps of an array, and then it is the one
+    // that is meant.
+    in_row.sort_by_key(|it| is_aggregate(it));
+    for lane in lanes {
+        let offset = start | (WORD_BYTES * lane.lane() as u32);
+        let holds_word = |it: &&mut &mut Constant| offset.wrapping_sub(it.offset) < it.size;
+        if let Some(constant) = in_row.iter_mut().find(holds_word) {
             constant.used = true;
         }
     }

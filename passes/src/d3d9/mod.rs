@@ -25,7 +25,6 @@ mod uniforms;
 
 pub use self::level9::adopt_bindings;
 pub(crate) use self::loops::{Fate, fate};
-pub(crate) use self::predicate::predicate_loops;
 pub(crate) use self::target::LegacyFlow;
 pub(crate) use self::uniforms::tested_boolean;
 use crate::Pass;
@@ -33,6 +32,7 @@ use crate::Pass;
 /// The passes of this folder.
 pub const PASSES: &[Pass] = &[
     level9::ADAPT,
+    predicate::PASS,
     branches::PASS,
     samplers::PASS,
     floats::PASS,

@@ -18,13 +18,26 @@ use super::loops::{Bound, Fate, bound, fate, instructions_inside, is_heavy};
 use super::operands::operands;
 use crate::analysis::{self, Nesting, Ranges, Trips, count_trips};
 use crate::machine::block_ids;
+use crate::{Context, Outcome, Pass};
+
+pub(super) const PASS: Pass = Pass::new(
+    "predicate-loops",
+    "Takes the exits out of the Direct3D 9 loops that must be unrolled without a trip count.",
+    predicate_loops,
+)
+.required()
+.implied_before("unroll");
+
+/// The values that may be computed to count iterations.
+const MOST_STEPS: usize = 1 << 23;
 
 /// FXC unrolls a loop that it could run if the loop indexes an array of at most this length, and is not heavy.
 pub(super) const SHORT_ARRAY: u32 = 4;
 
 /// Leaves each such loop marked `[unroll]`, unless it can stay without its `break`s.
-/// Counting iterations spends `steps`.
-pub(crate) fn predicate_loops(program: &mut Program, steps: &mut usize) {
+fn predicate_loops(program: &mut Program, _: &mut Context<'_>) -> Outcome {
+    let steps = &mut { MOST_STEPS };
+    let mut changed = false;
     let is_shader = program.profile.is_d3d9()
         && matches!(program.profile.kind, ShaderKind::Vertex | ShaderKind::Pixel);
     for id in (0..program.functions.len()).map(hlslc_vsir::FunctionId::new) {
@@ -50,6 +63,7 @@ pub(crate) fn predicate_loops(program: &mut Program, steps: &mut usize) {
             .filter_map(|head| Loop::find(program, function, &nesting, &ranges, head, steps))
             .collect();
         drop(ranges);
+        changed |= !breaking.is_empty() || !found.is_empty();
         let function = &mut program.functions[id];
         for found in found {
             if found.is_straight {
@@ -61,6 +75,7 @@ pub(crate) fn predicate_loops(program: &mut Program, steps: &mut usize) {
             }
         }
     }
+    Ok(changed)
 }
 
 struct Loop {

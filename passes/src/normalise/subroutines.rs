@@ -2,11 +2,11 @@
 //! that could round differently.
 
 use crate::Pass;
-use crate::optimise::inline_calls;
+use crate::optimise::inline_exactly;
 
 pub(super) const PASS: Pass = Pass::new(
     "inline-subroutines",
     "Replaces each call of a bytecode subroutine or method by its blocks, keeping every bit of the results.",
-    |program, context| inline_calls(program, context, false),
+    |program, context| inline_exactly(program, context),
 )
 .required();

@@ -1,152 +1,176 @@
 //! Inlining. HLSL has no recursion and its targets pass no arguments, so every call goes.
 
 use hlslc_common::id_arena::Arena;
-use hlslc_common::{Diag, Flags, Span};
+use hlslc_common::{Diag, Diagnostics, Flags, Reported, Span};
 use hlslc_vsir::{Builder, Function, FunctionId, InstFlags, Program, Terminator};
 use petgraph::algo::toposort;
 use petgraph::graph::{DiGraph, NodeIndex};
 
-use super::MOST_INSTRUCTIONS;
-use super::rebuild::{Plan, Rewrite, Site, rebuild};
-use crate::{Context, Outcome, Pass};
+use super::rebuild::{Folding, Plan, Rewrite, Site, rebuild};
+use super::{MOST_INSTRUCTIONS, size_of_terminator};
+use crate::{Context, Log, Outcome, Pass};
 
 pub(super) const PASS: Pass =
-    Pass::new("inline", "Replaces every call by the callee's body.", run).required();
+    Pass::new("inline", "Replaces every call by the callee's body.", run).partly_required();
 
 /// How deep calls may nest.
 const DEEPEST_CALLS: usize = 1024;
 
 fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
-    inline_calls(program, context, true)
-}
-
-/// Unless `may_relax`, no result changes by a bit.
-pub(crate) fn inline_calls(
-    program: &mut Program,
-    context: &mut Context<'_>,
-    may_relax: bool,
-) -> Outcome {
-    if program.functions.len() == program.roots().count()
-        && program
-            .functions
-            .iter()
-            .all(|(_, function)| calls(function).next().is_none())
-    {
+    if !has_calls_or_callees(program) {
         return Ok(false);
     }
-    check_growth(program)
-        .map_err(|(span, code, message)| context.diagnostics.error(span, code, message))?;
-    let is_precise = |function: &Function| {
-        function
-            .insts
-            .iter()
-            .any(|(_, inst)| inst.flags.contains(InstFlags::PRECISE))
+    // What feeds a precise value is only marked by the next pass, so until then nothing may relax.
+    let folding = if has_precise_values(program) {
+        Folding::Exact
+    } else {
+        Folding::of(context)
     };
-    let relaxed = may_relax
-        && !program.flags.contains(Flags::IEEE_STRICT)
-        && !program
-            .functions
-            .iter()
-            .any(|(_, function)| is_precise(function));
-    let keeps_tests_apart = may_relax && !program.profile.is_d3d9();
-    let all = std::mem::take(&mut program.functions);
-    for root in program.entry.iter_mut().chain(
-        program
-            .patch_phases
-            .iter_mut()
-            .map(|phase| &mut phase.function),
-    ) {
-        let mut inliner = Inliner {
-            functions: &all,
-            keeps_tests_apart,
-        };
-        *root = program
-            .functions
-            .alloc(rebuild(&all[*root], relaxed, &mut inliner));
+    let repeated_tests = if program.profile.is_d3d9() {
+        RepeatedTests::Merge
+    } else {
+        RepeatedTests::KeepApart
+    };
+    inline_all(program, context, folding, repeated_tests)
+}
+
+/// Inlines every call of a program that was read from bytecode. No result changes by a bit.
+pub(crate) fn inline_exactly(program: &mut Program, context: &mut Context<'_>) -> Outcome {
+    if !has_calls_or_callees(program) {
+        return Ok(false);
+    }
+    inline_all(program, context, Folding::Exact, RepeatedTests::Merge)
+}
+
+/// What becomes of the tests that [`InstFlags::DISTINCT`] describes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum RepeatedTests {
+    Merge,
+    KeepApart,
+}
+
+/// Leaves the entry point and the patch phases as the only functions.
+fn inline_all(
+    program: &mut Program,
+    context: &mut Context<'_>,
+    folding: Folding,
+    repeated_tests: RepeatedTests,
+) -> Outcome {
+    check_growth(program, context.diagnostics)?;
+    let functions = std::mem::take(&mut program.functions);
+    let mut inliner = Inliner {
+        functions: &functions,
+        repeated_tests,
+        log: context.log,
+    };
+    let phases = program.patch_phases.iter_mut();
+    for root in (program.entry.iter_mut()).chain(phases.map(|phase| &mut phase.function)) {
+        let inlined = rebuild(&functions[*root], folding, &mut inliner);
+        *root = program.functions.alloc(inlined);
     }
     Ok(true)
 }
 
-fn calls(function: &Function) -> impl Iterator<Item = (FunctionId, Span)> + '_ {
-    function
-        .blocks
-        .iter()
-        .filter_map(|(_, block)| match block.terminator {
-            Terminator::Call { function, .. } => Some((function, block.span)),
-            _ => None,
-        })
+fn has_calls_or_callees(program: &Program) -> bool {
+    program.functions.len() != program.roots().count() || has_calls(program)
+}
+
+/// Whether any function has a call.
+pub(super) fn has_calls(program: &Program) -> bool {
+    let mut functions = program.functions.iter();
+    functions.any(|(_, function)| calls(function).next().is_some())
+}
+
+fn has_precise_values(program: &Program) -> bool {
+    let functions = program.functions.iter();
+    let mut insts = functions.flat_map(|(_, function)| function.insts.iter());
+    program.flags.contains(Flags::IEEE_STRICT)
+        || insts.any(|(_, inst)| inst.flags.contains(InstFlags::PRECISE))
+}
+
+/// The callee and the place of each call.
+fn calls(function: &Function) -> impl Iterator<Item = (FunctionId, Span)> {
+    let blocks = function.blocks.iter();
+    blocks.filter_map(|(_, block)| match block.terminator {
+        Terminator::Call { function, .. } => Some((function, block.span)),
+        _ => None,
+    })
+}
+
+/// A function with all its calls inlined.
+#[derive(Clone, Copy)]
+struct Growth {
+    instructions: usize,
+    /// How deep the calls nest.
+    depth: usize,
 }
 
 /// Refuses recursion, and programs that would grow past the limits, before anything is copied.
-fn check_growth(program: &Program) -> Result<(), (Span, Diag, String)> {
-    let mut graph = DiGraph::<(usize, usize), ()>::with_capacity(
-        program.functions.len(),
-        program.functions.len(),
-    );
-    for (_, function) in program.functions.iter() {
-        let ends: usize = function
-            .blocks
-            .iter()
-            .map(|(_, block)| 1 + block.terminator.args().len() / 4)
-            .sum();
-        graph.add_node((function.insts.len() + ends, 0));
-    }
-    for (id, function) in program.functions.iter() {
-        graph.extend_with_edges(
-            calls(function).map(|(callee, _)| (callee.index() as u32, id.index() as u32)),
-        );
-    }
+fn check_growth(program: &Program, diagnostics: &mut Diagnostics) -> Result<(), Reported> {
+    let mut graph = call_graph(program);
     let function_at = |node: NodeIndex| &program.functions[FunctionId::new(node.index())];
     let callees_first = toposort(&graph, None).map_err(|cycle| {
         let function = function_at(cycle.node_id());
-        let span = calls(function)
-            .next()
-            .map_or_else(Span::default, |call| call.1);
-        (
-            span,
-            Diag::InvalidObjectUse,
-            format!(
-                "'{}' calls itself, and shaders cannot recurse",
-                function.name
-            ),
-        )
+        let (_, span) = calls(function).next().unwrap_or_default();
+        let name = &function.name;
+        let message = format!("'{name}' calls itself, and shaders cannot recurse");
+        diagnostics.error(span, Diag::InvalidObjectUse, message)
     })?;
     for node in callees_first {
         for (callee, span) in calls(function_at(node)) {
-            let ((size, depth), caller) = (graph[NodeIndex::new(callee.index())], &mut graph[node]);
-            *caller = (caller.0 + size, caller.1.max(depth + 1));
-            if caller.0 > MOST_INSTRUCTIONS {
-                return Err((
-                    span,
-                    Diag::LimitExceeded,
-                    format!("inlining passes the limit of {MOST_INSTRUCTIONS} instructions"),
-                ));
-            } else if caller.1 > DEEPEST_CALLS {
-                return Err((
-                    span,
-                    Diag::LimitExceeded,
-                    format!("calls nest deeper than the limit of {DEEPEST_CALLS}"),
-                ));
-            }
+            let callee = graph[NodeIndex::new(callee.index())];
+            let caller = &mut graph[node];
+            caller.instructions += callee.instructions;
+            caller.depth = caller.depth.max(callee.depth + 1);
+            let message = if caller.instructions > MOST_INSTRUCTIONS {
+                format!("inlining passes the limit of {MOST_INSTRUCTIONS} instructions")
+            } else if caller.depth > DEEPEST_CALLS {
+                format!("calls nest deeper than the limit of {DEEPEST_CALLS}")
+            } else {
+                continue;
+            };
+            return Err(diagnostics.error(span, Diag::LimitExceeded, message));
         }
     }
     Ok(())
 }
 
+/// A node for each function, with its own size, and an edge from each callee to its caller.
+fn call_graph(program: &Program) -> DiGraph<Growth, ()> {
+    let count = program.functions.len();
+    let mut graph = DiGraph::with_capacity(count, count);
+    for (_, function) in program.functions.iter() {
+        let terminators = function.blocks.iter().map(|(_, block)| &block.terminator);
+        graph.add_node(Growth {
+            instructions: function.insts.len() + terminators.map(size_of_terminator).sum::<usize>(),
+            depth: 0,
+        });
+    }
+    for (caller, function) in program.functions.iter() {
+        for (callee, _) in calls(function) {
+            let [from, to] = [callee, caller].map(|id| NodeIndex::new(id.index()));
+            graph.add_edge(from, to, ());
+        }
+    }
+    graph
+}
+
 struct Inliner<'a> {
     functions: &'a Arena<Function, FunctionId>,
-    keeps_tests_apart: bool,
+    repeated_tests: RepeatedTests,
+    log: Log<'a>,
 }
 
 impl<'a> Rewrite<'a> for Inliner<'a> {
     fn begin(&mut self, builder: &mut Builder) {
-        builder.keeps_tests_apart = self.keeps_tests_apart;
+        builder.keeps_tests_apart = self.repeated_tests == RepeatedTests::KeepApart;
     }
 
     fn plan(&mut self, site: &Site<'_>) -> Plan<'a> {
-        match site.source[site.head].terminator {
-            Terminator::Call { function, .. } => Plan::Inline(&self.functions[function]),
-            _ => Plan::Copy,
-        }
+        let Terminator::Call { function, .. } = site.source[site.head].terminator else {
+            return Plan::Copy;
+        };
+        self.log.count("calls-inlined", 1);
+        Plan::Inline(&self.functions[function])
     }
 }

@@ -1,10 +1,13 @@
-//! Gives an entry point one return, with all outputs written just before it, for Direct3D 9, which has no other kind.
+//! Gives an entry point one return, with all outputs written just before it, for a target that
+//! cannot return early. Until then the outputs are held in slots.
 
-use hlslc_vsir::{Builder, Inst, Op, Program, Slot, Terminator, Type, Value};
+use hlslc_common::Span;
+use hlslc_vsir::{Builder, Function, Inst, Op, Program, Slot, Terminator, Type, Value};
 use indexmap::IndexMap;
 
-use super::rebuild::{Rewrite, rebuild};
+use super::rebuild::{Folding, Rewrite, rebuild};
 use super::replace_functions;
+use crate::target::Target;
 use crate::{Context, Outcome, Pass};
 
 pub(super) const PASS: Pass = Pass::new(
@@ -14,63 +17,76 @@ pub(super) const PASS: Pass = Pass::new(
 )
 .required();
 
-fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
-    if !program.profile.is_d3d9() && !program.profile.is_level9() {
+fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
+    if Target::of(program.profile).early_returns {
         return Ok(false);
     }
     Ok(replace_functions(program, |_, function| {
-        function
-            .blocks
-            .iter()
-            .rev()
-            .skip(1)
-            .find(|(_, block)| matches!(block.terminator, Terminator::Return(_)))?;
-        let mut outputs = IndexMap::new();
-        for id in function
-            .placed()
-            .filter(|&id| matches!(function[id].op, Op::Output(_)))
-        {
-            let (lanes, _) = outputs
-                .entry(function[id].op)
-                .or_insert(([None; 4], function[id].span));
-            for (lane, &value) in lanes
-                .iter_mut()
-                .zip(function.args(id))
-                .filter(|(_, value)| value.is_some())
-            {
-                *lane = Some(function.ty(value));
-            }
+        let all_but_last = function.blocks.iter().rev().skip(1);
+        let early_returns = all_but_last
+            .filter(|(_, block)| matches!(block.terminator, Terminator::Return(_)))
+            .count();
+        if early_returns == 0 {
+            return None;
         }
-        Some(rebuild(
-            function,
-            true,
-            &mut Outputs {
-                types: outputs,
-                slots: None,
-            },
-        ))
+        context.count("returns-merged", early_returns);
+        let mut outputs = DeferredOutputs::find(function);
+        Some(rebuild(function, Folding::Relaxed, &mut outputs))
     }))
 }
 
-struct Outputs {
-    /// For each output operation, the types of the lanes that it ever writes, and its first place in the source.
-    types: IndexMap<Op, ([Option<Type>; 4], hlslc_common::Span)>,
-    /// The first of four slots an output.
+/// One output element.
+struct Output {
+    /// By lane, for those that are ever written.
+    types: [Option<Type>; 4],
+    /// Of the first write.
+    span: Span,
+    /// The first of four, once the builder is there.
     slots: Option<Slot>,
 }
 
-impl Rewrite<'_> for Outputs {
+/// By the operation that writes them.
+struct DeferredOutputs(IndexMap<Op, Output>);
+
+impl DeferredOutputs {
+    fn find(function: &Function) -> Self {
+        let mut outputs = IndexMap::new();
+        for id in function.placed() {
+            let Inst { op, span, .. } = function[id];
+            if !matches!(op, Op::Output(_)) {
+                continue;
+            }
+            let output = outputs.entry(op).or_insert(Output {
+                types: [None; 4],
+                span,
+                slots: None,
+            });
+            for (ty, &value) in output.types.iter_mut().zip(function.args(id)) {
+                if value.is_some() {
+                    *ty = Some(function.ty(value));
+                }
+            }
+        }
+        Self(outputs)
+    }
+}
+
+impl Rewrite<'_> for DeferredOutputs {
     fn begin(&mut self, builder: &mut Builder) {
-        self.slots = Some(builder.next_slot());
-        for ty in self.types.values().flat_map(|(lanes, _)| lanes) {
-            builder.new_slot(ty.unwrap_or_default());
+        for output in self.0.values_mut() {
+            output.slots = Some(builder.next_slot());
+            for ty in output.types {
+                builder.new_slot(ty.unwrap_or_default());
+            }
         }
     }
 
     fn inst(&mut self, builder: &mut Builder, inst: &Inst, args: &[Value]) -> Option<[Value; 4]> {
-        let first = self.slots?.offset(4 * self.types.get_index_of(&inst.op)?);
-        for (lane, &value) in args.iter().enumerate().filter(|(_, value)| value.is_some()) {
-            builder.set(first.offset(lane), value);
+        let slots = self.0.get(&inst.op)?.slots?;
+        for (lane, &value) in args.iter().enumerate() {
+            if value.is_some() {
+                builder.set(slots.offset(lane), value);
+            }
         }
         Some([Value::NONE; 4])
     }
@@ -80,14 +96,13 @@ impl Rewrite<'_> for Outputs {
     }
 
     fn end(&mut self, builder: &mut Builder) {
-        let Some(slots) = self.slots else { return };
-        for (position, (&op, &(lanes, span))) in self.types.iter().enumerate() {
-            let values = [0, 1, 2, 3].map(|lane| {
-                lanes[lane].map_or(Value::NONE, |_| {
-                    builder.get(slots.offset(4 * position + lane))
-                })
+        for (&op, output) in &self.0 {
+            let slots = output.slots.expect("`begin` has made them");
+            let values = [0, 1, 2, 3].map(|lane| match output.types[lane] {
+                Some(_) => builder.get(slots.offset(lane)),
+                None => Value::NONE,
             });
-            builder.span = span;
+            builder.span = output.span;
             builder.effect(op, &values);
         }
     }

@@ -1,8 +1,9 @@
-//! Merges the tests that were kept apart so that the same resources are bound as in FXC: see [`InstFlags::DISTINCT`].
+//! Merges the tests that were kept apart so that the same resources are bound as in FXC: see
+//! [`InstFlags::DISTINCT`].
 
-use hlslc_vsir::{Function, InstFlags, Program};
+use hlslc_vsir::{InstFlags, InstId, Program};
 
-use super::rebuild::rebuild;
+use super::rebuild::{Folding, rebuild};
 use super::remove_dead_code;
 use crate::{Context, Outcome, Pass};
 
@@ -13,24 +14,21 @@ pub(super) const PASS: Pass = Pass::new(
 )
 .after(&["bind-resources"]);
 
-fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
-    Ok(program
-        .functions
-        .iter_mut()
-        .fold(false, |changed, (_, function)| merge(function) | changed))
-}
-
-fn merge(function: &mut Function) -> bool {
-    if !function
-        .placed()
-        .any(|id| function[id].flags.contains(InstFlags::DISTINCT))
-    {
-        return false;
+fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
+    let mut changed = false;
+    for (_, function) in program.functions.iter_mut() {
+        let is_distinct = |&id: &InstId| function[id].flags.contains(InstFlags::DISTINCT);
+        let count = function.placed().filter(is_distinct).count();
+        if count == 0 {
+            continue;
+        }
+        for (_, inst) in function.insts.iter_mut() {
+            inst.flags.remove(InstFlags::DISTINCT);
+        }
+        *function = rebuild(function, Folding::Relaxed, &mut ());
+        remove_dead_code(function);
+        context.count("tests-released", count);
+        changed = true;
     }
-    for (_, inst) in function.insts.iter_mut() {
-        inst.flags.remove(InstFlags::DISTINCT);
-    }
-    *function = rebuild(function, true, &mut ());
-    remove_dead_code(function);
-    true
+    Ok(changed)
 }

@@ -1,9 +1,11 @@
-//! Spreads `precise` from the values that the source marks to everything that feeds them.
+//! Spreads `precise` from the values that the source marks to everything that feeds them: through
+//! operands, block parameters and variables.
 
 use hlslc_common::Flags;
-use hlslc_vsir::{Cfg, Function, InstFlags, InstId, Op, Program};
+use hlslc_vsir::{Function, InstFlags, InstId, Op, Program, VariableId};
 
-use crate::analysis::Nesting;
+use super::incoming_values;
+use crate::analysis::{FunctionAnalyses, Preserved};
 use crate::{Context, Outcome, Pass};
 
 pub(super) const PASS: Pass = Pass::new(
@@ -11,61 +13,62 @@ pub(super) const PASS: Pass = Pass::new(
     "Marks all that feeds a precise value as precise; under /Gis, everything.",
     run,
 )
-.required();
+.required()
+.preserves(Preserved::all());
 
-fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
-    let strict = program.flags.contains(Flags::IEEE_STRICT);
+fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
+    let is_strict = program.flags.contains(Flags::IEEE_STRICT);
     let mut changed = false;
-    for (_, function) in program.functions.iter_mut() {
-        let is_marked = |&id: &InstId| strict || function[id].flags.contains(InstFlags::PRECISE);
-        let marked: Vec<InstId> = function.placed().filter(is_marked).collect();
-        if !marked.is_empty() {
-            spread(function, marked);
+    for (id, function) in program.functions.iter_mut() {
+        let is_root = |&id: &InstId| is_strict || function[id].flags.contains(InstFlags::PRECISE);
+        let roots: Vec<InstId> = function.placed().filter(is_root).collect();
+        if !roots.is_empty() {
+            let marked = spread(function, context.analyses.of(id), roots);
+            context.count("instructions-marked", marked);
             changed = true;
         }
     }
     Ok(changed)
 }
 
-fn spread(function: &mut Function, mut work: Vec<InstId>) {
-    let (cfg, nesting) = (Cfg::new(function), Nesting::new(function));
-    let mut seen = vec![false; function.insts.len()];
+/// Returns how many instructions are precise afterwards.
+fn spread(function: &mut Function, analyses: &FunctionAnalyses, mut work: Vec<InstId>) -> usize {
+    let cfg = analyses.cfg(function);
+    let nesting = analyses.nesting(function);
+    let mut is_visited = vec![false; function.insts.len()];
     let mut variables = Vec::new();
+    let mut marked = 0;
     while let Some(id) = work.pop() {
-        let Some(block) = nesting
-            .block_of(id)
-            .filter(|_| !std::mem::replace(&mut seen[id.index()], true))
-        else {
+        let Some(block) = nesting.block_of(id) else {
             continue;
         };
-        work.extend(
-            function
-                .args(id)
-                .iter()
-                .filter(|arg| arg.is_some())
-                .map(|arg| arg.inst()),
-        );
+        if std::mem::replace(&mut is_visited[id.index()], true) {
+            continue;
+        }
+        let operands = function.args(id).iter().filter(|arg| arg.is_some());
+        work.extend(operands.map(|arg| arg.inst()));
         match function[id].op {
             Op::Param => {
-                let position = function[block]
-                    .params
-                    .iter()
-                    .position(|&param| param == id)
-                    .unwrap_or(0);
-                work.extend(cfg.predecessors(block).filter_map(|from| {
-                    Some(function[from].terminator.args().get(position)?.inst())
-                }));
+                work.extend(incoming_values(function, cfg, block, id).map(|value| value.inst()));
             }
             Op::Load { variable, .. } if !variables.contains(&variable) => {
                 variables.push(variable);
-                work.extend(
-                    function.placed().filter(
-                        |&id| matches!(function[id].op, Op::Store { variable: stored, .. } if stored == variable),
-                    ),
-                );
+                work.extend(stores_to(function, variable));
             }
-            _ => function[id].flags |= InstFlags::PRECISE,
+            _ => {
+                function[id].flags |= InstFlags::PRECISE;
+                marked += 1;
+            }
         }
     }
+    // The copies that only carried the mark can go now.
     function.is_simplified = false;
+    marked
+}
+
+fn stores_to(function: &Function, wanted: VariableId) -> impl Iterator<Item = InstId> {
+    function.placed().filter(move |&id| match function[id].op {
+        Op::Store { variable, .. } => variable == wanted,
+        _ => false,
+    })
 }

@@ -1,12 +1,13 @@
 //! Gives zero to the uninitialised arguments of jumps, where garbage would show.
 //!
-//! FXC starts a variable at zero if a loop carries it before it has a value, and shaders in the wild depend on that.
-//! Direct3D 9 computes logic, and in vertex shaders every choice, with arithmetic, which garbage in the side that is
-//! not chosen would spoil.
+//! FXC starts a variable at zero if a loop carries it before it has a value, and real shaders
+//! depend on that. Direct3D 9 computes logic, and in vertex shaders every select, with arithmetic.
+//! There garbage in the side that is not chosen would spoil the result.
 
-use hlslc_common::ShaderKind;
-use hlslc_vsir::{Bits, BlockId, Function, Inst, Op, Program, Terminator, Type};
+use hlslc_common::{Profile, ShaderKind};
+use hlslc_vsir::{Function, Inst, Op, Program, Terminator, Type};
 
+use crate::analysis::Preserved;
 use crate::{Context, Outcome, Pass};
 
 pub(super) const PASS: Pass = Pass::new(
@@ -14,39 +15,47 @@ pub(super) const PASS: Pass = Pass::new(
     "Makes zero of uninitialised values that a loop carries or Direct3D 9 merges.",
     run,
 )
-.required();
+.required()
+.preserves(Preserved::CFG.union(Preserved::NESTING));
 
-fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
-    let profile = program.profile;
-    let spreads =
-        |ty| profile.is_d3d9() && (ty == Type::Bool || profile.kind == ShaderKind::Vertex);
-    Ok(program
-        .functions
-        .iter_mut()
-        .fold(false, |changed, (_, function)| {
-            zero(function, spreads) | changed
-        }))
+fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
+    let mut zeroed = 0;
+    for (_, function) in program.functions.iter_mut() {
+        zeroed += zero_arguments(function, program.profile);
+    }
+    context.count("values-zeroed", zeroed);
+    Ok(zeroed > 0)
 }
 
-fn zero(function: &mut Function, spreads: impl Fn(Type) -> bool) -> bool {
-    let mut borders_loop = vec![false; function.blocks.len()];
-    let mut changed = false;
-    for block in (0..function.blocks.len()).map(BlockId::new) {
+/// Returns how many there were.
+fn zero_arguments(function: &mut Function, profile: Profile) -> usize {
+    // By block: it is the header or the merge block of a loop.
+    let mut belongs_to_loop = vec![false; function.blocks.len()];
+    let mut zeroed = 0;
+    for block in function.block_ids() {
         if let Terminator::Loop { header, merge, .. } = function[block].terminator {
-            (borders_loop[header.index()], borders_loop[merge.index()]) = (true, true);
+            belongs_to_loop[header.index()] = true;
+            belongs_to_loop[merge.index()] = true;
         }
         let Some(target) = function[block].terminator.receiver() else {
             continue;
         };
         for position in 0..function[block].terminator.args().len() {
-            let Inst { op, ty, span, .. } =
-                function[function[block].terminator.args()[position].inst()];
-            if op == Op::Undef && (borders_loop[target.index()] || spreads(ty)) {
-                let zero = function.add(Inst::new(Op::Const(Bits::ZERO), ty, 1, span), &[]);
-                function[block].terminator.args_mut()[position] = zero.lane(0);
-                changed = true;
+            let arg = function[block].terminator.args()[position];
+            let Inst { op, ty, span, .. } = function[arg.inst()];
+            if op == Op::Undef
+                && (belongs_to_loop[target.index()] || merges_by_arithmetic(profile, ty))
+            {
+                let zero = function.add_constant(ty, 0u32);
+                function[zero.inst()].span = span;
+                function[block].terminator.args_mut()[position] = zero;
+                zeroed += 1;
             }
         }
     }
-    changed
+    zeroed
+}
+
+fn merges_by_arithmetic(profile: Profile, ty: Type) -> bool {
+    profile.is_d3d9() && (ty == Type::Bool || profile.kind == ShaderKind::Vertex)
 }

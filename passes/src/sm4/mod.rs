@@ -29,12 +29,12 @@ pub const PASSES: &[Pass] = &[
 pub const PIPELINES: &[(&str, &str)] = &[
     (
         "sm4-Od",
-        "generic, split-doubles, find-races, bind-resources, index-inputs, legalise-sm4, fuse, \
+        "generic, split-doubles, find-races, bind, index-inputs, legalise-sm4, fuse, \
          allocate-registers, assign-precisions, copy-through-spares, initialise-arrays",
     ),
     (
         "sm4",
-        "generic, split-doubles, find-races, bind-resources, merge-tests, index-inputs, \
+        "generic, split-doubles, find-races, bind, merge-tests, index-inputs, \
          legalise-sm4, fuse, join-accesses, sink-outputs, lift, pack, pair, shift, schedule, \
          allocate-registers, assign-precisions, copy-through-spares, initialise-arrays",
     ),

@@ -1,17 +1,18 @@
-//! Dead code and dead lanes. Everything is taken for dead until a write or a return needs it, so values that only feed
-//! each other round a loop go, and so do constructs that compute nothing.
+//! Aggressive dead code elimination, by mark and sweep.
+//!
+//! Everything is taken for dead until a write or a return needs it. So values that only feed each
+//! other round a loop go, and so do constructs that compute nothing. Control dependence needs no
+//! analysis here: code depends on the constructs around it.
 
 mod mark;
 
-use hlslc_common::reflection::{RegisterClass, Resource};
-use hlslc_vsir::{
-    BlockId, Effect, Function, InstId, Op, Program, ResourceId, Stage, Terminator, Value,
-    VariableId,
-};
-use rustc_hash::FxHashMap;
+use hlslc_common::reflection::RegisterClass;
+use hlslc_vsir::{Effect, Function, InstId, Op, Program, ResourceId, Terminator, Value};
 
 use self::mark::{Marks, mark};
-use super::rebuild::{Plan, Rewrite, Site, rebuild};
+use super::function_ids;
+use super::rebuild::{Folding, Plan, Rewrite, Site, rebuild};
+use crate::analysis::{FunctionAnalyses, Preserved};
 use crate::{Context, Outcome, Pass};
 
 pub(super) const PASS: Pass = Pass::new(
@@ -19,168 +20,207 @@ pub(super) const PASS: Pass = Pass::new(
     "Removes instructions, lanes, parameters, stores and control flow that no result needs.",
     run,
 )
-.required();
+.partly_required()
+.preserves(Preserved::CFG);
 
-fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
-    // With calls left, another function may read what this one stores.
-    let keeps_stores = program.functions.len() > program.roots().count();
-    let restructures = program.stage == Stage::Generic;
-    let is_shared = |(id, resource): (ResourceId, &Resource)| {
-        (resource.class == RegisterClass::Shared && !keeps_stores).then_some(id)
+/// What may be removed besides instructions without effects, and parameters.
+#[derive(Clone, Copy)]
+pub(super) struct Removable<'a> {
+    /// The stores to the lanes of a variable that nothing reads.
+    pub stores: bool,
+    /// The stores and atomics on these resources, if nothing reads them.
+    pub shared_memory: &'a [ResourceId],
+    pub constructs: bool,
+}
+
+fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
+    // Dead code may be illegal, and holds registers, so most of this pass is required. With calls
+    // left, another function may read what this one stores.
+    let stores = !context.only_required() && program.functions.len() == program.roots().count();
+    let shared = shared_memory(program);
+    let removable = Removable {
+        stores,
+        shared_memory: if stores { &shared } else { &[] },
+        constructs: true,
     };
-    let shared: Vec<ResourceId> = program.resources.iter().filter_map(is_shared).collect();
-    Ok(program
-        .functions
-        .iter_mut()
-        .fold(false, |changed, (_, function)| {
-            sweep(function, &shared, keeps_stores, restructures) | changed
-        }))
-}
-
-/// Removes the unused instructions and parameters of a function with no calls, in any stage before allocation, and
-/// leaves its control flow as it is. Returns whether there were any.
-pub fn remove_dead_code(function: &mut Function) -> bool {
-    sweep(function, &[], false, false)
-}
-
-fn sweep(
-    function: &mut Function,
-    shared: &[ResourceId],
-    keeps_stores: bool,
-    restructures: bool,
-) -> bool {
-    if function.blocks.len() == 1
-        && shared.is_empty()
-        && let Some(changed) = sweep_straight_code(function)
-    {
-        return changed;
-    }
-    let Marks {
-        insts: live,
-        constructs,
-        read_lanes,
-    } = mark(function, shared, keeps_stores, restructures);
-
-    let (settled, mut changed) = (function.is_simplified, false);
-    for id in (0..function.blocks.len()).map(BlockId::new) {
-        let has_dead_params = |&target: &BlockId| {
-            function[target]
-                .params
-                .iter()
-                .any(|param| !live[param.index()])
-        };
-        if let Some(target) = function[id].terminator.receiver().filter(has_dead_params) {
-            let mut is_live = function[target]
-                .params
-                .iter()
-                .map(|param| live[param.index()])
-                .collect::<Vec<_>>()
-                .into_iter();
-            if let Terminator::Jump { args, .. } | Terminator::Loop { args, .. } =
-                &mut function[id].terminator
-            {
-                args.retain(|_| is_live.next() == Some(true));
-            }
+    let mut changed = false;
+    for id in function_ids(program) {
+        let function = &mut program.functions[id];
+        let swept = sweep(function, context.analyses.of(id), removable);
+        if swept.constructs > 0 {
+            context.analyses.invalidate(id, Preserved::empty());
         }
+        context.count("constructs-removed", swept.constructs);
+        context.count("instructions-removed", swept.insts);
+        context.count("lanes-removed", swept.lanes);
+        changed |= swept.constructs + swept.insts + swept.lanes > 0;
     }
+    Ok(changed)
+}
+
+/// The `groupshared` variables.
+pub(super) fn shared_memory(program: &Program) -> Vec<ResourceId> {
+    let resources = program.resources.iter();
+    let shared = resources.filter(|(_, resource)| resource.class == RegisterClass::Shared);
+    shared.map(|(id, _)| id).collect()
+}
+
+/// Removes the unused instructions and parameters of a function with no calls, in any stage before
+/// allocation, and leaves its control flow as it is. Returns whether there were any.
+pub fn remove_dead_code(function: &mut Function) -> bool {
+    let removable = Removable {
+        stores: true,
+        shared_memory: &[],
+        constructs: false,
+    };
+    let swept = sweep(function, &FunctionAnalyses::default(), removable);
+    swept.insts + swept.lanes > 0
+}
+
+/// How much one sweep has removed.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Swept {
+    /// Parameters included.
+    insts: usize,
+    /// Of stores that stay.
+    lanes: usize,
+    constructs: usize,
+}
+
+pub(super) fn sweep(
+    function: &mut Function,
+    analyses: &FunctionAnalyses,
+    removable: Removable<'_>,
+) -> Swept {
+    let mut swept = Swept::default();
+    if function.blocks.len() == 1
+        && removable.shared_memory.is_empty()
+        && let Some(insts) = sweep_straight_code(function)
+    {
+        return Swept { insts, ..swept };
+    }
+    let marks = mark(function, analyses, removable);
+    // Removing code gives the builder nothing new to fold.
+    let was_simplified = function.is_simplified;
+    drop_dead_arguments(function, &marks);
     for (_, block) in function.blocks.iter_mut() {
         let before = block.insts.len() + block.params.len();
-        block.insts.retain(|id| live[id.index()]);
-        block.params.retain(|id| live[id.index()]);
-        changed |= block.insts.len() + block.params.len() < before;
+        block.insts.retain(|&id| marks.is_live(id));
+        block.params.retain(|&id| marks.is_live(id));
+        swept.insts += before - block.insts.len() - block.params.len();
     }
-    if !keeps_stores && !read_lanes.is_empty() {
-        drop_unread_lanes(function, &read_lanes);
+    if removable.stores && !marks.read_lanes.is_empty() {
+        swept.lanes = drop_unread_lanes(function, &marks);
     }
-    function.is_simplified = settled;
-    if function
-        .blocks
-        .iter()
-        .any(|(id, block)| block.terminator.merge().is_some() && !constructs[id.index()])
-    {
-        *function = rebuild_without(function, &constructs);
-        changed = true;
+    function.is_simplified = was_simplified;
+
+    let heads = function.blocks.iter();
+    swept.constructs = heads
+        .filter(|&(id, block)| block.terminator.merge().is_some() && !marks.constructs[id.index()])
+        .count();
+    if swept.constructs > 0 {
+        remove_constructs(function, &marks);
     }
-    changed
+    swept
 }
 
-/// Does one block in one walk. Gives up, with nothing changed, at a store to a variable.
-fn sweep_straight_code(function: &mut Function) -> Option<bool> {
-    let (mut live, mut changed) = (vec![false; function.insts.len()], false);
-    let need = |live: &mut [bool], values: &[Value]| {
+/// Does a function of one block in one backward walk, and returns how many instructions went. It
+/// gives up, with nothing changed, at a store to a variable.
+fn sweep_straight_code(function: &mut Function) -> Option<usize> {
+    let mut is_live = vec![false; function.insts.len()];
+    let need = |is_live: &mut [bool], values: &[Value]| {
         for value in values {
-            if let Some(flag) = live.get_mut(value.inst().index()) {
+            // An absent operand lies past the end.
+            if let Some(flag) = is_live.get_mut(value.inst().index()) {
                 *flag = true;
             }
         }
     };
-    need(&mut live, function[Function::ENTRY].terminator.args());
-    for &id in function[Function::ENTRY].insts.iter().rev() {
+    let block = &function[Function::ENTRY];
+    need(&mut is_live, block.terminator.args());
+    let mut dead = 0;
+    for &id in block.insts.iter().rev() {
         match function[id].op {
-            _ if live[id.index()] => {}
+            _ if is_live[id.index()] => {}
             Op::Store { .. } => return None,
-            op if op.effect() == Effect::Writes => live[id.index()] = true,
+            op if op.effect() == Effect::Writes => is_live[id.index()] = true,
             _ => {
-                changed = true;
+                dead += 1;
                 continue;
             }
         }
-        need(&mut live, function.args(id));
+        need(&mut is_live, function.args(id));
     }
-    if changed {
-        function[Function::ENTRY]
-            .insts
-            .retain(|id| live[id.index()]);
+    if dead > 0 {
+        let block = &mut function[Function::ENTRY];
+        block.insts.retain(|id| is_live[id.index()]);
     }
-    Some(changed)
+    Some(dead)
 }
 
-fn drop_unread_lanes(function: &mut Function, read_lanes: &FxHashMap<VariableId, u8>) {
-    let stores: Vec<InstId> = function
-        .placed()
-        .filter(|&id| matches!(function[id].op, Op::Store { .. }))
-        .collect();
+/// Takes from each jump the arguments of dead parameters.
+fn drop_dead_arguments(function: &mut Function, marks: &Marks) {
+    for block in function.block_ids() {
+        let Some(target) = function[block].terminator.receiver() else {
+            continue;
+        };
+        if function[target].params.iter().all(|&id| marks.is_live(id)) {
+            continue;
+        }
+        let mut params = function[target].params.clone().into_iter();
+        if let Some(args) = function[block].terminator.passed_values_mut() {
+            args.retain(|_| params.next().is_some_and(|id| marks.is_live(id)));
+        }
+    }
+}
+
+/// Takes from each store the lanes that no load reads, and returns their number.
+fn drop_unread_lanes(function: &mut Function, marks: &Marks) -> usize {
+    let is_store = |&id: &InstId| matches!(function[id].op, Op::Store { .. });
+    let stores: Vec<InstId> = function.placed().filter(is_store).collect();
+    let mut dropped = 0;
     for id in stores {
         let Op::Store { variable, .. } = function[id].op else {
             continue;
         };
-        let read = read_lanes.get(&variable).copied().unwrap_or(0);
-        for (_, value) in function.args_mut(id)[1..]
-            .iter_mut()
-            .enumerate()
-            .filter(|(lane, _)| read >> lane & 1 == 0)
-        {
-            *value = Value::NONE;
+        let read = marks.read_lanes.get(&variable).copied().unwrap_or(0);
+        for (lane, value) in function.args_mut(id)[1..].iter_mut().enumerate() {
+            if read >> lane & 1 == 0 && value.is_some() {
+                *value = Value::NONE;
+                dropped += 1;
+            }
         }
     }
+    dropped
 }
 
-fn rebuild_without(function: &mut Function, is_live: &[bool]) -> Function {
-    struct Remover<'a>(&'a [bool]);
-    impl<'a> Rewrite<'a> for Remover<'_> {
-        fn plan(&mut self, site: &Site<'_>) -> Plan<'a> {
-            if self.0[site.head.index()] {
-                Plan::Copy
-            } else {
-                Plan::Remove
-            }
-        }
-    }
+fn remove_constructs(function: &mut Function, marks: &Marks) {
+    // Their conditions have been removed, so the copy must not look for them.
     for (id, block) in function.blocks.iter_mut() {
-        if let (
-            false,
-            Terminator::If {
-                condition: value, ..
-            }
-            | Terminator::Switch {
-                selector: value, ..
-            },
-        ) = (is_live[id.index()], &mut block.terminator)
+        if !marks.constructs[id.index()]
+            && let Terminator::If { .. } | Terminator::Switch { .. } = block.terminator
         {
-            *value = Value::NONE;
+            block.terminator.args_mut()[0] = Value::NONE;
         }
     }
-    let mut smaller = rebuild(function, function.is_simplified, &mut Remover(is_live));
-    remove_dead_code(&mut smaller);
-    smaller
+    // Relaxed rules are only safe once `precise` has spread, which a simplified function shows.
+    let folding = if function.is_simplified {
+        Folding::Relaxed
+    } else {
+        Folding::Exact
+    };
+    *function = rebuild(function, folding, &mut Remover(marks));
+    remove_dead_code(function);
+}
+
+struct Remover<'a>(&'a Marks);
+
+impl<'a> Rewrite<'a> for Remover<'_> {
+    fn plan(&mut self, site: &Site<'_>) -> Plan<'a> {
+        if self.0.constructs[site.head.index()] {
+            Plan::Copy
+        } else {
+            Plan::Remove
+        }
+    }
 }

@@ -6,104 +6,71 @@ use hlslc_vsir::{Builder, Function, Inst, InstId, Op, Program, Slot, Type, Value
 use rustc_hash::FxHashMap;
 
 use super::origins::Rows;
-use super::survey::{Fate, Usage};
-use crate::optimise::rebuild::{Rewrite, rebuild};
+use super::storage::Storage;
+use crate::optimise::rebuild::{Folding, Rewrite, rebuild};
 
-/// `usages`, `fates` and `tables`, which hold the constants of those that become tables, are by variable.
+/// `storages` is by variable.
 pub(super) fn replace_accesses(
     program: &Program,
     function: &Function,
-    usages: &[Usage],
-    fates: Vec<Fate>,
-    tables: Vec<VariableId>,
+    storages: &[Storage],
+    folding: Folding,
 ) -> Function {
-    let (rows, current) = Default::default();
-    rebuild(
+    let mut promoter = Promoter {
+        program,
         function,
-        true,
-        &mut Promoter {
-            program,
-            function,
-            usages,
-            fates,
-            tables,
-            rows,
-            current,
-        },
-    )
+        storages,
+        slots: FxHashMap::default(),
+        current: InstId::default(),
+    };
+    rebuild(function, folding, &mut promoter)
+}
+
+/// What a load or a store names: row `row + index` of a variable.
+#[derive(Clone, Copy)]
+struct Access {
+    variable: VariableId,
+    row: u32,
+    /// A value of the copy. It may be absent.
+    index: Value,
+}
+
+/// A row that an access may touch.
+struct Candidate {
+    /// That of its first lane.
+    slots: Slot,
+    /// The condition under which it does.
+    is_chosen: Value,
 }
 
 struct Promoter<'a> {
     program: &'a Program,
     function: &'a Function,
-    /// By variable.
-    usages: &'a [Usage],
-    fates: Vec<Fate>,
-    tables: Vec<VariableId>,
+    storages: &'a [Storage],
     /// The first slot of each row that has become values.
-    rows: FxHashMap<(VariableId, u32), Slot>,
+    slots: FxHashMap<(VariableId, u32), Slot>,
     /// The instruction of `function` that is being copied.
     current: InstId,
 }
 
-impl Promoter<'_> {
-    /// The rows that an access may touch, each with the condition under which it does.
-    fn reach(
-        &self,
-        builder: &mut Builder,
-        variable: VariableId,
-        row: u32,
-        index: Value,
-    ) -> Vec<(Slot, Value)> {
-        if index.is_none() {
-            return self
-                .rows
-                .get(&(variable, row))
-                .map(|&slot| (slot, builder.boolean(true)))
-                .into_iter()
-                .collect();
-        }
-        let rows = 0..self.program.variables[variable].rows;
-        let test = |candidate: u32| {
-            let distance = builder.int(candidate.wrapping_sub(row));
-            (
-                self.rows[&(variable, candidate)],
-                builder.alu(Alu::IEq, &[index, distance]),
-            )
-        };
-        rows.map(test).collect()
-    }
-}
-
 impl Rewrite<'_> for Promoter<'_> {
+    /// Makes slots for the rows that may be touched, which in a large array may be few.
     fn begin(&mut self, builder: &mut Builder) {
         for id in self.function.placed() {
-            let (Op::Load { variable: key, row } | Op::Store { variable: key, row }) =
-                self.function[id].op
+            let (Op::Load { variable, row } | Op::Store { variable, row }) = self.function[id].op
             else {
                 continue;
             };
-            let variable = &self.program.variables[key];
-            if self.fates[key.index()] != Fate::Values {
+            if !matches!(self.storages[variable.index()], Storage::Values) {
                 continue;
             }
-            let rows = if self.function.args(id)[0].is_some() {
-                0..variable.rows
-            } else {
-                row..variable.rows.min(row.saturating_add(1))
-            };
-            for row in rows {
-                self.rows.entry((key, row)).or_insert_with(|| {
-                    let first = builder.next_slot();
-                    for lane in 0..usize::from(variable.lanes) {
-                        let slot = builder.new_slot(variable.ty);
-                        if let Some(initial) = variable.initial.get(row as usize) {
-                            let value = builder.constant(variable.ty, initial[lane]);
-                            builder.set(slot, value);
-                        }
-                    }
-                    first
-                });
+            let row_count = self.program.variables[variable].rows;
+            if self.function.args(id)[0].is_some() {
+                for row in 0..row_count {
+                    self.make_slots(builder, variable, row);
+                }
+            } else if row < row_count {
+                self.make_slots(builder, variable, row);
             }
         }
     }
@@ -113,106 +80,145 @@ impl Rewrite<'_> for Promoter<'_> {
     }
 
     fn inst(&mut self, builder: &mut Builder, inst: &Inst, args: &[Value]) -> Option<[Value; 4]> {
-        let (Op::Load { variable, row }
-        | Op::Store { variable, row }
-        | Op::Table { variable, row }) = inst.op
-        else {
-            return None;
+        let access = |variable, row| Access {
+            variable,
+            row,
+            index: args[0],
         };
-        let (index, mut results) = (args[0], [Value::NONE; 4]);
-        let fate = if let Op::Table { .. } = inst.op {
-            Fate::Memory
-        } else {
-            self.fates[variable.index()]
-        };
-        let held = &self.program.variables[variable];
-        match fate {
-            Fate::Memory => {
-                let words = held
-                    .initial
-                    .get(row as usize)
-                    .filter(|_| matches!(inst.op, Op::Table { .. }) && index.is_none())?;
-                return Some(words.map(|bits| builder.constant(inst.ty, bits)));
+        match inst.op {
+            Op::Table { variable, row } if args[0].is_none() => {
+                let words = self.program.variables[variable].initial.get(row as usize)?;
+                Some(words.map(|bits| builder.constant(inst.ty, bits)))
             }
-            Fate::Table | Fate::Alias(..) | Fate::Uniforms if args.len() > 1 => {}
-            Fate::Table => {
-                return Some(builder.emit(
-                    Op::Table {
-                        variable: self.tables[variable.index()],
-                        row,
-                    },
-                    inst.ty,
-                    inst.lanes(),
-                    args,
-                ));
+            Op::Load { variable, row } => self.load(builder, inst, access(variable, row)),
+            Op::Store { variable, row } => {
+                self.store(builder, access(variable, row), &args[1..])?;
+                Some([Value::NONE; 4])
             }
-            Fate::Uniforms => {
-                // The copy of the index may have folded further, so the rows are those of the source.
+            _ => None,
+        }
+    }
+}
+
+impl Promoter<'_> {
+    fn make_slots(&mut self, builder: &mut Builder, id: VariableId, row: u32) {
+        let variable = &self.program.variables[id];
+        self.slots.entry((id, row)).or_insert_with(|| {
+            let first = builder.next_slot();
+            for lane in 0..usize::from(variable.lanes) {
+                let slot = builder.new_slot(variable.ty);
+                if let Some(initial) = variable.initial.get(row as usize) {
+                    let value = builder.constant(variable.ty, initial[lane]);
+                    builder.set(slot, value);
+                }
+            }
+            first
+        });
+    }
+
+    /// The results of a load, or `None` if it stays.
+    fn load(&self, builder: &mut Builder, inst: &Inst, access: Access) -> Option<[Value; 4]> {
+        let Access { row, index, .. } = access;
+        let held = match &self.storages[access.variable.index()] {
+            Storage::Memory => return None,
+            &Storage::Table(variable) => {
+                let table = Op::Table { variable, row };
+                return Some(builder.emit(table, inst.ty, inst.lanes(), &[index]));
+            }
+            Storage::Uniforms(origins) => {
+                // The copy of the index may have folded further, so the rows are the source's.
                 let rows = Rows::of(self.function, row, self.function.args(self.current)[0]);
-                results = self.usages[variable.index()].origins[&rows]
-                    .read(builder, rows, row, index, inst.ty);
+                origins[&rows].read(builder, rows, row, index, inst.ty)
             }
-            Fate::Alias(op, ty) => {
-                let row = builder.int(row);
-                let position = if index.is_some() {
-                    builder.alu(Alu::IAdd, &[index, row])
-                } else {
-                    row
-                };
-                let lanes = if let Op::Input(element) = op {
-                    self.program.elements[element].lanes.into()
-                } else {
-                    1
-                };
-                results = builder.emit(op, ty, lanes, &[position]);
+            &Storage::Alias(op, ty) => self.read_alias(builder, op, ty, access),
+            Storage::Values => self.read_values(builder, access)?,
+        };
+        let mut results = [Value::NONE; 4];
+        for (result, value) in results.iter_mut().zip(held).take(inst.lanes()) {
+            if value.is_some() {
+                *result = builder.bitcast(value, inst.ty);
             }
-            Fate::Values => {
-                let reach = self.reach(builder, variable, row, index);
-                let is_pixel = self.program.profile.kind == ShaderKind::Pixel;
-                // An access out of bounds stays, to be reported if it survives.
-                reach.first()?;
-                for (slots, is_chosen) in reach {
-                    for (lane, result) in results.iter_mut().enumerate().take(held.lanes.into()) {
-                        let slot = slots.offset(lane);
-                        match args.get(1 + lane) {
-                            // As in FXC, an index that names no row reads zeros, where that takes only one more `cmp`.
-                            None if result.is_none()
-                                && index.is_some()
-                                && held.ty != Type::Handle
-                                && is_pixel =>
-                            {
-                                let args =
-                                    [is_chosen, builder.get(slot), builder.constant(held.ty, 0)];
-                                *result = builder.alu(Alu::Select, &args);
-                            }
-                            None if result.is_none() => *result = builder.get(slot),
-                            None => {
-                                let here = builder.get(slot);
-                                *result = builder.alu(Alu::Select, &[is_chosen, here, *result]);
-                            }
-                            Some(&new) if new.is_some() => {
-                                let new = builder.bitcast(new, held.ty);
-                                let old = if index.is_some() {
-                                    builder.get(slot)
-                                } else {
-                                    new
-                                };
-                                let kept = builder.alu(Alu::Select, &[is_chosen, new, old]);
-                                builder.set(slot, kept);
-                            }
-                            Some(_) => {}
-                        }
-                    }
+        }
+        Some(results)
+    }
+
+    fn read_alias(&self, builder: &mut Builder, op: Op, ty: Type, access: Access) -> [Value; 4] {
+        let mut position = builder.int(access.row);
+        if access.index.is_some() {
+            position = builder.alu(Alu::IAdd, &[access.index, position]);
+        }
+        let lanes = match op {
+            Op::Input(element) => self.program.elements[element].lanes.into(),
+            _ => 1,
+        };
+        builder.emit(op, ty, lanes, &[position])
+    }
+
+    fn read_values(&self, builder: &mut Builder, access: Access) -> Option<[Value; 4]> {
+        let variable = &self.program.variables[access.variable];
+        // As in FXC, an index that names no row reads zeros where that takes only one more `cmp`.
+        // Elsewhere it reads the first row.
+        let falls_back_to_zero = access.index.is_some()
+            && variable.ty != Type::Handle
+            && self.program.profile.kind == ShaderKind::Pixel;
+        let mut results = [Value::NONE; 4];
+        for Candidate { slots, is_chosen } in self.candidates(builder, access)? {
+            for (lane, result) in results.iter_mut().enumerate().take(variable.lanes.into()) {
+                let here = builder.get(slots.offset(lane));
+                if result.is_none() && falls_back_to_zero {
+                    *result = builder.constant(variable.ty, 0);
+                }
+                if result.is_none() {
+                    *result = here;
+                } else {
+                    *result = builder.alu(Alu::Select, &[is_chosen, here, *result]);
                 }
             }
         }
-        let lanes = inst.lanes();
-        Some(std::array::from_fn(|lane| {
-            if lane < lanes && results[lane].is_some() {
-                builder.bitcast(results[lane], inst.ty)
-            } else {
-                Value::NONE
+        Some(results)
+    }
+
+    /// Gives `None` if the store stays.
+    fn store(&self, builder: &mut Builder, access: Access, lanes: &[Value]) -> Option<()> {
+        match self.storages[access.variable.index()] {
+            Storage::Memory => return None,
+            // The loads read these contents from elsewhere.
+            Storage::Table(_) | Storage::Alias(..) | Storage::Uniforms(_) => return Some(()),
+            Storage::Values => {}
+        }
+        let variable = &self.program.variables[access.variable];
+        for Candidate { slots, is_chosen } in self.candidates(builder, access)? {
+            for (lane, &new) in lanes.iter().enumerate().take(variable.lanes.into()) {
+                if new.is_none() {
+                    continue;
+                }
+                let mut value = builder.bitcast(new, variable.ty);
+                if access.index.is_some() {
+                    let old = builder.get(slots.offset(lane));
+                    value = builder.alu(Alu::Select, &[is_chosen, value, old]);
+                }
+                builder.set(slots.offset(lane), value);
             }
-        }))
+        }
+        Some(())
+    }
+
+    /// The rows that an access may touch. `None` if it is out of bounds: it then stays, to be
+    /// reported if it survives.
+    fn candidates(&self, builder: &mut Builder, access: Access) -> Option<Vec<Candidate>> {
+        if access.index.is_none() {
+            let slots = *self.slots.get(&(access.variable, access.row))?;
+            let is_chosen = builder.boolean(true);
+            return Some(vec![Candidate { slots, is_chosen }]);
+        }
+        let mut candidates = Vec::new();
+        for row in 0..self.program.variables[access.variable].rows {
+            let distance = builder.int(row.wrapping_sub(access.row));
+            candidates.push(Candidate {
+                slots: self.slots[&(access.variable, row)],
+                is_chosen: builder.alu(Alu::IEq, &[access.index, distance]),
+            });
+        }
+        (!candidates.is_empty()).then_some(candidates)
     }
 }

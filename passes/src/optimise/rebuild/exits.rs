@@ -1,53 +1,58 @@
-//! Jumps out of constructs that no longer exist: inlined functions, unrolled loops and dissolved switches.
+//! Jumps out of *dissolved* constructs, which the copy no longer has: inlined functions, the
+//! iterations of unrolled loops, and the cases of a switch that becomes `if`s.
 //!
-//! Such a jump sets a flag. Inside a real loop or switch it then breaks; elsewhere the code that it skips is put under
-//! an `if` on the flag. The builder folds flags that are known, so an exit at the very end costs nothing.
+//! Structured control flow has no `goto`, so such a jump *escapes*: it sets a flag, and the code
+//! that it would have skipped tests the flag. Inside a loop or switch of the copy, that test is a
+//! `break`. Elsewhere the skipped code goes under an `if`, a *guard*. The builder folds flags that
+//! are known, so an escape at the very end of a construct costs nothing.
 
 use hlslc_common::arithmetic::Alu;
-use hlslc_vsir::{BlockId, Builder, Hint, Slot, Type, Value};
+use hlslc_vsir::{BlockId, Builder, Hint, Slot, Terminator, Type, Value};
 
-use super::{Copier, Frame};
+use super::copier::{Copier, Frame};
 
-/// Something open that a jump may have to cross.
+/// Targets limit nesting, so after this many guards they are closed and one new one is opened.
+const MOST_NESTED_GUARDS: usize = 4;
+
+/// An open construct that a jump may have to cross.
 #[derive(Clone, Copy)]
 pub(super) enum Level {
-    /// A loop or switch of the copy.
-    Real,
-    /// A construct that is gone, with the flag that says control has left it.
+    /// A loop or switch of the copy, which `break` leaves.
+    Breakable,
+    /// A dissolved construct, with the flag that says control has left it.
     Dissolved(Slot),
 }
 
-/// The outermost level that a stretch of code may have left.
+/// The outermost level that a stretch of code may have escaped from.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct Pending(usize);
+pub(super) struct Escape(usize);
 
-impl Pending {
-    pub(super) const NONE: Self = Self(usize::MAX);
+impl Escape {
+    /// No jump has escaped.
+    pub const NONE: Self = Self(usize::MAX);
 
-    pub(super) fn or(self, other: Self) -> Self {
+    pub fn or(self, other: Self) -> Self {
         Self(self.0.min(other.0))
     }
 }
 
-/// The `if`s that skip the rest of one region.
+/// The open guards of one region.
 #[derive(Default)]
 pub(super) struct Guards {
     open: usize,
     /// The blocks of the region that were copied under them.
-    blocks: Vec<BlockId>,
+    covered: Vec<BlockId>,
 }
 
-/// Targets limit nesting, so after this many guards they are closed and one new one is opened.
-const MOST_NESTED: usize = 4;
-
 impl Guards {
-    pub(super) fn note(&mut self, block: BlockId) {
+    /// Notes that `block` is copied next.
+    pub fn cover(&mut self, block: BlockId) {
         if self.open > 0 {
-            self.blocks.push(block);
+            self.covered.push(block);
         }
     }
 
-    pub(super) fn close(self, builder: &mut Builder) {
+    pub fn close(self, builder: &mut Builder) {
         for _ in 0..self.open {
             builder.end_if();
         }
@@ -56,102 +61,111 @@ impl Guards {
 
 impl<'a> Copier<'a, '_> {
     /// Opens a dissolved construct, and returns its level.
-    pub(super) fn dissolve(&mut self) -> usize {
+    pub fn open_dissolved_level(&mut self) -> usize {
         let flag = self.new_flag();
         self.levels.push(Level::Dissolved(flag));
         self.levels.len() - 1
     }
 
-    pub(super) fn new_flag(&mut self) -> Slot {
-        let (flag, no) = (
-            self.builder.new_slot(Type::Bool),
-            self.builder.boolean(false),
-        );
+    /// A boolean slot that starts as false.
+    pub fn new_flag(&mut self) -> Slot {
+        let flag = self.builder.new_slot(Type::Bool);
+        let no = self.builder.boolean(false);
         self.builder.set(flag, no);
         flag
     }
 
-    /// Closes the innermost level, and returns what of `pending` reaches beyond it.
-    pub(super) fn close_level(&mut self, pending: Pending) -> Pending {
+    /// Closes the innermost level, and returns `escape` if it goes further out.
+    pub fn close_level(&mut self, escape: Escape) -> Escape {
         self.levels.pop();
-        if pending.0 < self.levels.len() {
-            pending
+        if escape.0 < self.levels.len() {
+            escape
         } else {
-            Pending::NONE
+            Escape::NONE
         }
     }
 
-    /// Jumps out of `level`.
-    pub(super) fn exit(&mut self, level: usize) -> Pending {
+    /// Jumps out of the dissolved construct at `level`.
+    pub fn escape_from(&mut self, level: usize) -> Escape {
+        // Every level on the way is marked as left. So skipped code need only test the innermost.
         let yes = self.builder.boolean(true);
         for &crossed in &self.levels[level..] {
             if let Level::Dissolved(flag) = crossed {
                 self.builder.set(flag, yes);
             }
         }
-        if let Some(Level::Real) = self.levels.last() {
+        if self.can_break() {
             self.builder.break_out();
         }
-        Pending(level)
+        Escape(level)
     }
 
-    /// Keeps the rest of a region, from `merge` on, from running after a jump.
-    pub(super) fn skip_if_left(
+    /// Keeps the rest of a region, from `merge` on, from running after an escape out of the
+    /// construct before it.
+    pub fn skip_rest_after_escape(
         &mut self,
         frame: &mut Frame<'a>,
         guards: &mut Guards,
         merge: BlockId,
     ) {
-        let flag_of = |level: &Level| {
-            if let Level::Dissolved(flag) = *level {
-                Some(flag)
-            } else {
-                None
+        if frame.source[merge].terminator == Terminator::Unreachable {
+            // No path of the source comes here, so every path of the copy that does has escaped.
+            if self.can_break() {
+                self.builder.break_out();
             }
-        };
-        let Some(flag) = self.levels.iter().rev().find_map(flag_of) else {
+            return;
+        }
+        let innermost_flag = self.levels.iter().rev().find_map(|level| match *level {
+            Level::Dissolved(flag) => Some(flag),
+            Level::Breakable => None,
+        });
+        let Some(flag) = innermost_flag else {
             return;
         };
-        if let Some(Level::Real) = self.levels.last() {
-            let left = self.builder.get(flag);
-            self.builder.begin_if(left, Hint::None);
+        if self.can_break() {
+            let has_escaped = self.builder.get(flag);
+            self.builder.begin_if(has_escaped, Hint::None);
             self.builder.break_out();
             self.builder.end_if();
             return;
         }
-        if guards.open == MOST_NESTED {
-            self.unnest(frame, std::mem::take(guards), merge);
+        // The flag stays set after any of the earlier escapes, so one guard can replace them all.
+        if guards.open == MOST_NESTED_GUARDS {
+            self.close_guards_early(frame, std::mem::take(guards), merge);
         }
         self.begin_unless(flag);
         guards.open += 1;
     }
 
-    /// Opens an `if` whose arm runs when `flag` is clear, and knows that it is.
-    pub(super) fn begin_unless(&mut self, flag: Slot) {
+    /// Opens an `if` whose arm runs when `flag` is clear.
+    pub fn begin_unless(&mut self, flag: Slot) {
         let is_set = self.builder.get(flag);
-        let (is_clear, no) = (
-            self.builder.alu(Alu::Not, &[is_set]),
-            self.builder.boolean(false),
-        );
+        let is_clear = self.builder.alu(Alu::Not, &[is_set]);
+        let no = self.builder.boolean(false);
         self.builder.begin_if(is_clear, Hint::None);
+        // This changes nothing at run time, but lets later tests of the flag fold.
         self.builder.set(flag, no);
     }
 
-    /// Closes `guards` while their region goes on, keeping what was computed under them visible.
-    fn unnest(&mut self, frame: &mut Frame<'a>, guards: Guards, merge: BlockId) {
+    fn can_break(&self) -> bool {
+        matches!(self.levels.last(), Some(Level::Breakable))
+    }
+
+    /// Closes `guards` while their region goes on at `merge`.
+    ///
+    /// The rest of the region may use any value that was made under them, so all are passed out.
+    /// They are undefined where a guard was not entered, but there the next guard skips their uses.
+    fn close_guards_early(&mut self, frame: &mut Frame<'a>, guards: Guards, merge: BlockId) {
         let source = frame.source;
-        let made = guards
-            .blocks
-            .iter()
-            .flat_map(|&block| source[block].params.iter().chain(&source[block].insts));
-        let lanes = made
-            .chain(&source[merge].params)
-            .flat_map(|&id| (0..source[id].lanes()).map(move |lane| id.lane(lane)));
-        let originals: Vec<Value> = lanes.collect();
-        let mut copies: Vec<Value> = originals
-            .iter()
-            .map(|value| frame.copies[value.index()])
-            .collect();
+        let covered = guards.covered.iter().map(|&block| &source[block]);
+        let insts = covered.flat_map(|block| block.params.iter().chain(&block.insts));
+        let mut originals = Vec::new();
+        for &id in insts.chain(&source[merge].params) {
+            originals.extend_from_slice(&id.lanes()[..source[id].lanes()]);
+        }
+
+        let copy_of = |original: &Value| frame.copies[original.index()];
+        let mut copies: Vec<Value> = originals.iter().map(copy_of).collect();
         for _ in 0..guards.open {
             self.builder.end_if_keeping(&mut copies);
         }

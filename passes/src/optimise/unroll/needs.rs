@@ -1,201 +1,252 @@
-//! Which loops have to go for the program to be legal.
+//! How badly each loop has to go.
+//!
+//! A need comes from the loop itself, from a derivative in it, or from an operand that the target
+//! wants as a literal. The last kind is traced back through the data flow, to the loops whose
+//! parameters the operand is computed from.
 
 use hlslc_common::{Diag, Diagnostics, Span};
 use hlslc_vsir::{
-    BlockId, Cfg, Effect, Function, Hint, InstId, Op, Program, Terminator, TextureOp,
-    TextureOperands, Type, Value,
+    BlockId, Effect, Function, Hint, InstId, Op, Program, Terminator, TextureOp, TextureOperands,
+    Type, Value,
 };
 
-use crate::analysis::{Among, Nesting, Uniformity};
-use crate::d3d9::{Fate, fate};
-use crate::target::Target;
+use crate::analysis::{Among, FunctionAnalyses};
+use crate::optimise::incoming_values;
+use crate::target::{LoopSupport, Target};
 
 /// Why a loop should not stay one, weakest reason first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Need {
+pub(in crate::optimise) enum Need {
     None,
-    /// The target can read constants at a computed index only by selecting among them all.
-    Convenient,
+    /// Its counter indexes constants, which the target can only do by selecting among them all.
+    IndexesConstants,
     /// The same for a variable, which then takes a register for each row.
-    Preferred,
-    /// The loop must go. If its length is unknown, a later pass says what is wrong.
+    IndexesVariable,
+    /// An operand that has to be a literal comes from its counter. If the loop stays, the check of
+    /// that operand reports it.
     Literal,
-    /// The loop must go, or it is an error.
-    Forced,
+    /// It takes a derivative, and the pixels of a quad may leave it at different times.
+    Derivative,
+    /// The target cannot run it.
+    Unsupported,
+    /// `mark-single-trips` has found that it runs at most once.
+    SingleTrip,
+    /// `[unroll]`.
+    Marked,
 }
 
-/// The need of each loop, by head.
-pub(super) fn needs(
+impl Need {
+    /// Whether the code is legal with the loop in it.
+    pub fn is_optional(self) -> bool {
+        self < Self::Literal
+    }
+
+    /// Whether it is an error of the loop itself if it stays.
+    pub fn is_forced(self) -> bool {
+        self > Self::Literal
+    }
+
+    /// For a remark.
+    pub fn reason(self) -> &'static str {
+        match self {
+            Self::None => "it need not be",
+            Self::IndexesConstants => "its counter indexes constants, which the profile cannot do",
+            Self::IndexesVariable => "its counter indexes an array, which the profile cannot do",
+            Self::Literal => "the profile needs a literal where the code uses its counter",
+            Self::Derivative => "it takes a derivative, and its trip count varies between pixels",
+            Self::Unsupported => "the profile cannot run it",
+            Self::SingleTrip => "it runs at most once",
+            Self::Marked => "it is marked [unroll]",
+        }
+    }
+}
+
+/// The need of each loop, by head. Warns of derivatives in loops whose trip count varies.
+pub(in crate::optimise) fn find_needs(
     program: &Program,
     function: &Function,
-    nesting: &Nesting,
+    analyses: &FunctionAnalyses,
     diagnostics: &mut Diagnostics,
 ) -> Vec<Need> {
-    let target = Target::of(program.profile);
-    let mut needs = vec![Need::None; function.blocks.len()];
-    let mut literals = Vec::new();
-    let mut uniformity = None;
+    let mut finder = Finder {
+        program,
+        function,
+        analyses,
+        target: Target::of(program.profile),
+        needs: vec![Need::None; function.blocks.len()],
+        operands: Vec::new(),
+    };
     for (id, block) in function.blocks.iter() {
         if let Terminator::Loop { hint, .. } = block.terminator {
-            needs[id.index()] = match (hint, target.loops, target.static_loops) {
-                (Hint::Unroll(_) | Hint::SingleTrip, ..) | (_, false, false) => Need::Forced,
-                _ if fate(program, function, id) == Some(Fate::Unrolled) => Need::Forced,
-                (Hint::None, false, true) if !program.profile.is_d3d9() => Need::Literal,
-                _ => Need::None,
-            };
+            finder.needs[id.index()] = finder.own_need(id, hint);
         }
         for &inst in &block.insts {
-            literal_operands(program, function, target, inst, &mut literals);
-            if function[inst].op.effect() != Effect::Convergent
-                || matches!(function[inst].op, Op::Interpolate(..))
+            finder.collect_literal_operands(inst);
+            let op = function[inst].op;
+            if op.effect() == Effect::Convergent && !matches!(op, Op::Interpolate(..)) {
+                finder.note_derivative(id, inst, diagnostics);
+            }
+        }
+    }
+    finder.trace_operands();
+    finder.needs
+}
+
+struct Finder<'a> {
+    program: &'a Program,
+    function: &'a Function,
+    analyses: &'a FunctionAnalyses,
+    target: Target,
+    needs: Vec<Need>,
+    /// The computed values that should be literals, and how badly.
+    operands: Vec<(Value, Need)>,
+}
+
+impl Finder<'_> {
+    fn own_need(&self, head: BlockId, hint: Hint) -> Need {
+        let target = self.target;
+        let support = || target.flow.loop_support(self.program, self.function, head);
+        match hint {
+            Hint::Unroll(_) => Need::Marked,
+            Hint::SingleTrip => Need::SingleTrip,
+            _ if !target.loops && !target.static_loops => Need::Unsupported,
+            _ if support() == Some(LoopSupport::Unsupported) => Need::Unsupported,
+            // The model 4 half of a `level_9` shader is unrolled wherever the other half has to be.
+            // If the trip count is unknown, that half says what is wrong.
+            Hint::None if !target.loops && !self.program.profile.is_d3d9() => Need::Literal,
+            _ => Need::None,
+        }
+    }
+
+    /// A derivative reads its operand in the neighbouring pixels. If the operand is computed in a
+    /// loop that a neighbour has left, it is not there.
+    fn note_derivative(&mut self, block: BlockId, inst: InstId, diagnostics: &mut Diagnostics) {
+        let function = self.function;
+        let nesting = self.analyses.nesting(function);
+        for head in nesting.ancestors(block) {
+            let Terminator::Loop { hint, .. } = function[head].terminator else {
+                continue;
+            };
+            let is_from_loop = |arg: &Value| {
+                arg.is_some() && nesting.block_of(arg.inst()).is_some_and(|it| it > head)
+            };
+            if self.needs[head.index()].is_forced() || !function.args(inst).iter().any(is_from_loop)
             {
                 continue;
             }
-            for head in nesting.ancestors(id) {
-                let Terminator::Loop { hint, .. } = function[head].terminator else {
-                    continue;
-                };
-                let uniformity = uniformity.get_or_insert_with(|| {
-                    Uniformity::new(program, function, nesting, Among::Quad)
-                });
-                if needs[head.index()] != Need::Forced
-                    && uniformity.diverges(head)
-                    && is_computed(function, nesting, head, inst)
-                {
-                    needs[head.index()] = needs[head.index()].max(report_gradient(
-                        program,
-                        function[inst].span,
-                        hint,
-                        diagnostics,
-                    ));
-                }
+            let uniformity = self
+                .analyses
+                .uniformity(self.program, function, Among::Quad);
+            if uniformity.diverges(head) {
+                let need = self.warn_of_derivative(function[inst].span, hint, diagnostics);
+                self.raise(head, need);
             }
         }
     }
-    literals.sort_by_key(|&(_, need)| need);
-    mark_sources(function, nesting, literals, &mut needs);
-    needs
-}
 
-/// Whether an operand of `inst` is computed in the loop, so that a neighbour that has left lacks it.
-fn is_computed(function: &Function, nesting: &Nesting, head: BlockId, inst: InstId) -> bool {
-    let blocks = function
-        .args(inst)
-        .iter()
-        .filter(|arg| arg.is_some())
-        .filter_map(|arg| nesting.block_of(arg.inst()));
-    blocks.into_iter().any(|block| block > head)
-}
-
-fn report_gradient(
-    program: &Program,
-    span: Span,
-    hint: Hint,
-    diagnostics: &mut Diagnostics,
-) -> Need {
-    if hint == Hint::Keep && !program.profile.is_d3d9() {
+    fn warn_of_derivative(&self, span: Span, hint: Hint, diagnostics: &mut Diagnostics) -> Need {
+        if hint == Hint::Keep && !self.program.profile.is_d3d9() {
+            diagnostics.warning(
+                span,
+                Diag::GradientInVaryingLoop,
+                "a derivative in a loop whose length varies between pixels may be undefined",
+            );
+            return Need::None;
+        }
         diagnostics.warning(
             span,
-            Diag::GradientInVaryingLoop,
-            "a derivative in a loop whose length varies between pixels may be undefined",
+            Diag::GradientForcesUnroll,
+            "a derivative in a loop whose length varies between pixels forces the loop to unroll",
         );
-        return Need::None;
+        Need::Derivative
     }
-    diagnostics.warning(
-        span,
-        Diag::GradientForcesUnroll,
-        "a derivative in a loop whose length varies between pixels forces the loop to unroll",
-    );
-    Need::Forced
-}
 
-/// Adds the operands of `inst` that the target wants as literals.
-fn literal_operands(
-    program: &Program,
-    function: &Function,
-    target: Target,
-    inst: InstId,
-    found: &mut Vec<(Value, Need)>,
-) {
-    let args = function.args(inst);
-    let (operands, need) = match function[inst].op {
-        Op::Resource(_) if !program.profile.at_least(5, 1) => (args, Need::Literal),
-        Op::Texture(op) if op.gathered().is_none() || !program.profile.at_least(5, 0) => (
-            &args[TextureOperands::OFFSET..TextureOperands::LEVEL],
-            Need::Literal,
-        ),
-        Op::Load { variable, .. } | Op::Store { variable, .. }
-            if program.variables[variable].ty == Type::Handle =>
-        {
-            (&args[..1], Need::Literal)
+    /// Notes the operands of `inst` that the target wants as literals.
+    fn collect_literal_operands(&mut self, inst: InstId) {
+        let function = self.function;
+        let target = self.target;
+        let args = function.args(inst);
+        match function[inst].op {
+            Op::Resource(_) if !target.indexable_resources => self.want(args, Need::Literal),
+            Op::Texture(op) => {
+                if op.gathered().is_none() || !target.computed_gather_offsets {
+                    let offsets = &args[TextureOperands::OFFSET..TextureOperands::LEVEL];
+                    self.want(offsets, Need::Literal);
+                }
+                if op == TextureOp::FetchSample && !target.computed_sample_indices {
+                    self.want(&[args[TextureOperands::LEVEL]], Need::Literal);
+                }
+            }
+            Op::Load { variable, .. } | Op::Store { variable, .. } => {
+                if self.program.variables[variable].ty == Type::Handle {
+                    self.want(&args[..1], Need::Literal);
+                } else if !target.indexable_temps {
+                    self.want(&args[..1], Need::IndexesVariable);
+                }
+            }
+            Op::Uniform { .. } | Op::Table { .. } if !target.indexable_constants => {
+                self.want(&args[..1], Need::IndexesConstants);
+            }
+            _ => {}
         }
-        Op::Load { .. } | Op::Store { .. } if !target.indexable_temps => {
-            (&args[..1], Need::Preferred)
+        // No target can choose between resources at run time.
+        for &arg in args {
+            if arg.is_some()
+                && function.ty(arg) == Type::Handle
+                && !matches!(function.op(arg), Op::Resource(_))
+            {
+                self.want(&[arg], Need::Literal);
+            }
         }
-        Op::Uniform { .. } | Op::Table { .. } if !target.indexable_constants => {
-            (&args[..1], Need::Convenient)
-        }
-        _ => (&[][..], Need::None),
-    };
-    found.extend(operands.iter().map(|&operand| (operand, need)));
-    if function[inst].op == Op::Texture(TextureOp::FetchSample) && !program.profile.at_least(4, 1) {
-        found.push((args[TextureOperands::LEVEL], Need::Literal));
     }
-    let is_picked = |arg: &&Value| {
-        arg.is_some()
-            && function.ty(**arg) == Type::Handle
-            && !matches!(function.op(**arg), Op::Resource(_))
-    };
-    found.extend(
-        args.iter()
-            .filter(is_picked)
-            .map(|&handle| (handle, Need::Literal)),
-    );
-}
 
-/// Passes each value's need, strongest last in `work`, to the loops whose counters it comes from.
-fn mark_sources(
-    function: &Function,
-    nesting: &Nesting,
-    mut work: Vec<(Value, Need)>,
-    needs: &mut [Need],
-) {
-    work.retain(|&(value, _)| value.is_some() && !function.is_leaf(value.inst()));
-    if work.is_empty() {
-        return;
-    }
-    let (cfg, mut seen) = (Cfg::new(function), vec![false; function.insts.len()]);
-    while let Some((value, need)) = work.pop() {
-        let id = value.inst();
-        let Some(block) = value.is_some().then(|| nesting.block_of(id)).flatten() else {
-            continue;
-        };
-        if std::mem::replace(&mut seen[id.index()], true) {
-            continue;
+    fn want(&mut self, operands: &[Value], need: Need) {
+        for &operand in operands {
+            if operand.is_some() && !self.function.is_leaf(operand.inst()) {
+                self.operands.push((operand, need));
+            }
         }
-        work.extend(function.args(id).iter().map(|&arg| (arg, need)));
-        if let (Some(position), Some(head)) = (
-            function[block].params.iter().position(|&param| param == id),
-            nesting.owner(block),
-        ) {
-            work.extend(
-                cfg.predecessors(block).filter_map(|from| {
-                    Some((*function[from].terminator.args().get(position)?, need))
-                }),
-            );
-            match function[head].terminator {
+    }
+
+    /// Passes each operand's need to the loops whose parameters it is computed from.
+    fn trace_operands(&mut self) {
+        let mut work = std::mem::take(&mut self.operands);
+        if work.is_empty() {
+            return;
+        }
+        let function = self.function;
+        let nesting = self.analyses.nesting(function);
+        let cfg = self.analyses.cfg(function);
+        // The stack yields the strongest needs first, so each instruction needs only one visit.
+        work.sort_by_key(|&(_, need)| need);
+        let mut is_visited = vec![false; function.insts.len()];
+        while let Some((value, need)) = work.pop() {
+            let id = value.inst();
+            let Some(block) = nesting.block_of(id) else {
+                continue;
+            };
+            if std::mem::replace(&mut is_visited[id.index()], true) {
+                continue;
+            }
+            let with_need = |&source: &Value| (source, need);
+            work.extend(function.args(id).iter().map(with_need));
+            let (Op::Param, Some(head)) = (function[id].op, nesting.owner(block)) else {
+                continue;
+            };
+            work.extend(incoming_values(function, cfg, block, id).map(|source| (source, need)));
+            match &function[head].terminator {
                 Terminator::Loop {
                     hint: Hint::Keep, ..
                 } => {}
-                Terminator::Loop { .. } => needs[head.index()] = needs[head.index()].max(need),
-                _ => work.extend(
-                    function[head]
-                        .terminator
-                        .args()
-                        .iter()
-                        .map(|&arg| (arg, need)),
-                ),
+                Terminator::Loop { .. } => self.raise(head, need),
+                // What a branch merges is a literal only if its condition is one too.
+                branch => work.extend(branch.args().iter().map(with_need)),
             }
         }
+    }
+
+    fn raise(&mut self, head: BlockId, need: Need) {
+        let known = &mut self.needs[head.index()];
+        *known = need.max(*known);
     }
 }

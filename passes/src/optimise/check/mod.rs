@@ -1,0 +1,6 @@
+//! The passes that report the faults which only show once a program is optimised. Code that has
+//! proved dead gives none of them, as in FXC.
+
+pub(super) mod barriers;
+pub(super) mod loops;
+pub(super) mod values;

@@ -1,0 +1,93 @@
+//! The single words that loads and stores of buffers touch.
+
+use hlslc_common::Flags;
+use hlslc_common::arithmetic::Alu;
+use hlslc_vsir::{Function, Inst, InstId, Op, Type, Value};
+
+use crate::analysis::split_offset;
+use crate::optimise::WORD_BYTES;
+
+/// The position of the first word among the operands of [`Op::StoreBuffer`]. Before it come the
+/// handle, the element and the byte offset.
+pub(in crate::optimise) const FIRST_WORD: usize = 3;
+
+/// Where a word is. Equal addresses are the same word, but so may different ones be.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Address {
+    pub handle: Value,
+    element: Value,
+    /// The computed part of the byte offset, if it has one.
+    base: Value,
+    /// The constant part.
+    bytes: u32,
+}
+
+impl Address {
+    /// Of one word of a load or a store.
+    pub fn of(function: &Function, access: InstId, word: usize) -> Self {
+        let args = function.args(access);
+        let offset = args[2];
+        let (base, bytes) = match function.constant(offset) {
+            Some(bytes) => (Value::NONE, bytes),
+            None => {
+                let (base, bytes) = split_offset(function, offset);
+                (base, bytes.cast_unsigned())
+            }
+        };
+        Self {
+            handle: args[0],
+            element: args[1],
+            base,
+            bytes: bytes.wrapping_add(WORD_BYTES * word as u32),
+        }
+    }
+
+    pub fn may_alias(self, other: Self, function: &Function, flags: Flags) -> bool {
+        // Different fields are apart in any two elements.
+        let is_other_field =
+            self.handle == other.handle && self.base == other.base && self.bytes != other.bytes;
+        !is_other_field && may_share_memory(function, [self.handle, other.handle], flags)
+    }
+}
+
+/// Whether two handles may stand for the same memory.
+pub(super) fn may_share_memory(function: &Function, handles: [Value; 2], flags: Flags) -> bool {
+    match handles.map(|handle| function.op(handle)) {
+        [Op::Resource(a), Op::Resource(b)] => a == b || flags.contains(Flags::RESOURCES_MAY_ALIAS),
+        _ => true,
+    }
+}
+
+/// The words that a store writes.
+pub(super) fn stored_words(function: &Function, store: InstId) -> [Value; 4] {
+    std::array::from_fn(|word| function.args(store)[FIRST_WORD + word])
+}
+
+/// Appends to `insts` what replaces `store` if only `words` are left of it. A store writes
+/// consecutive words, so there is one for each run of those that are present.
+pub(super) fn split_store(
+    function: &mut Function,
+    store: InstId,
+    words: [Value; 4],
+    insts: &mut Vec<InstId>,
+) {
+    let inst = function[store];
+    let mut first = 0;
+    for run in words.split(|word| word.is_none()) {
+        if !run.is_empty() {
+            let address = Address::of(function, store, first);
+            let mut offset = function.add_constant(Type::Int, address.bytes);
+            if address.base.is_some() {
+                let add = Inst::new(Op::Alu(Alu::IAdd), Type::Int, 1, inst.span);
+                let sum = function.add(add, &[address.base, offset]);
+                insts.push(sum);
+                offset = sum.lane(0);
+            }
+            let mut args = [Value::NONE; FIRST_WORD + 4];
+            args[..FIRST_WORD].copy_from_slice(&[address.handle, address.element, offset]);
+            args[FIRST_WORD..][..run.len()].copy_from_slice(run);
+            insts.push(function.add(inst, &args));
+        }
+        first += run.len() + 1;
+    }
+}
