@@ -12,7 +12,7 @@ pub(super) const PASS: Pass = Pass::new(
     run,
 )
 .required()
-.implied_before("drop-idle-streams");
+.implied_before("bind-resources");
 
 fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
     check_coverage(program, context.diagnostics)?;

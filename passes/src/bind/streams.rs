@@ -14,7 +14,7 @@ pub(super) const PASS: Pass = Pass::new(
     run,
 )
 .required()
-.implied_before("pass-control-points")
+.implied_before("bind-resources")
 .preserves(Preserved::CFG);
 
 /// A flag for every number that a stream could have.

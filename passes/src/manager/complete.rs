@@ -109,12 +109,19 @@ impl Pipeline {
     /// Adds each pass of `default` that the list leaves out but [implies](Pass::implied_before).
     fn with_implied_passes(&self, default: &Self) -> Self {
         let mut whole = self.clone();
+        // Each anchor, with the pass that has been put in front of it.
+        let mut added: Vec<(&str, &str)> = Vec::new();
         // From the last to the first, since one implied pass may imply another.
         for instance in default.instances().into_iter().rev() {
-            let Some(anchor) = instance.pass.implied_before else {
+            let Some(mut anchor) = instance.pass.implied_before else {
                 continue;
             };
             if !whole.names(instance.pass.name) {
+                // Passes with one anchor keep the order that they have in `default`.
+                while let Some(&(_, front)) = added.iter().find(|(known, _)| *known == anchor) {
+                    anchor = front;
+                }
+                added.push((anchor, instance.pass.name));
                 let steps = vec![Step::Pass(instance.clone())];
                 Edit::before(anchor, Self { steps }).apply(&mut whole);
             }

@@ -26,7 +26,7 @@ pub(super) const IN_LOOPS: Pass = Pass::new(
     find_in_loops,
 )
 .required()
-.implied_before("predicate-loops")
+.implied_before("unroll")
 .preserves(Preserved::all());
 
 /// The values that may be computed in search of bad indices in one function.

@@ -15,7 +15,7 @@ pub(in crate::optimise) const DROP: Pass = Pass::new(
     drop_idle,
 )
 .required()
-.implied_before("check-barriers")
+.implied_before("diagnose")
 .preserves(Preserved::CFG);
 
 pub(in crate::optimise) const CHECK: Pass = Pass::new(

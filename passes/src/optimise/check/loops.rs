@@ -15,7 +15,7 @@ pub(in crate::optimise) const PASS: Pass = Pass::new(
     run,
 )
 .required()
-.implied_before("drop-idle-barriers");
+.implied_before("diagnose");
 
 fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
     for (id, function) in program.functions.iter() {
