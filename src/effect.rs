@@ -4,7 +4,7 @@ use hlslc_backend_fx::{self as fx, Host, ShaderJob};
 use hlslc_common::{Diagnostic, Diagnostics, Reported};
 use hlslc_hir::{ExprId, Module, StructId, TypeId, VariableId};
 use hlslc_lower::layout::{self, Packing};
-use hlslc_lower::{lower_expression, lower_function};
+use hlslc_lower::{Settings, lower_expression, lower_function};
 use hlslc_passes::preshader;
 use hlslc_vsir::Program;
 use tracing::info_span;
@@ -71,8 +71,7 @@ impl Compiler<'_> {
                 self.module,
                 shader.function,
                 shader.arguments,
-                job.profile,
-                job.flags,
+                Settings::new(job.profile, job.flags),
                 diagnostics,
             )
         })?;
@@ -115,8 +114,7 @@ impl Host for Compiler<'_> {
         let mut program = lower_expression(
             self.module,
             expression,
-            self.job.profile,
-            self.job.flags,
+            Settings::new(self.job.profile, self.job.flags),
             diagnostics,
         )?;
         self.job.prepare_for_loader(&mut program, diagnostics)?;

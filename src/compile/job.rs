@@ -132,7 +132,8 @@ impl<'a> Job<'a> {
     ) -> Result<Program, Reported> {
         let _span = info_span!("lower").entered();
         let entry = &self.options.target.entry;
-        let mut program = hlslc_lower::lower(module, entry, self.profile, self.flags, diagnostics)?;
+        let settings = hlslc_lower::Settings::new(self.profile, self.flags);
+        let mut program = hlslc_lower::lower(module, entry, settings, diagnostics)?;
         for (name, register) in &self.options.uav_registers {
             for (_, resource) in program.resources.iter_mut() {
                 if resource.class == crate::reflection::Bank::Unordered && resource.name == *name {

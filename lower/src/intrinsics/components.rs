@@ -2,70 +2,61 @@
 
 use std::f32::consts::{FRAC_PI_2, LN_2, LOG2_E, LOG10_2, PI};
 
+use hlslc_common::Diag;
 use hlslc_common::arithmetic::Alu;
-use hlslc_common::{Diag, ShaderKind};
 use hlslc_hir::{Intrinsic, Scalar};
-use hlslc_vsir::{Builder, Derivative, Op, Type, Value};
+use hlslc_vsir::{Builder, Derivative, Op, Type, Value, formula};
 
-use super::formula;
-use crate::convert::by_kind;
-use crate::{Lanes, Lowerer, Result};
+use super::Application;
+use crate::emit::Emitter;
+use crate::types::by_kind;
+use crate::{Lanes, Result};
 
-/// Abramowitz and Stegun, 4.4.45 and 4.4.49, highest power first. FXC's results show the same coefficients.
+// The polynomials 4.4.45 and 4.4.49 of Abramowitz and Stegun's Handbook of Mathematical Functions,
+// highest power first. FXC's results show the same coefficients.
 const ARC_COSINE: [f32; 4] = [-0.018_729_3, 0.074_261, -0.212_114_4, 1.570_728_8];
 const ARC_TANGENT: [f32; 5] = [0.020_835_1, -0.085_133, 0.180_141, -0.330_299_5, 0.999_866];
 
-const EXPONENT: u32 = 0x7f80_0000;
+// The fields of a float.
+const MANTISSA_WIDTH: u32 = f32::MANTISSA_DIGITS - 1;
+pub(super) const MANTISSA_BITS: u32 = (1 << MANTISSA_WIDTH) - 1;
+pub(super) const EXPONENT_BITS: u32 = f32::INFINITY.to_bits();
 
-impl Lowerer<'_> {
-    pub(super) fn each_component(
-        &mut self,
-        intrinsic: Intrinsic,
-        scalar: Scalar,
-        inputs: &[Lanes],
-    ) -> Result<Lanes> {
-        use Intrinsic::*;
-        let (count, is_legacy) = (inputs[0].len(), self.profile.is_d3d9());
-        match intrinsic {
-            F16ToF32 | F32ToF16 => self.require(
-                !is_legacy,
-                Diag::HalfConversionNotInProfile,
-                "16-bit floats",
-            )?,
-            DdxCoarse | DdxFine | DdyCoarse | DdyFine => {
-                self.require(
-                    self.profile.major >= 5,
-                    Diag::CannotExpress,
-                    intrinsic.name(),
-                )?;
-            }
-            _ => {}
+pub(super) fn apply(code: &mut Emitter<'_>, call: Application<'_>) -> Result<Lanes> {
+    use Intrinsic::*;
+    let Application {
+        intrinsic, inputs, ..
+    } = call;
+    let rules = code.cx.rules;
+    match intrinsic {
+        F16ToF32 | F32ToF16 => {
+            let has_bits = !rules.numbers_are_floats();
+            code.require(has_bits, Diag::HalfConversionNotInProfile, "16-bit floats")?;
         }
-        let is_vs_1_1 = (self.profile.kind, self.profile.major) == (ShaderKind::Vertex, 1);
-        let slots = count.min(4) * if is_vs_1_1 { 10 } else { 1 };
-        let mut results = Lanes::new();
-        for lane in 0..count {
-            let operands =
-                std::array::from_fn(|at| inputs.get(at).map_or(Value::NONE, |input| input[lane]));
-            let b = &mut self.b;
-            let result = match intrinsic {
-                Pow => Some(power(b, operands[0], operands[1], slots)),
-                IsNan | IsInf | IsFinite => Some(classify(b, intrinsic, operands[0], is_legacy)),
-                _ => of_numbers(b, intrinsic, scalar, operands)
-                    .or_else(|| of_floats(b, intrinsic, operands)),
-            };
-            match result {
-                Some(result) => results.push(result),
-                None => {
-                    return self.fail(
-                        Diag::CannotExpress,
-                        format!("{} does not have '{}'", self.profile, intrinsic.name()),
-                    );
-                }
-            }
+        DdxCoarse | DdxFine | DdyCoarse | DdyFine => {
+            let has_them = rules.has_model_5_intrinsics();
+            code.require(has_them, Diag::CannotExpress, intrinsic.name())?;
         }
-        Ok(results)
+        _ => {}
     }
+    let count = inputs[0].len();
+    let mut results = Lanes::new();
+    for lane in 0..count {
+        let operands = std::array::from_fn(|at| inputs.get(at).map_or(Value::NONE, |it| it[lane]));
+        let [x, y, _] = operands;
+        let result = match intrinsic {
+            Pow => Some(power(code, x, y, count.min(4) * rules.logarithm_slots())),
+            IsNan | IsInf | IsFinite => Some(classify(code, intrinsic, x)),
+            _ => of_numbers(code, intrinsic, call.scalar(), operands)
+                .or_else(|| of_floats(code, intrinsic, operands)),
+        };
+        let Some(result) = result else {
+            let what = format!("'{}'", intrinsic.name());
+            return code.cx.lacks(code.span, Diag::CannotExpress, &what);
+        };
+        results.push(result);
+    }
+    Ok(results)
 }
 
 /// The functions that take integers, and perhaps floats too.
@@ -76,10 +67,8 @@ fn of_numbers(
     [x, y, z]: [Value; 3],
 ) -> Option<Value> {
     use Intrinsic::*;
-    let (min, max) = (
-        by_kind(scalar, Alu::FMin, Alu::IMin, Alu::UMin),
-        by_kind(scalar, Alu::FMax, Alu::IMax, Alu::UMax),
-    );
+    let min = by_kind(scalar, Alu::FMin, Alu::IMin, Alu::UMin);
+    let max = by_kind(scalar, Alu::FMax, Alu::IMax, Alu::UMax);
     Some(match intrinsic {
         Abs if scalar.is_float() => formula!(b, (FAbs x)),
         Abs if scalar.is_unsigned() => x,
@@ -92,39 +81,38 @@ fn of_numbers(
         }
         Mad => b.alu(by_kind(scalar, Alu::FMad, Alu::IMad, Alu::IMad), &[x, y, z]),
         Sign => {
-            let (less, zero) = (
-                by_kind(scalar, Alu::FLt, Alu::ILt, Alu::ULt),
-                b.constant(b.function().ty(x), 0),
-            );
-            let (above, below) = (b.alu(less, &[zero, x]), b.alu(less, &[x, zero]));
+            let less = by_kind(scalar, Alu::FLt, Alu::ILt, Alu::ULt);
+            let zero = b.constant(b.function().ty(x), 0);
+            let above = b.alu(less, &[zero, x]);
+            let below = b.alu(less, &[x, zero]);
             sign(b, above, below)
         }
         CountBits => formula!(b, (CountBits x)),
         ReverseBits => formula!(b, (ReverseBits x)),
         FirstBitLow => formula!(b, (FirstBitLow x)),
-        // The machine counts from the top. All ones, for no bit, has to stay.
         FirstBitHigh => {
-            let found = b.alu(
-                if scalar.is_unsigned() {
-                    Alu::FirstBitHigh
-                } else {
-                    Alu::FirstBitSigned
-                },
-                &[x],
-            );
-            formula!(b, (IMax (Xor found {31}) {u32::MAX}))
+            let from_top = if scalar.is_unsigned() {
+                formula!(b, (FirstBitHigh x))
+            } else {
+                formula!(b, (FirstBitSigned x))
+            };
+            // The `xor` counts from the bottom instead. It turns the -1 that stands for no bit
+            // into -32, and the maximum turns that back.
+            formula!(b, (IMax (Xor from_top {31}) {u32::MAX}))
         }
         F16ToF32 => formula!(b, (F16ToF32 x)),
         _ => return None,
     })
 }
 
-/// 1, -1 or 0.
+/// 1, -1 or 0, given whether a number is above and below zero. As an integer, true is -1.
 pub(super) fn sign(b: &mut Builder, above: Value, below: Value) -> Value {
-    let (above, below) = (b.bitcast(above, Type::Int), b.bitcast(below, Type::Int));
+    let above = b.bitcast(above, Type::Int);
+    let below = b.bitcast(below, Type::Int);
     b.subtract(below, above)
 }
 
+/// The functions that take only floats.
 fn of_floats(b: &mut Builder, intrinsic: Intrinsic, [x, y, z]: [Value; 3]) -> Option<Value> {
     use Intrinsic::*;
     let derive = |b: &mut Builder, kind| b.emit(Op::Derivative(kind), Type::Float, 1, &[x])[0];
@@ -143,10 +131,8 @@ fn of_floats(b: &mut Builder, intrinsic: Intrinsic, [x, y, z]: [Value; 3]) -> Op
         Cos => formula!(b, (Cos x)),
         Cosh | Sinh | Tanh => {
             let scaled = formula!(b, (FMul x [LOG2_E]));
-            let (rising, falling) = (
-                formula!(b, (Exp2 scaled)),
-                formula!(b, (Exp2 (FNeg scaled))),
-            );
+            let rising = formula!(b, (Exp2 scaled));
+            let falling = formula!(b, (Exp2 (FNeg scaled)));
             match intrinsic {
                 Cosh => formula!(b, (FMul (FAdd rising falling) [0.5])),
                 Sinh => formula!(b, (FMul (FAdd rising (FNeg falling)) [0.5])),
@@ -171,7 +157,8 @@ fn of_floats(b: &mut Builder, intrinsic: Intrinsic, [x, y, z]: [Value; 3]) -> Op
         }
         Frac => formula!(b, (Frac x)),
         Fwidth => {
-            let (across, down) = (derive(b, Derivative::X), derive(b, Derivative::Y));
+            let across = derive(b, Derivative::X);
+            let down = derive(b, Derivative::Y);
             formula!(b, (FAdd (FAbs across) (FAbs down)))
         }
         Ldexp => formula!(b, (FMul x (Exp2 y))),
@@ -197,11 +184,13 @@ fn of_floats(b: &mut Builder, intrinsic: Intrinsic, [x, y, z]: [Value; 3]) -> Op
     })
 }
 
+/// Horner's rule.
 fn polynomial(b: &mut Builder, x: Value, coefficients: &[f32]) -> Value {
-    let first = b.float(coefficients[0]);
-    coefficients[1..]
-        .iter()
-        .fold(first, |sum, &next| formula!(b, (FAdd (FMul sum x) [next])))
+    let mut sum = b.float(coefficients[0]);
+    for &coefficient in &coefficients[1..] {
+        sum = formula!(b, (FAdd (FMul sum x) [coefficient]));
+    }
+    sum
 }
 
 fn arc_cosine(b: &mut Builder, x: Value) -> Value {
@@ -211,8 +200,10 @@ fn arc_cosine(b: &mut Builder, x: Value) -> Value {
     formula!(b, (Select (FLt x [0.0]) (FAdd (FNeg angle) [PI]) angle))
 }
 
+/// The angle of the point `(x, y)`. The polynomial covers one octant, which is then reflected.
 fn arc_tangent(b: &mut Builder, y: Value, x: Value) -> Value {
-    let (rise, run) = (formula!(b, (FAbs y)), formula!(b, (FAbs x)));
+    let rise = formula!(b, (FAbs y));
+    let run = formula!(b, (FAbs x));
     let slope = formula!(b, (FDiv (FMin rise run) (FMax rise run)));
     let square = formula!(b, (FMul slope slope));
     let factor = polynomial(b, square, &ARC_TANGENT);
@@ -222,76 +213,85 @@ fn arc_tangent(b: &mut Builder, y: Value, x: Value) -> Value {
     formula!(b, (Select (FLt y [0.0]) (FNeg half) half))
 }
 
-/// Small whole exponents multiply, so a negative base gives no NaN. Shaders rely on FXC doing that wherever it costs
-/// no more than the logarithms and the exponentials, which each take `slots` for the whole vector.
+/// `pow`. A small whole exponent becomes products, so a negative base gives no NaN.
+///
+/// Shaders rely on FXC doing that wherever it costs no more than the other way: a logarithm, a
+/// product and an exponential. The first and last of those take `slots` for the whole vector.
 pub(super) fn power(b: &mut Builder, base: Value, exponent: Value, slots: usize) -> Value {
-    let known = b
-        .function()
-        .constant(exponent)
-        .map(f32::from_bits)
-        .filter(|known| known.fract() == 0.0);
-    let times = known.map_or(0, |known| known.abs() as u32);
-    if times == 0 || (times.ilog2() + times.count_ones() - 1) as usize > 2 * slots + 1 {
-        return if known == Some(0.0) {
-            b.float(1.0)
-        } else {
-            formula!(b, (Exp2 (FMul (Log2 base) exponent)))
-        };
+    let constant = b.function().constant(exponent).map(f32::from_bits);
+    if let Some(whole) = constant.filter(|it| it.fract() == 0.0) {
+        let times = whole.abs() as u32;
+        if times == 0 {
+            return b.float(1.0);
+        }
+        let products = times.ilog2() + times.count_ones() - 1;
+        if products as usize <= 2 * slots + 1 {
+            let product = square_and_multiply(b, base, times);
+            return if whole < 0.0 {
+                formula!(b, (FDiv [1.0] product))
+            } else {
+                product
+            };
+        }
     }
+    formula!(b, (Exp2 (FMul (Log2 base) exponent)))
+}
+
+fn square_and_multiply(b: &mut Builder, base: Value, exponent: u32) -> Value {
     let mut product = base;
-    for bit in (0..times.ilog2()).rev() {
+    for bit in (0..exponent.ilog2()).rev() {
         product = formula!(b, (FMul product product));
-        if times >> bit & 1 != 0 {
+        if exponent >> bit & 1 != 0 {
             product = formula!(b, (FMul product base));
         }
     }
-    if known.is_some_and(f32::is_sign_negative) {
-        formula!(b, (FDiv [1.0] product))
-    } else {
-        product
+    product
+}
+
+/// `isnan`, `isinf` or `isfinite`.
+fn classify(code: &mut Emitter<'_>, intrinsic: Intrinsic, x: Value) -> Value {
+    if code.cx.rules.numbers_are_floats() {
+        // There is no NaN, and no constant for infinity.
+        return match intrinsic {
+            Intrinsic::IsInf => formula!(code, (FEq (Rcp x) [0.0])),
+            _ => code.boolean(intrinsic == Intrinsic::IsFinite),
+        };
+    }
+    match intrinsic {
+        Intrinsic::IsNan => formula!(code, (FNe x x)),
+        Intrinsic::IsInf => formula!(code, (FEq (FAbs x) [f32::INFINITY])),
+        _ => formula!(code, (FLt (FAbs x) [f32::INFINITY])),
     }
 }
 
-/// Direct3D 9 cannot look at bits, and has no NaN.
-fn classify(b: &mut Builder, intrinsic: Intrinsic, x: Value, is_legacy: bool) -> Value {
+/// The two results of `sincos`, `modf`, `frexp`, or `asuint` of a double.
+pub(crate) fn split(code: &mut Emitter<'_>, intrinsic: Intrinsic, x: Value) -> [Value; 2] {
     match intrinsic {
-        Intrinsic::IsInf if is_legacy => formula!(b, (FEq (Rcp x) [0.0])),
-        _ if is_legacy => b.boolean(intrinsic == Intrinsic::IsFinite),
-        Intrinsic::IsNan => formula!(b, (FNe x x)),
-        Intrinsic::IsInf => formula!(b, (FEq (FAbs x) [f32::INFINITY])),
-        _ => formula!(b, (FLt (FAbs x) [f32::INFINITY])),
+        Intrinsic::SinCos => [formula!(code, (Sin x)), formula!(code, (Cos x))],
+        Intrinsic::Modf => {
+            let whole = formula!(code, (Trunc x));
+            [formula!(code, (FAdd x (FNeg whole))), whole]
+        }
+        Intrinsic::Frexp if code.cx.rules.numbers_are_floats() => {
+            let exponent = formula!(code, (Ceil (Log2 (Select (FEq x [0.0]) [1.0] (FAbs x)))));
+            [formula!(code, (FMul x (Exp2 (FNeg exponent)))), exponent]
+        }
+        Intrinsic::Frexp => mantissa_and_exponent(code, x),
+        _ => code.words_of(x),
     }
 }
 
-/// The two results of `sincos`, `modf`, `frexp` or `asuint` for one component.
-pub(super) fn parts(
-    b: &mut Builder,
-    intrinsic: Intrinsic,
-    x: Value,
-    is_legacy: bool,
-) -> (Value, Value) {
-    match intrinsic {
-        Intrinsic::SinCos => (formula!(b, (Sin x)), formula!(b, (Cos x))),
-        Intrinsic::Modf => (
-            formula!(b, (FAdd x (FNeg (Trunc x)))),
-            formula!(b, (Trunc x)),
-        ),
-        Intrinsic::Frexp if is_legacy => {
-            let exponent = formula!(b, (Ceil (Log2 (Select (FEq x [0.0]) [1.0] (FAbs x)))));
-            (formula!(b, (FMul x (Exp2 (FNeg exponent)))), exponent)
-        }
-        // As in FXC, the mantissa has no sign.
-        Intrinsic::Frexp => {
-            let (bits, nonzero) = (b.bitcast(x, Type::Int), formula!(b, (FNe x [0.0])));
-            let mantissa =
-                formula!(b, (Select nonzero (Or (And bits {0x007f_ffff}) {0.5f32.to_bits()}) {0}));
-            let exponent =
-                formula!(b, (IAdd (UShr (And bits {EXPONENT}) {23}) {126u32.wrapping_neg()}));
-            (
-                b.bitcast(mantissa, Type::Float),
-                formula!(b, (Select nonzero (IToF exponent) [0.0])),
-            )
-        }
-        _ => b.words_of(x).into(),
-    }
+/// The mantissa lies between a half and one. As in FXC, it has no sign.
+fn mantissa_and_exponent(b: &mut Builder, x: Value) -> [Value; 2] {
+    const HALF: u32 = 0.5f32.to_bits();
+    const MINUS_BIAS: u32 = (HALF >> MANTISSA_WIDTH).wrapping_neg();
+    let bits = b.bitcast(x, Type::Int);
+    let nonzero = formula!(b, (FNe x [0.0]));
+    let mantissa = formula!(b, (Select nonzero (Or (And bits {MANTISSA_BITS}) {HALF}) {0}));
+    let biased = formula!(b, (UShr (And bits {EXPONENT_BITS}) {MANTISSA_WIDTH}));
+    let exponent = formula!(b, (IAdd biased {MINUS_BIAS}));
+    [
+        b.bitcast(mantissa, Type::Float),
+        formula!(b, (Select nonzero (IToF exponent) [0.0])),
+    ]
 }

@@ -2,97 +2,76 @@
 
 use hlslc_hir::{BinaryOp, Intrinsic, Scalar, TypeId};
 use hlslc_vsir::legacy::LegacyOp;
-use hlslc_vsir::{Builder, Op, Type, Value};
+use hlslc_vsir::{Builder, Op, Type, Value, formula};
 use smallvec::smallvec;
 
+use super::Application;
 use super::components::power;
-use super::formula;
-use crate::lanes::scalar_of;
-use crate::{Lanes, Lowerer, Result};
+use crate::emit::Emitter;
+use crate::{Lanes, Result};
 
-/// A little over 255, so that truncation gives back the byte that a colour was made from.
-const BYTE_SCALE: f32 = 255.0 + 1.0 / 512.0;
-
-/// The functions of float vectors; `None` for any other.
-pub(super) fn function(b: &mut Builder, intrinsic: Intrinsic, inputs: &[Lanes]) -> Option<Lanes> {
-    let first = &inputs.first()?[..];
+/// The functions of float vectors. Any other gives `None`.
+pub(super) fn of_float_vectors(
+    code: &mut Emitter<'_>,
+    intrinsic: Intrinsic,
+    inputs: &[Lanes],
+) -> Option<Lanes> {
+    let first = inputs.first()?;
     Some(match intrinsic {
-        Intrinsic::Length => smallvec![length(b, first)],
+        Intrinsic::Length => smallvec![length(code, first)],
         Intrinsic::Distance => {
-            let difference: Lanes = first
-                .iter()
-                .zip(&inputs[1])
-                .map(|(&x, &y)| b.subtract(x, y))
-                .collect();
-            smallvec![length(b, &difference)]
+            let pairs = first.iter().zip(&inputs[1]);
+            let difference: Lanes = pairs.map(|(&x, &y)| code.subtract(x, y)).collect();
+            smallvec![length(code, &difference)]
         }
         Intrinsic::Normalize => {
-            let square = b.dot(first, first);
-            first
-                .iter()
-                .map(|&x| formula!(b, (FMul x (Rsq square))))
-                .collect()
+            let square = code.dot(first, first);
+            let scale = |&x| formula!(code, (FMul x (Rsq square)));
+            first.iter().map(scale).collect()
         }
-        Intrinsic::Cross => cross(b, first, &inputs[1]),
-        Intrinsic::Determinant => smallvec![determinant(b, first)],
+        Intrinsic::Cross => cross(code, first, &inputs[1]),
+        Intrinsic::Determinant => smallvec![determinant(code, first)],
         Intrinsic::FaceForward => {
-            let facing = b.dot(&inputs[1], &inputs[2]);
-            first
-                .iter()
-                .map(|&x| formula!(b, (Select (FGe facing [0.0]) (FNeg x) x)))
-                .collect()
+            let facing = code.dot(&inputs[1], &inputs[2]);
+            let turn = |&x| formula!(code, (Select (FGe facing [0.0]) (FNeg x) x));
+            first.iter().map(turn).collect()
         }
-        Intrinsic::Reflect => {
-            let along = b.dot(first, &inputs[1]);
-            let twice = formula!(b, (FNeg (FAdd along along)));
-            first
-                .iter()
-                .zip(&inputs[1])
-                .map(|(&ray, &normal)| formula!(b, (FAdd (FMul normal twice) ray)))
-                .collect()
-        }
-        Intrinsic::Refract => refract(b, first, &inputs[1], inputs[2][0]),
-        Intrinsic::Lit => {
-            let (diffuse, half) = (first[0], inputs[1][0]);
-            let facing = formula!(b, (And (FGe diffuse [0.0]) (FGe half [0.0])));
-            lighting(b, inputs, facing)
-        }
-        Intrinsic::ColorToUbyte4 => [2, 1, 0, 3]
-            .map(|at| first[at])
-            .into_iter()
-            .map(|x| formula!(b, (FToI (FMul x [BYTE_SCALE]))))
-            .collect(),
+        Intrinsic::Reflect => reflect(code, first, &inputs[1]),
+        Intrinsic::Refract => refract(code, first, &inputs[1], inputs[2][0]),
+        Intrinsic::Lit => lighting(code, first[0], inputs[1][0], inputs[2][0]),
+        Intrinsic::ColorToUbyte4 => colour_bytes(code, first),
         _ => return None,
     })
 }
 
-/// `lit` before shader model 4, where a product of zero gives no highlight.
-pub(super) fn legacy_lighting(b: &mut Builder, inputs: &[Lanes]) -> Lanes {
-    let (diffuse, half) = (inputs[0][0], inputs[1][0]);
-    let facing = formula!(b, (And (FLt [0.0] diffuse) (FLt [0.0] half)));
-    lighting(b, inputs, facing)
-}
-
-/// The result of `lit`, which has a highlight if `facing` holds.
-fn lighting(b: &mut Builder, inputs: &[Lanes], facing: Value) -> Lanes {
-    let (diffuse, one) = (inputs[0][0], b.float(1.0));
-    let shine = power(b, inputs[1][0], inputs[2][0], 1);
-    smallvec![
-        one,
-        formula!(b, (FMax diffuse [0.0])),
-        formula!(b, (Select facing shine [0.0])),
-        one
-    ]
-}
-
-/// `D3DCOLORtoUBYTE4` before shader model 4, where FXC takes the scaled colour to be whole and does not truncate it.
-pub(super) fn whole_bytes(b: &mut Builder, colour: &[Value]) -> Lanes {
-    let byte = |at: usize| {
-        let (x, op) = (colour[at], Op::Legacy(LegacyOp::Address));
-        let scaled = formula!(b, (FMul x [BYTE_SCALE]));
-        b.emit(op, Type::Int, 1, &[scaled])[0]
+/// `lit`, given the cosines towards the light and towards the half vector.
+fn lighting(code: &mut Emitter<'_>, diffuse: Value, half: Value, exponent: Value) -> Lanes {
+    let has_highlight = if code.cx.rules.has_lit_instruction() {
+        formula!(code, (And (FLt [0.0] diffuse) (FLt [0.0] half)))
+    } else {
+        formula!(code, (And (FGe diffuse [0.0]) (FGe half [0.0])))
     };
-    [2, 1, 0, 3].into_iter().map(byte).collect()
+    let one = code.float(1.0);
+    let highlight = power(code, half, exponent, 1);
+    let lit = formula!(code, (FMax diffuse [0.0]));
+    let specular = formula!(code, (Select has_highlight highlight [0.0]));
+    smallvec![one, lit, specular, one]
+}
+
+/// `D3DCOLORtoUBYTE4`, which also swaps red and blue.
+fn colour_bytes(code: &mut Emitter<'_>, colour: &[Value]) -> Lanes {
+    /// A little over 255, so that truncation gives back the byte that a channel was made from.
+    const SCALE: f32 = 255.0 + 1.0 / 512.0;
+    let mut bytes = Lanes::new();
+    for channel in [2, 1, 0, 3].map(|at| colour[at]) {
+        let scaled = formula!(code, (FMul channel [SCALE]));
+        bytes.push(if code.cx.rules.takes_colour_bytes_as_whole() {
+            code.emit_scalar(Op::Legacy(LegacyOp::Address), Type::Int, &[scaled])
+        } else {
+            formula!(code, (FToI scaled))
+        });
+    }
+    bytes
 }
 
 fn length(b: &mut Builder, vector: &[Value]) -> Value {
@@ -109,116 +88,125 @@ fn minor(b: &mut Builder, [p, q, r, s]: [Value; 4]) -> Value {
 }
 
 fn cross(b: &mut Builder, left: &[Value], right: &[Value]) -> Lanes {
+    let component = |(i, j): (usize, usize)| minor(b, [left[i], left[j], right[i], right[j]]);
     [(1, 2), (2, 0), (0, 1)]
         .into_iter()
-        .map(|(i, j)| minor(b, [left[i], left[j], right[i], right[j]]))
+        .map(component)
         .collect()
 }
 
-/// Expands along the first column, or along the first row if the rows are what registers hold.
+/// Laplace expansion along the first column.
 fn determinant(b: &mut Builder, matrix: &[Value]) -> Value {
-    let size = matrix.len().isqrt();
-    let (between, within) = if size > 1 && matrix[0].inst() == matrix[1].inst() {
-        (size, 1)
-    } else {
-        (1, size)
-    };
-    let column = |at: usize| -> Lanes {
-        matrix
-            .iter()
-            .copied()
-            .skip(at * between)
-            .step_by(within)
-            .take(size)
-            .collect()
-    };
-    let cofactors: Lanes = match *matrix {
+    match *matrix {
         [only] => return only,
         [p, q, r, s] => return minor(b, [p, q, r, s]),
-        _ if size == 3 => cross(b, &column(1), &column(2)),
-        _ => (0..size)
-            .map(|row| {
-                let [second, third, fourth] = [1, 2, 3].map(|at| {
-                    let mut rest = column(at);
-                    rest.remove(row);
-                    rest
-                });
-                let normal = if row % 2 == 0 {
-                    cross(b, &third, &fourth)
-                } else {
-                    cross(b, &fourth, &third)
-                };
-                b.dot(&normal, &second)
-            })
-            .collect(),
+        _ => {}
+    }
+    let size = matrix.len().isqrt();
+    // The transpose has the same determinant. So where registers hold the rows, those serve as
+    // columns, and the products need no gathering.
+    let has_rows_in_registers = matrix[0].inst() == matrix[1].inst();
+    let column = |at: usize| -> Lanes {
+        if has_rows_in_registers {
+            matrix[at * size..][..size].into()
+        } else {
+            matrix[at..].iter().step_by(size).copied().collect()
+        }
     };
+    if size == 3 {
+        let cofactors = cross(b, &column(1), &column(2));
+        return b.dot(&cofactors, &column(0));
+    }
+    let mut cofactors = Lanes::new();
+    for row in 0..size {
+        let [second, third, fourth] = [1, 2, 3].map(|at| {
+            let mut rest = column(at);
+            rest.remove(row);
+            rest
+        });
+        // The minor is a triple product, and swapping two of its vectors changes the sign.
+        let normal = if row % 2 == 0 {
+            cross(b, &third, &fourth)
+        } else {
+            cross(b, &fourth, &third)
+        };
+        cofactors.push(b.dot(&normal, &second));
+    }
     b.dot(&cofactors, &column(0))
 }
 
+fn reflect(b: &mut Builder, ray: &[Value], normal: &[Value]) -> Lanes {
+    let along = b.dot(ray, normal);
+    let scale = formula!(b, (FNeg (FAdd along along)));
+    let component = |(&ray, &normal)| formula!(b, (FAdd (FMul normal scale) ray));
+    ray.iter().zip(normal).map(component).collect()
+}
+
+/// Snell's law. A ray that is totally reflected gives zero.
 fn refract(b: &mut Builder, ray: &[Value], normal: &[Value], ratio: Value) -> Lanes {
     let along = b.dot(ray, normal);
     let sine_squared = formula!(b, (FAdd (FNeg (FMul along along)) [1.0]));
     let cosine_squared = formula!(b, (FAdd (FNeg (FMul (FMul ratio ratio) sine_squared)) [1.0]));
     let bend = formula!(b, (FAdd (FMul ratio along) (Sqrt cosine_squared)));
     let passes = formula!(b, (FGe cosine_squared [0.0]));
-    let component = |(&ray, &normal)| formula!(b, (Select passes (FAdd (FMul ratio ray) (FNeg (FMul bend normal))) [0.0]));
+    let component = |(&ray, &normal)| {
+        let bent = formula!(b, (FAdd (FMul ratio ray) (FNeg (FMul bend normal))));
+        formula!(b, (Select passes bent [0.0]))
+    };
     ray.iter().zip(normal).map(component).collect()
 }
 
-pub(super) fn transposed(matrix: &[Value], ty: TypeId) -> Lanes {
-    let columns = ty.numeric().map_or(1, |numeric| numeric.columns.into());
-    (0..columns)
-        .flat_map(|column| matrix.iter().skip(column).step_by(columns).copied())
-        .collect()
+fn columns_of(ty: TypeId) -> usize {
+    ty.numeric().map_or(1, |numeric| numeric.columns.into())
 }
 
-impl Lowerer<'_> {
-    /// `mul` of a matrix and a vector or another matrix.
-    pub(super) fn product(
-        &mut self,
-        inputs: &[Lanes],
-        [left, right]: [TypeId; 2],
-    ) -> Result<Lanes> {
-        let scalar = scalar_of(left);
-        let inner = left.numeric().map_or(1, |numeric| numeric.columns.into());
-        let is_matrix = right.numeric().is_some_and(|numeric| numeric.is_matrix());
-        let columns = if is_matrix {
-            transposed(&inputs[1], right)
-        } else {
-            inputs[1].clone()
-        };
-        let mut lanes = Lanes::new();
-        for row in inputs[0].chunks(inner) {
-            for column in columns.chunks(inner) {
-                lanes.extend_from_slice(&self.inner_product(scalar, row, column)?);
-            }
-        }
-        Ok(lanes)
-    }
+pub(super) fn transposed(matrix: &[Value], ty: TypeId) -> Lanes {
+    let columns = columns_of(ty);
+    let column = |at: usize| matrix[at..].iter().step_by(columns).copied();
+    (0..columns).flat_map(column).collect()
+}
 
-    pub(super) fn inner_product(
-        &mut self,
-        scalar: Scalar,
-        left: &[Value],
-        right: &[Value],
-    ) -> Result<Lanes> {
-        if scalar.is_float() && scalar != Scalar::Double {
-            return Ok(smallvec![self.b.dot(left, right)]);
+/// `mul` where at least one side is a matrix. A vector is a row on the left, and a column on the
+/// right.
+pub(super) fn matrix_product(code: &mut Emitter<'_>, call: Application<'_>) -> Result<Lanes> {
+    let [left, right] = call.types;
+    let length = columns_of(left);
+    let columns = match right.numeric() {
+        Some(numeric) if numeric.is_matrix() => transposed(&call.inputs[1], right),
+        _ => call.inputs[1].clone(),
+    };
+    let mut lanes = Lanes::new();
+    for row in call.inputs[0].chunks(length) {
+        for column in columns.chunks(length) {
+            lanes.push(inner_product(code, call.scalar(), row, column)?);
         }
-        let products = self.binary(BinaryOp::Multiply, scalar, left, right)?;
-        let (first, rest) = products.split_at(1);
-        rest.chunks(1).try_fold(first.into(), |sum: Lanes, next| {
-            self.binary(BinaryOp::Add, scalar, &sum, next)
-        })
     }
+    Ok(lanes)
+}
 
-    /// `dst`: 1, the product of the second components, the third of one vector and the fourth of the other.
-    pub(super) fn distance_vector(&mut self, scalar: Scalar, inputs: &[Lanes]) -> Result<Lanes> {
-        let component = |input: usize, at: usize| &inputs[input][at..=at];
-        let one = self.b.float(1.0);
-        let mut lanes = self.convert_all(&[one], Scalar::Float, scalar);
-        lanes.extend(self.binary(BinaryOp::Multiply, scalar, component(0, 1), component(1, 1))?);
-        lanes.extend(component(0, 2).iter().chain(component(1, 3)).copied());
-        Ok(lanes)
+pub(super) fn inner_product(
+    code: &mut Emitter<'_>,
+    scalar: Scalar,
+    left: &[Value],
+    right: &[Value],
+) -> Result<Value> {
+    if scalar.is_float() && scalar != Scalar::Double {
+        return Ok(code.dot(left, right));
     }
+    let products = code.binary(BinaryOp::Multiply, scalar, left, right)?;
+    let mut sum = products[0];
+    for &product in &products[1..] {
+        sum = code.binary(BinaryOp::Add, scalar, &[sum], &[product])?[0];
+    }
+    Ok(sum)
+}
+
+/// `dst(a, b)`, which is `(1, a.y * b.y, a.z, b.w)`.
+pub(super) fn distance_vector(code: &mut Emitter<'_>, call: Application<'_>) -> Result<Lanes> {
+    let a = &call.inputs[0];
+    let b = &call.inputs[1];
+    let one = code.float(1.0);
+    let one = code.convert_scalar(one, Scalar::Float, call.scalar());
+    let product = code.binary(BinaryOp::Multiply, call.scalar(), &[a[1]], &[b[1]])?[0];
+    Ok(smallvec![one, product, a[2], b[3]])
 }

@@ -1,15 +1,17 @@
-//! The functions that an effect's loader has, for the expressions of states and for texture shaders.
+//! The functions that an effect's loader has as single operations, for the expressions of states
+//! and for texture shaders.
 
 use hlslc_hir::Intrinsic;
 use hlslc_vsir::legacy::LegacyOp;
-use hlslc_vsir::{Builder, Op, Type, Value, Values};
+use hlslc_vsir::{Op, Type, Value, Values};
+use smallvec::smallvec;
 
 use crate::Lanes;
-use crate::lanes::padded;
+use crate::emit::Emitter;
+use crate::types::padded;
 
-/// `noise`, `asin`, `acos`, `atan` or `atan2`.
-pub(super) fn function(b: &mut Builder, intrinsic: Intrinsic, inputs: &[Lanes]) -> Lanes {
-    let mut emit = |op, args: &[Value]| b.emit(Op::Legacy(op), Type::Float, 1, args)[0];
+/// `asin`, `acos`, `atan`, `atan2` or `noise`.
+pub(super) fn apply(code: &mut Emitter<'_>, intrinsic: Intrinsic, inputs: &[Lanes]) -> Lanes {
     let op = match intrinsic {
         Intrinsic::Asin => LegacyOp::Asin,
         Intrinsic::Acos => LegacyOp::Acos,
@@ -17,15 +19,14 @@ pub(super) fn function(b: &mut Builder, intrinsic: Intrinsic, inputs: &[Lanes]) 
         Intrinsic::Atan2 => LegacyOp::Atan2,
         _ => {
             let position: [Value; 4] = padded(&inputs[0]);
-            return Lanes::from_elem(emit(LegacyOp::Noise, &position), 1);
+            let noise = code.emit_scalar(Op::Legacy(LegacyOp::Noise), Type::Float, &position);
+            return smallvec![noise];
         }
     };
-    (0..inputs[0].len())
-        .map(|lane| {
-            emit(
-                op,
-                &inputs.iter().map(|input| input[lane]).collect::<Values>(),
-            )
-        })
-        .collect()
+    let mut results = Lanes::new();
+    for lane in 0..inputs[0].len() {
+        let args: Values = inputs.iter().map(|input| input[lane]).collect();
+        results.push(code.emit_scalar(Op::Legacy(op), Type::Float, &args));
+    }
+    results
 }

@@ -1,60 +1,72 @@
-//! The `Process...TessFactors` functions, which clamp and round as the hull shader's partitioning does.
+//! The `Process...TessFactors` functions, which clamp and round tessellation factors as the hull
+//! shader's partitioning does.
 
 use hlslc_common::arithmetic::Alu;
 use hlslc_common::signature::Partitioning;
-use hlslc_common::{Diag, ShaderKind};
-use hlslc_hir::{ExprId, Intrinsic, Scalar, TypeId};
-use hlslc_vsir::{Builder, Type, Value};
+use hlslc_hir::Intrinsic;
+use hlslc_vsir::{Builder, Type, Value, formula};
 
-use super::{formula, reduce};
-use crate::{Lanes, Lowerer, Result};
+use super::components::{EXPONENT_BITS, MANTISSA_BITS};
+use super::reduce;
+use crate::Lanes;
 
-pub(super) fn processes_factors(intrinsic: Intrinsic) -> bool {
-    (Intrinsic::Process2DQuadTessFactorsAvg as u8..=Intrinsic::ProcessTriTessFactorsMin as u8)
-        .contains(&(intrinsic as u8))
+/// How the factors of the edges give one for the inside.
+#[derive(Clone, Copy)]
+enum Reduction {
+    Average,
+    Maximum,
+    Minimum,
 }
 
-impl Lowerer<'_> {
-    #[inline(never)]
-    pub(super) fn process_factors(
-        &mut self,
-        intrinsic: Intrinsic,
-        inputs: &[Lanes],
-        places: &[ExprId],
-    ) -> Result {
-        self.require(
-            self.profile.kind == ShaderKind::Hull,
-            Diag::CannotExpress,
-            intrinsic.name(),
-        )?;
-        let (b, partitioning) = (&mut self.b, self.program.attributes.partitioning);
-        let finish = |b: &mut Builder, raw: &[Value]| -> Lanes {
-            let factor = |&raw| {
-                let clamped = clamp(b, raw, partitioning);
-                round(b, clamped, partitioning)
-            };
-            raw.iter().map(factor).collect()
-        };
-        let results = if intrinsic == Intrinsic::ProcessIsolineTessFactors {
-            vec![finish(b, &inputs[0]), finish(b, &inputs[1])]
-        } else {
-            let mut inside = inside_factors(b, intrinsic, &inputs[0], &inputs[1], partitioning);
-            inside.resize(inputs[0].len() - 2, inside[0]);
-            let rounded = inside
-                .iter()
-                .map(|&factor| round(b, factor, partitioning))
-                .collect();
-            vec![finish(b, &inputs[0]), rounded, inside]
-        };
-        let mut outputs = places.iter().zip(results);
-        outputs.try_for_each(|(&place, lanes)| {
-            self.output(
-                place,
-                &lanes,
-                TypeId::vector(Scalar::Float, lanes.len() as u8),
-            )
+impl Reduction {
+    fn of(intrinsic: Intrinsic) -> Option<Self> {
+        use Intrinsic::*;
+        Some(match intrinsic {
+            Process2DQuadTessFactorsAvg | ProcessQuadTessFactorsAvg | ProcessTriTessFactorsAvg => {
+                Self::Average
+            }
+            Process2DQuadTessFactorsMax | ProcessQuadTessFactorsMax | ProcessTriTessFactorsMax => {
+                Self::Maximum
+            }
+            Process2DQuadTessFactorsMin | ProcessQuadTessFactorsMin | ProcessTriTessFactorsMin => {
+                Self::Minimum
+            }
+            _ => return None,
         })
     }
+}
+
+pub(crate) fn processes_factors(intrinsic: Intrinsic) -> bool {
+    intrinsic == Intrinsic::ProcessIsolineTessFactors || Reduction::of(intrinsic).is_some()
+}
+
+/// The value of each output argument.
+#[inline(never)]
+pub(crate) fn process_factors(
+    b: &mut Builder,
+    intrinsic: Intrinsic,
+    inputs: &[Lanes],
+    partitioning: Partitioning,
+) -> Vec<Lanes> {
+    let Some(reduction) = Reduction::of(intrinsic) else {
+        // An isoline has a detail and a density, and no inside.
+        let finish = |raw: &Lanes| clamp_and_round(b, raw, partitioning);
+        return inputs.iter().map(finish).collect();
+    };
+    let edges = &inputs[0];
+    let mut inside = inside_factors(b, reduction, edges, &inputs[1], partitioning);
+    // A triangle has one inside factor and a quad has two, even if one scale is given.
+    inside.resize(edges.len() - 2, inside[0]);
+    let rounded = inside.iter().map(|&x| round(b, x, partitioning)).collect();
+    vec![clamp_and_round(b, edges, partitioning), rounded, inside]
+}
+
+fn clamp_and_round(b: &mut Builder, factors: &[Value], partitioning: Partitioning) -> Lanes {
+    let finish = |&factor| {
+        let clamped = clamp(b, factor, partitioning);
+        round(b, clamped, partitioning)
+    };
+    factors.iter().map(finish).collect()
 }
 
 fn clamp(b: &mut Builder, factor: Value, partitioning: Partitioning) -> Value {
@@ -70,18 +82,19 @@ fn round(b: &mut Builder, factor: Value, partitioning: Partitioning) -> Value {
     match partitioning {
         Partitioning::Integer => formula!(b, (Ceil factor)),
         Partitioning::Pow2 => {
+            // Any bit of the mantissa carries into the exponent.
             let bits = b.bitcast(factor, Type::Int);
-            let power = formula!(b, (And (IAdd bits {0x007f_ffff}) {0x7f80_0000}));
+            let power = formula!(b, (And (IAdd bits {MANTISSA_BITS}) {EXPONENT_BITS}));
             b.bitcast(power, Type::Float)
         }
         _ => factor,
     }
 }
 
-/// One factor for each of `scales`, which share the edges between them.
+/// One factor for each of `scales`. With two scales, each takes every other edge.
 fn inside_factors(
     b: &mut Builder,
-    intrinsic: Intrinsic,
+    reduction: Reduction,
     edges: &[Value],
     scales: &[Value],
     partitioning: Partitioning,
@@ -89,37 +102,36 @@ fn inside_factors(
     let is_odd = partitioning == Partitioning::FractionalOdd;
     let mut factors = Lanes::new();
     for (axis, &scale) in scales.iter().enumerate() {
-        let own: Lanes = edges
-            .iter()
-            .skip(axis)
-            .step_by(scales.len())
-            .map(|&edge| formula!(b, (FMax edge [1.0])))
-            .collect();
-        let (sum, share) = (reduce(b, Alu::FAdd, &own), (own.len() as f32).recip());
-        let average = formula!(b, (FMul sum [share]));
-        let (combined, outer) = match intrinsic.name() {
-            name if name.ends_with("Min") => (reduce(b, Alu::FMin, &own), average),
-            name if name.ends_with("Max") => [reduce(b, Alu::FMax, &own); 2].into(),
-            _ => (average, average),
+        let own = edges.iter().skip(axis).step_by(scales.len());
+        let own: Lanes = own.map(|&edge| formula!(b, (FMax edge [1.0]))).collect();
+        let sum = reduce(b, Alu::FAdd, &own);
+        let average = formula!(b, (FMul sum [(own.len() as f32).recip()]));
+        let reduced = match reduction {
+            Reduction::Average => average,
+            Reduction::Maximum => reduce(b, Alu::FMax, &own),
+            Reduction::Minimum => reduce(b, Alu::FMin, &own),
         };
-        let scaled = formula!(b, (FMul (Saturate scale) combined));
-        let factor = clamp(b, scaled, partitioning);
-        factors.push(if is_odd {
-            at_least_a_ring(b, factor, outer)
-        } else {
-            factor
-        });
+        let scaled = formula!(b, (FMul (Saturate scale) reduced));
+        let mut factor = clamp(b, scaled, partitioning);
+        if is_odd {
+            let outer = match reduction {
+                Reduction::Maximum => reduced,
+                _ => average,
+            };
+            factor = follow_if_small(b, factor, outer);
+        }
+        factors.push(factor);
     }
     if is_odd && factors.len() > 1 {
         let largest = reduce(b, Alu::FMax, &factors);
-        factors
-            .iter_mut()
-            .for_each(|factor| *factor = at_least_a_ring(b, *factor, largest));
+        for factor in &mut factors {
+            *factor = follow_if_small(b, *factor, largest);
+        }
     }
     factors
 }
 
 /// With odd partitioning an inside factor below 3 follows `outer`, so that the patch does not pop.
-fn at_least_a_ring(b: &mut Builder, factor: Value, outer: Value) -> Value {
+fn follow_if_small(b: &mut Builder, factor: Value, outer: Value) -> Value {
     formula!(b, (Select (FLt factor [3.0]) (FMin outer [3.0]) factor))
 }

@@ -1,265 +1,202 @@
-//! The methods of textures, buffers and streams.
+//! The methods of textures and buffers, given the values of their arguments.
 
 mod sampling;
 
 use hlslc_common::Diag;
 use hlslc_common::arithmetic::Alu;
 use hlslc_common::reflection::Shape;
-use hlslc_hir::{Access, Expr, ExprId, Method, Scalar, TypeId, View};
+use hlslc_hir::{Access, Method, Scalar, TypeId, View};
 use hlslc_vsir::{self as vsir, Op, Value};
 use smallvec::smallvec;
 
-use super::intrinsics::atomic_op;
-use super::lanes::padded;
-use super::layout::{self, Packing};
-use super::place::Root;
-use super::{Lanes, Lowerer, Result};
+pub(crate) use self::sampling::TexFunction;
+use crate::emit::Emitter;
+use crate::layout::{Packing, WORD};
+use crate::place::Root;
+use crate::storage::{Storage, texels};
+use crate::types::{lane_type, padded};
+use crate::{Lanes, Result};
 
-/// A method's result, and a lane of the instruction that touched memory, if one did.
-type Outcome = (Lanes, Value);
+/// The texture or buffer that a method is called on.
+#[derive(Clone, Copy)]
+pub(crate) struct Receiver {
+    ty: TypeId,
+    view: View,
+    handle: Value,
+}
 
-impl Lowerer<'_> {
-    #[inline(never)]
-    pub(super) fn method(
-        &mut self,
-        method: Method,
-        object: ExprId,
-        arguments: &[ExprId],
-        status: Option<ExprId>,
-        call: &Expr,
-    ) -> Result<Lanes> {
-        let place = self.place(object)?;
-        if let Root::Stream(stream) = place.root {
-            let vertex = self.inputs(arguments)?;
-            self.b.span = call.span;
-            match vertex.first() {
-                Some(vertex) => self.emit_vertex(stream, vertex)?,
-                None => self
-                    .open_stream(stream)
-                    .map(|()| self.b.effect(Op::Cut(stream), &[]))?,
-            }
-            return Ok(Lanes::new());
+/// What a method gives.
+pub(crate) struct Outcome {
+    pub lanes: Lanes,
+    /// A result of the instruction that read memory, if a single one did.
+    access: Value,
+}
+
+impl Outcome {
+    fn of(lanes: Lanes) -> Self {
+        Self {
+            lanes,
+            access: Value::NONE,
         }
-        let (ty, handle) = (self.module[object].ty, self.load(&place)?[0]);
-        if let Method::Interlocked(intrinsic) = method
-            && let Some(op) = atomic_op(intrinsic)
-        {
-            let address = padded(&[handle, self.scalar(arguments[0])?]);
-            // A raw buffer's words have no type, so the operand decides whether a minimum or maximum is signed.
-            let is_signed = self.module[arguments[1]]
-                .ty
-                .numeric()
-                .is_some_and(|operand| !operand.scalar.is_unsigned());
-            let compares = matches!(op, vsir::AtomicOp::IMin | vsir::AtomicOp::IMax);
-            let word = if compares && is_signed {
-                Scalar::Int
-            } else {
-                Scalar::Uint
-            };
-            return self
-                .atomic(op, word, address, &arguments[1..], call.span)
-                .map(|()| Lanes::new());
-        }
-        let input_count = if let Method::GetDimensions { level, .. } = method {
-            level.into()
-        } else {
-            arguments.len()
-        };
-        let (sources, places) = arguments.split_at(input_count);
-        let inputs = self.inputs(sources)?;
-        self.b.span = call.span;
-        if let Method::GetDimensions { float, .. } = method {
-            let (view, scalar) = (
-                self.view(ty)?,
-                if float { Scalar::Float } else { Scalar::Uint },
-            );
-            let answers =
-                self.dimensions(view, handle, inputs.first().map(|level| level[0]), float);
-            let mut outputs = places.iter().zip(answers);
-            outputs.try_for_each(|(&place, answer)| {
-                self.output(place, &[answer], TypeId::scalar(scalar))
-            })?;
-            return Ok(Lanes::new());
-        }
-        let (lanes, access) = self.access_view(method, ty, handle, &inputs, status.is_some())?;
-        if let Some(status) = status {
-            // As in FXC, the source never sees the machine's opaque word, only whether the access was mapped.
-            let mut is_mapped = self.is_mapped(access);
-            let view = self.view(ty)?;
-            if view.shape == Shape::Structured {
-                is_mapped = self.with_last_word(is_mapped, view, [handle, inputs[0][0]]);
-            }
-            let word = self.b.bitcast(is_mapped, vsir::Type::Int);
-            self.output(status, &[word], TypeId::UINT)?;
-        }
-        Ok(lanes)
+    }
+}
+
+impl Receiver {
+    pub fn new(code: &Emitter<'_>, ty: TypeId, handle: Value) -> Result<Self> {
+        let view = texels::view(code, ty)?;
+        Ok(Self { ty, view, handle })
     }
 
+    /// Calls any method that has no output arguments but a status.
     #[inline(never)]
-    fn access_view(
-        &mut self,
+    pub fn call(
+        self,
+        storage: &mut Storage<'_, '_>,
         method: Method,
-        ty: TypeId,
-        handle: Value,
         inputs: &[Lanes],
-        wants_status: bool,
     ) -> Result<Outcome> {
-        let view = self.view(ty)?;
-        let writable = view.access != Access::Read;
+        let code = &mut *storage.code;
+        let handle = self.handle;
         let lanes = match method {
-            Method::Load if view.shape == Shape::Structured => {
-                let element = self.view_place(ty, handle, &inputs[0], None)?;
-                let (lanes, start) = (self.load(&element)?, [handle, inputs[0][0], self.b.int(0)]);
-                let first_word = wants_status.then(|| {
-                    self.b
-                        .emit(Op::LoadBuffer { writable }, vsir::Type::Int, 1, &start)[0]
-                });
-                return Ok((lanes, first_word.unwrap_or(Value::NONE)));
+            Method::Load if self.view.shape == Shape::Structured => {
+                let element = texels::element_place(code, self.ty, handle, &inputs[0], None)?;
+                storage.load(&element)?
             }
-            Method::Load => return self.load_method(ty, handle, inputs),
+            Method::Load => return self.load_texel(code, inputs),
             Method::LoadRaw { words } => {
-                let address = [handle, Value::NONE, inputs[0][0]];
-                let loaded = self.b.emit(
-                    Op::LoadBuffer { writable },
-                    vsir::Type::Int,
-                    words.into(),
-                    &address,
-                );
-                return Ok((loaded[..words.into()].into(), loaded[0]));
+                let count = usize::from(words);
+                let loaded = self.load_words(code, Value::NONE, inputs[0][0], count);
+                return Ok(Outcome {
+                    lanes: loaded[..count].into(),
+                    access: loaded[0],
+                });
             }
             Method::StoreRaw { .. } => {
                 let [x, y, z, w] = padded(&inputs[1]);
-                self.b.effect(
-                    Op::StoreBuffer,
-                    &[handle, Value::NONE, inputs[0][0], x, y, z, w],
-                );
+                let args = [handle, Value::NONE, inputs[0][0], x, y, z, w];
+                code.effect(Op::StoreBuffer, &args);
                 Lanes::new()
             }
-            Method::GetSamplePosition => self.sample_position(handle, inputs[0][0]),
-            Method::IncrementCounter | Method::DecrementCounter => {
-                smallvec![self.count(handle, method == Method::IncrementCounter)]
+            Method::GetSamplePosition => {
+                let args = [handle, inputs[0][0]];
+                code.emit(Op::SamplePosition, vsir::Type::Float, 2, &args)[..2].into()
             }
-            Method::Append | Method::Consume => {
-                let index = self.count(handle, method == Method::Append);
-                let element = self.view_place(ty, handle, &[index], None)?;
-                match inputs.first() {
-                    Some(value) => self.store(&element, value).map(|()| Lanes::new())?,
-                    None => self.load(&element)?,
-                }
+            Method::IncrementCounter => smallvec![self.count(code, Op::IncrementCounter)],
+            Method::DecrementCounter => smallvec![self.count(code, Op::DecrementCounter)],
+            Method::Append => {
+                let index = self.count(code, Op::IncrementCounter);
+                let element = texels::element_place(code, self.ty, handle, &[index], None)?;
+                storage.store(&element, &inputs[0])?;
+                Lanes::new()
             }
-            _ => return self.sample_method(method, view, handle, inputs),
+            Method::Consume => {
+                let index = self.count(code, Op::DecrementCounter);
+                let element = texels::element_place(code, self.ty, handle, &[index], None)?;
+                storage.load(&element)?
+            }
+            _ => return self.sample(code, method, inputs),
         };
-        Ok((lanes, Value::NONE))
+        Ok(Outcome::of(lanes))
     }
 
-    /// Whether the load or sample that gave `result` found its tiles.
-    fn is_mapped(&mut self, result: Value) -> Value {
-        let status = self.b.emit(Op::Residency, vsir::Type::Int, 1, &[result])[0];
-        self.b.emit(Op::IsMapped, vsir::Type::Bool, 1, &[status])[0]
+    fn count(self, code: &mut Emitter<'_>, op: Op) -> Value {
+        code.emit_scalar(op, vsir::Type::Int, &[self.handle])
     }
 
-    /// Whether a whole element is mapped, given whether its `first` word is. An element touches two tiles at most.
-    fn with_last_word(&mut self, first: Value, view: View, [handle, element]: [Value; 2]) -> Value {
-        let offset = layout::stride(self.module, view.element, Packing::Tight).saturating_sub(4);
-        if offset == 0 {
-            return first;
-        }
-        let (load, address) = (
-            Op::LoadBuffer {
-                writable: view.access != Access::Read,
-            },
-            [handle, element, self.b.int(offset)],
-        );
-        let word = self.b.emit(load, vsir::Type::Int, 1, &address)[0];
-        let last = self.is_mapped(word);
-        self.b.alu(Alu::And, &[first, last])
-    }
-
-    fn count(&mut self, handle: Value, up: bool) -> Value {
-        self.b.emit(
-            if up {
-                Op::IncrementCounter
-            } else {
-                Op::DecrementCounter
-            },
-            vsir::Type::Int,
-            1,
-            &[handle],
-        )[0]
+    fn load_words(
+        self,
+        code: &mut Emitter<'_>,
+        element: Value,
+        offset: Value,
+        count: usize,
+    ) -> [Value; 4] {
+        let writable = self.view.access != Access::Read;
+        let args = [self.handle, element, offset];
+        code.emit(Op::LoadBuffer { writable }, vsir::Type::Int, count, &args)
     }
 
     /// `Load` of a texture or a typed buffer.
-    fn load_method(&mut self, ty: TypeId, handle: Value, inputs: &[Lanes]) -> Result<Outcome> {
-        let shape = self.view(ty)?.shape;
-        let (coordinates, level) = inputs[0].split_at(shape.coordinates());
-        let (level, offset) = match shape.is_multisampled() {
-            true => (inputs[1].first(), inputs.get(2)),
-            false => (level.first(), inputs.get(1)),
+    fn load_texel(self, code: &mut Emitter<'_>, inputs: &[Lanes]) -> Result<Outcome> {
+        let shape = self.view.shape;
+        let (coordinates, rest) = inputs[0].split_at(shape.coordinates());
+        let (level, offset) = if shape.is_multisampled() {
+            (inputs[1].first(), inputs.get(2))
+        } else {
+            (rest.first(), inputs.get(1))
         };
-        let place = self.view_place(ty, handle, coordinates, level.copied())?;
-        let Root::Texel { start, .. } = place.root else {
-            return self.fail(Diag::UnknownMethod, "this object has no texels to load");
+        let place = texels::element_place(code, self.ty, self.handle, coordinates, level.copied())?;
+        let Root::Texel(texel) = place.root else {
+            return code.fail(Diag::UnknownMethod, "this object has no texels to load");
         };
-        let texel = self.fetch(start, ty, padded(offset.map_or(&[], |offset| offset)))?;
+        let channels = texels::fetch(code, texel, padded(offset.map_or(&[], |it| it)))?;
         let mut lanes = Lanes::new();
-        self.unpack_texel(&place, texel, &mut lanes)?;
-        Ok((lanes, texel[0]))
+        texels::unpack(code, &place, channels, &mut lanes)?;
+        Ok(Outcome {
+            lanes,
+            access: channels[0],
+        })
     }
 
-    /// With no `handle`, in the render target.
-    pub(super) fn sample_position(&mut self, handle: Value, sample: Value) -> Lanes {
-        self.b
-            .emit(Op::SamplePosition, vsir::Type::Float, 2, &[handle, sample])[..2]
-            .into()
+    /// The `status` argument of the call that took `inputs` and gave `outcome`. As in FXC, the
+    /// source never sees the machine's opaque word, but only whether the access was mapped.
+    pub fn status(self, code: &mut Emitter<'_>, inputs: &[Lanes], outcome: &Outcome) -> Value {
+        let is_mapped = match self.view.shape {
+            Shape::Structured => self.is_element_mapped(code, inputs[0][0]),
+            _ => is_mapped(code, outcome.access),
+        };
+        code.bitcast(is_mapped, vsir::Type::Int)
     }
 
-    /// What `GetDimensions` writes, in the order of its arguments.
-    fn dimensions(
-        &mut self,
-        view: View,
-        handle: Value,
-        level: Option<Value>,
-        float: bool,
-    ) -> Lanes {
-        let (shape, ty) = (
-            view.shape,
-            if float {
-                vsir::Type::Float
-            } else {
-                vsir::Type::Int
-            },
-        );
-        if matches!(shape, Shape::Buffer | Shape::Raw | Shape::Structured) {
-            let stride = layout::stride(self.module, view.element, Packing::Tight);
-            return smallvec![
-                self.b.emit(Op::BufferSize, ty, 1, &[handle])[0],
-                self.b.int(stride)
-            ];
+    /// An element touches two tiles at most, so its first and last words tell.
+    fn is_element_mapped(self, code: &mut Emitter<'_>, element: Value) -> Value {
+        let is_word_mapped = |code: &mut Emitter<'_>, offset| {
+            let offset = code.int(offset);
+            let word = self.load_words(code, element, offset, 1)[0];
+            is_mapped(code, word)
+        };
+        let first = is_word_mapped(code, 0);
+        let size = code.cx.types.stride(self.view.element, Packing::Tight);
+        if size <= WORD {
+            return first;
         }
-        let has_levels = view.access == Access::Read && !shape.is_multisampled();
-        let level = level.unwrap_or_else(|| {
-            if has_levels {
-                self.b.int(0)
-            } else {
-                Value::NONE
-            }
-        });
-        let sizes = self.b.emit(Op::Size, ty, 4, &[handle, level]);
-        let mut answers: Lanes = sizes
-            [..shape.coordinates() - usize::from(matches!(shape, Shape::Cube | Shape::CubeArray))]
-            .into();
+        let last = is_word_mapped(code, size - WORD);
+        code.alu(Alu::And, &[first, last])
+    }
+
+    /// What `GetDimensions` writes, in the order of its arguments, as values of type `scalar`.
+    pub fn dimensions(self, code: &mut Emitter<'_>, level: Option<Value>, scalar: Scalar) -> Lanes {
+        let Self { view, handle, .. } = self;
+        let ty = lane_type(scalar);
+        if matches!(view.shape, Shape::Buffer | Shape::Raw | Shape::Structured) {
+            let size = code.emit_scalar(Op::BufferSize, ty, &[handle]);
+            let stride = code.cx.types.stride(view.element, Packing::Tight);
+            return smallvec![size, code.int(stride)];
+        }
+        let is_multisampled = view.shape.is_multisampled();
+        let level = match level {
+            Some(level) => level,
+            None if is_multisampled || view.access != Access::Read => Value::NONE,
+            None => code.int(0),
+        };
+        let [sizes @ .., levels] = code.emit(Op::Size, ty, 4, &[handle, level]);
+        // A cube takes three coordinates, but has only a width and a height.
+        let count = match view.shape {
+            Shape::Cube | Shape::CubeArray => view.shape.coordinates() - 1,
+            _ => view.shape.coordinates(),
+        };
+        let mut answers = Lanes::from_slice(&sizes[..count]);
         answers.push(match view.samples {
-            _ if !shape.is_multisampled() => sizes[3],
-            0 => self.b.emit(Op::SampleCount, ty, 1, &[handle])[0],
-            declared => self.b.constant(
-                ty,
-                if float {
-                    (declared as f32).to_bits()
-                } else {
-                    declared
-                },
-            ),
+            _ if !is_multisampled => levels,
+            0 => code.emit_scalar(Op::SampleCount, ty, &[handle]),
+            declared if scalar.is_float() => code.float(declared as f32),
+            declared => code.int(declared),
         });
         answers
     }
+}
+
+/// Whether the load or sample that gave `result` found its tiles.
+fn is_mapped(code: &mut Emitter<'_>, result: Value) -> Value {
+    let status = code.emit_scalar(Op::Residency, vsir::Type::Int, &[result]);
+    code.emit_scalar(Op::IsMapped, vsir::Type::Bool, &[status])
 }

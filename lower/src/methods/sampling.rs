@@ -3,183 +3,209 @@
 use hlslc_common::Diag;
 use hlslc_common::arithmetic::Alu;
 use hlslc_common::reflection::Shape;
-use hlslc_hir::{Intrinsic, Method, Scalar, View};
+use hlslc_hir::{Intrinsic, Method, Scalar};
 use hlslc_vsir::{self as vsir, TextureOp, TextureOperands, Value};
 use smallvec::smallvec;
 
-use super::Outcome;
-use crate::buffers::stored_type;
-use crate::lanes::padded;
+use super::{Outcome, Receiver};
+use crate::emit::Emitter;
 use crate::place::{Place, Root};
-use crate::{Lanes, Lowerer, Result};
+use crate::storage::texels;
+use crate::types::{padded, word_type};
+use crate::uniforms::Uniforms;
+use crate::{Lanes, Result};
 
-const GATHERS: [TextureOp; 4] = [
-    TextureOp::GatherRed,
-    TextureOp::GatherGreen,
-    TextureOp::GatherBlue,
-    TextureOp::GatherAlpha,
-];
-
-fn legacy_function(intrinsic: Intrinsic) -> Option<(Shape, TextureOp)> {
-    use Intrinsic::*;
-    use TextureOp::*;
-    const FUNCTIONS: [(Shape, [Intrinsic; 5]); 4] = [
-        (
-            Shape::Texture1D,
-            [Tex1D, Tex1DBias, Tex1DGrad, Tex1DLod, Tex1DProj],
-        ),
-        (
-            Shape::Texture2D,
-            [Tex2D, Tex2DBias, Tex2DGrad, Tex2DLod, Tex2DProj],
-        ),
-        (
-            Shape::Texture3D,
-            [Tex3D, Tex3DBias, Tex3DGrad, Tex3DLod, Tex3DProj],
-        ),
-        (
-            Shape::Cube,
-            [TexCube, TexCubeBias, TexCubeGrad, TexCubeLod, TexCubeProj],
-        ),
-    ];
-    FUNCTIONS.iter().find_map(|(shape, forms)| {
-        let form = forms.iter().position(|&form| form == intrinsic)?;
-        Some((
-            *shape,
-            [Sample, SampleBias, SampleGrad, SampleLevel, SampleProjected][form],
-        ))
-    })
+/// The sampler that a call's `inputs` start with.
+fn sampler(code: &Emitter<'_>, inputs: &[Lanes]) -> Result<Value> {
+    let handle = inputs[0][0];
+    if code.is_undefined(handle) {
+        let message = "this sampler has not been given a value";
+        return code.fail(Diag::UnsetSampler, message);
+    }
+    Ok(handle)
 }
 
-impl Lowerer<'_> {
-    /// The sampler among a call's inputs.
-    fn sampler(&mut self, inputs: &[Lanes]) -> Result<Value> {
-        match self.b.function().op(inputs[0][0]) {
-            vsir::Op::Undef => self.fail(
-                Diag::UnsetSampler,
-                "this sampler has not been given a value",
-            ),
-            _ => Ok(inputs[0][0]),
-        }
+fn texture_op(method: Method) -> TextureOp {
+    match method {
+        Method::SampleBias => TextureOp::SampleBias,
+        Method::SampleLevel => TextureOp::SampleLevel,
+        Method::SampleGrad => TextureOp::SampleGrad,
+        Method::SampleCmp => TextureOp::SampleCompare,
+        Method::SampleCmpLevelZero => TextureOp::SampleCompareLevelZero,
+        Method::Gather { channel } | Method::GatherCmp { channel } => match channel {
+            None | Some(0) => TextureOp::GatherRed,
+            Some(1) => TextureOp::GatherGreen,
+            Some(2) => TextureOp::GatherBlue,
+            Some(_) => TextureOp::GatherAlpha,
+        },
+        Method::CalculateLevelOfDetail => TextureOp::LodClamped,
+        Method::CalculateLevelOfDetailUnclamped => TextureOp::LodUnclamped,
+        _ => TextureOp::Sample,
+    }
+}
+
+/// The arguments of a method that have not been taken yet. The last ones may be left out.
+struct Remaining<'i>(std::slice::Iter<'i, Lanes>);
+
+impl Remaining<'_> {
+    fn vector(&mut self) -> [Value; 3] {
+        padded(self.0.next().map_or(&[], |lanes| lanes))
     }
 
-    /// `inputs` start with the sampler and the coordinates.
-    pub(super) fn sample_method(
-        &mut self,
+    fn scalar(&mut self) -> Value {
+        self.vector()[0]
+    }
+}
+
+impl Receiver {
+    /// Calls a method whose `inputs` start with a sampler and coordinates.
+    pub(super) fn sample(
+        self,
+        code: &mut Emitter<'_>,
         method: Method,
-        view: View,
-        resource: Value,
         inputs: &[Lanes],
     ) -> Result<Outcome> {
-        let mut access = TextureOperands {
-            resource,
-            sampler: self.sampler(inputs)?,
+        let mut operands = TextureOperands {
+            resource: self.handle,
+            sampler: sampler(code, inputs)?,
             coordinates: padded(&inputs[1]),
             ..TextureOperands::default()
         };
-        let mut rest = inputs[2..].iter();
-        let mut next = || -> [Value; 3] { padded(rest.next().map_or(&[], |lanes| lanes)) };
-        let op = match method {
-            Method::SampleBias => TextureOp::SampleBias,
-            Method::SampleLevel => TextureOp::SampleLevel,
-            Method::SampleGrad => TextureOp::SampleGrad,
-            Method::SampleCmp => TextureOp::SampleCompare,
-            Method::SampleCmpLevelZero => TextureOp::SampleCompareLevelZero,
-            Method::Gather { channel } | Method::GatherCmp { channel } => {
-                GATHERS[usize::from(channel.unwrap_or(0))]
-            }
-            Method::CalculateLevelOfDetail => TextureOp::LodClamped,
-            Method::CalculateLevelOfDetailUnclamped => TextureOp::LodUnclamped,
-            _ => TextureOp::Sample,
-        };
+        let mut remaining = Remaining(inputs[2..].iter());
         match method {
-            Method::SampleBias | Method::SampleLevel => access.level = next()[0],
-            Method::SampleGrad => (access.ddx, access.ddy) = (next(), next()),
+            Method::SampleBias | Method::SampleLevel => operands.level = remaining.scalar(),
+            Method::SampleGrad => {
+                operands.ddx = remaining.vector();
+                operands.ddy = remaining.vector();
+            }
             Method::SampleCmp | Method::SampleCmpLevelZero | Method::GatherCmp { .. } => {
-                access.compare = next()[0]
+                operands.compare = remaining.scalar();
             }
             _ => {}
         }
-        if !matches!(view.shape, Shape::Cube | Shape::CubeArray) {
-            access.offset = next();
+        if !matches!(self.view.shape, Shape::Cube | Shape::CubeArray) {
+            operands.offset = remaining.vector();
         }
-        let scalar = self.texel_scalar(view.element);
+        let scalar = code.cx.types.texel_scalar(self.view.element);
         if scalar == Scalar::Double {
-            return self.fail(
-                Diag::DoublesNotAllowed,
-                "a texture of doubles can only be loaded",
-            );
+            let message = "a texture of doubles can only be loaded";
+            return code.fail(Diag::DoublesNotAllowed, message);
         }
-        let read = |this: &mut Self, ty, access: &TextureOperands| {
-            this.computing_in(scalar, |this| this.b.texture(op, ty, access))
-        };
+        let op = texture_op(method);
         if op.gathered().is_some() {
-            let mut texels = read(self, stored_type(scalar), &access);
-            // With four offsets, each corner comes from a gather of its own.
-            for (corner, offset) in (1..4)
-                .map(|corner| (corner, next()))
-                .filter(|(_, offset)| offset[0].is_some())
-            {
-                texels[corner] = read(
-                    self,
-                    stored_type(scalar),
-                    &TextureOperands { offset, ..access },
-                )[corner];
+            return Ok(gather(code, op, scalar, operands, remaining));
+        }
+        operands.clamp = remaining.scalar();
+        let gives_one_float = op.lanes() == 1;
+        let ty = if gives_one_float {
+            vsir::Type::Float
+        } else {
+            word_type(scalar)
+        };
+        let channels = code.with_precision(scalar, |code| code.texture(op, ty, &operands));
+        let access = channels[0];
+        if gives_one_float {
+            let lanes = smallvec![access];
+            return Ok(Outcome { lanes, access });
+        }
+        let mut lanes = Lanes::new();
+        let whole_texel = Place::new(Root::Values(0), self.view.element);
+        texels::unpack(code, &whole_texel, channels, &mut lanes)?;
+        Ok(Outcome { lanes, access })
+    }
+}
+
+fn gather(
+    code: &mut Emitter<'_>,
+    op: TextureOp,
+    scalar: Scalar,
+    mut operands: TextureOperands,
+    mut offsets: Remaining<'_>,
+) -> Outcome {
+    let corners = code.with_precision(scalar, |code| {
+        let mut corners = code.texture(op, word_type(scalar), &operands);
+        // With four offsets, each corner comes from a gather of its own.
+        for (corner, value) in corners.iter_mut().enumerate().skip(1) {
+            operands.offset = offsets.vector();
+            if operands.offset[0].is_some() {
+                *value = code.texture(op, word_type(scalar), &operands)[corner];
             }
-            let lanes = texels.iter().map(|&bits| self.typed(bits, scalar));
-            return Ok((lanes.collect(), texels[0]));
         }
-        access.clamp = next()[0];
-        if access.compare.is_some() || matches!(op, TextureOp::LodClamped | TextureOp::LodUnclamped)
-        {
-            let value = read(self, vsir::Type::Float, &access)[0];
-            return Ok((smallvec![value], value));
-        }
-        let (texel, mut lanes) = (read(self, stored_type(scalar), &access), Lanes::new());
-        self.unpack_texel(
-            &Place::new(Root::Values(0), view.element),
-            texel,
-            &mut lanes,
-        )?;
-        Ok((lanes, texel[0]))
+        corners
+    });
+    let decode = |&word| code.decode_words(&[word], scalar);
+    Outcome {
+        lanes: corners.iter().map(decode).collect(),
+        access: corners[0],
+    }
+}
+
+/// `tex2D` or one of its kin.
+#[derive(Clone, Copy)]
+pub(crate) struct TexFunction {
+    shape: Shape,
+    op: TextureOp,
+}
+
+impl TexFunction {
+    pub fn of(intrinsic: Intrinsic) -> Option<Self> {
+        use Intrinsic::*;
+        let shape = match intrinsic {
+            Tex1D | Tex1DBias | Tex1DGrad | Tex1DLod | Tex1DProj => Shape::Texture1D,
+            Tex2D | Tex2DBias | Tex2DGrad | Tex2DLod | Tex2DProj => Shape::Texture2D,
+            Tex3D | Tex3DBias | Tex3DGrad | Tex3DLod | Tex3DProj => Shape::Texture3D,
+            TexCube | TexCubeBias | TexCubeGrad | TexCubeLod | TexCubeProj => Shape::Cube,
+            _ => return None,
+        };
+        let op = match intrinsic {
+            Tex1DBias | Tex2DBias | Tex3DBias | TexCubeBias => TextureOp::SampleBias,
+            Tex1DGrad | Tex2DGrad | Tex3DGrad | TexCubeGrad => TextureOp::SampleGrad,
+            Tex1DLod | Tex2DLod | Tex3DLod | TexCubeLod => TextureOp::SampleLevel,
+            Tex1DProj | Tex2DProj | Tex3DProj | TexCubeProj => TextureOp::SampleProjected,
+            _ => TextureOp::Sample,
+        };
+        Some(Self { shape, op })
     }
 
-    /// Lowers `intrinsic` if it is a `tex` function.
-    pub(crate) fn legacy_sample(
-        &mut self,
-        intrinsic: Intrinsic,
+    /// `inputs` are the sampler, the coordinates, and any gradients.
+    pub fn call(
+        self,
+        code: &mut Emitter<'_>,
+        uniforms: &mut Uniforms<'_>,
         inputs: &[Lanes],
-    ) -> Result<Option<[Value; 4]>> {
-        let Some((shape, mut op)) = legacy_function(intrinsic) else {
-            return Ok(None);
-        };
-        let (resource, sampler) = (self.legacy_texture(shape), self.sampler(inputs)?);
-        let mut coordinates = Lanes::from_slice(&inputs[1][..shape.dimensions()]);
-        let mut access = TextureOperands {
-            resource,
-            sampler,
+    ) -> Result<Lanes> {
+        let Self { shape, mut op } = self;
+        let mut operands = TextureOperands {
+            resource: code.handle(uniforms.placeholder_texture(shape)),
+            sampler: sampler(code, inputs)?,
+            coordinates: padded(&inputs[1][..shape.dimensions()]),
             ..TextureOperands::default()
         };
         match op {
             TextureOp::Sample => {}
             TextureOp::SampleGrad => {
-                [access.ddx, access.ddy] = [2, 3].map(|at| padded(&inputs[at]));
+                operands.ddx = padded(&inputs[2]);
+                operands.ddy = padded(&inputs[3]);
             }
-            TextureOp::SampleProjected if !self.profile.is_d3d9() => {
-                coordinates
-                    .iter_mut()
-                    .for_each(|lane| *lane = self.b.alu(Alu::FDiv, &[*lane, inputs[1][3]]));
+            // The bias, the level or the divisor is in `w`.
+            _ => operands.level = inputs[1][3],
+        }
+        if code.cx.rules.emulates_tex_functions() {
+            if op == TextureOp::SampleProjected {
+                let divisor = std::mem::take(&mut operands.level);
+                for coordinate in &mut operands.coordinates[..shape.dimensions()] {
+                    *coordinate = code.alu(Alu::FDiv, &[*coordinate, divisor]);
+                }
                 op = TextureOp::Sample;
             }
-            _ => access.level = inputs[1][3],
-        }
-        // Shader model 4 sees Direct3D 9's one-dimensional texture as a row of a two-dimensional one.
-        if shape == Shape::Texture1D && !self.profile.is_d3d9() {
-            coordinates.push(self.b.float(0.5));
-            if op == TextureOp::SampleGrad {
-                (access.ddx[1], access.ddy[1]) = (self.b.float(0.0), self.b.float(0.0));
+            if shape == Shape::Texture1D {
+                operands.coordinates[1] = code.float(0.5);
+                if op == TextureOp::SampleGrad {
+                    operands.ddx[1] = code.float(0.0);
+                    operands.ddy[1] = code.float(0.0);
+                }
             }
         }
-        access.coordinates = padded(&coordinates);
-        Ok(Some(self.b.texture(op, vsir::Type::Float, &access)))
+        Ok(code.texture(op, vsir::Type::Float, &operands)[..].into())
     }
 }

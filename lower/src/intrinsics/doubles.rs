@@ -1,0 +1,53 @@
+//! The few functions that take doubles.
+
+use hlslc_common::arithmetic::Alu;
+use hlslc_hir::{BinaryOp, Intrinsic, Scalar};
+use hlslc_vsir::{Builder, Type};
+
+use super::components::sign;
+use crate::emit::Emitter;
+use crate::{Lanes, Result};
+
+pub(super) fn apply(
+    code: &mut Emitter<'_>,
+    intrinsic: Intrinsic,
+    inputs: &[Lanes],
+) -> Result<Lanes> {
+    Ok(match intrinsic {
+        Intrinsic::Abs => lanewise(code, Alu::FAbs, inputs),
+        Intrinsic::Fma => lanewise(code, Alu::Fma, inputs),
+        Intrinsic::Max => lanewise(code, Alu::FMax, inputs),
+        Intrinsic::Min => lanewise(code, Alu::FMin, inputs),
+        Intrinsic::Rcp => lanewise(code, Alu::Rcp, inputs),
+        Intrinsic::Saturate => lanewise(code, Alu::Saturate, inputs),
+        Intrinsic::Clamp => {
+            let raised = lanewise(code, Alu::FMax, &inputs[..2]);
+            lanewise(code, Alu::FMin, &[raised, inputs[2].clone()])
+        }
+        Intrinsic::Mad => {
+            let product = lanewise(code, Alu::FMul, &inputs[..2]);
+            lanewise(code, Alu::FAdd, &[product, inputs[2].clone()])
+        }
+        Intrinsic::Sign => {
+            let value = &inputs[0];
+            let zeros = Lanes::from_elem(code.constant(Type::Double, 0), value.len());
+            let above = code.binary(BinaryOp::Greater, Scalar::Double, value, &zeros)?;
+            let below = code.binary(BinaryOp::Less, Scalar::Double, value, &zeros)?;
+            let signs = above.into_iter().zip(below);
+            signs
+                .map(|(above, below)| sign(code, above, below))
+                .collect()
+        }
+        _ => return code.refuse_doubles(intrinsic.name()),
+    })
+}
+
+/// Applies `op` to each component of `operands`.
+fn lanewise(b: &mut Builder, op: Alu, operands: &[Lanes]) -> Lanes {
+    let mut results = Lanes::new();
+    for lane in 0..operands[0].len() {
+        let args: Lanes = operands.iter().map(|operand| operand[lane]).collect();
+        results.push(b.alu(op, &args));
+    }
+    results
+}

@@ -1,0 +1,290 @@
+//! The program's resources: buffers of constants, textures, samplers, UAVs and shared memory.
+//!
+//! Every uniform gets its resource when the shader starts, in the order in which reflection lists
+//! them. What reflection says of the contents is worked out only when code first refers to it,
+//! since most shaders use a small part of what their headers declare. Nothing here emits code.
+
+mod checks;
+mod constants;
+mod objects;
+pub(crate) mod reflection;
+
+use std::ops::Index;
+
+use hlslc_common::abilities::PRESET_CONSTANT;
+use hlslc_common::id_arena::Arena;
+use hlslc_common::reflection::{Constant, RegisterClass, Resource, ResourceFlags, Shape};
+use hlslc_common::{Diag, Name, Span};
+use hlslc_hir::{Buffer, BufferKind, Modifiers, Storage, Type, Variable, VariableId};
+use hlslc_vsir::ResourceId;
+
+pub(crate) use self::objects::{resource_of_type, structured_element};
+use crate::Result;
+use crate::context::Context;
+use crate::layout::{self, Packing, ROW};
+use crate::types::Holds;
+
+pub(crate) struct Uniforms<'a> {
+    cx: &'a Context<'a>,
+    resources: Arena<Resource, ResourceId>,
+    /// By HIR variable.
+    storage: Vec<UniformStorage>,
+    /// The entry point's parameters that the application sets, wholly or in part.
+    parameters: Vec<VariableId>,
+}
+
+/// Where one uniform is.
+#[derive(Clone, Copy, Default)]
+struct UniformStorage {
+    /// The resource that holds its numbers.
+    constants: Option<ResourceId>,
+    /// Their offset there, once that resource is laid out.
+    offset: u32,
+    /// The resource of its first object. Those of the others follow.
+    objects: Option<ResourceId>,
+}
+
+/// The resources that hold numbers, from shader model 4 on.
+struct Buffers {
+    globals: ResourceId,
+    parameters: ResourceId,
+    /// By HIR buffer.
+    declared: Vec<ResourceId>,
+}
+
+/// A resource that is made of rows.
+pub(crate) fn rows(name: Name, class: RegisterClass, span: Span) -> Resource {
+    Resource {
+        name,
+        class,
+        shape: Shape::Constants,
+        count: 1,
+        span,
+        ..Resource::default()
+    }
+}
+
+/// The letter by which the source names a register class.
+fn letter(class: RegisterClass) -> u8 {
+    match class {
+        RegisterClass::Sampler => b's',
+        RegisterClass::View => b't',
+        RegisterClass::Unordered => b'u',
+        RegisterClass::Shared => b'g',
+        RegisterClass::LegacyFloat => b'c',
+        RegisterClass::LegacyInt => b'i',
+        _ => b'b',
+    }
+}
+
+/// Whether a variable is a global uniform or a `uniform` parameter. Of any other struct that the
+/// entry point takes, only the objects are uniform.
+fn is_wholly_uniform(variable: &Variable) -> bool {
+    variable.storage == Storage::Uniform || variable.modifiers.contains(Modifiers::UNIFORM)
+}
+
+/// What reflection calls the resources of a uniform.
+fn resource_name(variable: &Variable) -> Name {
+    if variable.storage == Storage::Parameter && is_wholly_uniform(variable) {
+        format!("${}", variable.name).into()
+    } else {
+        variable.name.clone()
+    }
+}
+
+impl Index<ResourceId> for Uniforms<'_> {
+    type Output = Resource;
+
+    fn index(&self, id: ResourceId) -> &Resource {
+        &self.resources[id]
+    }
+}
+
+impl<'a> Uniforms<'a> {
+    /// Makes the resources of the globals and of the entry point's uniform `parameters`.
+    pub fn declare(cx: &'a Context<'a>, parameters: Vec<VariableId>) -> Result<Self> {
+        let module = cx.module;
+        let mut uniforms = Self {
+            cx,
+            resources: Arena::new(),
+            storage: vec![UniformStorage::default(); module.variables.len()],
+            parameters: Vec::new(),
+        };
+        for (_, buffer) in module.buffers.iter() {
+            checks::check_block(cx, buffer)?;
+        }
+        let mut globals: Vec<_> = uniforms.all().collect();
+        let mut buffers = None;
+        if cx.rules.has_constant_buffers() {
+            buffers = Some(uniforms.declare_buffers()?);
+            // The objects of a struct that the source places are bound before others.
+            globals.sort_by_key(|&id| layout::requested_offset(module, id, cx.rules).is_none());
+        }
+        for &id in globals.iter().chain(&parameters) {
+            uniforms.declare_variable(id, buffers.as_ref())?;
+        }
+        uniforms.parameters = parameters;
+        Ok(uniforms)
+    }
+
+    /// The global uniforms, then the entry point's.
+    pub fn all(&self) -> impl Iterator<Item = VariableId> + '_ {
+        let module = self.cx.module;
+        let globals = module.globals.iter();
+        let uniforms = globals.filter(|&&id| module[id].storage == Storage::Uniform);
+        uniforms.chain(&self.parameters).copied()
+    }
+
+    /// Adds a resource that no variable of the source stands for.
+    pub fn add(&mut self, resource: Resource) -> ResourceId {
+        self.resources.alloc(resource)
+    }
+
+    pub fn into_resources(self) -> Arena<Resource, ResourceId> {
+        self.resources
+    }
+
+    fn declare_buffers(&mut self) -> Result<Buffers> {
+        let class = RegisterClass::ConstantBuffer;
+        let implicit = |name| rows(Name::new_static(name), class, Span::default());
+        let globals = self.add(implicit("$Globals"));
+        let parameters = self.add(implicit("$Params"));
+        let mut declared = Vec::with_capacity(self.cx.module.buffers.len());
+        for (_, buffer) in self.cx.module.buffers.iter() {
+            declared.push(self.declare_buffer(buffer)?);
+        }
+        Ok(Buffers {
+            globals,
+            parameters,
+            declared,
+        })
+    }
+
+    fn declare_buffer(&mut self, buffer: &Buffer) -> Result<ResourceId> {
+        let cx = self.cx;
+        let class = match buffer.kind {
+            BufferKind::Constant => RegisterClass::ConstantBuffer,
+            BufferKind::Texture => RegisterClass::View,
+        };
+        checks::check_buffer(cx, buffer, class)?;
+        let mut resource = rows(buffer.name.clone(), class, buffer.span);
+        if let Some(register) = cx.rules.find_register(&buffer.registers, letter(class)) {
+            resource.register = Some(register.index);
+            resource.space = register.space.unwrap_or(0);
+            resource.flags |= ResourceFlags::USER_BOUND;
+        }
+        if buffer.templated
+            && let [member] = buffer.members[..]
+        {
+            let ty = cx.module[member].ty;
+            resource.flags |= ResourceFlags::TEMPLATED;
+            resource.count = cx.module.innermost(ty).1;
+            resource.dimensions = layout::dimensions(cx.module, ty);
+        }
+        Ok(self.add(resource))
+    }
+
+    fn declare_variable(&mut self, id: VariableId, buffers: Option<&Buffers>) -> Result {
+        let cx = self.cx;
+        let variable = &cx.module[id];
+        let holds = cx.types.holds(variable.ty);
+        let is_parameter = variable.storage == Storage::Parameter;
+        checks::check_registers(cx, &variable.registers)?;
+        if is_parameter
+            && holds.contains(Holds::RESOURCES)
+            && matches!(cx.types.innermost(variable.ty), Type::Struct(_))
+            && !cx.rules.has_objects_in_struct_parameters()
+        {
+            let name = &variable.name;
+            let message = format!("'{name}' is a struct with objects, which needs shader model 5");
+            return cx.fail(variable.span, Diag::ObjectInStruct, message);
+        }
+        if holds.contains(Holds::NUMBERS) && is_wholly_uniform(variable) {
+            let resource = match (buffers, variable.buffer) {
+                (None, _) => self.declare_float_registers(variable),
+                (Some(buffers), Some(buffer)) => buffers.declared[buffer.index()],
+                (Some(buffers), None) if is_parameter => buffers.parameters,
+                (Some(buffers), None) => buffers.globals,
+            };
+            self.storage[id.index()].constants = Some(resource);
+        }
+        if holds.contains(Holds::RESOURCES) {
+            self.declare_objects(id)?;
+        }
+        Ok(())
+    }
+
+    /// Direct3D 9 has no buffers, so a variable is a resource of its own. A pass may move it from
+    /// the `c` registers to those for integers or booleans.
+    fn declare_float_registers(&mut self, variable: &Variable) -> ResourceId {
+        let cx = self.cx;
+        let named = |class| {
+            let register = cx.rules.find_register(&variable.registers, letter(class))?;
+            Some(register.index)
+        };
+        let name = resource_name(variable);
+        let mut resource = rows(name, RegisterClass::LegacyFloat, variable.span);
+        resource.size = layout::size(cx.module, variable.ty, Packing::Legacy);
+        resource.count = resource.size / ROW;
+        resource.dimensions = layout::dimensions(cx.module, variable.ty);
+        resource.register = named(RegisterClass::LegacyFloat);
+        if resource.register.is_some() {
+            resource.flags |= ResourceFlags::USER_BOUND;
+        }
+        for class in [RegisterClass::LegacyInt, RegisterClass::LegacyBool] {
+            if let Some(register) = named(class) {
+                resource.other_registers.push((class, register));
+            }
+        }
+        self.add(resource)
+    }
+
+    /// Makes a resource of each register that `#pragma def` fills. No code reads it, but the writer
+    /// may take constants from it.
+    pub fn declare_preset_constants(&mut self) -> Result {
+        let cx = self.cx;
+        if !cx.rules.has_preset_constants() {
+            return Ok(());
+        }
+        for preset in &cx.module.preset_constants {
+            if !preset.applies_to(cx.settings.profile) {
+                continue;
+            }
+            let Some(register) = preset.register else {
+                let message = "'#pragma def' needs a `c` register";
+                return cx.fail(preset.span, Diag::RegisterOutOfRange, message);
+            };
+            let name = Name::new_static(PRESET_CONSTANT);
+            let mut resource = rows(name, RegisterClass::LegacyFloat, preset.span);
+            resource.size = ROW;
+            resource.other_registers = vec![(RegisterClass::LegacyFloat, register)];
+            resource.constants = vec![Constant {
+                default: Some(preset.values.map(f32::to_le_bytes).concat()),
+                ..Constant::default()
+            }];
+            self.add(resource);
+        }
+        Ok(())
+    }
+
+    /// Makes the resource of a `groupshared` variable. An array is structured, and all else raw.
+    pub fn declare_shared(&mut self, id: VariableId) -> Result<ResourceId> {
+        let cx = self.cx;
+        let variable = &cx.module[id];
+        cx.spend_on(variable.ty, variable.span)?;
+        let mut resource = Resource {
+            name: variable.name.clone(),
+            class: RegisterClass::Shared,
+            shape: Shape::Raw,
+            size: layout::size(cx.module, variable.ty, Packing::Tight),
+            count: 1,
+            span: variable.span,
+            ..Resource::default()
+        };
+        if let Type::Array { element, .. } = cx.module.ty(variable.ty) {
+            resource.shape = Shape::Structured;
+            resource.stride = cx.types.stride(element, Packing::Tight);
+        }
+        Ok(self.add(resource))
+    }
+}

@@ -1,0 +1,134 @@
+//! What passes between the shader and the rest of the pipeline: its signatures and attributes.
+//!
+//! A *varying* is a parameter or a result of the entry point that the application does not set.
+//! Declaring one adds elements to a signature, and gives a [`Wire`] for each of its lanes. Code
+//! then reads and writes through the wires.
+
+mod attributes;
+mod geometry;
+mod outputs;
+mod packing;
+mod semantics;
+mod signature;
+mod split;
+mod system_values;
+mod tessellation;
+mod wires;
+
+use hlslc_common::ShaderKind;
+use hlslc_common::id_arena::Arena;
+use hlslc_common::signature::{Element, Port, StageAttributes};
+use hlslc_hir::{FunctionId, Modifiers, Module, Object, Type, Variable};
+use hlslc_vsir::ElementId;
+
+pub(crate) use self::attributes::Attributes;
+pub(crate) use self::outputs::Outputs;
+use self::signature::{Signature, Site};
+use self::split::Varying;
+pub(crate) use self::tessellation::ControlPointPhase;
+pub(crate) use self::wires::{InputLane, Wire, Wires};
+use crate::Result;
+use crate::context::Context;
+use crate::place::Root;
+use crate::types::Holds;
+
+/// The function that the pipeline calls by `name`. Of several overloads it is the last that has a
+/// body and is not static.
+pub(crate) fn find_entry_point(module: &Module, name: &str) -> Option<FunctionId> {
+    let is_callable = |&id: &FunctionId| {
+        module[id].body.is_some() && !module[id].modifiers.contains(Modifiers::STATIC)
+    };
+    module.functions_named(name).filter(is_callable).last()
+}
+
+/// Which of the functions that the pipeline calls. Only a hull shader has the second.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Phase {
+    Main,
+    PatchConstants,
+}
+
+/// What a varying parameter holds when its function starts.
+pub(crate) enum Received {
+    /// It is only an output.
+    Nothing,
+    /// Plain inputs.
+    Wires(Wires),
+    /// A [`Root::Vertices`], or a [`Root::Stream`].
+    Root(Root),
+}
+
+pub(crate) struct Varyings<'a> {
+    cx: &'a Context<'a>,
+    attributes: StageAttributes,
+    signature: Signature<'a>,
+    /// For each [`Root::Vertices`], the wires of one vertex.
+    vertex_arrays: Vec<Wires>,
+    /// For each [`Root::Stream`].
+    streams: Vec<geometry::Stream<'a>>,
+    control_points: tessellation::ControlPoints,
+}
+
+impl<'a> Varyings<'a> {
+    pub fn new(cx: &'a Context<'a>, attributes: StageAttributes) -> Self {
+        Self {
+            cx,
+            signature: Signature::new(cx, attributes.domain),
+            attributes,
+            vertex_arrays: Vec::new(),
+            streams: Vec::new(),
+            control_points: Default::default(),
+        }
+    }
+
+    pub fn attributes(&self) -> &StageAttributes {
+        &self.attributes
+    }
+
+    pub fn finish(self) -> (Arena<Element, ElementId>, StageAttributes) {
+        (self.signature.into_elements(), self.attributes)
+    }
+
+    /// Declares what a varying parameter brings into the shader.
+    pub fn receive(&mut self, parameter: &'a Variable, phase: Phase) -> Result<Received> {
+        let cx = self.cx;
+        if cx.types.holds(parameter.ty).contains(Holds::STREAMS) {
+            return self.receive_stream(parameter).map(Received::Root);
+        }
+        let vertex = match (
+            geometry::primitive_of(parameter),
+            cx.module.ty(parameter.ty),
+        ) {
+            (Some(primitive), _) => self.receive_primitive(parameter, primitive)?,
+            (_, Type::Object(Object::InputPatch { element, length })) => {
+                let patch = tessellation::Patch { element, length };
+                self.receive_input_patch(parameter, patch, phase)?
+            }
+            (_, Type::Object(Object::OutputPatch { element, length })) => {
+                let patch = tessellation::Patch { element, length };
+                self.receive_output_patch(parameter, patch, phase)?
+            }
+            _ if !parameter.modifiers.contains(Modifiers::IN) => return Ok(Received::Nothing),
+            _ => return self.receive_plain(parameter, phase).map(Received::Wires),
+        };
+        let root = Root::Vertices(self.vertex_arrays.len() as u32);
+        self.vertex_arrays.push(vertex);
+        Ok(Received::Root(root))
+    }
+
+    fn receive_plain(&mut self, parameter: &Variable, phase: Phase) -> Result<Wires> {
+        let mut site = match self.cx.rules.stage() {
+            ShaderKind::Domain => Site::of(Port::PatchConstant),
+            _ => Site::of(Port::Input),
+        };
+        site.phase = phase;
+        let mut wires = Wires::new();
+        split::declare(
+            &mut self.signature,
+            Varying::of(parameter),
+            site,
+            &mut wires,
+        )?;
+        Ok(wires)
+    }
+}

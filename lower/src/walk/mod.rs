@@ -1,0 +1,105 @@
+//! The recursion over HIR.
+//!
+//! Expressions, statements and inlined calls nest in one another, so one [`Lowerer`] walks them
+//! all. It decides the order of evaluation, and where each variable lives. All else it hands to
+//! the parts that it holds, which never call back.
+//!
+//! The functions that recurse are kept small, and their larger steps are `#[inline(never)]`. That
+//! bounds the stack that each level of nesting in the source can take.
+
+mod arguments;
+mod builtin;
+mod call;
+mod dispatch;
+mod entry;
+mod expression;
+mod function;
+mod place;
+mod scopes;
+mod statement;
+mod variables;
+
+use hlslc_common::id_arena::Arena;
+use hlslc_hir::Module;
+use hlslc_vsir::{Message, MessageId, Program};
+
+pub(crate) use self::entry::{lower_expression, lower_shader};
+use self::function::Frame;
+use self::scopes::Scopes;
+use crate::Result;
+use crate::context::Context;
+use crate::emit::Emitter;
+use crate::footprint::Footprints;
+use crate::functions::Functions;
+use crate::linkage::ClassLinkage;
+use crate::storage::{Memory, Storage};
+use crate::uniforms::Uniforms;
+use crate::varyings::Varyings;
+
+struct Lowerer<'a> {
+    cx: &'a Context<'a>,
+    module: &'a Module,
+
+    // The walk's own state.
+    scopes: Scopes,
+    frame: Frame<'a>,
+    footprints: Footprints<'a>,
+
+    // The parts, which between them make the program.
+    code: Emitter<'a>,
+    functions: Functions,
+    uniforms: Uniforms<'a>,
+    varyings: Varyings<'a>,
+    memory: Memory,
+    linkage: Option<ClassLinkage>,
+    messages: Arena<Message, MessageId>,
+}
+
+impl<'a> Lowerer<'a> {
+    fn new(cx: &'a Context<'a>, uniforms: Uniforms<'a>, varyings: Varyings<'a>) -> Self {
+        Self {
+            cx,
+            module: cx.module,
+            scopes: Scopes::new(cx.module),
+            frame: Frame::default(),
+            footprints: Footprints::new(cx.module),
+            code: Emitter::new(cx),
+            functions: Functions::default(),
+            uniforms,
+            varyings,
+            memory: Memory::default(),
+            linkage: None,
+            messages: Arena::new(),
+        }
+    }
+
+    #[inline]
+    fn storage(&mut self) -> Storage<'_, 'a> {
+        Storage {
+            code: &mut self.code,
+            uniforms: &mut self.uniforms,
+            memory: &mut self.memory,
+            varyings: &self.varyings,
+        }
+    }
+
+    /// Lowers the callees that are waiting, and puts the program together. The caller says which of
+    /// its functions the pipeline starts.
+    fn finish(mut self) -> Result<Program> {
+        self.uniforms.declare_preset_constants()?;
+        self.lower_callees()?;
+        self.functions.check_for_recursion(self.cx)?;
+        self.code.check_jump_arguments()?;
+
+        let settings = self.cx.settings;
+        let mut program = Program::new(settings.profile, settings.flags);
+        (program.elements, program.attributes) = self.varyings.finish();
+        program.functions = self.functions.into_bodies();
+        program.resources = self.uniforms.into_resources();
+        program.variables = self.memory.into_variables();
+        program.linkage = self.linkage.map(ClassLinkage::into_linkage);
+        program.messages = self.messages;
+        program.files = self.cx.files();
+        Ok(program)
+    }
+}
