@@ -1,4 +1,5 @@
-//! What each Direct3D 9 profile can do, and how much of it. Legalisation and the writer's limits both follow this table.
+//! What each Direct3D 9 profile can do, and how much of it. Legalisation and the writer's limits
+//! both follow this table.
 
 use crate::signature::Element;
 use crate::{Profile, ShaderKind, Variant};
@@ -39,12 +40,14 @@ bitflags::bitflags! {
         const DEPENDENT_READS = 1 << 9;
         /// An instruction may name its one `c` register three times.
         const READ_CONSTANT_THRICE = 1 << 10;
-        /// `sincos` needs no coefficients, and leaves the other components of its destination alone.
+        /// `sincos` needs no coefficients, and leaves the other components of its destination
+        /// alone.
         const CLEAN_SINCOS = 1 << 11;
     }
 }
 
-/// The swizzles that need no [`Can::SWIZZLE`], beside those of a single component. The first changes nothing.
+/// The swizzles that need no [`Can::SWIZZLE`], beside those of a single component. The first
+/// changes nothing.
 pub const SWIZZLES: [[u8; 4]; 4] = [[0, 1, 2, 3], [1, 2, 0, 3], [2, 0, 1, 3], [3, 2, 1, 0]];
 
 /// One row of the table.
@@ -55,9 +58,10 @@ pub struct Abilities {
     pub flow: Flow,
     /// `r` registers.
     pub temps: u32,
-    /// `c` registers. The device decides how many a vertex shader has, so there it is the format's limit, but
-    /// at level 9.
+    /// `c` registers. The device decides how many a vertex shader has, so this is the limit of the
+    /// format, except at level 9.
     pub constants: u32,
+    /// `s` registers.
     pub samplers: u32,
     /// Slots for texture instructions, where those have a limit of their own.
     pub texture_slots: Option<u32>,
@@ -70,99 +74,69 @@ impl Abilities {
     pub const READ_DEPTH: u8 = 3;
     /// The most iterations of one `rep` or `loop`.
     pub const ITERATIONS: u32 = 255;
-    /// How deep loops may nest with [`Flow::Dynamic`]. Otherwise they do not.
+    /// How deep loops may nest with [`Flow::Dynamic`]. Without it they cannot nest.
     pub const LOOP_DEPTH: u32 = 4;
     /// The number of `i` registers, and of `b` registers, in a profile that has control flow.
     pub const FLOW_REGISTERS: u32 = 16;
 
-    /// The row of a vertex or pixel profile before shader model 4, or of the Direct3D 9 half of a `level_9` one.
+    /// The row of a vertex or pixel profile before shader model 4, or of the Direct3D 9 half of a
+    /// `level_9` one.
+    #[rustfmt::skip]
     pub fn of(profile: Profile) -> Self {
         use Flow::{Dynamic, Static};
+        use ShaderKind::Pixel;
         use Variant::{A, B, Level9, Software};
-        let vs_1 =
-            Can::SWIZZLE | Can::WRITE_OUTPUTS | Can::DEPENDENT_READS | Can::READ_CONSTANT_THRICE;
-        let vs_2 = (vs_1 | Can::MODEL_2_ARITHMETIC) - Can::READ_CONSTANT_THRICE;
-        let ps_2 = Can::SATURATE | Can::MODEL_2_ARITHMETIC;
-        let ps_2_a =
-            ps_2 | Can::SWIZZLE | Can::DERIVE | Can::SAMPLE_GRADIENT | Can::DEPENDENT_READS;
-        let (all, endless) = (Can::all(), u32::MAX);
-        let is_pixel = profile.kind == ShaderKind::Pixel;
-        let (can, flow, temps, constants, samplers, texture_slots, slots) =
-            match (is_pixel, profile.major, profile.variant) {
-                (false, 1, _) => (vs_1, Flow::None, 12, 8192, 0, None, 128),
-                (false, 3, Software) => (
-                    all - Can::DERIVE - Can::SAMPLE_GRADIENT,
-                    Dynamic,
-                    32,
-                    8192,
-                    4,
-                    None,
-                    endless,
-                ),
-                (false, 3, _) => (
-                    all - Can::DERIVE - Can::SAMPLE_GRADIENT,
-                    Dynamic,
-                    32,
-                    8192,
-                    4,
-                    None,
-                    32768,
-                ),
-                (false, _, A) => (vs_2, Dynamic, 13, 8192, 0, None, 256),
-                (false, _, Level9(3)) => (vs_2, Dynamic, 32, 256, 0, None, 256),
-                (false, _, Level9(_)) => (vs_2, Static, 12, 256, 0, None, 256),
-                (false, _, Software) => (vs_2, Dynamic, 32, 8192, 0, None, endless),
-                (false, ..) => (vs_2, Static, 12, 8192, 0, None, 256),
-                (true, 1, _) if profile.minor == 4 => {
-                    (Can::SATURATE, Flow::None, 6, 8, 6, Some(12), 16)
-                }
-                (true, 1, _) => (Can::SATURATE, Flow::None, 2, 8, 4, Some(4), 8),
-                (true, 3, Software) => (all, Dynamic, 32, 8192, 16, None, endless),
-                (true, 3, _) => (all, Dynamic, 32, 224, 16, None, 32768),
-                (true, _, A) => (ps_2_a, Flow::None, 22, 32, 16, None, 512),
-                (true, _, B) => (
-                    ps_2 | Can::SAMPLE_GRADIENT,
-                    Flow::None,
-                    32,
-                    32,
-                    16,
-                    None,
-                    512,
-                ),
-                (true, _, Level9(3)) => (ps_2_a, Flow::None, 32, 32, 16, None, 512),
-                (true, _, Software) => (ps_2_a, Flow::None, 32, 8192, 16, None, endless),
-                (true, ..) => (ps_2, Flow::None, 12, 32, 16, Some(32), 64),
-            };
-        Self {
-            is_pixel,
-            can,
-            flow,
-            temps,
-            constants,
-            samplers,
-            texture_slots,
-            slots,
+        const NO_LIMIT: u32 = u32::MAX;
+
+        let vs = Can::SWIZZLE | Can::WRITE_OUTPUTS | Can::DEPENDENT_READS;
+        let vs_1 = vs | Can::READ_CONSTANT_THRICE;
+        let vs_2 = vs | Can::MODEL_2_ARITHMETIC;
+        let vs_3 = Can::all() - Can::DERIVE - Can::SAMPLE_GRADIENT;
+        let ps_1 = Can::SATURATE;
+        let ps_2 = ps_1 | Can::MODEL_2_ARITHMETIC;
+        let ps_2_b = ps_2 | Can::SAMPLE_GRADIENT;
+        let ps_2_a = ps_2_b | Can::SWIZZLE | Can::DERIVE | Can::DEPENDENT_READS;
+        let ps_3 = Can::all();
+
+        let is_pixel = profile.kind == Pixel;
+        let row = |can, flow, temps, constants, samplers, texture_slots, slots| Self {
+            is_pixel, can, flow, temps, constants, samplers, texture_slots, slots,
+        };
+        match (profile.kind, profile.major, profile.minor, profile.variant) {
+            //                              can     flow        r   c     s   texture   slots
+            (Pixel, 1, 4, _)         => row(ps_1,   Flow::None, 6,  8,    6,  Some(12), 16),
+            (Pixel, 1, _, _)         => row(ps_1,   Flow::None, 2,  8,    4,  Some(4),  8),
+            (Pixel, 3, _, Software)  => row(ps_3,   Dynamic,    32, 8192, 16, None,     NO_LIMIT),
+            (Pixel, 3, _, _)         => row(ps_3,   Dynamic,    32, 224,  16, None,     32768),
+            (Pixel, _, _, A)         => row(ps_2_a, Flow::None, 22, 32,   16, None,     512),
+            (Pixel, _, _, B)         => row(ps_2_b, Flow::None, 32, 32,   16, None,     512),
+            (Pixel, _, _, Level9(3)) => row(ps_2_a, Flow::None, 32, 32,   16, None,     512),
+            (Pixel, _, _, Software)  => row(ps_2_a, Flow::None, 32, 8192, 16, None,     NO_LIMIT),
+            (Pixel, _, _, _)         => row(ps_2,   Flow::None, 12, 32,   16, Some(32), 64),
+            (_, 1, _, _)             => row(vs_1,   Flow::None, 12, 8192, 0,  None,     128),
+            (_, 3, _, Software)      => row(vs_3,   Dynamic,    32, 8192, 4,  None,     NO_LIMIT),
+            (_, 3, _, _)             => row(vs_3,   Dynamic,    32, 8192, 4,  None,     32768),
+            (_, _, _, A)             => row(vs_2,   Dynamic,    13, 8192, 0,  None,     256),
+            (_, _, _, Level9(3))     => row(vs_2,   Dynamic,    32, 256,  0,  None,     256),
+            (_, _, _, Level9(_))     => row(vs_2,   Static,     12, 256,  0,  None,     256),
+            (_, _, _, Software)      => row(vs_2,   Dynamic,    32, 8192, 0,  None,     NO_LIMIT),
+            (_, _, _, _)             => row(vs_2,   Static,     12, 8192, 0,  None,     256),
         }
     }
 
-    /// A swizzle of the profile that gives the `wanted` component at each place, if there is one.
+    /// A swizzle of the profile that gives the `wanted` component in each lane, if there is one.
     pub fn swizzle(&self, wanted: [Option<u8>; 4]) -> Option<[u8; 4]> {
-        let first = wanted.iter().find_map(|&component| component).unwrap_or(0);
         let suits = |swizzle: &[u8; 4]| {
-            wanted
-                .iter()
-                .zip(swizzle)
-                .all(|(it, &given)| it.is_none_or(|it| it == given))
+            (0..4).all(|lane| wanted[lane].is_none_or(|component| component == swizzle[lane]))
         };
-        let free = || [0, 1, 2, 3].map(|place| wanted[usize::from(place)].unwrap_or(place));
-        let simple = [SWIZZLES[0], [first; 4]].into_iter().find(suits);
-        simple.or_else(|| {
-            if self.can(Can::SWIZZLE) {
-                Some(free())
-            } else {
-                SWIZZLES.into_iter().find(suits)
-            }
-        })
+        let first = wanted.iter().find_map(|&component| component).unwrap_or(0);
+        if let Some(simple) = [SWIZZLES[0], [first; 4]].into_iter().find(suits) {
+            Some(simple)
+        } else if self.can(Can::SWIZZLE) {
+            Some([0, 1, 2, 3].map(|lane| wanted[usize::from(lane)].unwrap_or(lane)))
+        } else {
+            SWIZZLES.into_iter().find(suits)
+        }
     }
 
     /// Whether the profile has every one of `abilities`.
@@ -191,28 +165,29 @@ pub const USAGES: [&str; 14] = [
 
 /// The usage that a semantic stands for, in any letter case and by its shader model 4 name too.
 pub fn usage_of(semantic: &str) -> Option<usize> {
-    let modern = [
+    const ALIASES: [(&str, &str); 3] = [
         ("sv_position", "position"),
         ("sv_target", "color"),
         ("sv_depth", "depth"),
     ];
-    let name = modern
+    let alias = ALIASES
         .iter()
-        .find(|names| semantic.eq_ignore_ascii_case(names.0))
-        .map_or(semantic, |names| names.1);
+        .find(|(modern, _)| semantic.eq_ignore_ascii_case(modern));
+    let name = alias.map_or(semantic, |&(_, usage)| usage);
     USAGES
         .iter()
         .position(|usage| usage.eq_ignore_ascii_case(name))
 }
 
-/// The `t` or `oT` register of a `level_9` shader for register `register` of its signature, which may hold the position
-/// in register `position`.
+/// The `t` or `oT` register of a `level_9` shader for a register of its signature. The signature's
+/// register for the position, if it has one, is skipped.
 pub fn level9_varying(register: u32, position: Option<u32>) -> u32 {
     register - u32::from(position.is_some_and(|position| position < register))
 }
 
-/// The component of a Direct3D 9 register that holds a lane of an element. Between `level_9` stages, a vector that
-/// starts past `x` and ends at `w` is reversed, so that `ps_2_0` can reach it with `.wzyx`.
+/// The component of a Direct3D 9 register that holds a lane of an element. Between `level_9`
+/// stages, a vector that starts past `x` and ends at `w` is reversed, so that `ps_2_0` can reach it
+/// with `.wzyx`.
 pub fn component_of(element: &Element, lane: u8) -> u8 {
     if element.first_component > 0 && element.first_component + element.lanes == 4 {
         3 - lane
@@ -221,12 +196,14 @@ pub fn component_of(element: &Element, lane: u8) -> u8 {
     }
 }
 
-/// The name of the uniform in which the runtime gives a `level_9` vertex shader its half-pixel offset.
+/// The name of the uniform in which the runtime gives a `level_9` vertex shader its half-pixel
+/// offset.
 pub const POSITION_OFFSET: &str = "$PositionOffset";
-/// The name of each row of a constant buffer that the runtime takes as a clip plane of a `level_9` vertex shader.
+/// The name of each row of a constant buffer that the runtime takes as a clip plane of a `level_9`
+/// vertex shader.
 pub const CLIP_PLANE: &str = "$ClipPlane";
 /// The prefix of the uniforms that a preshader computes, which the constant table leaves out.
 pub const PRESHADER_RESULT: &str = "$Pres";
-/// The name of each register that `#pragma def` fills. Its number is among the resource's other registers, and its
-/// numbers are the default of its constant.
+/// The name of each register that `#pragma def` fills. Its number is among the resource's other
+/// registers, and its numbers are the default of its constant.
 pub const PRESET_CONSTANT: &str = "$Preset";

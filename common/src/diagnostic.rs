@@ -1,6 +1,7 @@
 //! Source positions, and the errors and warnings of one compile.
 //!
-//! Messages are ours; the form `file(line,col): error X3004: ...` and the codes are FXC's, because tools match on them.
+//! Messages are ours; the form `file(line,col): error X3004: ...` and the codes are FXC's, because
+//! tools match on them.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -9,6 +10,9 @@ use crate::{Diag, Name};
 
 /// [`Diagnostic::code`] of a kind that FXC has no number for.
 const NO_CODE: u16 = 0;
+
+/// The most diagnostics that one compile reports. The first error is kept even beyond that.
+const MOST_KEPT: usize = 200;
 
 /// Where a construct starts. Lines and columns count from 1; line 0 means "nowhere in particular".
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -61,10 +65,9 @@ impl fmt::Display for Diagnostic {
         if self.line != 0 {
             write!(out, "({},{})", self.line, self.column)?;
         }
-        out.write_str(if self.severity == Severity::Error {
-            ": error"
-        } else {
-            ": warning"
+        out.write_str(match self.severity {
+            Severity::Error => ": error",
+            _ => ": warning",
         })?;
         if self.code != NO_CODE {
             write!(out, " X{}", self.code)?;
@@ -83,6 +86,7 @@ pub struct Diagnostics {
     files: Vec<Name>,
     file_ids: BTreeMap<Name, u16>,
     items: Vec<Diagnostic>,
+    /// The errors so far, including those that were not kept.
     errors: usize,
     warning_levels: BTreeMap<u16, WarningLevel>,
 }
@@ -99,7 +103,8 @@ impl Diagnostics {
         }
     }
 
-    /// The number that spans use for the file `name`.
+    /// The number that spans use for the file `name`. Once the numbers run out, it is that of the
+    /// main source.
     pub fn file_id(&mut self, name: &str) -> u16 {
         if name == self.files[0] {
             return 0;
@@ -136,7 +141,9 @@ impl Diagnostics {
         match self.warning_levels.get(&code) {
             Some(WarningLevel::Off) => {}
             Some(WarningLevel::Once) if self.items.iter().any(|item| item.code == code) => {}
-            Some(WarningLevel::Error) => _ = self.error(span, kind, message),
+            Some(WarningLevel::Error) => {
+                self.error(span, kind, message);
+            }
             _ => self.record(Severity::Warning, span, kind, message.into()),
         }
     }
@@ -156,7 +163,8 @@ impl Diagnostics {
         self.warning_levels.clear();
     }
 
-    /// Empty diagnostics with the same files and pragmas, for a part of the compile that runs by itself.
+    /// Empty diagnostics with the same files and pragmas, for a part of the compile that runs by
+    /// itself.
     pub fn fork(&self) -> Self {
         Self {
             files: self.files.clone(),
@@ -216,10 +224,9 @@ impl Diagnostics {
     }
 
     fn keep(&mut self, item: Diagnostic) {
-        const MOST_KEPT: usize = 200;
-        let first_error = item.severity == Severity::Error && self.errors == 1;
-        // Inlining and unrolling visit one construct many times.
-        if first_error || (self.items.len() < MOST_KEPT && !self.items.contains(&item)) {
+        let is_first_error = item.severity == Severity::Error && self.errors == 1;
+        // Inlining and unrolling visit one construct many times, so repeats are dropped.
+        if is_first_error || (self.items.len() < MOST_KEPT && !self.items.contains(&item)) {
             self.items.push(item);
         }
     }

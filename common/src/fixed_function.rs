@@ -6,7 +6,8 @@
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct FixedFunction {
-    /// A pixel is kept only if the alpha of its first colour stands in this relation to the reference.
+    /// A pixel is kept only if the alpha of its first colour stands in this relation to the
+    /// reference.
     pub alpha_test: Option<(AlphaFunction, f32)>,
     /// The `COLOR` inputs of the pixel shader are not interpolated.
     pub flat_shading: bool,
@@ -23,11 +24,13 @@ pub struct FixedFunction {
     pub fog_source: FogSource,
     /// Its alpha is not used.
     pub fog_colour: [f32; 4],
-    /// Numbers that the shader reads as it runs, in place of those above, so that a change needs no new shader.
+    /// Numbers that the shader reads as it runs, in place of those above, so that a change needs no
+    /// new shader.
     pub uniforms: Vec<Uniform>,
 }
 
-/// Where a number of the render state lies in a constant buffer, which the shader must not use for anything else.
+/// Where a number of the render state lies in a constant buffer, which the shader must not use for
+/// anything else.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Uniform {
@@ -40,7 +43,8 @@ pub struct Uniform {
 }
 
 impl Uniform {
-    /// The floats of `quantity` start `offset` bytes into the buffer in `register(b<register>, space<space>)`.
+    /// The floats of `quantity` start `offset` bytes into the buffer in
+    /// `register(b<register>, space<space>)`.
     pub fn new(quantity: Quantity, register: u32, space: u32, offset: u32) -> Self {
         Self {
             quantity,
@@ -65,7 +69,8 @@ pub enum Quantity {
     FogColour,
     /// The end of linear fog.
     FogEnd,
-    /// `1 / (end - start)` for linear fog. For the others it is the `k` of `2^-(k d)` or `2^-(k d)^2`.
+    /// `1 / (end - start)` for linear fog. For the others it is the `k` of `2^-(k d)` or
+    /// `2^-(k d)^2`.
     FogScale,
 }
 

@@ -1,6 +1,7 @@
 //! Four-byte arena ids.
 //!
-//! id-arena's default id holds a process-wide counter, so its hash and order would vary between threads.
+//! id-arena's default id holds a process-wide counter, so its hash and order would vary between
+//! threads.
 
 /// Declares an id type for use as `Arena<Item, TheId>`.
 #[macro_export]

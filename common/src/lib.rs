@@ -1,5 +1,5 @@
-//! What every stage of hlslc shares: source positions, diagnostics, profiles, options, the arithmetic of the
-//! shader machine and the reflection model.
+//! What every stage of hlslc shares: source positions, diagnostics, profiles, options, the
+//! arithmetic of the shader machine and the reflection model.
 //!
 //! Nothing here knows about an IR, a file system or a binary format.
 

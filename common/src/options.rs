@@ -42,8 +42,8 @@ bitflags::bitflags! {
         const ALL_RESOURCES_BOUND = 1 << 21;
         /// `/Gch`
         const CHILD_EFFECT = 1 << 32;
-        /// `-fspv-fast-products`: in SPIR-V from models 1 to 3, zero times infinity is zero only where the infinity comes
-        /// from a division, a root, a logarithm or a power in the shader.
+        /// `-fspv-fast-products`: in SPIR-V from models 1 to 3, zero times infinity is zero only
+        /// where the infinity comes from a division, a root, a logarithm or a power in the shader.
         const FAST_PRODUCTS = 1 << 63;
     }
 }
@@ -63,16 +63,14 @@ impl Flags {
     /// The level that these switches select.
     #[doc(hidden)]
     pub fn level(self) -> OptimisationLevel {
-        match (
-            self.contains(Self::SKIP_OPTIMISATION),
-            self.contains(Self::LEVEL_0),
-            self.contains(Self::LEVEL_3),
-        ) {
-            (true, ..) => OptimisationLevel::Disabled,
-            (_, true, false) => OptimisationLevel::O0,
-            (_, false, false) => OptimisationLevel::O1,
-            (_, true, true) => OptimisationLevel::O2,
-            (_, false, true) => OptimisationLevel::O3,
+        if self.contains(Self::SKIP_OPTIMISATION) {
+            return OptimisationLevel::Disabled;
+        }
+        match (self.contains(Self::LEVEL_0), self.contains(Self::LEVEL_3)) {
+            (true, false) => OptimisationLevel::O0,
+            (false, false) => OptimisationLevel::O1,
+            (true, true) => OptimisationLevel::O2,
+            (false, true) => OptimisationLevel::O3,
         }
     }
 }

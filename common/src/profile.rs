@@ -18,6 +18,7 @@ pub enum ShaderKind {
     RootSignature,
 }
 
+/// In the order of [`ShaderKind`].
 const PREFIXES: [(&str, ShaderKind); 10] = [
     ("vs", ShaderKind::Vertex),
     ("ps", ShaderKind::Pixel),
@@ -74,7 +75,8 @@ impl Profile {
         }
     }
 
-    /// Reads a profile that FXC knows. Those before shader model 4 may be spelt with dots, as in `ps.2.a`.
+    /// Reads a profile that FXC knows. Those before shader model 4 may be spelt with dots, as in
+    /// `ps.2.a`.
     pub fn parse(name: &str) -> Option<Self> {
         let (prefix, version) = name.split_once(['_', '.'])?;
         let kind = PREFIXES.iter().find(|(known, _)| *known == prefix)?.1;
@@ -97,37 +99,27 @@ impl Profile {
             minor,
             variant,
         };
-        (profile.exists() && (profile.is_d3d9() || !name.contains('.'))).then_some(profile)
+        let is_spelt_rightly = profile.is_d3d9() || !name.contains('.');
+        (profile.exists() && is_spelt_rightly).then_some(profile)
     }
 
     /// Whether FXC has such a profile.
     #[doc(hidden)]
     pub fn exists(self) -> bool {
         use ShaderKind::*;
-        matches!(
-            (self.kind, self.major, self.minor, self.variant),
-            (Vertex | RootSignature, 1, 0..=1, Variant::Plain)
-                | (Pixel, 1, 0..=4, Variant::Plain)
-                | (Vertex | Pixel, 2..=3, 0, Variant::Plain | Variant::Software)
-                | (Vertex | Pixel, 2, _, Variant::A)
-                | (Pixel, 2, _, Variant::B)
-                | (Vertex | Pixel | Library, 4, 0, Variant::Level9(0 | 1 | 3))
-                | (
-                    Vertex | Pixel | Geometry | Compute | Effect | Library,
-                    4,
-                    0..=1,
-                    Variant::Plain
-                )
-                | (
-                    Vertex | Pixel | Geometry | Hull | Domain | Compute,
-                    5,
-                    0..=1,
-                    Variant::Plain
-                )
-                | (Effect, 2 | 5, 0, Variant::Plain)
-                | (Library, 5, 0, Variant::Plain)
-                | (Texture, 1, 0, Variant::Plain)
-        )
+        use Variant::*;
+        match (self.major, self.minor, self.variant) {
+            (1, 0, Plain) => matches!(self.kind, Vertex | Pixel | RootSignature | Texture),
+            (1, 1, Plain) => matches!(self.kind, Vertex | Pixel | RootSignature),
+            (1, 2..=4, Plain) | (2, _, B) => self.kind == Pixel,
+            (2, 0, Plain) => matches!(self.kind, Vertex | Pixel | Effect),
+            (2, _, A) | (2..=3, 0, Software) | (3, 0, Plain) => matches!(self.kind, Vertex | Pixel),
+            (4, 0, Level9(0 | 1 | 3)) => matches!(self.kind, Vertex | Pixel | Library),
+            (4, 0..=1, Plain) => !matches!(self.kind, Hull | Domain | Texture | RootSignature),
+            (5, 0, Plain) => !matches!(self.kind, Texture | RootSignature),
+            (5, 1, Plain) => !matches!(self.kind, Effect | Library | Texture | RootSignature),
+            _ => false,
+        }
     }
 
     /// Whether the version is `major.minor` or later.
@@ -155,12 +147,8 @@ impl Profile {
 impl fmt::Display for Profile {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         // The Direct3D 9 half of a `level_9` shader is compiled as model 2, under the same name.
-        write!(
-            out,
-            "{}_{}_",
-            self.kind.prefix(),
-            if self.is_level9() { 4 } else { self.major }
-        )?;
+        let major = if self.is_level9() { 4 } else { self.major };
+        write!(out, "{}_{major}_", self.kind.prefix())?;
         match self.variant {
             Variant::Plain => write!(out, "{}", self.minor),
             Variant::A => out.write_str("a"),
@@ -187,12 +175,7 @@ mod tests {
             "tx_1_0",
             "rootsig_1_1",
         ] {
-            assert_eq!(
-                Profile::parse(name)
-                    .map(|profile| profile.to_string())
-                    .as_deref(),
-                Some(name)
-            );
+            assert_eq!(Profile::parse(name).unwrap().to_string(), name);
         }
         assert_eq!(Profile::parse("ps.2.a"), Profile::parse("ps_2_a"));
     }

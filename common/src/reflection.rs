@@ -80,7 +80,8 @@ pub struct TypeInfo {
     /// The product of the array dimensions; 0 if this is not an array.
     pub elements: u32,
     pub members: Vec<Member>,
-    /// A class's base and the interfaces that it names itself, or the interface of a pointer. From shader model 5 on.
+    /// A class's base and the interfaces that it names itself, or the interface of a pointer. From
+    /// shader model 5 on.
     pub supertypes: Vec<TypeInfo>,
 }
 
@@ -150,7 +151,8 @@ pub enum RegisterClass {
 #[strum(serialize_all = "lowercase")]
 #[non_exhaustive]
 pub enum Shape {
-    /// A sampler with no texture of its own, or a Direct3D 9 `sampler` before its use gives it a shape.
+    /// A sampler with no texture of its own, or a Direct3D 9 `sampler` before its use gives it a
+    /// shape.
     #[default]
     None,
     /// Rows of sixteen bytes: a `cbuffer`, a `tbuffer` or Direct3D 9 constants.
@@ -236,20 +238,22 @@ bitflags::bitflags! {
         /// The texture that shader model 4 makes for a Direct3D 9 sampler.
         #[doc(hidden)]
         const COMBINED = 1 << 8;
-        /// A later member of a struct: its registers follow those of the resource before it in its bank.
+        /// A later member of a struct: its registers follow those of the resource before it in its
+        /// register class.
         #[doc(hidden)]
         const FOLLOWS = 1 << 9;
         /// A `ConstantBuffer<T>` or a `TextureBuffer<T>`.
         #[doc(hidden)]
         const TEMPLATED = 1 << 10;
-        /// In `hs_5_0`, a `cbuffer` with no register that only the patch constant function reads. It is bound and
-        /// listed after the others.
+        /// In `hs_5_0`, a `cbuffer` with no register that only the patch constant function reads.
+        /// It is bound and listed after the others.
         #[doc(hidden)]
         const PATCH_ONLY = 1 << 11;
     }
 }
 
-/// Something that is bound to a register: a buffer of uniforms, a texture, a sampler, a UAV or shared memory.
+/// Something that is bound to a register: a buffer of uniforms, a texture, a sampler, a UAV or
+/// shared memory.
 ///
 /// Before shader model 4 each uniform variable is a resource of its own, holding one [`Constant`].
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -269,7 +273,8 @@ pub struct Resource {
     pub size: u32,
     /// The registers that it takes: 1 unless it is an array, and 0 for an unbounded one.
     pub count: u32,
-    /// The lengths of an array's dimensions, outermost first, for naming its elements. Empty if it is not an array.
+    /// The lengths of an array's dimensions, outermost first, for naming its elements. Empty if it
+    /// is not an array.
     pub dimensions: Vec<u32>,
     pub space: u32,
     /// The first register, once the source or a pass has chosen it.
@@ -278,7 +283,8 @@ pub struct Resource {
     pub range_id: u32,
     /// The variables of a buffer of constants, or the `$Element` of a structured buffer.
     pub constants: Vec<Constant>,
-    /// Registers that the source names in Direct3D 9's other banks: a `bool` may have both a `c` and a `b` one.
+    /// Registers that the source names in Direct3D 9's other register classes: a `bool` may have
+    /// both a `c` and a `b` one.
     pub other_registers: Vec<(RegisterClass, u32)>,
     /// The declaration.
     pub span: Span,

@@ -1,7 +1,10 @@
-//! Finding the scalar, and the arrays, that lie at a byte offset among constants, whose arrays and matrices have rows of 16 bytes.
+//! Finds the scalar, and the arrays, at a position among constants.
+//!
+//! Each array element, and each vector of a matrix, starts a row of sixteen bytes.
 
 use crate::reflection::{BaseType, Constant, Resource, TypeClass, TypeInfo};
 
+/// The bytes of a row.
 const ROW: u32 = 16;
 
 /// One scalar of a constant.
@@ -24,6 +27,15 @@ pub struct Array {
 }
 
 impl Scalar {
+    /// The same scalar, with `count` more before it.
+    fn after(self, count: u32) -> Self {
+        Self {
+            base: self.base,
+            position: self.position.saturating_add(count),
+            number: self.number.saturating_add(count),
+        }
+    }
+
     /// Whether it is an integer of any kind.
     pub fn is_integer(self) -> bool {
         matches!(
@@ -41,53 +53,23 @@ impl Scalar {
 impl Resource {
     /// The constant that holds the byte at `offset`.
     pub fn constant_at(&self, offset: u32) -> Option<&Constant> {
-        self.constants.iter().find(|it| {
-            offset
-                .checked_sub(it.offset)
-                .is_some_and(|within| within < it.size)
-        })
+        let holds = |it: &&Constant| offset >= it.offset && offset - it.offset < it.size;
+        self.constants.iter().find(holds)
     }
 
     /// The scalar in a lane of a row; `None` for padding.
     pub fn scalar_at(&self, row: u32, lane: usize) -> Option<Scalar> {
         let offset = row.checked_mul(ROW)? + 4 * lane as u32;
-        self.constant_at(offset)
-            .and_then(|constant| constant.ty.scalar_at(offset - constant.offset))
+        let constant = self.constant_at(offset)?;
+        constant.ty.scalar_at(offset - constant.offset)
     }
 
-    /// The arrays that hold a row of a Direct3D 9 uniform, outermost first. A member's dimensions count as one.
-    pub fn arrays_around(&self, mut row: u32) -> Vec<Array> {
+    /// The arrays that hold a row of a Direct3D 9 uniform, outermost first. A member's dimensions
+    /// count as one.
+    pub fn arrays_around(&self, row: u32) -> Vec<Array> {
         let mut arrays = Vec::new();
-        let mut next = self
-            .constants
-            .first()
-            .map(|constant| (&constant.ty, &self.dimensions[..]));
-        while let Some((ty, dimensions)) = next {
-            let mut enter = |length: u32, stride: u32| {
-                let stride = stride.max(1);
-                if length > 1 {
-                    arrays.push(Array {
-                        stride,
-                        later_elements: (length - 1).saturating_sub(row / stride),
-                    });
-                }
-                row %= stride;
-            };
-            let mut rows = (ty.stride() / ROW).saturating_mul(ty.elements.max(1));
-            for &length in if dimensions.is_empty() {
-                std::slice::from_ref(&ty.elements)
-            } else {
-                dimensions
-            } {
-                rows /= length.max(1);
-                enter(length, rows);
-            }
-            if ty.class == TypeClass::RowMajor {
-                enter(ty.rows.into(), 1);
-            }
-            let member = ty.members.iter().rfind(|member| member.offset / ROW <= row);
-            row -= member.map_or(0, |member| member.offset / ROW);
-            next = member.map(|member| (&member.ty, &[][..]));
+        if let Some(constant) = self.constants.first() {
+            constant.ty.push_arrays(&self.dimensions, row, &mut arrays);
         }
         arrays
     }
@@ -118,42 +100,81 @@ impl TypeInfo {
         u32::from(self.rows) * u32::from(self.columns)
     }
 
+    /// The scalars of all array elements.
+    fn all_scalars(&self) -> u32 {
+        self.scalars().saturating_mul(self.elements.max(1))
+    }
+
+    /// Appends the arrays around `row`, counted from the start of a value of this type.
+    /// `dimensions` divides the type's elements, unless it is empty.
+    fn push_arrays(&self, dimensions: &[u32], mut row: u32, arrays: &mut Vec<Array>) {
+        // Goes into the element that holds the row.
+        let mut enter = |length: u32, stride: u32| {
+            let stride = stride.max(1);
+            if length > 1 {
+                arrays.push(Array {
+                    stride,
+                    later_elements: (length - 1).saturating_sub(row / stride),
+                });
+            }
+            row %= stride;
+        };
+        let dimensions = match dimensions {
+            [] => std::slice::from_ref(&self.elements),
+            _ => dimensions,
+        };
+        let mut rows = (self.stride() / ROW).saturating_mul(self.elements.max(1));
+        for &length in dimensions {
+            rows /= length.max(1);
+            enter(length, rows);
+        }
+        if self.class == TypeClass::RowMajor {
+            enter(self.rows.into(), 1);
+        }
+        if let Some(member) = self.members.iter().rfind(|it| it.offset / ROW <= row) {
+            member
+                .ty
+                .push_arrays(&[], row - member.offset / ROW, arrays);
+        }
+    }
+
+    /// The scalar `offset` bytes into a value of this type.
     fn scalar_at(&self, offset: u32) -> Option<Scalar> {
-        let (element, offset) = (offset.checked_div(self.stride())?, offset % self.stride());
-        let before = element.saturating_mul(self.scalars());
+        let element = offset.checked_div(self.stride())?;
         if element >= self.elements.max(1) {
             return None;
         }
-        if self.members.is_empty() {
-            let (length, component) = (self.vectors().1, offset % ROW / 4);
-            let position = before.saturating_add(offset / ROW * length + component);
-            let number = match self.class {
-                TypeClass::ColumnMajor => {
-                    before.saturating_add(component * u32::from(self.columns) + offset / ROW)
-                }
-                _ => position,
-            };
-            return (component < length).then_some(Scalar {
-                base: self.base,
-                position,
-                number,
-            });
-        }
-        let (last, earlier) =
-            self.members[..self.members.partition_point(|it| it.offset <= offset)].split_last()?;
-        let sizes = earlier.iter().map(|member| {
-            member
-                .ty
-                .scalars()
-                .saturating_mul(member.ty.elements.max(1))
-        });
-        let inner = last.ty.scalar_at(offset - last.offset)?;
-        let first = sizes.fold(before, u32::saturating_add);
-        let [position, number] = [inner.position, inner.number].map(|it| first.saturating_add(it));
-        Some(Scalar {
+        let scalar = if self.members.is_empty() {
+            self.component_at(offset % self.stride())?
+        } else {
+            self.member_scalar_at(offset % self.stride())?
+        };
+        Some(scalar.after(element.saturating_mul(self.scalars())))
+    }
+
+    /// The scalar `offset` bytes into one scalar, vector or matrix.
+    fn component_at(&self, offset: u32) -> Option<Scalar> {
+        let (_, length) = self.vectors();
+        let vector = offset / ROW;
+        let component = offset % ROW / 4;
+        let position = vector * length + component;
+        let number = match self.class {
+            TypeClass::ColumnMajor => component * u32::from(self.columns) + vector,
+            _ => position,
+        };
+        (component < length).then_some(Scalar {
+            base: self.base,
             position,
             number,
-            ..inner
         })
+    }
+
+    /// The scalar `offset` bytes into one struct.
+    fn member_scalar_at(&self, offset: u32) -> Option<Scalar> {
+        let started = self.members.partition_point(|it| it.offset <= offset);
+        let (member, earlier) = self.members[..started].split_last()?;
+        let sizes = earlier.iter().map(|it| it.ty.all_scalars());
+        let scalar = member.ty.scalar_at(offset - member.offset)?;
+        Some(scalar.after(sizes.fold(0, u32::saturating_add)))
     }
 }

@@ -6,6 +6,7 @@ use strum::{EnumString, FromRepr, IntoStaticStr};
 
 use crate::{Name, Span};
 
+/// An enum with a name in VSIR text and a number in DXBC for each variant.
 macro_rules! named_enum {
     ($(#[$doc:meta])* $name:ident { $($body:tt)* }) => {
         $(#[$doc])*
@@ -70,7 +71,8 @@ named_enum! {
 }
 
 named_enum! {
-    /// The meaning that the pipeline gives an element in this stage. A vertex shader's `SV_Position` input has none.
+    /// The meaning that the pipeline gives an element in this stage. A vertex shader's
+    /// `SV_Position` input has none.
     #[non_exhaustive]
     SystemValue {
         #[default] None,
@@ -114,7 +116,8 @@ named_enum! {
         LegacyPosition,
         /// Direct3D 9's `VFACE`: a float, positive for the front.
         LegacyFace,
-        /// A whole register, as DXBC names it. It stands for the elements of its port and stream that lie in it.
+        /// A whole register, as DXBC names it. It stands for the elements of its port and stream
+        /// that lie in it.
         Register,
     }
 }
@@ -130,12 +133,14 @@ pub struct Element {
     pub component_type: ComponentType,
     pub precision: Precision,
     pub interpolation: Interpolation,
-    /// `None` for what has a register of its own (depth, thread ids), and before shader model 4 until it is bound.
+    /// `None` for what has a register of its own (depth, thread ids), and before shader model 4
+    /// until it is bound.
     pub register: Option<u32>,
     /// The register's component that holds lane 0.
     pub first_component: u8,
     pub lanes: u8,
-    /// The lanes that the code reads (of an input) or writes (of an output), lane 0 in bit 0. Writers work it out.
+    /// The lanes that the code reads (of an input) or writes (of an output), lane 0 in bit 0.
+    /// Writers work it out.
     pub used: u8,
     /// The geometry shader's output stream.
     pub stream: u8,
@@ -145,24 +150,27 @@ pub struct Element {
 }
 
 impl Element {
-    /// Whether this is one of the elements that `register`, a [`SystemValue::Register`], stands for.
+    /// Whether this is one of the elements that `register`, a [`SystemValue::Register`], stands
+    /// for.
     #[inline]
     pub fn lies_in(&self, register: &Self) -> bool {
-        (self.register, self.port, self.stream)
-            == (register.register, register.port, register.stream)
+        self.register == register.register
+            && self.port == register.port
+            && self.stream == register.stream
             && self.system_value != SystemValue::Register
     }
 
-    /// What sorts the elements of one signature: their registers, then coverage, depth and stencil, which have none.
+    /// What sorts the elements of one signature: their registers, then coverage, depth and stencil,
+    /// which have none.
     pub fn order(&self) -> impl Ord + use<> {
-        let apart = (
+        let among_own_registers = (
             self.system_value != SystemValue::Coverage,
             self.system_value as u8,
         );
         (
             self.register.unwrap_or(u32::MAX),
             self.first_component,
-            apart,
+            among_own_registers,
         )
     }
 }

@@ -1,9 +1,10 @@
 //! Bytes as text, without loss.
 //!
-//! HLSL has no encoding: a string in Shift-JIS or Windows-1252 must reach an effect, an include handler or the output
-//! of the preprocessor byte for byte. So that the compiler can still work on `str`, each byte that is not part of valid
-//! UTF-8 is *escaped* as one of the last 128 code points, which are private. This is the scheme of Python's
-//! `surrogateescape` (PEP 383), with code points that Rust allows.
+//! HLSL has no encoding: a string in Shift-JIS or Windows-1252 must reach an effect, an include
+//! handler or the output of the preprocessor byte for byte. So that the compiler can still work on
+//! `str`, each byte that is not part of valid UTF-8 is *escaped* as one of the last 128 code
+//! points, which are private. This is the scheme of Python's `surrogateescape` (PEP 383), with code
+//! points that Rust allows.
 
 use std::borrow::Cow;
 
@@ -21,11 +22,8 @@ pub fn escaped_byte(character: char) -> Option<u8> {
 }
 
 fn push_escaped(text: &mut String, bytes: &[u8]) {
-    text.extend(
-        bytes
-            .iter()
-            .filter_map(|&byte| char::from_u32(ESCAPES + u32::from(byte))),
-    );
+    let escape = |&byte: &u8| char::from_u32(ESCAPES + u32::from(byte));
+    text.extend(bytes.iter().filter_map(escape));
 }
 
 /// The text for which [`to_bytes`] gives `bytes`. Ordinary UTF-8 is its own text.
@@ -38,7 +36,8 @@ pub fn from_bytes(bytes: &[u8]) -> Cow<'_, str> {
     let mut text = String::with_capacity(bytes.len());
     for chunk in bytes.utf8_chunks() {
         for character in chunk.valid().chars() {
-            // A real use of one of our code points must not turn into a single byte on the way back.
+            // A real use of one of our code points must not turn into a single byte on the way
+            // back.
             match escaped_byte(character) {
                 Some(_) => push_escaped(&mut text, character.encode_utf8(&mut [0; 4]).as_bytes()),
                 None => text.push(character),

@@ -1,7 +1,10 @@
 //! The control flow of one thread.
 
 use hlslc_common::arithmetic::OperandType;
-use hlslc_vsir::*;
+use hlslc_vsir::{
+    Allocation, Barrier, BlockId, Effect, Function, FunctionId, InstId, JumpKind, Op, Terminator,
+    Traits, Type,
+};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -15,6 +18,21 @@ fn involves_other_threads(op: Op) -> bool {
         Op::Barrier(barrier) => barrier.contains(Barrier::THREADS),
         _ => op.has(Traits::DERIVES) || op.effect() == Effect::Wave,
     }
+}
+
+/// The leaves that `function` reads. Constants come first, since they are the indices of others.
+fn leaves_in_use(function: &Function) -> Vec<InstId> {
+    let mut leaves = Vec::new();
+    for value in function.uses() {
+        for used in function.args(value.inst()).iter().chain([&value]) {
+            if used.is_some() && function.is_leaf(used.inst()) {
+                leaves.push(used.inst());
+            }
+        }
+    }
+    leaves.sort_by_key(|&leaf| (!function.args(leaf).is_empty(), leaf));
+    leaves.dedup();
+    leaves
 }
 
 impl<'a> Machine<'a> {
@@ -31,18 +49,9 @@ impl<'a> Machine<'a> {
             statuses: FxHashMap::default(),
             nesting: thread.nesting.len(),
         });
-        let leaves = self.leaves[id.index()].take().unwrap_or_else(|| {
-            let with_indices = function
-                .uses()
-                .flat_map(|value| function.args(value.inst()).iter().copied().chain([value]));
-            let used = with_indices
-                .filter(|value| value.is_some())
-                .map(Value::inst);
-            let mut leaves: Vec<_> = used.filter(|&inst| function.is_leaf(inst)).collect();
-            leaves.sort_by_key(|&inst| (!function.args(inst).is_empty(), inst));
-            leaves.dedup();
-            leaves
-        });
+        // Leaves stand in no block, so they are evaluated now.
+        let known = self.leaves[id.index()].take();
+        let leaves = known.unwrap_or_else(|| leaves_in_use(function));
         for &leaf in &leaves {
             let results = self.execute(thread, function, leaf);
             thread.top().values[leaf.lane(0).index()..][..4].copy_from_slice(&results);
@@ -83,97 +92,103 @@ impl<'a> Machine<'a> {
             if self.settings.checks_promises && self.breaks_promise(thread, function) {
                 return Err(Stopped::BrokenPromise);
             }
-            self.end(thread, function, &block.terminator);
+            self.terminate(thread, function, &block.terminator);
         }
         Ok(())
     }
 
-    fn end(&mut self, thread: &mut Thread, function: &'a Function, end: &Terminator) {
-        let class = if matches!(end, Terminator::If { .. }) {
-            OperandType::Bool
-        } else {
-            OperandType::Float
-        };
-        let read = |&arg: &Value| match self.read(thread, function, arg, 0) {
-            bits if arg.has_modifiers() => arg.modify(bits as u32, class).into(),
-            bits => bits,
-        };
-        let args: SmallVec<[u64; 8]> = end.args().iter().map(read).collect();
-        let opener = thread.top().block;
-        match *end {
+    /// Runs the terminator of the current block.
+    fn terminate(&mut self, thread: &mut Thread, function: &'a Function, terminator: &Terminator) {
+        let args = self.terminator_operands(thread, function, terminator);
+        if let Terminator::Loop { merge, .. } | Terminator::Call { merge, .. } = *terminator {
+            let opener = thread.top().block;
+            thread.nesting.push(Level {
+                opener,
+                iteration: 0,
+                merge,
+            });
+        }
+        match *terminator {
             Terminator::If {
                 then, otherwise, ..
-            } => self.arrive(
-                thread,
-                function,
-                if args[0] != 0 { then } else { otherwise },
-                &[],
-            ),
+            } => {
+                let arm = if args[0] != 0 { then } else { otherwise };
+                self.arrive(thread, function, arm, &[]);
+            }
             Terminator::Switch {
                 ref cases, merge, ..
             } => {
-                let labelled = cases
-                    .iter()
-                    .find(|case| case.labels.contains(&(args[0] as u32)));
+                let selector = args[0] as u32;
+                let labelled = cases.iter().find(|case| case.labels.contains(&selector));
                 let case = labelled.or_else(|| cases.iter().find(|case| case.is_default));
                 self.arrive(thread, function, case.map_or(merge, |case| case.block), &[]);
             }
-            Terminator::Loop { header, merge, .. } => {
-                thread.nesting.push(Level {
-                    opener,
-                    iteration: 0,
-                    merge,
-                });
-                self.arrive(thread, function, header, &args);
-            }
+            Terminator::Loop { header, .. } => self.arrive(thread, function, header, &args),
             Terminator::Jump { kind, target, .. } => {
                 let outermost = thread.top().nesting;
                 match thread.nesting[outermost..].last_mut() {
-                    Some(level) if kind == JumpKind::Continue => level.iteration += 1,
-                    Some(level) if level.merge == target => drop(thread.nesting.pop()),
+                    Some(innermost) if kind == JumpKind::Continue => innermost.iteration += 1,
+                    // A break of a switch has another target, and leaves the loop open.
+                    Some(innermost) if innermost.merge == target => {
+                        thread.nesting.pop();
+                    }
                     _ => {}
                 }
                 self.arrive(thread, function, target, &args);
             }
             Terminator::Call {
-                function: callee,
-                merge,
-                ..
-            } => {
-                thread.nesting.push(Level {
-                    opener,
-                    iteration: 0,
-                    merge,
-                });
-                self.enter(thread, callee, &args);
-            }
-            Terminator::Return(_) | Terminator::Unreachable => {
-                let outermost = thread.top().nesting;
-                thread.nesting.truncate(outermost);
-                thread.frames.pop();
-                if let Some(call) = thread.nesting.pop() {
-                    let caller = &self.program.functions[thread.top().function];
-                    self.arrive(thread, caller, call.merge, &args);
-                }
-            }
+                function: callee, ..
+            } => self.enter(thread, callee, &args),
+            Terminator::Return(_) | Terminator::Unreachable => self.leave(thread, &args),
         }
     }
 
+    fn terminator_operands(
+        &mut self,
+        thread: &mut Thread,
+        function: &Function,
+        terminator: &Terminator,
+    ) -> SmallVec<[u64; 8]> {
+        let ty = match terminator {
+            Terminator::If { .. } => OperandType::Bool,
+            _ => OperandType::Float,
+        };
+        let mut operands = SmallVec::new();
+        for &arg in terminator.args() {
+            let mut bits = self.read(thread, function, arg, 0);
+            if arg.has_modifiers() {
+                bits = arg.modify(bits as u32, ty).into();
+            }
+            operands.push(bits);
+        }
+        operands
+    }
+
+    /// Returns from the current function. With no caller, the thread has ended.
+    fn leave(&mut self, thread: &mut Thread, results: &[u64]) {
+        let outermost = thread.top().nesting;
+        thread.nesting.truncate(outermost);
+        thread.frames.pop();
+        if let Some(call) = thread.nesting.pop() {
+            let caller = &self.program.functions[thread.top().function];
+            self.arrive(thread, caller, call.merge, results);
+        }
+    }
+
+    /// Goes to the start of `block`, and gives its parameters the values `args`.
     fn arrive(&mut self, thread: &mut Thread, function: &Function, block: BlockId, args: &[u64]) {
-        for (param, &bits) in function[block]
-            .params
-            .iter()
-            .map(|param| param.lane(0))
-            .zip(args)
-        {
+        let is_helper = thread.identity.is_helper;
+        let frame = thread.top();
+        for (param, &bits) in function[block].params.iter().zip(args) {
             // An argument that has a register is already there.
-            if function.allocation(param) == Allocation::None {
-                thread.top().values[param.index()] = bits;
+            if function.allocation(param.lane(0)) == Allocation::None {
+                frame.values[param.lane(0).index()] = bits;
             }
         }
-        let counts = u64::from(!thread.identity.is_helper);
-        let frame = thread.top();
-        (frame.block, frame.next) = (block, 0);
-        self.outcome.visits[frame.function.index()][block.index()] += counts;
+        frame.block = block;
+        frame.next = 0;
+        if !is_helper {
+            self.outcome.visits[frame.function.index()][block.index()] += 1;
+        }
     }
 }

@@ -3,7 +3,6 @@
 use hlslc_common::Profile;
 use hlslc_common::reflection::Resource;
 use hlslc_common::signature::Element;
-
 use hlslc_vsir::Type;
 
 /// A resource, or one element of an array of them.
@@ -13,11 +12,13 @@ pub struct View<'a> {
     pub index: u32,
     /// The resource whose name and register identify this one; most often itself.
     namesake: &'a Resource,
-    /// The array's dimensions after the first, where the binary will name each element with a subscript for each.
+    /// The array's dimensions after the first, where the binary will name each element with a
+    /// subscript for each.
     inner_dimensions: &'a [u32],
 }
 
 impl<'a> View<'a> {
+    /// Element `index` of `resource`, which is 0 unless it is an array.
     pub fn new(resource: &'a Resource, index: u32) -> Self {
         Self {
             resource,
@@ -42,8 +43,8 @@ impl<'a> View<'a> {
         }
     }
 
-    /// The resource's name without a trailing subscript, and the index with that subscript added. Before shader model
-    /// 5.1 reflection lists each element of an array by itself.
+    /// The resource's name without a trailing subscript, and the index with that subscript added.
+    /// Before shader model 5.1 reflection lists each element of an array by itself.
     pub fn name_and_index(&self) -> (&str, u32) {
         let name = self.namesake.name.as_str();
         let subscript = name
@@ -57,33 +58,20 @@ impl<'a> View<'a> {
 
     /// What identifies the resource across programs: its name, or without reflection its register.
     pub(super) fn label(&self) -> String {
-        let Resource {
-            name,
-            class: bank,
-            register,
-            space,
-            ..
-        } = self.namesake;
-        match self.name_and_index() {
-            _ if name.is_empty() => {
-                let register = register.unwrap_or(0).wrapping_add(self.index);
-                format!("{}{register} of space {space}", <&str>::from(bank))
-            }
-            (name, mut index) => {
-                let mut subscripts = String::new();
-                for length in self
-                    .inner_dimensions
-                    .iter()
-                    .rev()
-                    .map(|&length| length.max(1))
-                {
-                    subscripts.insert_str(0, &format!("[{}]", index % length));
-                    index /= length;
-                }
-                let label = format!("{name}[{index}]{subscripts}");
-                label.strip_suffix("[0]").unwrap_or(&label).to_owned()
-            }
+        let resource = self.namesake;
+        if resource.name.is_empty() {
+            let class: &str = resource.class.into();
+            let register = resource.register.unwrap_or(0).wrapping_add(self.index);
+            return format!("{class}{register} of space {}", resource.space);
         }
+        let (name, mut index) = self.name_and_index();
+        let mut subscripts = String::new();
+        for &length in self.inner_dimensions.iter().rev() {
+            subscripts.insert_str(0, &format!("[{}]", index % length.max(1)));
+            index /= length.max(1);
+        }
+        let label = format!("{name}[{index}]{subscripts}");
+        label.strip_suffix("[0]").unwrap_or(&label).to_owned()
     }
 }
 
@@ -126,26 +114,31 @@ pub struct TexelAddress {
 ///
 /// Resources have no bounds unless the environment gives them some, by answering zero outside them.
 pub trait Environment {
-    /// A lane of an input. The interpreter itself supplies the ids that tell the invocations of a run apart.
+    /// A lane of an input. The interpreter itself supplies the ids that tell the invocations of a
+    /// run apart.
     fn input(&self, element: &Element, lane: usize, site: InputSite) -> u32;
 
-    /// The word `offset` bytes into a buffer of constants, which the code reads as `ty`; `None` if it is undefined.
+    /// The word `offset` bytes into a buffer of constants, which the code reads as `ty`; `None` if
+    /// it is undefined.
     fn uniform(&self, view: View<'_>, offset: u32, ty: Type) -> Option<u32>;
 
     /// A word of a structured buffer or, with `element` zero, of a raw one.
     fn word(&self, view: View<'_>, element: u32, offset: u32) -> u32;
 
-    /// In Direct3D 9 the view is the sampler.
+    /// The components of a texel. In Direct3D 9 the view is the sampler.
     fn texel(&self, view: View<'_>, address: TexelAddress) -> [u32; 4];
 
+    /// The size of a texture or a buffer.
     fn extent(&self, view: View<'_>) -> Extent;
 
-    /// Whether a tile of a resource has memory. Only the status of a read depends on it, and not the value.
+    /// Whether a tile of a resource has memory. Only the status of a read depends on it, and not
+    /// the value.
     fn is_mapped(&self, _view: View<'_>, _tile: u32) -> bool {
         true
     }
 
-    /// A sampler's whole state: an amount that it adds to each coordinate, by which samplers can be told apart.
+    /// A sampler's whole state: an amount that it adds to each coordinate, by which samplers can be
+    /// told apart.
     fn sampler_shift(&self, _sampler: View<'_>) -> f32 {
         0.0
     }

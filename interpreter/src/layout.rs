@@ -6,15 +6,17 @@ use hlslc_common::reflection::{
     BaseType, Member, RegisterClass, Resource, Shape, TypeClass, TypeInfo,
 };
 
+pub(super) const ROW_BYTES: u32 = 16;
+
 /// A scalar within a uniform or a structured element.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Scalar {
-    /// As in `lights[1].colour[2]` or `world[3][0]`, a matrix's row first. It is the same for every layout, and a
-    /// subscript of zero at the end is left out.
+    /// As in `lights[1].colour[2]` or `world[3][0]`, a matrix's row first. It is the same for every
+    /// layout, and a subscript of zero at the end is left out.
     pub path: String,
     pub base: BaseType,
-    /// The offset within the scalar, which is 4 for the high word of a double. In Direct3D 9's `i` registers it is
-    /// that within the register.
+    /// The offset within the scalar, which is 4 for the high word of a double. In Direct3D 9's `i`
+    /// registers it is that within the register.
     pub byte: u32,
 }
 
@@ -52,35 +54,43 @@ pub fn scalar_at(resource: &Resource, offset: u32) -> Option<Scalar> {
 
 fn scalar_size(ty: &TypeInfo, packing: Packing) -> u32 {
     match packing {
-        Packing::RowPerScalar => 16,
+        Packing::RowPerScalar => ROW_BYTES,
         _ if ty.base == BaseType::DOUBLE => 8,
         _ => 4,
     }
 }
 
+/// `size`, with the padding before the next array element or vector.
 fn padded(size: u32, packing: Packing) -> u32 {
     if packing == Packing::Tight {
         size
     } else {
-        size.saturating_add(15) & !15
+        size.saturating_add(ROW_BYTES - 1) / ROW_BYTES * ROW_BYTES
     }
 }
 
-/// The number of vectors, their length, and the bytes from one to the next.
-fn vectors(ty: &TypeInfo, packing: Packing) -> (u32, u32, u32) {
-    let (count, len) = if ty.class == TypeClass::ColumnMajor {
-        (ty.columns, ty.rows)
-    } else {
-        (ty.rows, ty.columns)
-    };
-    (
-        count.into(),
-        len.into(),
-        padded(u32::from(len) * scalar_size(ty, packing), packing),
-    )
+/// The vectors that hold one numeric value: the rows or the columns of a matrix, or only one.
+struct Vectors {
+    count: u32,
+    length: u32,
+    /// The bytes from one to the next.
+    stride: u32,
 }
 
-/// The members of a struct, with the bytes that each takes. Reflection's offsets are not those of `i` and `b` registers.
+fn vectors(ty: &TypeInfo, packing: Packing) -> Vectors {
+    let [count, length] = match ty.class {
+        TypeClass::ColumnMajor => [ty.columns, ty.rows].map(u32::from),
+        _ => [ty.rows, ty.columns].map(u32::from),
+    };
+    Vectors {
+        count,
+        length,
+        stride: padded(length * scalar_size(ty, packing), packing),
+    }
+}
+
+/// The members of a struct, with the bytes that each takes. Reflection's offsets are not those of
+/// `i` and `b` registers.
 fn members(ty: &TypeInfo, packing: Packing) -> impl Iterator<Item = (&Member, Range<u32>)> {
     ty.members.iter().scan(0, move |end: &mut u32, member| {
         let start = if packing == Packing::RowPerScalar {
@@ -99,18 +109,20 @@ fn members(ty: &TypeInfo, packing: Packing) -> impl Iterator<Item = (&Member, Ra
 /// The bytes of one element, without padding after it.
 fn element_size(ty: &TypeInfo, packing: Packing) -> u32 {
     let ends = members(ty, packing).map(|(_, extent)| extent.end);
-    let (count, len, stride) = vectors(ty, packing);
-    ends.max().unwrap_or(
-        count
-            .saturating_sub(1)
-            .saturating_mul(stride)
-            .saturating_add(len * scalar_size(ty, packing)),
-    )
+    ends.max().unwrap_or_else(|| {
+        let vectors = vectors(ty, packing);
+        let last = vectors
+            .stride
+            .saturating_mul(vectors.count.saturating_sub(1));
+        last.saturating_add(vectors.length * scalar_size(ty, packing))
+    })
 }
 
+/// The scalar `offset` bytes into a variable or member of type `ty`, whose own path is `path`.
 fn within(ty: &TypeInfo, packing: Packing, offset: u32, path: &str) -> Option<Scalar> {
     let stride = padded(element_size(ty, packing), packing);
-    let (element, offset) = (offset.checked_div(stride)?, offset % stride);
+    let element = offset.checked_div(stride)?;
+    let offset = offset % stride;
     if element >= ty.elements.max(1) || ty.class == TypeClass::Object {
         return None;
     }
@@ -122,21 +134,19 @@ fn within(ty: &TypeInfo, packing: Packing, offset: u32, path: &str) -> Option<Sc
     };
     if !ty.members.is_empty() {
         let (member, extent) = members(ty, packing).find(|(_, extent)| extent.contains(&offset))?;
-        return within(
-            &member.ty,
-            packing,
-            offset - extent.start,
-            &format!("{path}.{}", member.name),
-        );
+        let path = format!("{path}.{}", member.name);
+        return within(&member.ty, packing, offset - extent.start, &path);
     }
-    let ((_, len, stride), size) = (vectors(ty, packing), scalar_size(ty, packing));
-    let (vector, lane) = (offset / stride, offset % stride / size);
+    let vectors = vectors(ty, packing);
+    let size = scalar_size(ty, packing);
+    let vector = offset / vectors.stride;
+    let lane = offset % vectors.stride / size;
     let path = match ty.class {
         TypeClass::RowMajor => format!("{path}[{vector}][{lane}]"),
         TypeClass::ColumnMajor => format!("{path}[{lane}][{vector}]"),
         _ => format!("{path}[{lane}]"),
     };
-    (lane < len).then_some(Scalar {
+    (lane < vectors.length).then_some(Scalar {
         path,
         base: ty.base,
         byte: offset % size,

@@ -1,16 +1,19 @@
 //! The interpreter, and the comparison of two programs that is built on it.
 //!
-//! [`run`] executes one unit of work of any shader: a vertex, a primitive, a patch, a thread group, or one pixel with
-//! the rest of its quad as helpers. It takes programs of every stage that the verifier accepts. An allocated program
-//! runs through its registers, so a value that the allocator let be overwritten gives a wrong result.
+//! [`run`] executes one unit of work of any shader: a vertex, a primitive, a patch, a thread group,
+//! or one pixel with the rest of its quad as helpers. It takes programs of every stage that the
+//! verifier accepts. An allocated program runs through its registers, so a value that the allocator
+//! let be overwritten gives a wrong result.
 //!
-//! Whatever is undefined (a variable before its first store, an index out of bounds, a derivative in divergent control
-//! flow) reads as garbage and not as zero, so that code which depends on it shows. Threads run one after another, and
-//! what they race for is tracked, as `races.rs` describes.
+//! Whatever is undefined (a variable before its first store, an index out of bounds, a derivative
+//! in divergent control flow) reads as garbage and not as zero, so that code which depends on it
+//! shows. Threads run one after another, and what they race for is tracked, as `races.rs`
+//! describes.
 
 mod compare;
 mod control;
 mod environment;
+mod execute;
 mod inputs;
 mod landmarks;
 mod layout;

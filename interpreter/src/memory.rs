@@ -1,6 +1,7 @@
 //! Buffers, UAVs and shared memory, and questions about resources.
 
 use hlslc_common::reflection::{BaseType, RegisterClass, Shape, TexelType};
+use hlslc_vsir::{AtomicOp, Barrier, Effect, Inst, Op, Role, Type, Value};
 use rustc_hash::FxHashMap;
 
 use super::environment::{TexelAddress, View};
@@ -9,7 +10,7 @@ use super::machine::{Machine, garbage};
 use super::outcome::{Location, Written};
 use super::races::{Space, Touch, Tracker};
 use super::sampling::sample_position;
-use hlslc_vsir::{Barrier, Inst, Op, Type, Value};
+use super::thread::Thread;
 
 /// Where every hidden counter starts, so that it can go down as well as up.
 const FIRST_COUNT: u32 = 16;
@@ -17,23 +18,56 @@ const FIRST_COUNT: u32 = 16;
 /// The samples of a pixel in the render target.
 const TARGET_SAMPLES: u32 = 4;
 
-/// A handle and, for a typed resource, coordinates and a lane, or else an element and a byte offset.
-pub(super) type Address = (u32, [u32; 4]);
+/// A word of a resource.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) struct Address {
+    handle: u32,
+    word: Word,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+enum Word {
+    /// In a structured buffer or, with `element` zero, a raw one. `offset` is in bytes.
+    Untyped { element: u32, offset: u32 },
+    /// In a typed UAV. The coordinates that it does not have are zero.
+    Texel { coordinates: [u32; 3], lane: u8 },
+}
+
+impl Word {
+    /// The word that lies `lane` words after the one that holds the byte at `offset`.
+    fn untyped(shape: Shape, element: u32, offset: u32, lane: usize) -> Self {
+        Self::Untyped {
+            element: if shape == Shape::Structured {
+                element
+            } else {
+                0
+            },
+            offset: offset.wrapping_add(4 * lane as u32) / 4 * 4,
+        }
+    }
+
+    fn texel(shape: Shape, given: &[u32], lane: usize) -> Self {
+        let count = shape.coordinates().min(3);
+        let mut coordinates = [0; 3];
+        coordinates[..count].copy_from_slice(&given[..count]);
+        Self::Texel {
+            coordinates,
+            lane: lane as u8,
+        }
+    }
+}
 
 /// What the run has written.
 #[derive(Default)]
 pub(super) struct Memory {
     words: FxHashMap<Address, u32>,
+    /// The hidden counters of UAVs, by handle.
     counters: FxHashMap<u32, u32>,
     /// Present where several threads can write.
     pub tracker: Option<Tracker>,
 }
 
-fn is_typed(view: View<'_>) -> bool {
-    !matches!(view.resource.shape, Shape::Raw | Shape::Structured)
-}
-
-/// `None` for what no thread can write.
+/// The kind of memory that a view is, or `None` if no thread can write it.
 fn space_of(view: View<'_>) -> Option<Space> {
     match view.resource.class {
         RegisterClass::Shared => Some(Space::Shared),
@@ -45,159 +79,147 @@ fn space_of(view: View<'_>) -> Option<Space> {
 /// Splits integer coordinates into a position and a layer.
 pub(super) fn texel_address(shape: Shape, coordinates: &[u32], level: u32) -> TexelAddress {
     let dimensions = shape.dimensions();
-    let position = std::array::from_fn(|axis| {
-        if axis < dimensions {
-            coordinates[axis]
-        } else {
-            0
-        }
-    });
-    TexelAddress {
-        position,
-        layer: if shape.is_array() {
-            coordinates[dimensions]
-        } else {
-            0
-        },
+    let mut address = TexelAddress {
         level,
+        ..TexelAddress::default()
+    };
+    address.position[..dimensions].copy_from_slice(&coordinates[..dimensions]);
+    if shape.is_array() {
+        address.layer = coordinates[dimensions];
+    }
+    address
+}
+
+/// Whole numbers as results of type `ty`.
+fn counts_as(ty: Type, counts: [u32; 4]) -> [u32; 4] {
+    match ty {
+        Type::Float => counts.map(|count| (count as f32).to_bits()),
+        _ => counts,
     }
 }
 
 impl Machine<'_> {
-    /// Runs an operation on a resource. A helper pixel's writes are dropped.
+    /// Runs an operation on a resource. `args` are the words of the operands `values`.
     pub fn access(
         &mut self,
+        thread: &Thread,
         inst: &Inst,
         values: &[Value],
         args: &[u32],
-        is_helper: bool,
     ) -> [u32; 4] {
-        let as_declared = |lanes: [u32; 4]| {
-            if inst.ty == Type::Float {
-                lanes.map(|n| (n as f32).to_bits())
-            } else {
-                lanes
-            }
-        };
+        let only_helps = thread.identity.is_helper || thread.is_discarded;
         let garbage = [self.garbage(inst.ty); 4];
-        let view = match inst.op {
-            Op::SampleCount if values[0].is_none() => return as_declared([TARGET_SAMPLES; 4]),
-            Op::SamplePosition => {
+        match (inst.op, self.view(args[0])) {
+            (Op::SampleCount, _) if values[0].is_none() => counts_as(inst.ty, [TARGET_SAMPLES; 4]),
+            (Op::SamplePosition, _) => {
                 let [x, y] = sample_position(args[1]).map(f32::to_bits);
-                return [x, y, 0, 0];
+                [x, y, 0, 0]
             }
-            op if is_helper && op.effect() == hlslc_vsir::Effect::Writes => return garbage,
-            _ => self.view(args[0]),
-        };
-        let Some(view) = view else { return garbage };
-        let (handle, shape) = (args[0], view.resource.shape);
-        let element = || {
-            if shape == Shape::Structured {
-                args[1]
-            } else {
-                0
+            (op, _) if only_helps && op.effect() == Effect::Writes => garbage,
+            (_, None) => garbage,
+            (Op::Size, Some(view)) => counts_as(inst.ty, self.size(view, args[1])),
+            (Op::BufferSize, Some(view)) => [self.environment.extent(view).size[0]; 4],
+            (Op::SampleCount, Some(view)) => {
+                counts_as(inst.ty, [self.environment.extent(view).samples; 4])
             }
-        };
-        let word = |lane: usize| {
-            (
-                handle,
-                [element(), args[2].wrapping_add(4 * lane as u32) & !3, 0, 0],
-            )
-        };
-        let texel = |lane: usize| {
-            let [x, y, z] = std::array::from_fn(|axis| {
-                if axis < shape.coordinates() {
-                    args[1 + axis]
-                } else {
-                    0
-                }
-            });
-            (handle, [x, y, z, lane as u32])
-        };
-        match inst.op {
-            Op::Size => {
-                let extent = self.environment.extent(view);
-                let (level, mut lanes) = (args[1], [0, 0, 0, extent.levels]);
-                let sides = if matches!(shape, Shape::Cube | Shape::CubeArray) {
-                    2
-                } else {
-                    shape.dimensions()
-                };
-                if level < extent.levels {
-                    lanes[..sides].copy_from_slice(&extent.at_level(level)[..sides]);
-                    if shape.is_array() {
-                        lanes[sides] = extent.layers;
-                    }
-                }
-                return as_declared(lanes);
-            }
-            Op::BufferSize => return [self.environment.extent(view).size[0]; 4],
-            Op::SampleCount => return as_declared([self.environment.extent(view).samples; 4]),
-            Op::LoadBuffer { .. } => {
-                return std::array::from_fn(|lane| {
-                    if lane < inst.lanes() {
-                        self.load(view, word(lane))
-                    } else {
-                        0
-                    }
-                });
-            }
-            Op::LoadTexel => return std::array::from_fn(|lane| self.load(view, texel(lane))),
-            Op::StoreBuffer => {
-                for lane in (0..4).filter(|lane| values[3 + lane].is_some()) {
-                    self.store(view, word(lane), args[3 + lane]);
-                }
-            }
-            Op::StoreTexel => {
-                let components = if view.resource.components == 0 {
-                    4
-                } else {
-                    view.resource.components.min(4)
-                };
-                (0..components.into())
-                    .for_each(|lane| self.store(view, texel(lane), args[4 + lane]));
-            }
-            Op::Atomic(op) => {
-                let address = match shape {
-                    Shape::Raw => (handle, [0, args[1] & !3, 0, 0]),
-                    Shape::Structured => word(0),
-                    _ => texel(0),
-                };
-                let old = self.current(view, address);
-                self.touch(view, address, Touch::Atomic);
-                self.memory
-                    .words
-                    .insert(address, op.evaluate(old, args[4], args[5]));
-                return [old; 4];
-            }
-            Op::IncrementCounter | Op::DecrementCounter => {
-                let counter = self.memory.counters.entry(handle).or_insert(FIRST_COUNT);
-                let before = *counter;
-                *counter = before.wrapping_add_signed(if inst.op == Op::IncrementCounter {
-                    1
-                } else {
-                    -1
-                });
-                return [if inst.op == Op::IncrementCounter {
-                    before
-                } else {
-                    *counter
-                }; 4];
-            }
-            _ => {}
+            (Op::Atomic(op), Some(view)) => [self.atomic(op, view, args); 4],
+            (Op::IncrementCounter | Op::DecrementCounter, _) => [self.count(inst.op, args[0]); 4],
+            (_, Some(view)) => self.load_or_store(inst, view, values, args),
         }
-        garbage
+    }
+
+    /// The results of [`Op::Size`]. A level that the texture lacks has no extent.
+    fn size(&self, view: View<'_>, level: u32) -> [u32; 4] {
+        let shape = view.resource.shape;
+        let extent = self.environment.extent(view);
+        let sides = match shape {
+            Shape::Cube | Shape::CubeArray => 2,
+            _ => shape.dimensions(),
+        };
+        let mut lanes = [0, 0, 0, extent.levels];
+        if level < extent.levels {
+            lanes[..sides].copy_from_slice(&extent.at_level(level)[..sides]);
+            if shape.is_array() {
+                lanes[sides] = extent.layers;
+            }
+        }
+        lanes
+    }
+
+    fn load_or_store(
+        &mut self,
+        inst: &Inst,
+        view: View<'_>,
+        values: &[Value],
+        args: &[u32],
+    ) -> [u32; 4] {
+        let shape = view.resource.shape;
+        let address = |lane: usize| Address {
+            handle: args[0],
+            word: match inst.op {
+                Op::LoadTexel | Op::StoreTexel => Word::texel(shape, &args[1..], lane),
+                _ => Word::untyped(shape, args[1], args[2], lane),
+            },
+        };
+        let mut results = [0; 4];
+        for (lane, result) in results.iter_mut().enumerate().take(inst.lanes()) {
+            *result = self.load(view, address(lane));
+        }
+        // A texel drops the lanes that its format lacks.
+        let stored_lanes = match (inst.op, view.resource.components) {
+            (Op::StoreTexel, components @ 1..) => components.into(),
+            _ => 4,
+        };
+        for (lane, position) in inst.op.positions(Role::Data).enumerate().take(stored_lanes) {
+            if values[position].is_some() {
+                self.store(view, address(lane), args[position]);
+            }
+        }
+        results
+    }
+
+    /// Updates a word, and gives what it held.
+    fn atomic(&mut self, op: AtomicOp, view: View<'_>, args: &[u32]) -> u32 {
+        let word = match view.resource.shape {
+            Shape::Raw => Word::untyped(Shape::Raw, 0, args[1], 0),
+            Shape::Structured => Word::untyped(Shape::Structured, args[1], args[2], 0),
+            shape => Word::texel(shape, &args[1..], 0),
+        };
+        let address = Address {
+            handle: args[0],
+            word,
+        };
+        let old = self.current(view, address);
+        self.touch(view, address, Touch::Atomic);
+        let data = &args[Op::Atomic(op).positions(Role::Data)];
+        let new = op.evaluate(old, data[0], data[1]);
+        self.memory.words.insert(address, new);
+        old
+    }
+
+    /// Moves a hidden counter by one, and gives the lower of its old and new values.
+    fn count(&mut self, op: Op, handle: u32) -> u32 {
+        let counter = self.memory.counters.entry(handle).or_insert(FIRST_COUNT);
+        let old = *counter;
+        if op == Op::IncrementCounter {
+            *counter = old.wrapping_add(1);
+            old
+        } else {
+            *counter = old.wrapping_sub(1);
+            *counter
+        }
     }
 
     fn load(&mut self, view: View<'_>, address: Address) -> u32 {
         self.touch(view, address, Touch::Load);
         let poison = &self.settings.poison;
-        match (&self.memory.tracker, space_of(view)) {
-            (Some(tracker), Some(space)) if tracker.is_open(&poison.races, space, address) => {
-                garbage(poison.seed, Type::Float)
-            }
-            _ => self.current(view, address),
+        if let Some(tracker) = &self.memory.tracker
+            && let Some(space) = space_of(view)
+            && tracker.depends_on_order(&poison.races, space, address)
+        {
+            return garbage(poison.seed, Type::Float);
         }
+        self.current(view, address)
     }
 
     fn store(&mut self, view: View<'_>, address: Address, bits: u32) {
@@ -205,6 +227,7 @@ impl Machine<'_> {
         self.memory.words.insert(address, bits);
     }
 
+    /// Tells the tracker of races, if there is one, about an access.
     fn touch(&mut self, view: View<'_>, address: Address, touch: Touch) {
         let Some(space) = space_of(view).filter(|_| self.memory.tracker.is_some()) else {
             return;
@@ -215,16 +238,14 @@ impl Machine<'_> {
         }
     }
 
+    /// Runs a barrier, which matters only to the tracker of races.
     pub fn barrier(&mut self, barrier: Barrier) {
-        let ended = self
-            .memory
-            .tracker
-            .as_mut()
-            .map(|tracker| tracker.barrier(barrier));
-        ended
-            .into_iter()
-            .flatten()
-            .for_each(|space| self.close_interval(space));
+        let Some(tracker) = &mut self.memory.tracker else {
+            return;
+        };
+        for space in tracker.barrier(barrier) {
+            self.close_interval(space);
+        }
     }
 
     /// All that the threads have done to `space` now comes before all that they will do.
@@ -233,99 +254,94 @@ impl Machine<'_> {
             return;
         };
         let mut found = std::mem::take(&mut self.outcome.races);
-        let name = |(handle, _): Address| match self.view(handle) {
+        let name = |address: Address| match self.view(address.handle) {
             Some(view) if space == Space::Uav => view.label(),
             _ => "groupshared memory".to_owned(),
         };
         let poison = &self.settings.poison;
-        let undefined = tracker.close(space, &poison.races, &mut found, name);
-        self.memory.words.extend(
-            undefined
-                .into_iter()
-                .map(|address| (address, garbage(poison.seed, Type::Float))),
-        );
+        for address in tracker.close(space, &poison.races, &mut found, name) {
+            let bits = garbage(poison.seed, Type::Float);
+            self.memory.words.insert(address, bits);
+        }
         self.outcome.races = found;
         self.memory.tracker = Some(tracker);
     }
 
     fn current(&self, view: View<'_>, address: Address) -> u32 {
-        self.memory
-            .words
-            .get(&address)
-            .copied()
-            .unwrap_or_else(|| self.initial(view, address.1))
+        match self.memory.words.get(&address) {
+            Some(&bits) => bits,
+            None => self.initial(view, address.word),
+        }
     }
 
-    fn initial(&self, view: View<'_>, at: [u32; 4]) -> u32 {
-        if view.resource.class == RegisterClass::Shared {
-            self.garbage(Type::Float)
-        } else if is_typed(view) {
-            self.environment
-                .texel(view, texel_address(view.resource.shape, &at, 0))[at[3] as usize]
-        } else {
-            self.environment.word(view, at[0], at[1])
+    /// What a word holds before the run.
+    fn initial(&self, view: View<'_>, word: Word) -> u32 {
+        match word {
+            _ if view.resource.class == RegisterClass::Shared => self.garbage(Type::Float),
+            Word::Untyped { element, offset } => self.environment.word(view, element, offset),
+            Word::Texel { coordinates, lane } => {
+                let texel = texel_address(view.resource.shape, &coordinates, 0);
+                self.environment.texel(view, texel)[usize::from(lane)]
+            }
         }
     }
 
     /// Adds what the application can see of memory to the outcome.
     pub fn record_memory(&mut self) {
-        let Memory {
-            words, counters, ..
-        } = std::mem::take(&mut self.memory);
-        for ((handle, at), bits) in words {
-            let Some(view) = self
-                .view(handle)
-                .filter(|view| view.resource.class != RegisterClass::Shared)
-            else {
-                continue;
-            };
-            let resource = view.label().into();
-            let (place, is_float) = if is_typed(view) {
-                let is_float = !matches!(view.resource.texel, TexelType::Sint | TexelType::Uint);
-                (
-                    Location::Texel {
-                        resource,
-                        coordinates: [at[0], at[1], at[2]],
-                        lane: at[3] as u8,
-                    },
-                    Some(is_float),
-                )
-            } else {
-                let is_float = scalar_at(view.resource, at[1]).map(|scalar| is_float(scalar.base));
-                (
-                    Location::Word {
-                        resource,
-                        element: at[0],
-                        offset: at[1],
-                    },
-                    is_float,
-                )
-            };
-            let initial = Some(self.initial(view, at));
-            self.outcome.written.insert(
-                place,
-                Written {
-                    bits,
-                    is_float,
-                    initial,
-                },
-            );
+        let memory = std::mem::take(&mut self.memory);
+        for (address, bits) in memory.words {
+            if let Some(view) = self.view(address.handle)
+                && view.resource.class != RegisterClass::Shared
+            {
+                self.record_word(view, address.word, bits);
+            }
         }
-        for (handle, count) in counters {
-            let place = self.view(handle).map(|view| Location::Counter {
-                resource: view.label().into(),
-            });
-            let moved = Written {
-                initial: Some(0),
-                ..Written::integer(count.wrapping_sub(FIRST_COUNT))
-            };
-            self.outcome
-                .written
-                .extend(place.map(|place| (place, moved)));
+        for (handle, count) in memory.counters {
+            if let Some(view) = self.view(handle) {
+                let resource = view.label().into();
+                let change = Written {
+                    initial: Some(0),
+                    ..Written::integer(count.wrapping_sub(FIRST_COUNT))
+                };
+                let location = Location::Counter { resource };
+                self.outcome.written.insert(location, change);
+            }
         }
+    }
+
+    fn record_word(&mut self, view: View<'_>, word: Word, bits: u32) {
+        let resource = view.label().into();
+        let location = match word {
+            Word::Texel { coordinates, lane } => Location::Texel {
+                resource,
+                coordinates,
+                lane,
+            },
+            Word::Untyped { element, offset } => Location::Word {
+                resource,
+                element,
+                offset,
+            },
+        };
+        let is_float = match word {
+            Word::Texel { .. } => Some(!matches!(
+                view.resource.texel,
+                TexelType::Sint | TexelType::Uint
+            )),
+            Word::Untyped { offset, .. } => {
+                scalar_at(view.resource, offset).map(|scalar| is_float(scalar.base))
+            }
+        };
+        let written = Written {
+            bits,
+            is_float,
+            initial: Some(self.initial(view, word)),
+        };
+        self.outcome.written.insert(location, written);
     }
 }
 
+/// Whether a scalar of this type is held as a 32-bit float.
 pub(super) fn is_float(base: BaseType) -> bool {
     matches!(
         base,

@@ -1,19 +1,21 @@
 //! Data races between the threads of a group.
 //!
-//! Barriers divide a run into *intervals*, separately for groupshared memory and for UAVs. Within an interval threads
-//! run in no defined order, so a word is *contested* if one thread changes it there and another touches it.
+//! Barriers divide a run into *intervals*, separately for groupshared memory and for UAVs. Within
+//! an interval threads run in no defined order, so a word is *contested* if one thread changes it
+//! there and another touches it.
 //!
-//! That alone is no fault: compilers load lanes that they do not need, and load ahead of a branch. So a race is judged
-//! by its effect, in two runs. The first lists the contested words. The second runs with a [`Poison`], which gives
-//! garbage wherever another order of the threads could give another value. The race matters if the results move.
+//! That alone is no fault: compilers load lanes that they do not need, and load ahead of a branch.
+//! So a race is judged by its effect, in two runs. The first lists the contested words. The second
+//! runs with a [`Poison`], which gives garbage wherever another order of the threads could give
+//! another value. The race matters if the results move.
 
 use std::collections::BTreeMap;
 use std::fmt;
 
+use hlslc_vsir::Barrier;
 use rustc_hash::FxHashMap;
 
 use super::memory::Address;
-use hlslc_vsir::Barrier;
 
 /// The memories that barriers order separately.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -33,7 +35,7 @@ impl Space {
     }
 }
 
-/// As much of a set of threads or values as matters here.
+/// A set of threads or values. Its members are known only while it has at most one.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 enum Few {
     #[default]
@@ -69,8 +71,10 @@ pub(super) enum Touch {
 struct History {
     /// What the word held as the interval began.
     initial: u32,
-    /// The first two threads to touch it.
-    threads: (u32, Option<u32>),
+    /// The first thread to touch it.
+    first_thread: u32,
+    /// The first other thread to touch it.
+    second_thread: Option<u32>,
     /// The threads that stored to it or updated it atomically.
     writers: Few,
     has_stores: bool,
@@ -82,7 +86,7 @@ struct History {
 impl History {
     /// Storing what the word holds anyway harms nobody.
     fn is_contested(&self) -> bool {
-        self.threads.1.is_some() && self.values.has_other_than(self.initial)
+        self.second_thread.is_some() && self.values.has_other_than(self.initial)
     }
 
     /// Whether the order of the threads decides what the word holds in the end.
@@ -94,7 +98,8 @@ impl History {
 /// A contested word.
 #[derive(Clone, Debug)]
 pub struct Race {
-    /// The same for any two compiles of one source: a UAV's name, or one name for all groupshared memory.
+    /// The same for any two compiles of one source: a UAV's name, or one name for all groupshared
+    /// memory.
     pub(super) memory: String,
     history: History,
 }
@@ -107,10 +112,8 @@ impl Race {
 
 impl fmt::Display for Race {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (first, second) = (
-            self.history.threads.0,
-            self.history.threads.1.unwrap_or_default(),
-        );
+        let first = self.history.first_thread;
+        let second = self.history.second_thread.unwrap_or_default();
         write!(
             out,
             "threads {first} and {second} race for a word of {}",
@@ -123,7 +126,7 @@ impl fmt::Display for Race {
 #[derive(Clone, Debug, Default)]
 pub struct Races(pub(super) BTreeMap<(Space, u32, Address), Race>);
 
-/// Makes what a race leaves open come out as garbage.
+/// Makes whatever depends on the order of the threads come out as garbage.
 #[derive(Clone, Debug, Default)]
 pub struct Poison {
     /// From an earlier run of the same program on the same inputs.
@@ -137,9 +140,11 @@ pub struct Poison {
 pub(super) struct Tracker {
     /// The thread that is running.
     pub thread: u32,
-    /// The memory barriers that have run since the threads last met.
+    /// By space: whether a memory barrier has run since the threads last met.
     fenced: [bool; 2],
+    /// By space: the number of the current interval.
     intervals: [u32; 2],
+    /// By space: the words that were touched in the current interval.
     histories: [FxHashMap<Address, History>; 2],
 }
 
@@ -149,14 +154,14 @@ impl Tracker {
         let thread = self.thread;
         let fresh = History {
             initial: current,
-            threads: (thread, None),
+            first_thread: thread,
             ..History::default()
         };
         let history = self.histories[space as usize]
             .entry(address)
             .or_insert(fresh);
-        if thread != history.threads.0 {
-            history.threads.1.get_or_insert(thread);
+        if thread != history.first_thread {
+            history.second_thread.get_or_insert(thread);
         }
         match touch {
             Touch::Load => return,
@@ -170,13 +175,11 @@ impl Tracker {
         history.last_writer = Some(thread);
     }
 
-    /// Whether the running thread's load could give another value if the threads ran in another order.
-    pub fn is_open(&self, known: &Races, space: Space, address: Address) -> bool {
-        let Some(Race { history, .. }) =
-            known
-                .0
-                .get(&(space, self.intervals[space as usize], address))
-        else {
+    /// Whether the running thread's load could give another value if the threads ran in another
+    /// order.
+    pub fn depends_on_order(&self, known: &Races, space: Space, address: Address) -> bool {
+        let key = (space, self.intervals[space as usize], address);
+        let Some(Race { history, .. }) = known.0.get(&key) else {
             return false;
         };
         // If all store the same value, a thread that has stored it reads that value in any order.
@@ -187,20 +190,23 @@ impl Tracker {
             && !(has_stored && history.values != Few::Several)
     }
 
-    /// Notes a barrier, and gives the spaces whose intervals it ends. A memory barrier takes effect among the threads
-    /// when they next meet, which may be at another instruction.
+    /// Notes a barrier, and gives the spaces whose intervals it ends. A memory barrier takes effect
+    /// among the threads when they next meet, which may be at another instruction.
     pub fn barrier(&mut self, barrier: Barrier) -> Vec<Space> {
+        let mut ended = Vec::new();
         for space in Space::ALL {
-            self.fenced[space as usize] |= barrier.intersects(space.fences());
+            let is_fenced = &mut self.fenced[space as usize];
+            *is_fenced |= barrier.intersects(space.fences());
+            if *is_fenced && barrier.contains(Barrier::THREADS) {
+                *is_fenced = false;
+                ended.push(space);
+            }
         }
-        let ends = |space: &Space| {
-            barrier.contains(Barrier::THREADS) && std::mem::take(&mut self.fenced[*space as usize])
-        };
-        Space::ALL.into_iter().filter(ends).collect()
+        ended
     }
 
-    /// Ends an interval, and adds its contested words to `found`, with the memory that `name` gives for each. Gives
-    /// the words that `known` says are left with no one value.
+    /// Ends an interval, and adds its contested words to `found`, with the memory that `name` gives
+    /// for each. Gives the words that `known` says end with a value that depends on the order.
     pub fn close(
         &mut self,
         space: Space,
@@ -217,13 +223,8 @@ impl Tracker {
                 undefined.push(address);
             }
             if history.is_contested() {
-                found.0.insert(
-                    key,
-                    Race {
-                        memory: name(address),
-                        history,
-                    },
-                );
+                let memory = name(address);
+                found.0.insert(key, Race { memory, history });
             }
         }
         undefined

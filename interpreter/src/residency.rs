@@ -1,14 +1,15 @@
 //! The status that a read of a tiled resource gives.
 //!
-//! The environment says which tiles are mapped. A status is an opaque word that is neither zero nor all ones, so code
-//! that uses it without `check_access_fully_mapped` shows, and so does code that checks something else.
+//! The environment says which tiles are mapped. A status is an opaque word that is neither zero nor
+//! all ones, so code that uses it without `check_access_fully_mapped` shows, and so does code that
+//! checks something else.
 
 use hlslc_common::arithmetic::TRUE;
 use hlslc_common::reflection::Shape;
+use hlslc_vsir::{InstId, Op, TextureOperands, Traits};
 
 use super::machine::Machine;
 use super::thread::Thread;
-use hlslc_vsir::{InstId, Op, TextureOp, TextureOperands, Traits};
 
 const MAPPED: u32 = 0x5151;
 const UNMAPPED: u32 = 0x2a2a;
@@ -31,23 +32,16 @@ impl Machine<'_> {
         let Some(view) = self.view(args[0]) else {
             return;
         };
-        // A tile is one integer coordinate or one element. Compilers may narrow a raw load, and round a sample's
-        // position in other ways, so for those the whole resource is one tile.
+        // A tile is one integer coordinate or one element. Compilers may narrow a raw load, and
+        // round a sample's position in other ways, so for those the whole resource is one tile.
         let tile = match op {
-            Op::Texture(TextureOp::Fetch | TextureOp::FetchSample) => {
-                args[TextureOperands::COORDINATES]
-            }
+            Op::Texture(op) if op.is_fetch() => args[TextureOperands::COORDINATES],
             Op::LoadTexel => args[1],
             Op::LoadBuffer { .. } if view.resource.shape == Shape::Structured => args[1],
             _ => 0,
         };
-        thread.top().statuses.insert(
-            id,
-            if self.environment.is_mapped(view, tile) {
-                MAPPED
-            } else {
-                UNMAPPED
-            },
-        );
+        let is_mapped = self.environment.is_mapped(view, tile);
+        let status = if is_mapped { MAPPED } else { UNMAPPED };
+        thread.top().statuses.insert(id, status);
     }
 }

@@ -4,7 +4,8 @@
 use hlslc_common::reflection::{RegisterClass, Resource};
 use hlslc_vsir::{Program, ResourceId, Type};
 
-use crate::layout::scalar_at;
+use crate::inputs::UniformRow;
+use crate::layout::{ROW_BYTES, scalar_at};
 use crate::machine::Machine;
 use crate::memory::is_float;
 use crate::outcome::Stopped;
@@ -16,8 +17,6 @@ const BUFFERED_CLASSES: [RegisterClass; 3] = [
     RegisterClass::LegacyInt,
     RegisterClass::LegacyBool,
 ];
-
-const ROW_BYTES: u32 = 16;
 
 /// The resource and row of which `row` of `resource` is a copy, if it is one.
 pub(super) fn original_row(
@@ -106,8 +105,13 @@ impl Machine<'_> {
             let name = &preshader.elements[element].name;
             let mut resources = self.program.resources.iter();
             if let Some((id, _)) = resources.find(|(_, resource)| resource.name == *name) {
-                let row = self.uniforms.entry((id, 0, 0, Type::Float)).or_default();
-                row[usize::from(lane)] = bits;
+                let row = UniformRow {
+                    resource: id,
+                    index: 0,
+                    row: 0,
+                    ty: Type::Float,
+                };
+                self.uniforms.entry(row).or_default()[usize::from(lane)] = bits;
             }
         }
         Ok(())

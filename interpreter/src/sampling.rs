@@ -1,13 +1,19 @@
 //! The texture instructions, and what the pixels of a quad compute together.
 
 use hlslc_common::arithmetic::Alu;
-use hlslc_common::reflection::{ResourceFlags, Shape};
+use hlslc_common::reflection::Shape;
+use hlslc_vsir::{Derivative, Inst, Op, TextureOp, TextureOperands, Type, Value};
 
-use super::environment::TexelAddress;
-use super::machine::{Machine, Operands};
+use super::environment::{TexelAddress, View};
+use super::execute::Operands;
+use super::machine::Machine;
 use super::memory::texel_address;
 use super::texture::Filter;
-use hlslc_vsir::{Derivative, Inst, Op, TextureOp, TextureOperands, Type, Value};
+
+/// How the coordinates change from one pixel to the next, along x and along y.
+type Gradients = [[f32; 3]; 2];
+
+pub(super) const NO_GRADIENTS: Gradients = [[0.0; 3]; 2];
 
 /// Direct3D's standard pattern for four samples, from the pixel's centre.
 pub(super) fn sample_position(sample: u32) -> [f32; 2] {
@@ -27,8 +33,24 @@ fn coordinates(op: TextureOp, args: &[u32]) -> [f32; 4] {
     std::array::from_fn(|axis| f32::from_bits(args[TextureOperands::COORDINATES + axis]) / divisor)
 }
 
-impl Machine<'_> {
-    /// Runs an instruction that looks across the quad, for `pixel`. A pixel that is elsewhere has no operands.
+/// The texel offset of a sample or a fetch.
+fn offset(args: &[u32]) -> [i32; 3] {
+    std::array::from_fn(|axis| args[TextureOperands::OFFSET + axis].cast_signed())
+}
+
+/// The pixels of a quad, in reading order, whose difference is the derivative at `pixel`.
+fn neighbours(derivative: Derivative, pixel: usize) -> [usize; 2] {
+    match derivative {
+        Derivative::X | Derivative::CoarseX => [0, 1],
+        Derivative::Y | Derivative::CoarseY => [0, 2],
+        Derivative::FineX => [pixel & 2, pixel | 1],
+        Derivative::FineY => [pixel & 1, pixel | 2],
+    }
+}
+
+impl<'a> Machine<'a> {
+    /// Runs an instruction that looks across the quad, for `pixel`. A pixel that has taken another
+    /// path has no operands, and what needs them is garbage.
     pub fn across_quad(
         &mut self,
         inst: &Inst,
@@ -36,116 +58,73 @@ impl Machine<'_> {
         quad: &[Option<Operands>],
         pixel: usize,
     ) -> [u32; 4] {
-        let garbage = [self.garbage(Type::Float); 4];
-        let at = |pixel: usize| quad.get(pixel).and_then(Option::as_deref);
-        match (inst.op, at(pixel), at(0), at(1), at(2)) {
-            (Op::Derivative(derivative), ..) => {
-                let (from, to) = match derivative {
-                    Derivative::X | Derivative::CoarseX => (0, 1),
-                    Derivative::Y | Derivative::CoarseY => (0, 2),
-                    Derivative::FineX => (pixel & 2, pixel | 1),
-                    Derivative::FineY => (pixel & 1, pixel | 2),
-                };
-                let (Some(from), Some(to)) = (at(from), at(to)) else {
-                    return garbage;
-                };
-                let change = |lane: usize| {
-                    Some(Alu::FAdd.evaluate(&[*to.get(lane)?, Alu::FNeg.evaluate(&from[lane..])]))
-                };
-                std::array::from_fn(|lane| change(lane).unwrap_or(0))
+        let operands_at = |pixel: usize| quad.get(pixel).and_then(Option::as_deref);
+        if let Op::Derivative(derivative) = inst.op
+            && let [Some(from), Some(to)] = neighbours(derivative, pixel).map(operands_at)
+        {
+            let mut changes = [0; 4];
+            for (change, (&from, &to)) in changes.iter_mut().zip(from.iter().zip(to)) {
+                *change = Alu::FAdd.evaluate(&[to, Alu::FNeg.evaluate(&[from])]);
             }
-            (Op::Texture(op), Some(own), Some(corner), Some(right), Some(below)) => {
-                let origin = coordinates(op, corner);
-                let gradients = [right, below]
-                    .map(|to| std::array::from_fn(|axis| coordinates(op, to)[axis] - origin[axis]));
-                self.texture(op, values, own, gradients)
-            }
-            _ => garbage,
+            return changes;
         }
+        if let Op::Texture(op) = inst.op
+            && let [Some(own), Some(corner), Some(right), Some(below)] =
+                [pixel, 0, 1, 2].map(operands_at)
+        {
+            let origin = coordinates(op, corner);
+            let gradient =
+                |to| std::array::from_fn(|axis| coordinates(op, to)[axis] - origin[axis]);
+            return self.texture(op, values, own, [gradient(right), gradient(below)]);
+        }
+        [self.garbage(Type::Float); 4]
     }
 
+    /// Runs a texture instruction. `args` are the words of the operands `values`, and `gradients`
+    /// those that the quad gives.
     pub fn texture(
-        &mut self,
+        &self,
         op: TextureOp,
         values: &[Value],
         args: &[u32],
-        gradients: [[f32; 3]; 2],
+        gradients: Gradients,
     ) -> [u32; 4] {
-        let Some(view) = self.view(args[usize::from(values[0].is_none())]) else {
+        let Some((view, shape)) = self.texture_of(values, args) else {
             return [self.garbage(Type::Float); 4];
         };
-        let environment = self.environment;
-        let shape = match view.resource.shape {
-            Shape::None if values[TextureOperands::COORDINATES + 2].is_some() => Shape::Texture3D,
-            Shape::None => Shape::Texture2D,
-            shape => shape,
-        };
-        // Until a pass finds the texture behind a Direct3D 9 sampler, a nameless one stands in for it.
-        let is_stand_in =
-            view.resource.flags.contains(ResourceFlags::COMBINED) && view.resource.name.is_empty();
-        let view = self.view(args[1]).filter(|_| is_stand_in).unwrap_or(view);
-        let float = |position: usize| f32::from_bits(args[position]);
-        let offset: [i32; 3] =
-            std::array::from_fn(|axis| args[TextureOperands::OFFSET + axis] as i32);
-        if matches!(op, TextureOp::Fetch | TextureOp::FetchSample) {
-            let mut address = texel_address(
-                shape,
-                &args[TextureOperands::COORDINATES..],
-                args[TextureOperands::LEVEL],
-            );
-            for (along, offset) in address
-                .position
-                .iter_mut()
-                .zip(offset)
-                .take(shape.dimensions())
-            {
-                *along = along.wrapping_add_signed(offset);
-            }
-            return environment.texel(view, address);
+        if op.is_fetch() {
+            return self.fetch(view, shape, args);
         }
-
+        let float = |position: usize| f32::from_bits(args[position]);
+        let compares = values[TextureOperands::COMPARE].is_some();
+        let passes = |bits| f32::from(float(TextureOperands::COMPARE) <= f32::from_bits(bits));
         let fetch = |address: TexelAddress| {
-            let texel = environment.texel(view, address);
-            let passes = |bits: u32| {
-                f32::from(float(TextureOperands::COMPARE) <= f32::from_bits(bits)).to_bits()
-            };
-            if values[TextureOperands::COMPARE].is_some() {
-                texel.map(passes)
+            let texel = self.environment.texel(view, address);
+            if compares {
+                texel.map(|bits| passes(bits).to_bits())
             } else {
                 texel
             }
         };
-        let mut extent = environment.extent(view);
-        if matches!(shape, Shape::Cube | Shape::CubeArray) {
-            // A sampler's view does not know that the texture is square.
-            extent.size[1] = extent.size[0];
-        }
-        let filter = Filter {
+        let mut filter = Filter {
             shape,
-            extent,
-            offset,
+            extent: self.environment.extent(view),
+            offset: offset(args),
             fetch,
         };
-        let mut position = coordinates(op, args);
-        let shift = self
-            .view(args[1])
-            .map_or(0.0, |sampler| environment.sampler_shift(sampler));
+        if filter.is_cube() {
+            // A sampler's view does not know that the texture is square.
+            filter.extent.size[1] = filter.extent.size[0];
+        }
+
         let gradients = match op {
             TextureOp::SampleGrad => [TextureOperands::DDX, TextureOperands::DDY]
                 .map(|first| std::array::from_fn(|axis| float(first + axis))),
             _ => gradients,
         };
+        let position = coordinates(op, args);
         let computed = filter.level_of_detail(&position, gradients);
-        let scale = if filter.is_cube() {
-            position[..3]
-                .iter()
-                .fold(0.0, |most, along| along.abs().max(most))
-        } else {
-            1.0
-        };
-        position[..shape.dimensions()]
-            .iter_mut()
-            .for_each(|along| *along += shift * scale);
+        let position = self.shifted_by_sampler(position, shape, args[1]);
         if let Some(component) = op.gathered() {
             return filter.gather(&position, component);
         }
@@ -157,13 +136,54 @@ impl Machine<'_> {
             TextureOp::SampleBias => computed + float(TextureOperands::LEVEL),
             _ => computed,
         };
-        let lanes = filter
-            .sample(&position, level.max(float(TextureOperands::CLAMP)))
-            .map(f32::to_bits);
-        if values[TextureOperands::COMPARE].is_some() {
-            [lanes[0]; 4]
+        let level = level.max(float(TextureOperands::CLAMP));
+        let lanes = filter.sample(&position, level).map(f32::to_bits);
+        if compares { [lanes[0]; 4] } else { lanes }
+    }
+
+    /// The view whose texels an instruction reads, and the shape that it reads them in.
+    fn texture_of(&self, values: &[Value], args: &[u32]) -> Option<(View<'a>, Shape)> {
+        // Direct3D 9 names only a sampler, with no texture or with a placeholder for one.
+        let sampler = self.view(args[1]);
+        let named = if values[0].is_some() {
+            self.view(args[0])?
         } else {
-            lanes
+            sampler?
+        };
+        let shape = match named.resource.shape {
+            Shape::None if values[TextureOperands::COORDINATES + 2].is_some() => Shape::Texture3D,
+            Shape::None => Shape::Texture2D,
+            shape => shape,
+        };
+        match sampler {
+            Some(sampler) if named.resource.is_placeholder() => Some((sampler, shape)),
+            _ => Some((named, shape)),
         }
+    }
+
+    /// Reads one texel at integer coordinates.
+    fn fetch(&self, view: View<'_>, shape: Shape, args: &[u32]) -> [u32; 4] {
+        let coordinates = &args[TextureOperands::COORDINATES..];
+        let mut address = texel_address(shape, coordinates, args[TextureOperands::LEVEL]);
+        let position = &mut address.position[..shape.dimensions()];
+        for (along, offset) in position.iter_mut().zip(offset(args)) {
+            *along = along.wrapping_add_signed(offset);
+        }
+        self.environment.texel(view, address)
+    }
+
+    /// Applies [`Environment::sampler_shift`](super::Environment::sampler_shift).
+    fn shifted_by_sampler(&self, mut position: [f32; 4], shape: Shape, sampler: u32) -> [f32; 4] {
+        let sampler = self.view(sampler);
+        let mut shift = sampler.map_or(0.0, |sampler| self.environment.sampler_shift(sampler));
+        if matches!(shape, Shape::Cube | Shape::CubeArray) {
+            // The length of a direction must make no difference.
+            let magnitudes = position[..3].iter().map(|along| along.abs());
+            shift *= magnitudes.fold(0.0, f32::max);
+        }
+        for along in &mut position[..shape.dimensions()] {
+            *along += shift;
+        }
+        position
     }
 }

@@ -1,7 +1,7 @@
 //! Texture filtering: trilinear with wrapping addresses.
 //!
-//! A sample is a continuous function of its coordinates and level, so a rounding error in either stays small, while
-//! any mistake in them shows.
+//! A sample is a continuous function of its coordinates and level, so a rounding error in either
+//! stays small, while any mistake in them shows.
 
 use hlslc_common::arithmetic::Alu;
 use hlslc_common::reflection::Shape;
@@ -14,14 +14,35 @@ pub(super) struct Filter<F> {
     pub extent: Extent,
     /// Added to the texel coordinates.
     pub offset: [i32; 3],
+    /// Gives the texel at an address.
     pub fetch: F,
 }
 
-/// A place on one layer or cube face, in coordinates from 0 to 1.
+/// A position on one layer or cube face, in coordinates from 0 to 1.
 struct Point {
     position: [f64; 3],
     dimensions: usize,
     layer: u32,
+}
+
+/// The texels around a point in one level. A corner has a bit for each axis, which is set for the
+/// second texel along it.
+struct Cell {
+    level: u32,
+    /// The coordinates of corner 0, before they wrap.
+    first: [i64; 3],
+    /// How far the point is from the first texel towards the second.
+    fractions: [f64; 3],
+}
+
+impl Cell {
+    fn weight(&self, corner: u32, dimensions: usize) -> f64 {
+        let along = |axis: usize| match corner >> axis & 1 {
+            0 => 1.0 - self.fractions[axis],
+            _ => self.fractions[axis],
+        };
+        (0..dimensions).map(along).product()
+    }
 }
 
 impl<F: Fn(TexelAddress) -> [u32; 4]> Filter<F> {
@@ -49,45 +70,41 @@ impl<F: Fn(TexelAddress) -> [u32; 4]> Filter<F> {
             .min(self.extent.levels.saturating_sub(1) as f32)
     }
 
+    /// The blend of the texels around `coordinates`, in the two levels around `level`.
     pub fn sample(&self, coordinates: &[f32], level: f32) -> [f32; 4] {
-        let (point, level) = (self.point(coordinates), self.clamp_level(level));
-        let mut sum = [0.0; 4];
-        for (level, share) in [
-            (level as u32, 1.0 - level.fract()),
-            (level as u32 + 1, level.fract()),
-        ] {
-            let (base, fractions) = self.cell(&point, level);
+        let point = self.point(coordinates);
+        let level = self.clamp_level(level);
+        let shares = [1.0 - level.fract(), level.fract()];
+        let mut sums = [0.0; 4];
+        for (level, share) in (level as u32..).zip(shares) {
+            let cell = self.cell(&point, level);
             for corner in 0..1 << point.dimensions {
-                let side = |axis: usize| {
-                    if corner >> axis & 1 == 1 {
-                        fractions[axis]
-                    } else {
-                        1.0 - fractions[axis]
-                    }
-                };
-                let weight = f64::from(share) * (0..point.dimensions).map(side).product::<f64>();
+                let weight = f64::from(share) * cell.weight(corner, point.dimensions);
+                // A texel with no weight must not bring in its infinity or NaN.
                 if weight > 0.0 {
-                    let texel = self.corner(&point, level, base, corner);
-                    sum.iter_mut()
-                        .zip(texel)
-                        .for_each(|(sum, bits)| *sum += weight * f64::from(f32::from_bits(bits)));
+                    let texel = self.corner(&point, &cell, corner);
+                    for (sum, bits) in sums.iter_mut().zip(texel) {
+                        *sum += weight * f64::from(f32::from_bits(bits));
+                    }
                 }
             }
         }
-        sum.map(|lane| lane as f32)
+        sums.map(|sum| sum as f32)
     }
 
-    /// One component of the four texels that a bilinear sample of the first level would blend, in Direct3D's order.
+    /// One component of the four texels that a bilinear sample of the first level would blend, in
+    /// Direct3D's order.
     pub fn gather(&self, coordinates: &[f32], component: usize) -> [u32; 4] {
         let point = self.point(coordinates);
-        let (base, _) = self.cell(&point, 0);
-        [0b10, 0b11, 0b01, 0b00].map(|corner| self.corner(&point, 0, base, corner)[component & 3])
+        let cell = self.cell(&point, 0);
+        [0b10, 0b11, 0b01, 0b00].map(|corner| self.corner(&point, &cell, corner)[component & 3])
     }
 
     pub fn is_cube(&self) -> bool {
         matches!(self.shape, Shape::Cube | Shape::CubeArray)
     }
 
+    /// Chooses the layer, and for a cube the face.
     fn point(&self, coordinates: &[f32]) -> Point {
         let dimensions = self.shape.dimensions();
         let layer = if self.shape.is_array() {
@@ -96,32 +113,23 @@ impl<F: Fn(TexelAddress) -> [u32; 4]> Filter<F> {
             0
         };
         let layer = layer.min(self.extent.layers.saturating_sub(1));
-        let finite = |value: f32| {
-            if value.is_finite() {
-                f64::from(value)
-            } else {
-                0.0
-            }
-        };
         if !self.is_cube() {
-            let position = std::array::from_fn(|axis| {
-                if axis < dimensions {
-                    finite(coordinates[axis])
-                } else {
-                    0.0
-                }
-            });
+            let mut position = [0.0; 3];
+            for (along, &given) in position.iter_mut().zip(&coordinates[..dimensions]) {
+                *along = finite_or_zero(given);
+            }
             return Point {
                 position,
                 dimensions,
                 layer,
             };
         }
-        let (x, y, z) = (coordinates[0], coordinates[1], coordinates[2]);
+        // The faces are +x, -x, +y, -y, +z and -z.
+        let [x, y, z] = [0, 1, 2].map(|axis| coordinates[axis]);
         let axis = major_axis(coordinates);
         let face = 2 * axis + usize::from(coordinates[axis] < 0.0);
         let (u, v) = [(-z, -y), (z, -y), (x, z), (x, -z), (x, -y), (-x, -y)][face];
-        let [u, v] = [u, v].map(|side| finite(side / coordinates[axis].abs()) * 0.5 + 0.5);
+        let [u, v] = [u, v].map(|side| finite_or_zero(side / coordinates[axis].abs()) * 0.5 + 0.5);
         Point {
             position: [u, v, 0.0],
             dimensions: 2,
@@ -129,35 +137,39 @@ impl<F: Fn(TexelAddress) -> [u32; 4]> Filter<F> {
         }
     }
 
-    /// The first of the texels around `point`, and how far the point is towards the next.
-    fn cell(&self, point: &Point, level: u32) -> ([i64; 3], [f64; 3]) {
+    fn cell(&self, point: &Point, level: u32) -> Cell {
         let size = self.extent.at_level(level);
+        // The centre of a texel is half a texel from its corner.
         let texels: [f64; 3] =
             std::array::from_fn(|axis| point.position[axis].fract() * f64::from(size[axis]) - 0.5);
-        (
-            texels.map(|at| at.floor() as i64),
-            texels.map(|at| at - at.floor()),
-        )
+        Cell {
+            level,
+            first: texels.map(|at| at.floor() as i64),
+            fractions: texels.map(|at| at - at.floor()),
+        }
     }
 
-    fn corner(&self, point: &Point, level: u32, base: [i64; 3], corner: u32) -> [u32; 4] {
-        let size = self.extent.at_level(level);
-        let position = std::array::from_fn(|axis| {
-            let at = base[axis] + i64::from(corner >> axis & 1) + i64::from(self.offset[axis]);
-            if axis < point.dimensions {
-                at.rem_euclid(size[axis].into()) as u32
-            } else {
-                0
-            }
-        });
+    /// The texel at a corner of `cell`.
+    fn corner(&self, point: &Point, cell: &Cell, corner: u32) -> [u32; 4] {
+        let size = self.extent.at_level(cell.level);
+        let mut position = [0; 3];
+        for axis in 0..point.dimensions {
+            let step = i64::from(corner >> axis & 1) + i64::from(self.offset[axis]);
+            position[axis] = (cell.first[axis] + step).rem_euclid(size[axis].into()) as u32;
+        }
         (self.fetch)(TexelAddress {
             position,
             layer: point.layer,
-            level,
+            level: cell.level,
         })
     }
 }
 
+fn finite_or_zero(value: f32) -> f64 {
+    if value.is_finite() { value.into() } else { 0.0 }
+}
+
+/// The axis along which a direction is longest. The last wins a tie.
 fn major_axis(direction: &[f32]) -> usize {
     let [x, y, z] = [0, 1, 2].map(|axis| direction[axis].abs());
     if z >= x && z >= y {

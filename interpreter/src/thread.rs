@@ -1,13 +1,13 @@
 //! The state of one invocation.
 
-use rustc_hash::FxHashMap;
-
 use hlslc_vsir::{BlockId, ElementId, FunctionId, InstId, VariableId};
+use rustc_hash::FxHashMap;
 
 /// What tells the invocations of a run apart.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Identity {
-    /// The pixel of the quad, thread of the group, control point, or instance of the phase or geometry shader.
+    /// The pixel of the quad, thread of the group, control point, or instance of the phase or
+    /// geometry shader.
     pub index: u32,
     /// It only feeds its neighbours' derivatives: what it writes is dropped.
     pub is_helper: bool,
@@ -36,18 +36,22 @@ pub(super) struct Level {
     pub merge: BlockId,
 }
 
+/// One invocation.
 #[derive(Default)]
 pub(super) struct Thread {
     pub identity: Identity,
     /// Empty once the thread has ended.
     pub frames: Vec<Frame>,
+    /// The open loops and calls, outermost first.
     pub nesting: Vec<Level>,
     /// The rows that were stored to.
     pub rows: FxHashMap<(VariableId, u32), [u32; 4]>,
+    /// By element and lane.
     pub outputs: FxHashMap<(ElementId, u8), u32>,
     pub is_discarded: bool,
     /// The debugging messages that it has sent.
     pub messages: u32,
+    /// The instructions and terminators that it has run.
     pub steps: u64,
 }
 
@@ -59,15 +63,19 @@ impl Thread {
             .expect("only a running thread executes instructions")
     }
 
-    /// How far the thread has come: less for one that is behind, and equal for two that are in step.
+    /// How far the thread has come: less for one that is behind, and equal for two that are in
+    /// step. Blocks stand in source order, so it is a block and a position in it for each open
+    /// level.
     pub fn progress(&self) -> Option<Vec<(usize, usize)>> {
         let frame = self.frames.last()?;
-        let levels = self.nesting.iter().map(|level| {
-            (
-                level.opener.index(),
-                (u32::MAX / 2 + level.iteration) as usize,
-            )
-        });
-        Some(levels.chain([(frame.block.index(), frame.next)]).collect())
+        // A level stands for its block's terminator, which comes after every instruction there.
+        const AFTER_INSTRUCTIONS: usize = u32::MAX as usize / 2;
+        let mut positions = Vec::with_capacity(self.nesting.len() + 1);
+        for level in &self.nesting {
+            let trip = AFTER_INSTRUCTIONS + level.iteration as usize;
+            positions.push((level.opener.index(), trip));
+        }
+        positions.push((frame.block.index(), frame.next));
+        Some(positions)
     }
 }

@@ -215,7 +215,8 @@ impl Terminator {
 /// A basic block.
 #[derive(Clone, Debug, Default)]
 pub struct Block {
-    /// [`Op::Param`](crate::Op::Param) instructions. The entry block's are the function's parameters.
+    /// [`Op::Param`](crate::Op::Param) instructions. The entry block's are the function's
+    /// parameters.
     pub params: Vec<InstId>,
     pub insts: Vec<InstId>,
     pub terminator: Terminator,

@@ -1,6 +1,7 @@
 //! A way to write arithmetic for a builder.
 
-/// Emits a tree: `(Op operands...)` is an `Alu` operation, `[x]` a float, `{x}` an integer, and a name a value.
+/// Emits a tree: `(Op operands...)` is an `Alu` operation, `[x]` a float, `{x}` an integer, and a
+/// name a value.
 #[macro_export]
 macro_rules! formula {
     ($b:ident, ($op:ident $($operand:tt)*)) => {{

@@ -24,8 +24,8 @@ bitflags::bitflags! {
         /// On an undefined value: a pass made it for paths that do not read it, so a use is no
         /// fault of the source.
         const UNREAD = 8;
-        /// It is neither folded nor merged with an equal instruction, because FXC keeps it and binds
-        /// the resources behind it. See [`Builder::keeps_tests_apart`] and
+        /// It is neither folded nor merged with an equal instruction, because FXC keeps it and
+        /// binds the resources behind it. See [`Builder::keeps_tests_apart`] and
         /// [`Builder::keeps_zero_products`].
         ///
         /// [`Builder::keeps_tests_apart`]: crate::Builder::keeps_tests_apart

@@ -1,8 +1,10 @@
-//! Dynamic class linkage: the application chooses the object behind each interface variable when it sets the shader.
+//! Dynamic class linkage: the application chooses the object behind each interface variable when it
+//! sets the shader.
 //!
-//! VSIR has no function pointers. A call through an interface is a switch on a row of [`Linkage::selectors`], with one
-//! case for each class, which the DXBC writer turns into `fcall`. A method finds its object's data in a row of
-//! [`Linkage::pointers`], and reads it through resources that stand for any register. The text form leaves this out.
+//! VSIR has no function pointers. A call through an interface is a switch on a row of
+//! [`Linkage::selectors`], with one case for each class, which the DXBC writer turns into `fcall`.
+//! A method finds its object's data in a row of [`Linkage::pointers`], and reads it through
+//! resources that stand for any register. The text form leaves this out.
 
 use std::ops::Range;
 
@@ -13,8 +15,8 @@ use crate::ResourceId;
 /// What a program that calls through interfaces knows of them.
 #[derive(Clone, Debug)]
 pub struct Linkage {
-    /// A buffer whose rows hold an object's constant buffer, first row, first texture and first sampler. Its constants
-    /// are the reflection of [`Self::interfaces`].
+    /// A buffer whose rows hold an object's constant buffer, first row, first texture and first
+    /// sampler. Its constants are the reflection of [`Self::interfaces`].
     pub pointers: ResourceId,
     /// A buffer whose rows start with the position of an object's class in [`Self::classes`].
     pub selectors: ResourceId,
@@ -45,7 +47,8 @@ pub struct Class {
     pub base: Option<usize>,
     /// Once resources are bound, those that no method reads are 0.
     pub extents: Extents,
-    /// The resources through which its own methods read their object. The index into one is a register.
+    /// The resources through which its own methods read their object. The index into one is a
+    /// register.
     pub members: Vec<ResourceId>,
 }
 
@@ -59,7 +62,8 @@ pub struct Instance {
     pub constants: Option<(ResourceId, u32)>,
     /// Its textures and samplers.
     pub objects: Vec<ResourceId>,
-    /// Once resources are bound: the registers of its buffer, first texture and first sampler, if methods read them.
+    /// Once resources are bound: the registers of its buffer, first texture and first sampler, if
+    /// methods read them.
     pub registers: [Option<u32>; 3],
 }
 
@@ -80,14 +84,8 @@ impl Linkage {
 
     /// The classes that can be bound to some slot, the last declared first.
     pub fn listed_classes(&self) -> Vec<usize> {
-        let in_use = || {
-            self.interfaces
-                .iter()
-                .filter(|interface| interface.slot.is_some())
-        };
-        (0..self.classes.len())
-            .rev()
-            .filter(|class| in_use().any(|it| it.classes.contains(class)))
-            .collect()
+        let in_use = self.interfaces.iter().filter(|it| it.slot.is_some());
+        let is_listed = |class: &usize| in_use.clone().any(|it| it.classes.contains(class));
+        (0..self.classes.len()).rev().filter(is_listed).collect()
     }
 }

@@ -51,7 +51,7 @@ pub enum Stage {
     Allocated,
 }
 
-/// Memory that belongs to one invocation: `rows` rows of `lanes` lanes, all of one type.
+/// Memory that belongs to one invocation: `rows` rows of `lanes` lanes, all of one 32-bit type.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Variable {
     pub name: Name,
@@ -96,8 +96,8 @@ pub struct Program {
     pub flags: Flags,
     pub stage: Stage,
     pub functions: Arena<Function, FunctionId>,
-    /// It has no parameters or results. For a hull shader it is the control point phase, and is absent if control
-    /// points pass through unchanged.
+    /// It has no parameters or results. For a hull shader it is the control point phase, and is
+    /// absent if control points pass through unchanged.
     pub entry: Option<FunctionId>,
     /// In the order in which they run.
     pub patch_phases: Vec<PatchPhase>,
@@ -143,17 +143,13 @@ impl Program {
             .chain(self.patch_phases.iter().map(|phase| phase.function))
     }
 
-    /// The instructions in the blocks of all functions, leaving out those that are operands to the machine.
+    /// The instructions in the blocks of all functions, without the machine operands.
     pub fn instruction_count(&self) -> usize {
-        let in_function = |function: &Function| {
-            function
-                .placed()
-                .filter(|&id| !function[id].op.is_machine_operand())
-                .count()
-        };
-        self.functions
-            .iter()
-            .map(|(_, function)| in_function(function))
-            .sum()
+        let mut count = 0;
+        for (_, function) in self.functions.iter() {
+            let ops = function.placed().map(|id| function[id].op);
+            count += ops.filter(|op| !op.is_machine_operand()).count();
+        }
+        count
     }
 }

@@ -2,7 +2,8 @@
 
 use crate::{BlockId, Function, InstId, JumpKind, Terminator};
 
-/// One line of a function. A block id is that of the block whose [`Terminator`] the line comes from.
+/// One line of a function. A block id is that of the block whose [`Terminator`] the line comes
+/// from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Step {
     Inst(InstId),
@@ -26,6 +27,7 @@ pub enum Step {
 impl Function {
     /// The function's lines, in order.
     pub fn steps(&self) -> Vec<Step> {
+        // By block: the line that comes before its instructions.
         let mut before = vec![None; self.blocks.len()];
         let mut steps = Vec::with_capacity(self.insts.len());
         for (id, block) in self.blocks.iter() {
@@ -51,20 +53,13 @@ impl Function {
                     before[merge.index()] = Some(Step::EndSwitch);
                 }
                 Terminator::Call { .. } => steps.push(Step::Call(id)),
-                Terminator::Jump {
-                    kind: JumpKind::Break,
-                    ..
-                } => steps.push(Step::Break(id)),
-                Terminator::Jump {
-                    kind: JumpKind::Continue,
-                    ..
-                } => steps.push(Step::Continue(id)),
+                Terminator::Jump { kind, .. } => match kind {
+                    JumpKind::Break => steps.push(Step::Break(id)),
+                    JumpKind::Continue => steps.push(Step::Continue(id)),
+                    JumpKind::Merge => {}
+                },
                 Terminator::Return(_) => steps.push(Step::Return(id)),
-                Terminator::Jump {
-                    kind: JumpKind::Merge,
-                    ..
-                }
-                | Terminator::Unreachable => {}
+                Terminator::Unreachable => {}
             }
         }
         steps

@@ -1,7 +1,7 @@
 //! What the open `if`s and switches say about a condition.
 //!
-//! Inside `if (c)`, `c` is true, and inside `if (i == 2)` or `case 2:`, `i == 3` is false. FXC knows
-//! as much, and binds no resource that is used only under a condition that cannot hold.
+//! Inside `if (c)`, `c` is true, and inside `if (i == 2)` or `case 2:`, `i == 3` is false. FXC
+//! knows as much, and binds no resource that is used only under a condition that cannot hold.
 
 use hlslc_common::arithmetic::Alu;
 

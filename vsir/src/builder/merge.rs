@@ -17,7 +17,8 @@
 //!
 //! This leaves out two parameters that the builder makes as well. `i` has changed, so `after` has
 //! one for it, which `dce` removes if nothing reads it. And the second `break` in fact passes a
-//! parameter of the header for `found`. That one never changes, so `simplify` replaces it by `false`.
+//! parameter of the header for `found`. That one never changes, so `simplify` replaces it by
+//! `false`.
 
 use hlslc_common::arithmetic::Alu;
 
@@ -51,8 +52,8 @@ impl Builder {
         self.can_fold_more |= self.function.conditional_break(head).is_some();
 
         // A slot that no path has written holds what it held before, and needs nothing. The others
-        // are merged while the construct is still on the stack, because `incoming_values` reads slots as
-        // they are at the start of a loop's iteration.
+        // are merged while the construct is still on the stack, because `incoming_values` reads
+        // slots as they are at the start of a loop's iteration.
         let changed = self.changed_slots(&exits);
         let mut merged = Vec::with_capacity(changed.len());
         let mut incoming = Values::new();

@@ -51,8 +51,9 @@ pub struct Builder {
     pub precision: Precision,
     /// Whether constants are folded, the algebraic rules applied and values numbered. It is on at
     /// first. With it off, each instruction is emitted as it is asked for, so that a fault in
-    /// folding shows in a pass, where it can be checked and bisected. Equal leaves are still shared,
-    /// a constant index still moves into its row, and code under a literal condition is dropped.
+    /// folding shows in a pass, where it can be checked and bisected. Equal leaves are still
+    /// shared, a constant index still moves into its row, and code under a literal condition is
+    /// dropped.
     pub folds: bool,
     /// Allows rewrites that change rounding, or assume finite floats, on instructions that are not
     /// precise. It must stay off until `precise` has been propagated to the instructions that feed
@@ -63,9 +64,9 @@ pub struct Builder {
     pub keeps_tests_apart: bool,
     /// Gives [`InstFlags::DISTINCT`] to a product with zero, as `/Od` needs. It is off at first.
     pub keeps_zero_products: bool,
-    /// How many more values jumps may pass. Their number can grow as the product of slots and paths.
-    /// Once this is 0 the builder passes none, and what it makes must be thrown away. There is no
-    /// limit at first.
+    /// How many more values jumps may pass. Their number can grow as the product of slots and
+    /// paths. Once this is 0 the builder passes none, and what it makes must be thrown away. There
+    /// is no limit at first.
     pub argument_budget: usize,
     pub(crate) function: Function,
     /// The block that code is added to; `None` while the code cannot run.
@@ -215,8 +216,8 @@ impl Builder {
         self.place(inst, &[]).lane(0)
     }
 
-    /// One lane of arithmetic, whose type is that of [`Type::of_result`]. For a `mov` between types,
-    /// use [`Self::bitcast`].
+    /// One lane of arithmetic, whose type is that of [`Type::of_result`]. For a `mov` between
+    /// types, use [`Self::bitcast`].
     pub fn alu(&mut self, op: Alu, args: &[Value]) -> Value {
         let last = self.function.ty(args[args.len() - 1]);
         self.fold_alu(op, Type::of_result(op, last), args)

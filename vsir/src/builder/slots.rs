@@ -203,7 +203,8 @@ impl Builder {
         value
     }
 
-    /// The slots from before `mark` that have been written since, with their values, sorted by slot.
+    /// The slots from before `mark` that have been written since, with their values, sorted by
+    /// slot.
     pub(super) fn changes_since(&mut self, mark: Mark) -> Vec<Change> {
         let mut changes: Vec<Change> = self.slots.undo_log[mark.log_len..]
             .iter()

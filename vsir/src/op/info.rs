@@ -106,7 +106,8 @@ bitflags::bitflags! {
     /// The yes-or-no properties of an operation.
     #[derive(Clone, Copy, Debug, PartialEq, Eq)]
     pub struct Traits: u16 {
-        /// The register machines have it as an operand of other instructions, not as an instruction.
+        /// The register machines have it as an operand of other instructions, not as an
+        /// instruction.
         const MACHINE_OPERAND = 1 << 0;
         /// It means the same everywhere if its operands are absent or constant, and is then a leaf.
         const LEAF = 1 << 1;

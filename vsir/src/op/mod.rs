@@ -298,8 +298,8 @@ impl Op {
         }
     }
 
-    /// Computes an arithmetic instruction with `lanes` lanes, whose operands and results are 32 bits
-    /// wide. Modifiers have been applied to `args`. Gives `None` for other operations.
+    /// Computes an arithmetic instruction with `lanes` lanes, whose operands and results are 32
+    /// bits wide. Modifiers have been applied to `args`. Gives `None` for other operations.
     pub fn evaluate(self, lanes: usize, args: &[u32]) -> Option<[u32; 4]> {
         let mut results = [0; 4];
         match self {

@@ -1,8 +1,8 @@
 //! VSIR as text, as `docs/vsir.md` describes it.
 //!
 //! A [`Program`](crate::Program) prints through `Display`, and `{:#}` adds source positions.
-//! [`parse`] reads the text back, and the result prints as the same text. The printer takes programs
-//! that break the rules too, since it is how their faults are found.
+//! [`parse`] reads the text back, and the result prints as the same text. The printer takes
+//! programs that break the rules too, since it is how their faults are found.
 
 mod error;
 mod fields;
@@ -19,6 +19,7 @@ mod tokens;
 
 pub use error::{ParseError, Problem};
 pub use parse::parse;
+pub use print::block_lines;
 pub(crate) use print::line_of;
 
 /// The version in the first line. Text of every earlier one is read too: see `migrate.rs`.

@@ -22,7 +22,8 @@ pub(super) struct Symbols {
 struct Namer(FxHashMap<String, u32>);
 
 impl Namer {
-    /// `@name`, with only letters, digits and underscores, and a number if it has been given before.
+    /// `@name`, with only letters, digits and underscores, and a number if it has been given
+    /// before.
     fn unique(&mut self, name: &str) -> String {
         let plain = name.replace(|letter: char| !letter.is_ascii_alphanumeric(), "_");
         let count = self.0.entry(plain.clone()).or_default();

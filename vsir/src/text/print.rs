@@ -74,6 +74,18 @@ pub(crate) fn line_of(program: &Program, site: Site) -> String {
     line.to_string()
 }
 
+/// By block of a function: its label, instructions and terminator, as the program's text has them.
+pub fn block_lines(program: &Program, function: FunctionId) -> Vec<Vec<String>> {
+    let symbols = Symbols::new(program);
+    let printer = Printer::new(program, &symbols, function);
+    let lines = |(id, _)| {
+        let text = fmt::from_fn(|out| printer.block(out, id, "")).to_string();
+        let lines = text.trim_start().lines();
+        lines.map(|line| line.trim_start().to_owned()).collect()
+    };
+    printer.function.blocks.iter().map(lines).collect()
+}
+
 /// `values` without the absent ones at the end.
 fn trim_absent(values: &[Value]) -> &[Value] {
     let last = values.iter().rposition(|value| value.is_some());

@@ -216,3 +216,14 @@ fn an_array_of_resources_keeps_its_dimensions() {
         [2, 3]
     );
 }
+
+#[test]
+fn a_blocks_lines_are_those_of_the_whole_text() {
+    let program = parse(SPLIT_DOUBLES).unwrap();
+    let blocks = super::block_lines(&program, program.entry.unwrap());
+    let text = program.to_string();
+    let lines = text.lines().map(str::trim_start);
+    let expected: Vec<_> = lines.skip_while(|&line| line != "b0:").collect();
+    assert!(expected.len() > 2);
+    assert_eq!(blocks.concat(), expected);
+}

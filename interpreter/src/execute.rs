@@ -1,0 +1,300 @@
+//! What one instruction does: how its operands are read, and where its results go.
+//!
+//! Before registers are allocated each value has a cell of its own in the frame. Afterwards a value
+//! lives in its register, so one that the allocator let be overwritten reads wrongly.
+
+use hlslc_common::arithmetic::{Alu, Width, Widths};
+use hlslc_vsir::legacy::LegacyOp;
+use hlslc_vsir::{
+    Allocation, DoubleOp, Function, Inst, InstFlags, InstId, Op, Stage, Type, Value, VariableId,
+};
+use smallvec::SmallVec;
+
+use super::inputs::{CENTRE, UniformRow, offset_in_pixel};
+use super::machine::{Machine, handle};
+use super::residency::is_mapped;
+use super::rounding::computes_floats;
+use super::sampling::NO_GRADIENTS;
+use super::thread::Thread;
+
+/// The words of an instruction's operands, with zero for those that are absent.
+pub(super) type Operands = SmallVec<[u32; 20]>;
+
+/// How deep machine operands may nest as each other's indices: more than any target allows.
+const MAX_OPERAND_DEPTH: u32 = 8;
+
+impl Machine<'_> {
+    /// Runs an instruction that involves no other thread, and gives its results.
+    pub fn execute(&mut self, thread: &mut Thread, function: &Function, id: InstId) -> [u64; 4] {
+        let inst = &function[id];
+        match inst.op {
+            Op::Const(bits) => [bits.get(), 0, 0, 0],
+            Op::Undef => [self.garbage_of_any_width(inst.ty); 4],
+            Op::Alu(op) if function.widths(id) != Widths::uniform(Width::W32) => {
+                // Only the generic stage has other widths, so there is one lane, with no modifiers.
+                let mut operands = [0; 4];
+                for (operand, &arg) in operands.iter_mut().zip(function.args(id)) {
+                    *operand = self.read(thread, function, arg, 0);
+                }
+                [op.evaluate_at(function.widths(id), &operands), 0, 0, 0]
+            }
+            op if op.is_machine_operand() => {
+                self.machine_operand(thread, function, id, 0).map(u64::from)
+            }
+            _ => self.execute_on_words(thread, function, id).map(u64::from),
+        }
+    }
+
+    /// Gives the current instruction its results, and moves on to the next.
+    pub fn finish(
+        &mut self,
+        thread: &mut Thread,
+        function: &Function,
+        id: InstId,
+        mut results: [u64; 4],
+    ) {
+        let inst = &function[id];
+        if inst.flags.contains(InstFlags::SATURATE) {
+            results = saturate(inst, results.map(|word| word as u32)).map(u64::from);
+        }
+        for (lane, &bits) in results.iter().enumerate().take(inst.lanes()) {
+            let value = id.lane(lane);
+            if let Allocation::Output { element, lane } = function.allocation(value) {
+                thread.outputs.insert((element, lane), bits as u32);
+            }
+            thread.top().values[cell(function, value)] = bits;
+        }
+        thread.top().next += 1;
+        thread.steps += 1;
+    }
+
+    /// The bits of `value`, without its modifiers. It is an index within `depth` machine operands.
+    pub fn read(
+        &mut self,
+        thread: &mut Thread,
+        function: &Function,
+        value: Value,
+        depth: u32,
+    ) -> u64 {
+        if self.program.stage != Stage::Allocated {
+            return thread.top().values[value.index()];
+        }
+        // The machine reads an operand's indices where it is used, not where it stands.
+        let id = value.inst();
+        let is_indexed = function[id].op.is_machine_operand() && !function.is_leaf(id);
+        if is_indexed && depth < MAX_OPERAND_DEPTH {
+            return self.machine_operand(thread, function, id, depth + 1)[value.lane()].into();
+        }
+        thread.top().values[cell(function, value)]
+    }
+
+    /// The operands of an instruction on words, with their modifiers applied.
+    pub fn operands(
+        &mut self,
+        thread: &mut Thread,
+        function: &Function,
+        id: InstId,
+        depth: u32,
+    ) -> Operands {
+        let mut operands = Operands::new();
+        for (position, &arg) in function.args(id).iter().enumerate() {
+            let mut word = 0;
+            if arg.is_some() {
+                word = self.read(thread, function, arg, depth) as u32;
+            }
+            if arg.has_modifiers() {
+                word = modify(&function[id], position, arg, word);
+            }
+            operands.push(word);
+        }
+        operands
+    }
+
+    /// Evaluates one of the operations that the machines have as operands.
+    fn machine_operand(
+        &mut self,
+        thread: &mut Thread,
+        function: &Function,
+        id: InstId,
+        depth: u32,
+    ) -> [u32; 4] {
+        let inst = &function[id];
+        let args = self.operands(thread, function, id, depth);
+        match inst.op {
+            Op::Input(element) => self.input(thread, element, args[0], CENTRE),
+            Op::IndexedInput { first, count } => {
+                self.indexed_input(thread, first, count, args[0], CENTRE)
+            }
+            Op::Uniform { resource, row } => self.uniform(UniformRow {
+                resource,
+                index: args[1],
+                row: row.wrapping_add(args[0]),
+                ty: inst.ty,
+            }),
+            Op::Table { variable, row } => self.row(thread, variable, row.wrapping_add(args[0])),
+            Op::Resource(resource) => [handle(resource, args[0]); 4],
+            op => op
+                .evaluate(inst.lanes(), &args)
+                .unwrap_or([self.garbage(inst.ty); 4]),
+        }
+    }
+
+    /// Runs an instruction whose operands and results are 32 bits wide.
+    fn execute_on_words(
+        &mut self,
+        thread: &mut Thread,
+        function: &Function,
+        id: InstId,
+    ) -> [u32; 4] {
+        let inst = &function[id];
+        let values = function.args(id);
+        let args = self.operands(thread, function, id, 0);
+        self.note_status(thread, id, inst.op, &args);
+        match inst.op {
+            Op::Interpolate(element, at) => {
+                self.input(thread, element, 0, offset_in_pixel(at, &args))
+            }
+            Op::IndexedInterpolate { first, count, at } => {
+                let offset = offset_in_pixel(at, &args[1..]);
+                self.indexed_input(thread, first, count, args[0], offset)
+            }
+            Op::Load { variable, row } => self.row(thread, variable, row.wrapping_add(args[0])),
+            Op::Residency => {
+                let status = thread.top().statuses.get(&values[0].inst());
+                [status.copied().unwrap_or(self.garbage(Type::Int)); 4]
+            }
+            Op::IsMapped => [is_mapped(args[0]); 4],
+            Op::Texture(op) => self.texture(op, values, &args, NO_GRADIENTS),
+            op => match op.evaluate(inst.lanes(), &args) {
+                Some(results) => self.perturb(inst, &args, results),
+                None => self.perform(thread, inst, values, &args),
+            },
+        }
+    }
+
+    /// Runs an instruction that changes the thread or the pipeline, or that accesses a resource.
+    fn perform(
+        &mut self,
+        thread: &mut Thread,
+        inst: &Inst,
+        values: &[Value],
+        args: &[u32],
+    ) -> [u32; 4] {
+        match inst.op {
+            Op::Store { variable, row } => {
+                let row = row.wrapping_add(args[0]);
+                if row < self.program.variables[variable].rows {
+                    let mut lanes = self.row(thread, variable, row);
+                    for (lane, bits) in present(&values[1..], &args[1..]) {
+                        lanes[usize::from(lane)] = bits;
+                    }
+                    thread.rows.insert((variable, row), lanes);
+                }
+            }
+            Op::Output(element) => {
+                for (lane, bits) in present(values, args) {
+                    if let Some(holder) = self.holder(element, lane) {
+                        thread.outputs.insert(holder, bits);
+                    }
+                }
+            }
+            Op::Discard => thread.is_discarded |= args[0] != 0,
+            Op::Legacy(LegacyOp::Kill) => {
+                thread.is_discarded |= args.iter().any(|&bits| f32::from_bits(bits) < 0.0);
+            }
+            Op::Emit(stream) => self.emit(thread, stream),
+            Op::Cut(stream) => self.streams[usize::from(stream)].1 = false,
+            Op::Barrier(barrier) => self.barrier(barrier),
+            Op::Message(message) => {
+                self.record_message(thread, Some(message), present(values, args).collect());
+            }
+            Op::Abort => self.record_message(thread, None, Vec::new()),
+            _ => return self.access(thread, inst, values, args),
+        }
+        [0; 4]
+    }
+
+    /// Makes the results of arithmetic as inexact, and as undefined, as the settings ask.
+    fn perturb(&mut self, inst: &Inst, args: &[u32], mut results: [u32; 4]) -> [u32; 4] {
+        if let Some(jitter) = &mut self.jitter {
+            jitter.instruction(inst, args, &mut results);
+        }
+        if self.settings.non_finite_is_undefined {
+            for (lane, result) in results.iter_mut().enumerate().take(inst.lanes()) {
+                let reaches = |limit: f32| f32::from_bits(args[lane]).abs() >= limit;
+                *result = match inst.op {
+                    Op::Alu(Alu::FToI) if reaches(i32::MAX as f32) => self.garbage(Type::Int),
+                    Op::Alu(Alu::FToU) if reaches(u32::MAX as f32) => self.garbage(Type::Int),
+                    op if computes_floats(op) => self.within_range(f32::from_bits(*result)),
+                    _ => *result,
+                };
+            }
+        }
+        match inst.op {
+            // All lanes hold the one sum.
+            Op::Dot | Op::Legacy(LegacyOp::Dot2Add) => [results[0]; 4],
+            _ => results,
+        }
+    }
+
+    /// The bits of `value` on a machine that has no infinities, NaN or denormals.
+    fn within_range(&mut self, value: f32) -> u32 {
+        if !value.is_finite() {
+            self.outcome.had_non_finite = true;
+            self.garbage(Type::Float)
+        } else if value.is_subnormal() {
+            0f32.copysign(value).to_bits()
+        } else {
+            value.to_bits()
+        }
+    }
+
+    /// What a row of a variable holds for `thread`.
+    fn row(&self, thread: &Thread, id: VariableId, row: u32) -> [u32; 4] {
+        let variable = &self.program.variables[id];
+        let stored = thread.rows.get(&(id, row));
+        match stored.or(variable.initial.get(row as usize)) {
+            Some(&lanes) => lanes,
+            None => [self.garbage(variable.ty); 4],
+        }
+    }
+}
+
+/// The lane and the word of each operand that is present.
+fn present(values: &[Value], words: &[u32]) -> impl Iterator<Item = (u8, u32)> {
+    let lanes = (0..).zip(words.iter().copied());
+    lanes.filter(|&(lane, _)| values[usize::from(lane)].is_some())
+}
+
+/// Applies the modifiers of `arg`, the operand of `inst` at `position`, to its word.
+fn modify(inst: &Inst, position: usize, arg: Value, word: u32) -> u32 {
+    match inst.op {
+        Op::Double(op) if op.operand_type().is_word() => {
+            arg.modify(word, op.alu().info().operands[0])
+        }
+        // The sign of a double is in its high word.
+        Op::Double(_) if position.is_multiple_of(2) => word,
+        op => arg.modify(word, op.operand_type(position, inst.lanes().max(1))),
+    }
+}
+
+fn saturate(inst: &Inst, results: [u32; 4]) -> [u32; 4] {
+    match inst.op {
+        Op::Double(op) if op.result_type() == Type::Double => {
+            let [low, high] = DoubleOp::Saturate.evaluate(&results);
+            [low, high, 0, 0]
+        }
+        _ => results.map(|word| Alu::Saturate.evaluate(&[word])),
+    }
+}
+
+/// The position of `value` in [`Frame::values`](super::thread::Frame::values).
+fn cell(function: &Function, value: Value) -> usize {
+    match function.allocation(value) {
+        Allocation::Temp {
+            register,
+            component,
+        } => function.value_count() + 4 * register as usize + usize::from(component),
+        _ => value.index(),
+    }
+}
