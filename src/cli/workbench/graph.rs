@@ -3,6 +3,7 @@
 use std::ops::RangeInclusive;
 
 use hlslc_stats::page::escape;
+use hlslc_vsir::text::block_lines;
 use hlslc_vsir::verify::reachable_functions;
 use hlslc_vsir::{FunctionId, Program, Terminator};
 
@@ -54,25 +55,6 @@ impl Graph {
         let name = format!("function @{}", function.name);
         Self { name, nodes }
     }
-}
-
-/// The lines of each block of a function.
-fn block_lines(program: &Program, id: FunctionId) -> Vec<Vec<String>> {
-    let text = program.to_string();
-    let position = reachable_functions(program)
-        .into_iter()
-        .position(|it| it == id);
-    let function = position.and_then(|at| text.split("\nfunction ").nth(at + 1));
-    let mut blocks: Vec<Vec<String>> = Vec::new();
-    for line in function.unwrap_or_default().lines().map(str::trim) {
-        if line.starts_with('b') && line.ends_with(':') {
-            blocks.push(Vec::new());
-        }
-        if let Some(block) = blocks.last_mut() {
-            block.push(line.to_owned());
-        }
-    }
-    blocks
 }
 
 pub fn graphviz(program: &Program) -> String {

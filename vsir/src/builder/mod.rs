@@ -62,7 +62,8 @@ pub struct Builder {
     /// Gives [`InstFlags::DISTINCT`] to the test of an integer that the source computes a second
     /// time, as in `flags & 4`. It is off at first.
     pub keeps_tests_apart: bool,
-    /// Gives [`InstFlags::DISTINCT`] to a product with zero, as `/Od` needs. It is off at first.
+    /// Gives [`InstFlags::DISTINCT`] to a product with zero, and to each conversion of a double,
+    /// as `/Od` needs. It is off at first.
     pub keeps_zero_products: bool,
     /// How many more values jumps may pass. Their number can grow as the product of slots and
     /// paths. Once this is 0 the builder passes none, and what it makes must be thrown away. There

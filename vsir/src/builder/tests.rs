@@ -160,15 +160,19 @@ fn all_ones_depends_on_the_width() {
 
 #[test]
 fn only_32_bit_floats_are_rounded_differently() {
-    let plus_zero = |ty| {
+    let plus_one_twice = |ty: Type| {
         built(ty, |b, x| {
-            let zero = b.constant(ty, 0);
-            b.alu(Alu::FAdd, &[x, zero])
+            let one = b.constant_bits(ty, ty.width().float_bits(1.0));
+            let sum = b.alu(Alu::FAdd, &[x, one]);
+            b.alu(Alu::FAdd, &[sum, one])
         })
     };
-    assert_eq!(plus_zero(Type::Float)[1], "return(%0)");
-    assert_eq!(plus_zero(Type::Half)[1], "%1: half = fadd %0, 0.0h");
-    assert_eq!(plus_zero(Type::Double)[1], "%1: double = fadd %0, 0.0l");
+    assert_eq!(plus_one_twice(Type::Float)[2], "%2: float = fadd %0, 2.0");
+    assert_eq!(plus_one_twice(Type::Half)[2], "%2: half = fadd %1, 1.0h");
+    assert_eq!(
+        plus_one_twice(Type::Double)[2],
+        "%2: double = fadd %1, 1.0l"
+    );
 }
 
 #[test]

@@ -8,7 +8,7 @@ mod rules;
 #[cfg(test)]
 mod tests;
 
-use hlslc_common::arithmetic::{self, Alu, Widths};
+use hlslc_common::arithmetic::{self, Alu, Width, Widths};
 use smallvec::SmallVec;
 
 use crate::{Builder, DeferredWarning, InstFlags, Op, Type, Value};
@@ -79,6 +79,11 @@ impl Builder {
         self.relaxed && !self.flags.contains(InstFlags::PRECISE)
     }
 
+    /// Whether a product with zero, or a conversion of a double, must stay.
+    fn keeps_needless(&self) -> bool {
+        self.keeps_zero_products || self.flags.contains(InstFlags::DISTINCT)
+    }
+
     /// Emits one lane of arithmetic as it is, with `flags` added to the current ones.
     #[inline]
     fn place_alu(&mut self, op: Alu, ty: Type, args: &[Value], flags: InstFlags) -> Value {
@@ -117,7 +122,9 @@ impl Builder {
         let rewritten = match op {
             Alu::Mov => Some(self.fold_copy(ty, args[0])),
             Alu::INe if tests_for_zero => self.boolean_behind(args[0]),
-            Alu::FToF => self.fold_resize(ty, args[0]),
+            Alu::FToF | Alu::FToI | Alu::FToU if self.function.ty(args[0]) == Type::Double => {
+                self.fold_narrowing(op, ty, args[0])
+            }
             Alu::Pack => self.fold_pack(ty, args[0], args[1]),
             Alu::LowHalf => self.fold_half(ty, args[0], 0),
             Alu::HighHalf => self.fold_half(ty, args[0], 1),
@@ -135,8 +142,8 @@ impl Builder {
         let args = &operands.values[..arity];
 
         let is_kept_product = op == Alu::FMul
-            && (self.keeps_zero_products || self.flags.contains(InstFlags::DISTINCT))
-            && self.function.constant(second) == Some(0);
+            && self.keeps_needless()
+            && self.function.constant_bits(second) == Some(0);
         if is_kept_product {
             return self.place_alu(op, ty, args, InstFlags::DISTINCT);
         }
@@ -208,12 +215,35 @@ impl Builder {
         self.place_alu(Alu::Mov, ty, &[source], InstFlags::empty())
     }
 
-    /// A wider float holds every narrower one, so widening and narrowing again changes nothing.
-    fn fold_resize(&self, ty: Type, wide: Value) -> Option<Value> {
-        let narrow = self.function.alu_args(wide, Alu::FToF)?[0];
-        let is_round_trip =
-            self.function.ty(narrow) == ty && ty.width() < self.function.ty(wide).width();
-        is_round_trip.then_some(narrow)
+    /// A conversion `op` of a double. A double holds every narrower number, so converting one to a
+    /// double and back changes nothing.
+    ///
+    /// FXC keeps the two conversions where they are precise, and with `/Od`. That shows, since the
+    /// shader then asks the device for doubles.
+    fn fold_narrowing(&mut self, op: Alu, ty: Type, double: Value) -> Option<Value> {
+        if self.keeps_needless() {
+            return Some(self.place_alu(op, ty, &[double], InstFlags::DISTINCT));
+        }
+        if !self.is_relaxed() || ty.width() == Width::W64 {
+            return None;
+        }
+        let widening = match op {
+            Alu::FToI => Alu::IToF,
+            Alu::FToU => Alu::UToF,
+            _ => Alu::FToF,
+        };
+        let negated = self.function.alu_args(double, Alu::FNeg);
+        let negated = negated.filter(|_| op == Alu::FToF).map(|args| args[0]);
+        let narrow = self
+            .function
+            .alu_args(negated.unwrap_or(double), widening)?[0];
+        if self.function.ty(narrow) != ty {
+            return None;
+        }
+        Some(match negated {
+            Some(_) => self.alu(Alu::FNeg, &[narrow]),
+            None => narrow,
+        })
     }
 
     fn fold_pack(&mut self, ty: Type, low: Value, high: Value) -> Option<Value> {

@@ -82,6 +82,8 @@ pub(super) struct Matched {
 pub(super) enum Fidelity {
     /// It has the same value for every input, so `precise` allows the rule.
     Exact,
+    /// It has the same value for finite inputs, but for the sign of a zero.
+    Finite,
     /// It may be rounded differently, or be another for infinities and NaN.
     Relaxed,
 }
@@ -112,13 +114,18 @@ impl Builder {
         if changes_width(op, || widths) {
             return None;
         }
-        // A 16-bit float has no digits or range to spare, and a double is chosen for its digits.
-        let is_relaxed = self.is_relaxed() && widths.operands == Width::W32;
+        let is_relaxed = self.is_relaxed();
+        let is_allowed = |fidelity| match fidelity {
+            Fidelity::Exact => true,
+            Fidelity::Finite => is_relaxed,
+            // A 16-bit float has no digits or range to spare, and a double is chosen for its digits.
+            Fidelity::Relaxed => is_relaxed && widths.operands == Width::W32,
+        };
         let present = args
             .iter()
             .fold(0, |ops, &arg| ops | filter_of(self.function.op(arg)));
         for rule in rules_for(op) {
-            if rule.needs & !present != 0 || (rule.fidelity == Fidelity::Relaxed && !is_relaxed) {
+            if rule.needs & !present != 0 || !is_allowed(rule.fidelity) {
                 continue;
             }
             let mut bindings = [Value::NONE; NAMES];

@@ -1,8 +1,9 @@
 //! The algebraic rules, as a table.
 //!
 //! `a`, `b` and `c` stand for any value, `k` and `l` for constants. An `exact` rule keeps the value
-//! of the result, and applies at every width. A `relaxed` one may round differently or assume
-//! finite floats, so it applies only to 32-bit floats, and `precise` and `/Gis` block it.
+//! of the result, and applies at every width. A `finite` one does so for finite floats. A `relaxed`
+//! one may also round differently, so it applies only to 32-bit floats. `precise` and `/Gis` block
+//! both of these.
 //!
 //! Rules run one way and never add instructions, apart from negations, which the machines have for
 //! free. A target that has the operations on the left has those on the right, or has legalised the
@@ -30,6 +31,7 @@ macro_rules! pattern {
 
 macro_rules! rules {
     (@fidelity exact) => { Fidelity::Exact };
+    (@fidelity finite) => { Fidelity::Finite };
     (@fidelity relaxed) => { Fidelity::Relaxed };
     (@guard) => { None };
     (@guard $guard:expr) => { Some($guard) };
@@ -126,7 +128,7 @@ rules! {
         exact ((Select c k l)) => (Select c (Saturate k) (Saturate l));
     }
     FAdd {
-        relaxed (a [0.0]) => a;
+        finite (a [0.0]) => a;
         relaxed (a (FNeg a)) => [0.0];
         relaxed ((FAdd a (FNeg b)) b) => a;
         relaxed ((FAdd a k) l) => (FAdd a (FAdd k l)) if are_small;
@@ -135,7 +137,7 @@ rules! {
     FMul {
         exact (a [1.0]) => a;
         exact (a [-1.0]) => (FNeg a);
-        relaxed (a [0.0]) => [0.0];
+        finite (a [0.0]) => [0.0];
         exact ((FNeg a) k) => (FMul a (FNeg k));
         exact ((FNeg a) (FNeg b)) => (FMul a b);
         relaxed ((FDiv a b) b) => a;

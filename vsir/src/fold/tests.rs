@@ -136,7 +136,7 @@ impl Instance<'_> {
 /// The types and widths at which the builder may apply `rule`.
 fn instances(op: Alu, rule: &Rule) -> Vec<Instance<'_>> {
     let widths = match rule.fidelity {
-        Fidelity::Exact => &Width::ALL[..],
+        Fidelity::Exact | Fidelity::Finite => &Width::ALL[..],
         Fidelity::Relaxed => &[Width::W32],
     };
     let kinds = match Type::of(op.info().result) {
