@@ -221,6 +221,24 @@ fn names_in_a_legacy_encoding_keep_their_bytes() {
 }
 
 #[test]
+fn debug_data_keeps_the_bytes_of_a_file_name() {
+    let project = Project::new(&[]);
+    project.write(
+        "a.hlsl",
+        [b"#line 1 \"caf\xe9.h\"\n", SHADER.as_bytes()].concat(),
+    );
+    project.succeed("-T ps_5_0 -Zi -D VALUE=1 a.hlsl -Fo a.bin -Fc a.asm");
+    let name = b"caf\xe9.h";
+    for output in ["a.bin", "a.asm"] {
+        let bytes = project.bytes(output);
+        assert!(
+            bytes.windows(name.len()).any(|part| part == name),
+            "{output}"
+        );
+    }
+}
+
+#[test]
 fn preprocessed_text_compiles_to_the_same() {
     let project = Project::new(&[("a.hlsl", SHADER)]);
     project.succeed("/P a.i /DVALUE=7 a.hlsl");
