@@ -1,8 +1,9 @@
 //! Loads, stores and atomics of arrays, buffers, UAVs and shared memory, and barriers.
 
+use hlslc_common::arithmetic::Alu;
 use hlslc_common::reflection::{Resource, TexelType};
 use hlslc_common::signature::SystemValue;
-use hlslc_common::{Diag, ShaderKind};
+use hlslc_common::{Diag, Flags, ShaderKind};
 use hlslc_dxbc::Features;
 use hlslc_vsir::{AtomicOp, Barrier, InstId, Op, Value, VariableId};
 
@@ -66,16 +67,10 @@ impl Emitter<'_> {
     pub fn store_buffer(&mut self, id: InstId) -> Instruction {
         let args = self.function.args(id);
         let (mut buffer, resource) = self.handle(args[0]);
-        for (lane, &value) in (0..).zip(&args[3..]).filter(|(_, value)| value.is_some()) {
-            // As in FXC, a literal has the precision of its type, but is no double once it is split
-            // into words.
-            let kept = if self.function.constant(value).is_some() {
-                Features::MINIMUM_PRECISION
-            } else {
-                Features::DOUBLES
-            };
-            self.usage.features |=
-                kept & self.features_of_words(resource, self.function.constant(args[2]), [lane]);
+        let offset = self.function.constant(args[2]);
+        for (word, &value) in (0..).zip(&args[3..]).filter(|(_, value)| value.is_some()) {
+            let of_type = self.features_of_words(resource, offset, [word]);
+            self.usage.features |= of_type & self.features_kept_by_store(value);
         }
         if buffer.file == File::Shared && self.program.profile.major < 5 {
             self.check_model_4_shared_store(args[1], args[2]);
@@ -89,6 +84,24 @@ impl Emitter<'_> {
         let mut instruction = Instruction::new(opcode).operand(buffer);
         self.add_address(&mut instruction, args);
         instruction.operand(self.source(&args[3..]))
+    }
+
+    /// The features of a word's type that FXC asks for when `value` is stored to it. Its optimiser
+    /// drops a cast to a narrow type but not a narrow literal, and splits a double literal into words.
+    fn features_kept_by_store(&self, value: Value) -> Features {
+        if self.program.flags.contains(Flags::SKIP_OPTIMISATION) {
+            return Features::all();
+        }
+        // The allocator copies a literal that is stored beside computed words.
+        let source = match self.function.op(value) {
+            Op::Alu(Alu::Mov) => self.function.args(value.inst())[value.lane()],
+            _ => value,
+        };
+        if self.function.constant(source).is_some() {
+            Features::MINIMUM_PRECISION
+        } else {
+            Features::DOUBLES
+        }
     }
 
     /// Adds the element, if there is one, and the byte offset.

@@ -5,6 +5,7 @@ mod accesses;
 mod classes;
 mod damage;
 mod declarations;
+mod features;
 mod legality;
 mod limits;
 mod listing;
