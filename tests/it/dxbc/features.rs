@@ -46,3 +46,31 @@ fn without_optimisation_every_store_asks_for_the_feature_of_its_type() {
         assert_eq!(features(Flags::empty(), &text), Features::empty(), "{text}");
     }
 }
+
+#[test]
+fn a_gather_of_narrow_texels_is_narrow_unless_it_compares() {
+    let gather = |call: &str| {
+        let text = format!(
+            "Texture2D<min16float4> t; SamplerState s; SamplerComparisonState c; int2 offset;
+            float4 main() : SV_Target {{ return t.{call}; }}"
+        );
+        features(Flags::empty(), &text)
+    };
+    assert_eq!(gather("Gather(s, 1)"), Features::MINIMUM_PRECISION);
+    assert_eq!(gather("GatherCmp(c, 1, 0.5)"), Features::empty());
+    assert_eq!(
+        gather("GatherCmpGreen(c, 1, 0.5, offset)"),
+        Features::empty()
+    );
+}
+
+/// FXC drops the ordering of a buffer whose counter is used, which the language does not allow.
+#[test]
+fn a_buffer_with_a_counter_stays_rasterizer_ordered() {
+    let text = "RasterizerOrderedStructuredBuffer<float> u;
+        void main() { u[u.IncrementCounter()] = 1; }";
+    assert_eq!(
+        features(Flags::empty(), text),
+        Features::RASTERIZER_ORDERED_VIEWS
+    );
+}

@@ -5,7 +5,7 @@
 
 use hlslc_common::arithmetic::{Alu, OperandType};
 use hlslc_common::signature::Precision;
-use hlslc_vsir::{Function, InstId, Op, TextureOp, Type};
+use hlslc_vsir::{Function, InstId, Op, TextureOp, TextureOperands, Type};
 
 /// Hardware may flush 16-bit floats below this to zero.
 const SMALLEST_NORMAL_HALF: f32 = 1.0 / 16384.0;
@@ -83,7 +83,11 @@ pub(crate) fn can_read(op: Op, precision: Precision) -> bool {
 /// The precision that the source gives an instruction, if the machine can compute it in that.
 pub(super) fn wanted_precision(function: &Function, id: InstId) -> Precision {
     let inst = &function[id];
-    let (_, result) = narrow_forms(inst.op);
+    let (_, mut result) = narrow_forms(inst.op);
+    // A gather that compares gives the results of comparisons, whatever the texels are.
+    if matches!(inst.op, Op::Texture(_)) && function.args(id)[TextureOperands::COMPARE].is_some() {
+        result = Narrow::Never;
+    }
     let of_result_type = match inst.ty {
         Type::Float => Narrow::Floats,
         Type::Int => Narrow::Integers,
