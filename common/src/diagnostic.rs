@@ -21,6 +21,22 @@ pub struct Span {
     pub column: u16,
     /// An index into [`Diagnostics::files`]; 0 is the main source.
     pub file: u16,
+    /// Identifies the token, or the macro call that made it; 0 if that is not known. Two tokens can
+    /// share a line and a column, after `#line` or far along a very long line, but never this. So
+    /// whether two spans are equal does not depend on how the source is laid out.
+    pub origin: u32,
+}
+
+impl Span {
+    /// A position that is not that of a token.
+    pub fn at(file: u16, line: u32, column: u16) -> Self {
+        Self {
+            line,
+            column,
+            file,
+            origin: 0,
+        }
+    }
 }
 
 /// Whether a diagnostic stops the compile.

@@ -79,6 +79,7 @@ impl Replay {
         for &Recorded { mut token, end } in &recording.tokens[last + 1..] {
             token.span.line = token.span.line.wrapping_add(line_shift);
             token.span.file = lexer.file;
+            token.span.origin = token.span.origin.wrapping_add(lexer.first_origin);
             if token.kind.has_symbol() {
                 let intern = || symbols.intern(recording.symbols.text(token.symbol));
                 token.symbol = *self.symbols[token.symbol.index()].get_or_insert_with(intern);

@@ -58,15 +58,22 @@ pub(super) fn anchor(
     let mut anchored = Vec::new();
     for warning in warnings.strip_prefix(preprocessed.items())? {
         let mut files = preprocessed.files().iter();
-        let span = Span {
-            line: warning.line,
-            column: warning.column,
-            file: files.position(|name| **name == *warning.file)? as u16,
-        };
+        let file = files.position(|name| **name == *warning.file)? as u16;
+        let span = Span::at(file, warning.line, warning.column);
         let anchor = if span == Span::default() {
             None
         } else {
-            Some(tokens.spans().position(|known| known == span)?)
+            // Several tokens can share a position, and then nothing tells which one is meant.
+            let is_there = |known: &Span| Span::at(known.file, known.line, known.column) == span;
+            let mut found = tokens
+                .spans()
+                .enumerate()
+                .filter(|(_, known)| is_there(known));
+            let (index, first) = found.next()?;
+            if found.any(|(_, other)| other != first) {
+                return None;
+            }
+            Some(index)
         };
         anchored.push(Anchored {
             warning: warning.clone(),

@@ -128,15 +128,7 @@ mod tests {
         let files = Files::new(folder.path().into());
         files.load("a.hlsl").unwrap();
         let mut diagnostics = Diagnostics::new("a.hlsl");
-        diagnostics.error(
-            Span {
-                line: 2,
-                column: 8,
-                file: 0,
-            },
-            hlslc_common::Diag::Undeclared,
-            "unknown",
-        );
+        diagnostics.error(Span::at(0, 2, 8), hlslc_common::Diag::Undeclared, "unknown");
         let text = excerpt(&diagnostics.items()[0], &files, &Renderer::plain()).unwrap();
         assert!(
             text.contains("2 | return colour;\n  |        ^^^^^^"),

@@ -47,11 +47,7 @@ pub(crate) fn with_vsir(
 ) -> Result<Output, Error> {
     let (mut program, _) = guarded(file.name(), |diagnostics| {
         text::parse(file.text()).map_err(|error| {
-            let span = Span {
-                line: error.line as u32,
-                column: 1,
-                file: 0,
-            };
+            let span = Span::at(0, error.line as u32, 1);
             diagnostics.error(span, Diag::InvalidText, error.problem.to_string())
         })
     })?;

@@ -91,17 +91,8 @@ impl Pass {
     /// Runs this pass alone on VSIR text, as a test of it does. The output is the text afterwards.
     pub fn apply(&self, vsir: &str) -> Result<Output, Error> {
         with_warnings(guarded("vsir", |diagnostics| {
-            let mut refuse = |line, message| {
-                diagnostics.error(
-                    Span {
-                        line,
-                        column: 1,
-                        file: 0,
-                    },
-                    Diag::InvalidText,
-                    message,
-                )
-            };
+            let mut refuse =
+                |line, message| diagnostics.error(Span::at(0, line, 1), Diag::InvalidText, message);
             let mut program = text::parse(vsir)
                 .map_err(|error| refuse(error.line as u32, error.problem.to_string()))?;
             let pipeline = Pipeline::parse(self.listed.name, OptimisationLevel::O1, &[self.listed]);

@@ -43,6 +43,8 @@ pub struct Lexer<'a> {
     /// What spans get, which `#line` can change.
     pub line: u32,
     pub file: u16,
+    /// The origin of a token at the first byte. Each byte after that has the next one.
+    pub first_origin: u32,
     /// While set, the end of the line is the end of the input.
     pub in_directive: bool,
     /// Where a comment opened that the text does not close.
@@ -58,6 +60,7 @@ impl<'a> Lexer<'a> {
             fresh_line: true,
             line: 1,
             file,
+            first_origin: 0,
             in_directive: false,
             unclosed_comment: None,
         }
@@ -112,6 +115,7 @@ impl<'a> Lexer<'a> {
             line: self.line,
             column: (at - self.line_start + 1).min(u16::MAX.into()) as u16,
             file: self.file,
+            origin: self.first_origin.wrapping_add(at as u32),
         }
     }
 

@@ -25,6 +25,7 @@ use rustc_hash::FxHashSet;
 use self::directive::Conditional;
 use self::macros::{MacroKind, Macros};
 pub use self::output::Tokens;
+use self::positions::Origins;
 pub(crate) use self::pragma::{Def, Pragma, PragmaAt};
 use crate::lexer::Lexer;
 use crate::limits::{self, Limit};
@@ -111,6 +112,7 @@ struct Preprocessor<'a> {
     diagnostics: &'a mut Diagnostics,
     symbols: Symbols,
     macros: Macros,
+    origins: Origins,
     /// Tokens to read before the lexer's, the next one last.
     pending: Vec<Token>,
     /// The arguments of the macro calls in progress, those of the innermost last.
@@ -133,6 +135,7 @@ impl<'a> Preprocessor<'a> {
             diagnostics,
             symbols: Symbols::new(),
             macros: Macros::new(),
+            origins: Origins::default(),
             pending: Vec::with_capacity(64),
             arguments: Vec::new(),
             output: Vec::with_capacity(4096),
@@ -180,6 +183,7 @@ impl<'a> Preprocessor<'a> {
         let outer = std::mem::replace(&mut self.file, state);
         self.open_files.push(source.clone());
         let mut lexer = Lexer::new(source.text(), file);
+        lexer.first_origin = self.origins.first_of(file, source.text().len());
         let end = self.expand_all(&mut lexer)?;
         self.open_files.pop();
         let state = std::mem::replace(&mut self.file, outer);

@@ -30,7 +30,9 @@ impl Hash for Tokens {
         // A strong hasher is slow to take a few bytes at a time.
         let mut bytes = Vec::with_capacity(self.tokens.len() * 16);
         for &token in &self.tokens {
-            let Span { line, column, file } = token.span;
+            let Span {
+                line, column, file, ..
+            } = token.span;
             bytes.extend([token.kind as u8, token.after_space.into()]);
             bytes.extend(line.to_le_bytes());
             bytes.extend((u32::from(file) << u16::BITS | u32::from(column)).to_le_bytes());

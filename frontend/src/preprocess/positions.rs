@@ -16,6 +16,26 @@ use crate::token::Kind;
 const END_OF_TOKEN: u8 = 0xff;
 const JOINED_TO_NUMBER: u8 = 0xfe;
 
+/// Gives each file a run of [origins](Span::origin), one for each of its bytes.
+#[derive(Default)]
+pub(super) struct Origins {
+    /// By file. One that is included twice has the same origins both times.
+    firsts: Vec<Option<u32>>,
+    last_taken: u32,
+}
+
+impl Origins {
+    pub(super) fn first_of(&mut self, file: u16, length: usize) -> u32 {
+        let file = usize::from(file);
+        self.firsts.resize(self.firsts.len().max(file + 1), None);
+        *self.firsts[file].get_or_insert_with(|| {
+            let first = self.last_taken.wrapping_add(1);
+            self.last_taken = first.wrapping_add(length as u32);
+            first
+        })
+    }
+}
+
 impl Tokens {
     /// Every span that the checker can see: those of the tokens in order, then those of pragmas.
     pub fn spans(&self) -> impl Iterator<Item = Span> {
@@ -84,25 +104,24 @@ impl Tokens {
 /// cost only a push.
 #[derive(Default)]
 struct FirstOccurrences {
-    /// For each file, such spans as line and column, which are therefore sorted.
-    ascending: Vec<Vec<((u32, u16), u32)>>,
+    /// For each file, the origins of such spans, which are therefore sorted.
+    ascending: Vec<Vec<(u32, u32)>>,
     others: FxHashMap<Span, u32>,
 }
 
 impl FirstOccurrences {
     /// The index that `span` has, which is `index` if it is new.
     fn index_of(&mut self, span: Span, index: u32) -> u32 {
-        let Span { line, column, file } = span;
+        let Span { file, origin, .. } = span;
         if self.ascending.len() <= usize::from(file) {
             self.ascending.resize_with(usize::from(file) + 1, Vec::new);
         }
         let ascending = &mut self.ascending[usize::from(file)];
-        let position = (line, column);
-        if ascending.last().is_none_or(|(last, _)| *last < position) {
-            ascending.push((position, index));
+        if ascending.last().is_none_or(|(last, _)| *last < origin) {
+            ascending.push((origin, index));
             return index;
         }
-        match ascending.binary_search_by_key(&position, |(known, _)| *known) {
+        match ascending.binary_search_by_key(&origin, |(known, _)| *known) {
             Ok(found) => ascending[found].1,
             Err(_) => *self.others.entry(span).or_insert(index),
         }

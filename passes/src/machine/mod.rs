@@ -60,7 +60,7 @@ pub(crate) fn is_defined(function: &Function, value: Value) -> bool {
 /// This only guides choices between forms that compute the same.
 #[inline]
 fn have_same_origin(function: &Function, a: InstId, b: InstId) -> bool {
-    function[a].span == function[b].span
+    function[a].span.origin == function[b].span.origin
 }
 
 /// A new constant. From the legal stage on, equal constants need not be one instruction.

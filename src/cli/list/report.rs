@@ -100,11 +100,7 @@ impl Report {
     pub(super) fn refused(&mut self, plan: &Plan<'_>, index: usize, refusal: Refusal) {
         let line = plan.line_number(index);
         let list = name_of(&plan.settings.list);
-        let span = Span {
-            line: line as u32,
-            column: 1,
-            file: 0,
-        };
+        let span = Span::at(0, line as u32, 1);
         let mut diagnostics = Diagnostics::new(&list);
         diagnostics.error(span, Diag::InvalidOption, refusal.error.to_string());
         let mut ended = Ended::new(index);

@@ -9,6 +9,7 @@ mod features;
 mod legality;
 mod limits;
 mod listing;
+mod packing;
 mod root_signature;
 mod shaders;
 

@@ -222,7 +222,7 @@ impl Field for Span {
         let line = Field::parse(tokens)?;
         tokens.expect(":")?;
         let column = Field::parse(tokens)?;
-        Ok(Self { file, line, column })
+        Ok(Self::at(file, line, column))
     }
 }
 
