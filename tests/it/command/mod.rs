@@ -5,6 +5,7 @@ mod cache;
 mod compile;
 mod diff;
 mod outputs;
+mod packing;
 mod packs;
 mod passes;
 mod profile;
