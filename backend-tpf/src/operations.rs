@@ -25,13 +25,16 @@ macro_rules! mapping {
 }
 
 mapping! { Alu, alu_opcode, alu_of:
-    FAdd = Add, FMul = Mul, FDiv = Div, FMad = Mad, FMin = Min, FMax = Max, Rcp = Rcp, Rsq = Rsq, Sqrt = Sqrt,
-    Exp2 = Exp, Log2 = Log, Frac = Frc, Floor = RoundNi, Ceil = RoundPi, Trunc = RoundZ, RoundEven = RoundNe,
-    FEq = Eq, FNe = Ne, FLt = Lt, FGe = Ge, IEq = Ieq, INe = Ine, ILt = Ilt, IGe = Ige, ULt = Ult, UGe = Uge,
+    FAdd = Add, FMul = Mul, FDiv = Div, FMad = Mad, FMin = Min, FMax = Max,
+    Rcp = Rcp, Rsq = Rsq, Sqrt = Sqrt, Exp2 = Exp, Log2 = Log,
+    Frac = Frc, Floor = RoundNi, Ceil = RoundPi, Trunc = RoundZ, RoundEven = RoundNe,
+    FEq = Eq, FNe = Ne, FLt = Lt, FGe = Ge,
+    IEq = Ieq, INe = Ine, ILt = Ilt, IGe = Ige, ULt = Ult, UGe = Uge,
     INeg = Ineg, IAdd = Iadd, IMad = Imad, IMin = Imin, IMax = Imax, UMin = Umin, UMax = Umax,
     And = And, Or = Or, Xor = Xor, Not = Not, Shl = Ishl, IShr = Ishr, UShr = Ushr,
-    CountBits = Countbits, FirstBitHigh = FirstbitHi, FirstBitSigned = FirstbitShi, FirstBitLow = FirstbitLo,
-    ReverseBits = Bfrev, UBitExtract = Ubfe, IBitExtract = Ibfe, BitInsert = Bfi, Msad = Msad,
+    CountBits = Countbits, ReverseBits = Bfrev, Msad = Msad,
+    FirstBitHigh = FirstbitHi, FirstBitSigned = FirstbitShi, FirstBitLow = FirstbitLo,
+    UBitExtract = Ubfe, IBitExtract = Ibfe, BitInsert = Bfi,
     FToI = Ftoi, FToU = Ftou, IToF = Itof, UToF = Utof, F32ToF16 = F32ToF16, F16ToF32 = F16ToF32,
 }
 

@@ -16,14 +16,16 @@ macro_rules! statistics {
             /// Reads a STAT chunk. Fields that it is too short to hold are 0.
             pub fn read(chunk: Chunk<'_>) -> Result<Self, Damage> {
                 chunk.word(0)?;
-                let mut words = chunk.data.as_chunks::<4>().0.iter().copied().map(u32::from_le_bytes);
+                let (words, _) = chunk.data.as_chunks::<4>();
+                let mut words = words.iter().copied().map(u32::from_le_bytes);
                 Ok(Self { $($field: words.next().unwrap_or(0),)* })
             }
 
             /// Appends the data of a STAT chunk for shader model `major`.
             pub fn write(&self, major: u8, out: &mut Vec<u8>) {
                 let words = [$(self.$field,)*];
-                ChunkWriter::new(out).words(if major < 5 { &words[..MODEL_4_FIELDS] } else { &words });
+                let count = if major < 5 { MODEL_4_FIELDS } else { words.len() };
+                ChunkWriter::new(out).words(&words[..count]);
             }
         }
     };

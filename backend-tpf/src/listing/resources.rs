@@ -167,7 +167,8 @@ fn bindings(out: &mut String, resources: &[Resource], profile: Profile) {
     };
     put!(
         out,
-        "// Resource Bindings:\n//\n// Name{:33}Type  Format         Dim{title}      HLSL Bind  Count\n",
+        "// Resource Bindings:\n//\n\
+         // Name{:33}Type  Format         Dim{title}      HLSL Bind  Count\n",
         ""
     );
     put!(

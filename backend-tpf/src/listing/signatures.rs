@@ -22,7 +22,8 @@ pub(super) fn list(
         };
         put!(
             out,
-            "//\n// {title} signature:\n//\n// Name                 Index   Mask Register SysValue  Format   Used\n"
+            "//\n// {title} signature:\n//\n\
+             // Name                 Index   Mask Register SysValue  Format   Used\n"
         );
         out.push_str("// -------------------- ----- ------ -------- -------- ------- ------\n");
         let has_streams = elements.iter().any(|element| element.stream != 0);
@@ -129,7 +130,8 @@ fn tessellation(out: &mut String, kind: ShaderKind, statistics: &Statistics) {
         &["Unknown", "Isoline", "Triangle", "Quadrilateral"],
         statistics.domain,
     );
-    out.push_str("// Tessellation Domain   # of control points\n// -------------------- --------------------\n");
+    out.push_str("// Tessellation Domain   # of control points\n");
+    out.push_str("// -------------------- --------------------\n");
     put!(out, "// {domain:20} {:20}\n//\n", statistics.control_points);
     if kind == ShaderKind::Hull {
         let outputs = [

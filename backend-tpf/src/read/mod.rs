@@ -1,7 +1,8 @@
 //! Reads a container into generic VSIR that says what the code says, for the pipeline `dxbc-read`
 //! to normalise.
 //!
-//! - Temporary registers are rows of a variable, which a block loads as it needs them and stores at its end.
+//! - Temporary registers are rows of a variable, which a block loads as it needs them and
+//!   stores at its end.
 //! - Each input and output register is an element of its own, beside those of the signatures.
 //! - Subroutines are functions, and code that cannot run is kept.
 //!

@@ -58,7 +58,8 @@ pub struct OpcodeInfo {
 }
 
 macro_rules! opcodes {
-    ($($opcode:ident = $number:literal $name:literal $destinations:literal $sources:literal $words:literal
+    ($($opcode:ident = $number:literal $name:literal
+        $destinations:literal $sources:literal $words:literal
         $literals:ident $category:ident;)*) => {
         /// An instruction or declaration, with its number in the opcode token.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -72,9 +72,9 @@ fn instruction(rng: &mut Rng, opcode: Opcode) -> Instruction {
 /// The data of a code chunk.
 pub(crate) fn encoded(profile: Profile, instructions: &[Instruction]) -> Vec<u8> {
     let mut tokens = vec![version_token(profile), 0];
-    instructions
-        .iter()
-        .for_each(|instruction| instruction.encode(&mut tokens));
+    for instruction in instructions {
+        instruction.encode(&mut tokens);
+    }
     tokens[1] = tokens.len() as u32;
     tokens
         .iter()

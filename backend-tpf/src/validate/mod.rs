@@ -5,8 +5,8 @@
 //!
 //! | Module | Checks |
 //! |---|---|
-//! | [`declarations`], [`bindings`], [`ports`] | Each declaration, the limits, and that the stage has those that it needs |
-//! | [`table`], [`instructions`] | The stages, operands, selections and modifiers of each instruction |
+//! | [`declarations`], [`bindings`], [`ports`] | The declarations, and the limits |
+//! | [`table`], [`instructions`] | The stages and operands of each instruction |
 //! | [`registers`] | That each register in use is declared, and fits its declaration |
 //! | [`structure`] | Phases, subroutines and control flow |
 //! | [`temporaries`] | That a read finds a write of its precision |

@@ -41,7 +41,8 @@ pub enum Rule {
     #[error("the bias is outside -16 to 15.99 (22.4.16)")]
     Bias,
     #[error(
-        "in shader model 4 a thread writes only its own element of shared memory, at a literal offset (18.7.2.9)"
+        "in shader model 4 a thread writes only its own element of shared memory, \
+         at a literal offset (18.7.2.9)"
     )]
     SharedStore,
 

@@ -221,13 +221,15 @@ fn shared_limit(program: &Program, resource: &Resource, bytes: u64, items: u32) 
         Shape::Structured if profile.major < 5 && elements != threads => (
             Diag::SharedArrayLength,
             format!(
-                "in {profile} '{name}' must have one element for each of {threads} threads, not {elements}"
+                "in {profile} '{name}' must have one element for each of {threads} threads, \
+                 not {elements}"
             ),
         ),
         Shape::Structured if profile.major < 5 && u64::from(resource.stride) > most_owned => (
             Diag::SharedElementTooLarge,
             format!(
-                "an element of '{name}' takes {} bytes; with {threads} threads the limit of {profile} is {most_owned}",
+                "an element of '{name}' takes {} bytes; \
+                 with {threads} threads the limit of {profile} is {most_owned}",
                 resource.stride
             ),
         ),

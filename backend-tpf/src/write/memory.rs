@@ -87,7 +87,8 @@ impl Emitter<'_> {
     }
 
     /// The features of a word's type that FXC asks for when `value` is stored to it. Its optimiser
-    /// drops a cast to a narrow type but not a narrow literal, and splits a double literal into words.
+    /// drops a cast to a narrow type but not a narrow literal, and splits a double literal into
+    /// words.
     fn features_kept_by_store(&self, value: Value) -> Features {
         if self.program.flags.contains(Flags::SKIP_OPTIMISATION) {
             return Features::all();

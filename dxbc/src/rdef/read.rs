@@ -173,8 +173,8 @@ impl Reader<'_> {
         let position = undefined
             .take_for(&name, kind, resources)
             .unwrap_or_else(|| {
-                // Shader model 4 may describe an array by a later element. The definition keeps that
-                // name, and the array gets a copy.
+                // Shader model 4 may describe an array by a later element. The definition keeps
+                // that name, and the array gets a copy.
                 if let Some((array, _)) = name.split_once('[')
                     && let Some(array) = undefined.take(array.into(), kind)
                 {

@@ -162,7 +162,9 @@ impl RootSignature {
                 }
             }
         }
-        self.static_samplers.iter().try_for_each(validate_sampler)?;
+        for sampler in &self.static_samplers {
+            validate_sampler(sampler)?;
+        }
         validate_registers(self.bound())
     }
 
@@ -191,7 +193,8 @@ impl RootSignature {
             found.is_some_and(|found| found.registers.needs_table) || !binding.needs_table,
             || {
                 format!(
-                    "{binding} is typed or has a counter, so it must be in a descriptor table, not a root descriptor"
+                    "{binding} is typed or has a counter, \
+                     so it must be in a descriptor table, not a root descriptor"
                 )
             },
         )?;
@@ -278,10 +281,9 @@ fn validate_sampler(sampler: &StaticSampler) -> Result {
     require(names::is_filter(sampler.filter), || {
         format!("{:#x} is not a filter", sampler.filter)
     })?;
-    sampler
-        .address
-        .iter()
-        .try_for_each(|&mode| known(mode, &names::ADDRESS_MODES))?;
+    for mode in sampler.address {
+        known(mode, &names::ADDRESS_MODES)?;
+    }
     // A sampler that does not compare may leave its function out.
     if sampler.comparison != 0 || sampler.filter & REDUCTION_MASK == COMPARISON_REDUCTION {
         known(sampler.comparison, &names::COMPARISONS)?;

@@ -9,7 +9,7 @@ use hlslc_common::arithmetic::Alu;
 use hlslc_vsir::{Effect, Function, InstId, Op, Program, Stage, Type, Value};
 use smallvec::SmallVec;
 
-use super::{COMPONENTS, block_ids, constant, substitute};
+use super::{COMPONENTS, substitute};
 use crate::analysis::Uses;
 use crate::optimise::remove_dead_code;
 use crate::{Context, Outcome, Pass};
@@ -210,7 +210,7 @@ struct Joiner<'a> {
 impl Joiner<'_> {
     /// Returns whether any accesses were joined.
     fn join_all(&mut self) -> bool {
-        for block in block_ids(self.function) {
+        for block in self.function.block_ids() {
             self.open_loads.clear();
             self.open_stores.clear();
             for position in 0..self.function[block].insts.len() {
@@ -223,7 +223,7 @@ impl Joiner<'_> {
         let function = &mut *self.function;
         substitute(function, &self.renamed);
         // A store that has joined another has no operands left, and such a load has no uses.
-        for block in block_ids(function) {
+        for block in function.block_ids() {
             let mut insts = std::mem::take(&mut function[block].insts);
             insts.retain(|&id| {
                 function[id].op != Op::StoreBuffer || function.args(id)[FIRST_WORD].is_some()
@@ -306,7 +306,9 @@ impl Joiner<'_> {
                 *renamed = joint.id.lane(renamed.lane() + shift);
             }
             joint.start = new.start;
-            let offset = constant(self.function, Type::Int, WORD_BYTES * new.start);
+            let offset = self
+                .function
+                .add_constant(Type::Int, WORD_BYTES * new.start);
             self.function.args_mut(joint.id)[OFFSET] = offset;
         }
         joint.end = joint.end.max(new.end);

@@ -11,7 +11,7 @@
 use hlslc_vsir::{BlockId, Function, InstId, Op, Program, Stage, Value};
 use rustc_hash::FxHashMap;
 
-use super::{COMPONENTS, block_ids};
+use super::COMPONENTS;
 use crate::analysis::{Nesting, Preserved};
 use crate::{Context, Outcome, Pass};
 
@@ -70,9 +70,9 @@ fn lift(function: &mut Function, nesting: &Nesting) -> usize {
         firsts: ids().collect(),
         blocks: ids().map(|id| nesting.block_of(id)).collect(),
     };
-    let mut regions: Vec<BlockId> = block_ids(function).collect();
+    let mut regions: Vec<BlockId> = function.block_ids().collect();
     let mut lifted = 0;
-    for block in block_ids(function) {
+    for block in function.block_ids() {
         let region = regions[block.index()];
         if let Some(merge) = function[block].terminator.merge() {
             regions[merge.index()] = region;

@@ -23,8 +23,7 @@ pub(crate) mod registers;
 mod schedule;
 mod sink;
 
-use hlslc_common::Span;
-use hlslc_vsir::{BlockId, Function, Inst, InstId, Op, Type, Value};
+use hlslc_vsir::{BlockId, Function, InstId, Op, Type, Value};
 
 pub(crate) use self::description::Machine;
 use crate::Pass;
@@ -63,15 +62,14 @@ fn have_same_origin(function: &Function, a: InstId, b: InstId) -> bool {
     function[a].span.origin == function[b].span.origin
 }
 
-/// A new constant. From the legal stage on, equal constants need not be one instruction.
+/// The same as [`Function::add_constant`].
 pub(crate) fn constant(function: &mut Function, ty: Type, bits: u32) -> Value {
-    let inst = Inst::new(Op::Const(bits.into()), ty, 1, Span::default());
-    function.add(inst, &[]).lane(0)
+    function.add_constant(ty, bits)
 }
 
-/// The blocks in order. The iterator does not borrow the function, so a loop may edit it.
+/// The same as [`Function::block_ids`].
 pub(crate) fn block_ids(function: &Function) -> impl DoubleEndedIterator<Item = BlockId> + use<> {
-    (0..function.blocks.len()).map(BlockId::new)
+    function.block_ids()
 }
 
 /// Puts new instructions into the blocks. Each pair is an instruction in a block, and a new one to
@@ -110,7 +108,7 @@ pub(crate) fn rename(values: &mut [Value], new: &[Value]) {
 
 /// Does [`rename`] to every operand.
 pub(crate) fn substitute(function: &mut Function, new: &[Value]) {
-    for block in block_ids(function) {
+    for block in function.block_ids() {
         for position in 0..function[block].insts.len() {
             rename(function.args_mut(function[block].insts[position]), new);
         }

@@ -4,7 +4,7 @@
 use hlslc_common::arithmetic::Alu;
 use hlslc_vsir::{Function, InstId, Op, Program, Stage, Value};
 
-use super::{block_ids, substitute};
+use super::substitute;
 use crate::analysis::Preserved;
 use crate::{Context, Outcome, Pass};
 
@@ -66,7 +66,7 @@ impl Half {
 fn pair(function: &mut Function) -> usize {
     let mut renamed = Vec::new();
     let mut pairs = 0;
-    for block in block_ids(function) {
+    for block in function.block_ids() {
         let mut unpaired: Vec<Half> = Vec::new();
         let mut insts = std::mem::take(&mut function[block].insts);
         insts.retain(|&id| {

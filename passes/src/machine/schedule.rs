@@ -16,7 +16,7 @@ use std::ops::Range;
 
 use hlslc_vsir::{Effect, Function, InstId, Op, Program, Stage, Value};
 
-use super::{COMPONENTS, block_ids};
+use super::COMPONENTS;
 use crate::analysis::{Preserved, Uses};
 use crate::{Context, Outcome, Pass};
 
@@ -40,7 +40,7 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
         }
         let mut scheduler =
             Scheduler::new(function, context.analyses.of_mut(id).take_uses(function));
-        for block in block_ids(function) {
+        for block in function.block_ids() {
             if let Some(order) = scheduler.improve(function, &function[block].insts) {
                 function[block].insts = order;
                 reordered += 1;

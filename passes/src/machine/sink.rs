@@ -7,7 +7,7 @@
 use hlslc_vsir::{BlockId, Function, InstId, JumpKind, Op, Program, Stage, Terminator, Value};
 use smallvec::SmallVec;
 
-use super::{COMPONENTS, block_ids};
+use super::COMPONENTS;
 use crate::analysis::Uses;
 use crate::optimise::remove_dead_code;
 use crate::{Context, Outcome, Pass};
@@ -51,7 +51,7 @@ fn sink(function: &mut Function, uses: &Uses) -> usize {
     // From the last block back, so that a write can go on into a nested `if`. The counts stay
     // right for that: a write replaces the jump as the one use of each argument.
     let mut moved = 0;
-    for merge in block_ids(function).rev() {
+    for merge in function.block_ids().rev() {
         let arms = &arms[merge.index()];
         if !function[merge].params.is_empty() && !arms.is_empty() {
             moved += sink_from(function, uses, merge, arms);

@@ -4,7 +4,7 @@
 use hlslc_common::signature::SystemValue;
 use hlslc_vsir::{Builder, ElementId, Inst, Op, PatchPhase, Program, Value};
 
-use crate::optimise::rebuild::{Rewrite, rebuild};
+use crate::optimise::rebuild::{Folding, Rewrite, rebuild};
 use crate::optimise::{MOST_INSTRUCTIONS, remove_dead_code};
 use crate::{Context, Outcome, Pass};
 
@@ -34,7 +34,7 @@ fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
     for phase in std::mem::take(&mut program.patch_phases) {
         let source = std::mem::take(&mut program.functions[phase.function]);
         for number in 0..phase.instances {
-            let mut copy = rebuild(&source, false, &mut Instance { element, number });
+            let mut copy = rebuild(&source, Folding::Exact, &mut Instance { element, number });
             remove_dead_code(&mut copy);
             let function = if number == 0 {
                 program.functions[phase.function] = copy;

@@ -3,7 +3,7 @@
 
 use hlslc_vsir::{Function, Program, Terminator};
 
-use crate::optimise::rebuild::rebuild;
+use crate::optimise::rebuild::{Folding, rebuild};
 use crate::optimise::{remove_dead_code, replace_functions};
 use crate::{Context, Outcome, Pass};
 
@@ -20,7 +20,7 @@ fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
     Ok(replace_functions(program, |_, function| {
         has_unreachable_code(function).then(|| {
             // The builder takes no code where control cannot be.
-            let mut smaller = rebuild(function, false, &mut ());
+            let mut smaller = rebuild(function, Folding::Exact, &mut ());
             if !has_calls {
                 remove_dead_code(&mut smaller);
             }

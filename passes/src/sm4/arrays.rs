@@ -4,7 +4,7 @@ use hlslc_common::Span;
 use hlslc_vsir::{Function, Inst, InstId, Op, Program, Stage, Type, Value, Variable, VariableId};
 
 use crate::analysis::Preserved;
-use crate::machine::{COMPONENTS, constant};
+use crate::machine::COMPONENTS;
 use crate::{Context, Outcome, Pass};
 
 pub(super) const PASS: Pass = Pass::new(
@@ -58,7 +58,7 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
 /// The operands are constants, so the stores need no registers.
 fn add_stores(function: &mut Function, id: VariableId, array: &Variable, stores: &mut Vec<InstId>) {
     for (row, words) in (0..).zip(&array.initial) {
-        let [x, y, z, w] = words.map(|bits| constant(function, array.ty, bits));
+        let [x, y, z, w] = words.map(|bits| function.add_constant(array.ty, bits));
         let op = Op::Store { variable: id, row };
         let store = Inst::new(op, Type::Int, 0, Span::default());
         stores.push(function.add(store, &[Value::NONE, x, y, z, w]));

@@ -26,7 +26,8 @@ pub(super) fn expand(b: &mut Builder, op: Alu, x: Value) -> Value {
             let pairs = formula!(b, (IAdd x (INeg (And (UShr x {1}) {0x5555_5555}))));
             let nibbles =
                 formula!(b, (IAdd (And pairs {0x3333_3333}) (And (UShr pairs {2}) {0x3333_3333})));
-            formula!(b, (UShr (IMul (And (IAdd nibbles (UShr nibbles {4})) {0x0f0f_0f0f}) {0x0101_0101}) {24}))
+            let bytes = formula!(b, (And (IAdd nibbles (UShr nibbles {4})) {0x0f0f_0f0f}));
+            formula!(b, (UShr (IMul bytes {0x0101_0101}) {24}))
         }
         Alu::FirstBitHigh => {
             // The exponent of the number as a float is the position of its highest bit.

@@ -10,7 +10,7 @@ use hlslc_vsir::{
     TypeSet, Value, Values,
 };
 
-use crate::optimise::rebuild::rebuild;
+use crate::optimise::rebuild::{Folding, rebuild};
 use crate::optimise::remove_dead_code;
 use crate::{Context, Outcome, Pass};
 
@@ -31,7 +31,7 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
             Splitter::new(function).split(context.diagnostics);
             context.diagnostics.check()?;
             // The copy is without the moves that splitting leaves.
-            *function = rebuild(function, true, &mut ());
+            *function = rebuild(function, Folding::Relaxed, &mut ());
             remove_dead_code(function);
             changed = true;
         }

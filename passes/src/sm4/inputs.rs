@@ -11,7 +11,6 @@ use hlslc_vsir::{
     BlockId, ElementId, Function, InstId, InterpolateAt, Op, Program, Value, VariableId,
 };
 
-use crate::machine::block_ids;
 use crate::optimise::remove_dead_code;
 use crate::{Context, Outcome, Pass};
 
@@ -75,7 +74,7 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
         return Ok(false);
     }
     let function = &mut program.functions[entry];
-    for block in block_ids(function) {
+    for block in function.block_ids() {
         let mut insts = std::mem::take(&mut function[block].insts);
         insts.retain(|&id| match function[id].op {
             Op::Store { variable, .. } => sources[variable.index()].is_none(),

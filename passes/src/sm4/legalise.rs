@@ -6,13 +6,14 @@ use hlslc_common::signature::Precision;
 use hlslc_vsir::{Builder, Inst, Op, Program, TextureOp, TextureOperands, Type, Value};
 
 use super::{bits, levels};
-use crate::optimise::rebuild::{Rewrite, rebuild};
+use crate::optimise::rebuild::{Folding, Rewrite, rebuild};
 use crate::optimise::{remove_dead_code, replace_functions};
 use crate::{Context, Outcome, Pass};
 
 pub(super) const PASS: Pass = Pass::new(
     "legalise-sm4",
-    "Expands signed division, reads of texture buffers and, before 5.0, operations on bits. Limits biases.",
+    "Expands signed division, reads of texture buffers and, before 5.0, operations on bits. \
+     Limits biases.",
     run,
 )
 .required();
@@ -24,15 +25,13 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
     }
     changed |= replace_functions(program, |program, function| {
         let mut legaliser = Legaliser { program };
-        function
-            .insts
-            .iter()
-            .any(|(_, inst)| legaliser.is_missing(inst.op))
-            .then(|| {
-                let mut legal = rebuild(function, true, &mut legaliser);
-                remove_dead_code(&mut legal);
-                legal
-            })
+        let mut insts = function.insts.iter();
+        if !insts.any(|(_, inst)| legaliser.is_missing(inst.op)) {
+            return None;
+        }
+        let mut legal = rebuild(function, Folding::Relaxed, &mut legaliser);
+        remove_dead_code(&mut legal);
+        Some(legal)
     });
     Ok(changed)
 }

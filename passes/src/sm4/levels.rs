@@ -3,8 +3,6 @@
 use hlslc_common::{Diag, Diagnostics};
 use hlslc_vsir::{Function, Op, TextureOp, TextureOperands, Type, Value};
 
-use crate::machine::{block_ids, constant};
-
 /// Outside of these a bias gives undefined results (section 22.4.16 of the specification).
 const LEAST_BIAS: f32 = -16.0;
 const GREATEST_BIAS: f32 = 15.99;
@@ -13,7 +11,7 @@ const GREATEST_BIAS: f32 = 15.99;
 /// ask for tiled resources. Returns whether anything changed.
 pub(super) fn legalise(function: &mut Function, diagnostics: &mut Diagnostics) -> bool {
     let mut changed = false;
-    for block in block_ids(function) {
+    for block in function.block_ids() {
         for position in 0..function[block].insts.len() {
             let id = function[block].insts[position];
             let Op::Texture(op) = function[id].op else {
@@ -35,11 +33,12 @@ pub(super) fn legalise(function: &mut Function, diagnostics: &mut Diagnostics) -
             {
                 let clamped = bias.clamp(LEAST_BIAS, GREATEST_BIAS);
                 let message = format!(
-                    "a bias lies between {LEAST_BIAS} and {GREATEST_BIAS}, so {bias} becomes {clamped}"
+                    "a bias lies between {LEAST_BIAS} and {GREATEST_BIAS}, \
+                     so {bias} becomes {clamped}"
                 );
                 diagnostics.warning(function[id].span, Diag::BiasClamped, message);
                 function.args_mut(id)[TextureOperands::LEVEL] =
-                    constant(function, Type::Float, clamped.to_bits());
+                    function.add_constant(Type::Float, clamped.to_bits());
                 changed = true;
             }
         }

@@ -59,7 +59,8 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
                 } else {
                     Diag::RaceOnResource
                 };
-                let message = "all threads write their own value to this one place: let only one of them write";
+                let message = "all threads write their own value to this one place: \
+                    let only one of them write";
                 return Err(context.diagnostics.error(function[id].span, kind, message));
             }
         }

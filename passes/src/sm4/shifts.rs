@@ -5,7 +5,7 @@ use hlslc_common::arithmetic::Alu;
 use hlslc_vsir::{Function, InstId, Op, Program, Stage, Type, Value};
 
 use crate::analysis::Preserved;
-use crate::machine::{Machine, block_ids, constant};
+use crate::machine::Machine;
 use crate::{Context, Outcome, Pass};
 
 pub(super) const PASS: Pass = Pass::new(
@@ -20,7 +20,7 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
     let machine = Machine::of(program.profile);
     let mut shifts = 0;
     for (_, function) in program.functions.iter_mut() {
-        for block in block_ids(function) {
+        for block in function.block_ids() {
             for position in 0..function[block].insts.len() {
                 let id = function[block].insts[position];
                 if can_be_shift(function, machine, id) {
@@ -53,7 +53,7 @@ fn make_shift(function: &mut Function, id: InstId) {
     for position in lanes..2 * lanes {
         let factor = function.constant(function.args(id)[position]);
         let count = factor.map_or(0, u32::trailing_zeros);
-        function.args_mut(id)[position] = constant(function, Type::Int, count);
+        function.args_mut(id)[position] = function.add_constant(Type::Int, count);
     }
     function[id].op = Op::Alu(Alu::Shl);
 }

@@ -16,12 +16,13 @@ use hlslc_vsir::{
 
 use super::precision::can_read;
 use crate::analysis::Preserved;
-use crate::machine::{COMPONENTS, block_ids, is_defined};
+use crate::machine::{COMPONENTS, is_defined};
 use crate::{Context, Outcome, Pass};
 
 pub(super) const PASS: Pass = Pass::new(
     "copy-through-spares",
-    "Adds a copy where an instruction cannot read an input or a constant, or write an output, itself.",
+    "Adds a copy where an instruction cannot read an input or a constant, or write an output, \
+     itself.",
     run,
 )
 .stages(Stage::Allocated, Stage::Allocated)
@@ -43,7 +44,7 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
             has_narrow,
             additions: Vec::new(),
         };
-        for block in block_ids(copier.function) {
+        for block in copier.function.block_ids() {
             let mut insts = std::mem::take(&mut copier.function[block].insts);
             for position in 0..insts.len() {
                 copier.visit(&insts, position);

@@ -13,7 +13,7 @@ use smallvec::SmallVec;
 use super::coalesce::OperandCopy;
 use super::outputs::{Elements, share_register};
 use crate::machine::registers::{MOVES_SEARCHED, MoveStep, Reader, sequence_moves};
-use crate::machine::{COMPONENTS, block_ids, is_defined, substitute};
+use crate::machine::{COMPONENTS, is_defined, substitute};
 
 #[derive(Clone, Copy)]
 struct LaneCopy {
@@ -46,7 +46,7 @@ pub(super) fn write_copies(
         renamed,
     };
     let mut operand_copies = operand_copies.as_slice();
-    for block in block_ids(writer.function) {
+    for block in writer.function.block_ids() {
         writer.write_block(block, &mut operand_copies);
     }
     let renamed = writer.renamed;

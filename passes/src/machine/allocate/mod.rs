@@ -16,7 +16,7 @@
 //! | [`prepare`] | Copies the operands that the machine cannot read where they are |
 //! | [`outputs`] | Lets an instruction write an output itself, so that it needs no register |
 //! | [`constraints`] | Gives each other result a *virtual register* of its own: rule 1 |
-//! | [`coalesce`] | Merges virtual registers for rules 2 and 3, and plans copies where rule 2 fails |
+//! | [`coalesce`] | Merges virtual registers for rules 2 and 3; plans copies where rule 2 fails |
 //! | [`assign`] | Puts each virtual register into the first real one that has room |
 //! | [`copies`] | Writes the planned copies, and those that jumps and outputs still need |
 //!

@@ -9,7 +9,7 @@ use hlslc_vsir::{Allocation, Effect, ElementId, Function, InstId, Op, Value};
 use smallvec::SmallVec;
 
 use crate::analysis::Uses;
-use crate::machine::{COMPONENTS, block_ids};
+use crate::machine::COMPONENTS;
 
 pub(super) type Elements = Arena<Element, ElementId>;
 
@@ -54,7 +54,7 @@ pub(super) fn write_directly(
     let mut direct = Vec::new();
     // The sweep goes backwards. These are the later writes that could move up as far as here.
     let mut movable: Vec<OutputLane> = Vec::new();
-    for block in block_ids(function) {
+    for block in function.block_ids() {
         movable.clear();
         for position in (0..function[block].insts.len()).rev() {
             let id = function[block].insts[position];

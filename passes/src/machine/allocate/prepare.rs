@@ -9,7 +9,7 @@ use hlslc_vsir::{Function, Inst, InstId, Op, Type, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::machine::{block_ids, insert_before, substitute};
+use crate::machine::{insert_before, substitute};
 
 /// How many of the latest copies of indices are searched for one that can serve again.
 const COPIES_SEARCHED: usize = 8;
@@ -18,7 +18,7 @@ const COPIES_SEARCHED: usize = 8;
 pub(super) fn prepare(function: &mut Function) -> bool {
     let has_statuses = attach_statuses(function);
     let mut copier = Copier::default();
-    for block in block_ids(function) {
+    for block in function.block_ids() {
         copier.index_copies.clear();
         for position in 0..function[block].insts.len() {
             let id = function[block].insts[position];
@@ -52,7 +52,7 @@ fn attach_statuses(function: &mut Function) -> bool {
         renamed[status.lane(0).index()] = first.lane(0);
     }
     substitute(function, &renamed);
-    for block in block_ids(function) {
+    for block in function.block_ids() {
         for id in std::mem::take(&mut function[block].insts) {
             if !is_status(function, id) {
                 function[block].insts.push(id);

@@ -15,7 +15,7 @@ use smallvec::SmallVec;
 
 use crate::Log;
 use crate::analysis::{FunctionAnalyses, Nesting, Uses};
-use crate::machine::{Machine, block_ids, constant, substitute};
+use crate::machine::{Machine, substitute};
 
 type Resources = Arena<Resource, ResourceId>;
 
@@ -41,7 +41,7 @@ pub(super) fn combine(
         block: Function::ENTRY,
         renamed: Vec::new(),
     };
-    for block in block_ids(combiner.function) {
+    for block in combiner.function.block_ids() {
         combiner.block = block;
         for position in 0..combiner.function[block].insts.len() {
             combiner.visit(combiner.function[block].insts[position]);
@@ -150,7 +150,8 @@ impl Combiner<'_> {
             // The other patterns are for integers.
             _ if !self.machine.has_integers => {}
             Op::Alu(op @ (Alu::IAdd | Alu::Or | Alu::And | Alu::Shl)) => {
-                if !self.bit_field(id) && op == Alu::IAdd {
+                let is_field = self.bit_field(id);
+                if !is_field && op == Alu::IAdd {
                     self.multiply_add(id);
                 }
             }
@@ -188,7 +189,7 @@ impl Combiner<'_> {
     }
 
     pub(super) fn int(&mut self, bits: u32) -> Value {
-        constant(self.function, Type::Int, bits)
+        self.function.add_constant(Type::Int, bits)
     }
 
     /// The operation that makes `value`, if it is arithmetic in this block that does not saturate.
@@ -236,7 +237,9 @@ impl Combiner<'_> {
         let is_float = self.function[sum].op == Op::Alu(Alu::FAdd);
         if product.is_negated() {
             match self.function.constant(y) {
-                Some(bits) if is_float => y = constant(self.function, Type::Float, bits ^ SIGN_BIT),
+                Some(bits) if is_float => {
+                    y = self.function.add_constant(Type::Float, bits ^ SIGN_BIT)
+                }
                 Some(bits) => y = self.int(bits.wrapping_neg()),
                 None => x = x.negated(),
             }

@@ -11,7 +11,7 @@ use hlslc_common::arithmetic::Alu;
 use hlslc_vsir::{Function, InstFlags, InstId, Op, Value};
 use smallvec::SmallVec;
 
-use crate::machine::{COMPONENTS, block_ids, have_same_origin, insert_before};
+use crate::machine::{COMPONENTS, have_same_origin, insert_before};
 
 type Lanes = SmallVec<[Value; COMPONENTS]>;
 
@@ -27,7 +27,7 @@ pub(super) fn expand(function: &mut Function) -> usize {
     let mut chains = ChainWriter::default();
     let mut dots = Vec::<InstId>::new();
     let mut expanded = 0;
-    for block in block_ids(function) {
+    for block in function.block_ids() {
         let insts = function[block].insts.iter();
         dots.clear();
         dots.extend(insts.filter(|&&id| matches!(function[id].op, Op::Dot)));

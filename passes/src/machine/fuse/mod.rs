@@ -19,14 +19,15 @@ mod sums;
 use hlslc_common::arithmetic::Alu;
 use hlslc_vsir::{Function, InstFlags, Op, Program, Stage, Targets, TypeSet};
 
-use super::{Machine, block_ids};
+use super::Machine;
 use crate::analysis::Preserved;
 use crate::optimise::remove_dead_code;
 use crate::{Context, Outcome, Pass};
 
 pub(super) const PASS: Pass = Pass::new(
     "fuse",
-    "Selects machine instructions: operand modifiers, saturation, mad, bit fields and dot products.",
+    "Selects machine instructions: operand modifiers, saturation, mad, bit fields and dot \
+     products.",
     run,
 )
 .stages(Stage::Generic, Stage::Legal)
@@ -67,7 +68,7 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
 }
 
 fn select_modifiers_only(function: &mut Function, machine: Machine) {
-    for block in block_ids(function) {
+    for block in function.block_ids() {
         for position in 0..function[block].insts.len() {
             let id = function[block].insts[position];
             modifiers::select_sign_modifier(function, machine, id);

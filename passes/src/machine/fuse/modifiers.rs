@@ -8,7 +8,7 @@ use hlslc_common::arithmetic::{Alu, OperandType};
 use hlslc_vsir::{Function, InstId, Op, Terminator, Type, Value};
 use smallvec::SmallVec;
 
-use crate::machine::{COMPONENTS, Machine, block_ids};
+use crate::machine::{COMPONENTS, Machine};
 
 /// What an operand can absorb, besides a plain copy.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -25,7 +25,7 @@ enum Absorbs {
 /// Returns whether any operand changed.
 pub(super) fn absorb(function: &mut Function, machine: Machine) -> bool {
     let mut changed = false;
-    for block in block_ids(function) {
+    for block in function.block_ids() {
         for position in 0..function[block].insts.len() {
             let id = function[block].insts[position];
             changed |= absorb_into_operands(function, machine, id);

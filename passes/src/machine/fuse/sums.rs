@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 
 use super::dots::{is_vector, sides};
 use crate::analysis::FunctionAnalyses;
-use crate::machine::{COMPONENTS, block_ids};
+use crate::machine::COMPONENTS;
 
 /// How far before their sum the products may stand. Their operands stay live until the sum.
 const WINDOW: usize = 32;
@@ -17,7 +17,7 @@ const WINDOW: usize = 32;
 /// Returns the number of sums that became dot products.
 pub(super) fn find_dots(function: &mut Function, analyses: &FunctionAnalyses) -> usize {
     let mut found = 0;
-    for block in block_ids(function) {
+    for block in function.block_ids() {
         for position in 0..function[block].insts.len() {
             let sum = function[block].insts[position];
             if !is_sum_of_products(function, sum) {

@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 use super::affine::{Affine, OperandOrder, Term, common_operation};
 use super::remarks::Obstacle;
 use super::{Operands, Packer};
-use crate::machine::{COMPONENTS, constant, is_temporary};
+use crate::machine::{COMPONENTS, is_temporary};
 
 type Args = SmallVec<[Value; 4]>;
 type Members = SmallVec<[InstId; COMPONENTS]>;
@@ -229,7 +229,7 @@ impl Packer<'_> {
         match term {
             Term::Value(value) => value,
             Term::Constant(float) => {
-                let value = constant(self.function, Type::Float, float.to_bits());
+                let value = self.function.add_constant(Type::Float, float.to_bits());
                 self.packs.grow(value.inst());
                 self.affinities.grow();
                 value

@@ -41,7 +41,7 @@ use self::affinity::Affinities;
 use self::destinations::Destinations;
 use self::packs::Packs;
 use self::remarks::Missed;
-use super::{COMPONENTS, Machine, block_ids, substitute};
+use super::{COMPONENTS, Machine, substitute};
 use crate::analysis::Preserved;
 use crate::{Context, Log, Outcome, Pass};
 
@@ -184,7 +184,7 @@ impl Packer<'_> {
     fn write_packs(self) -> bool {
         let function = self.function;
         let mut renamed = Vec::new();
-        for block in block_ids(function) {
+        for block in function.block_ids() {
             let mut insts = std::mem::take(&mut function[block].insts);
             insts.clear();
             insts.extend(self.packs.leaders(block));

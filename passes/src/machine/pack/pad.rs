@@ -9,7 +9,7 @@ use hlslc_vsir::{Function, InstFlags, InstId, Op, Type, Value};
 use smallvec::SmallVec;
 
 use crate::analysis::Uses;
-use crate::machine::{block_ids, constant, insert_before, is_defined};
+use crate::machine::{insert_before, is_defined};
 
 /// The constant operands with which `op` gives back its first operand.
 fn identity(op: Op) -> Option<&'static [u32]> {
@@ -30,7 +30,7 @@ fn identity(op: Op) -> Option<&'static [u32]> {
 /// Returns the number of instructions that it added.
 pub(super) fn pad(function: &mut Function, uses: &Uses) -> usize {
     let mut additions = Vec::new();
-    for block in block_ids(function) {
+    for block in function.block_ids() {
         for position in 0..function[block].insts.len() {
             let user = function[block].insts[position];
             let mut args = function.args(user).iter();
@@ -105,7 +105,7 @@ fn add_identity(function: &mut Function, model: InstId, value: Value) -> InstId 
     let model = function[model];
     let mut args: SmallVec<[Value; 3]> = smallvec::smallvec![value];
     for &bits in identity(model.op).unwrap_or_default() {
-        args.push(constant(function, model.ty, bits));
+        args.push(function.add_constant(model.ty, bits));
     }
     function.add(model, &args)
 }

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::{Operands, Packer};
-use crate::machine::{COMPONENTS, block_ids, have_same_origin, is_temporary};
+use crate::machine::{COMPONENTS, have_same_origin, is_temporary};
 
 /// With how many earlier instructions a leftover one is tried.
 const LEFTOVERS_TRIED: usize = 3;
@@ -32,7 +32,7 @@ impl Packer<'_> {
     /// as the outputs want it.
     pub(super) fn pack_from_seeds(&mut self) {
         // The blocks keep their old lists until the packs are written.
-        for block in block_ids(self.function).rev() {
+        for block in self.function.block_ids().rev() {
             for position in (0..self.function[block].insts.len()).rev() {
                 let id = self.function[block].insts[position];
                 if !self.function[id].op.is_lanewise() && self.function.args(id).len() > 1 {
@@ -41,7 +41,7 @@ impl Packer<'_> {
             }
         }
         // Block parameters that nothing reads as a vector may still be computed as one.
-        for block in block_ids(self.function).rev() {
+        for block in self.function.block_ids().rev() {
             if self.function[block].terminator.receiver().is_none() {
                 continue;
             }
@@ -116,7 +116,7 @@ impl Packer<'_> {
     /// is tried with the latest of them that has the same operation.
     pub(super) fn pack_source_vectors(&mut self) {
         let mut latest: SmallVec<[InstId; 8]> = SmallVec::new();
-        for block in block_ids(self.function) {
+        for block in self.function.block_ids() {
             for position in 0..self.function[block].insts.len() {
                 let id = self.function[block].insts[position];
                 if !self.is_packable(id) {
@@ -148,7 +148,7 @@ impl Packer<'_> {
         const LIKELY_SIGNATURES: usize = 64;
         let mut latest = FxHashMap::<Signature, SmallVec<[InstId; LEFTOVERS_TRIED]>>::default();
         let mut leftovers = Vec::new();
-        for block in block_ids(self.function) {
+        for block in self.function.block_ids() {
             let has_room =
                 |&id: &InstId| self.packs.members(id).len() < COMPONENTS && self.is_packable(id);
             leftovers.extend(self.packs.leaders(block).filter(has_room));

@@ -8,7 +8,7 @@
 //! - [`VirtualRegisters`] holds the sets and coalesces them, under a machine's [`Constraints`].
 //! - [`sequence_moves`] orders the copies that are left, which must act as if they ran at once.
 //!
-//! The first page of `machine::allocate` shows how they make up an allocator.
+//! The head of `machine/allocate/mod.rs` shows how they make up an allocator.
 
 mod moves;
 mod occupancy;

@@ -9,7 +9,7 @@ mod types;
 
 use hlslc_common::arithmetic::Alu;
 use hlslc_common::{Diag, Span};
-use hlslc_vsir::{BlockId, Function, InstId, Op, Program, Terminator, Type, Value};
+use hlslc_vsir::{Function, InstId, Op, Program, Terminator, Type, Value};
 
 use self::accesses::{Accesses, holds_registers};
 use self::definitions::{Argument, Definitions};
@@ -103,7 +103,7 @@ impl Sweep {
     }
 
     fn run(&mut self, function: &mut Function) {
-        for block in (0..function.blocks.len()).map(BlockId::new) {
+        for block in function.block_ids() {
             let insts = std::mem::take(&mut function[block].insts);
             for &id in &insts {
                 if self.statuses[id.index()] != Status::Gone {

@@ -22,7 +22,7 @@ use rustc_hash::FxHashMap;
 
 pub(super) use self::rules::can_read;
 use crate::analysis::Preserved;
-use crate::machine::{block_ids, substitute};
+use crate::machine::substitute;
 use crate::{Context, Outcome, Pass};
 
 pub(super) const PASS: Pass = Pass::new(
@@ -105,7 +105,7 @@ fn split_registers(function: &mut Function, precisions: &[Precision]) -> usize {
 
 fn record_precisions(function: &mut Function, precisions: &[Precision]) {
     let mut renamed = vec![Value::NONE; function.value_count()];
-    for block in block_ids(function) {
+    for block in function.block_ids() {
         for position in 0..function[block].params.len() {
             let param = function[block].params[position];
             function[param].precision = precisions[param.lane(0).index()];
