@@ -6,6 +6,7 @@ pub mod analysis;
 pub mod bind;
 mod context;
 pub mod d3d9;
+pub mod instrument;
 pub mod machine;
 pub mod manager;
 pub mod normalise;
@@ -36,6 +37,7 @@ pub const BUILT_IN: &[&[Pass]] = &[
     vulkan::PASSES,
 
     preshader::PASSES,
+    instrument::PASSES,
 ];
 
 /// The name and text of every built-in pipeline.

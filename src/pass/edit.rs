@@ -1,9 +1,10 @@
-//! The changes that a pass can make. Each keeps the tables of homes and readers true.
+//! The changes that a pass can make to instructions. Each keeps the function's tables true.
 
-use hlslc_vsir::{self as vsir, Bits, BlockId, Inst, InstFlags, InstId, Op};
+use hlslc_vsir::{self as vsir, Bits, Inst, InstFlags, InstId, Op};
 
 use super::function::Reader;
-use super::{Block, Constant, Function, Instruction, Type, Value, operations};
+use super::opcode::makeable;
+use super::{Block, Constant, Function, Instruction, Type, Value};
 
 /// Where a new instruction goes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,9 +19,10 @@ pub enum Place {
 
 /// # Edits
 ///
-/// An `operation` is a name, or a name and its mode, as in `fadd` or `texture sample_bias`. It is arithmetic, `dot`,
-/// `derivative`, `double`, `discard`, `texture`, `atomic`, `load_texel`, `store_texel` or a query of a resource; the rest
-/// can be [copied](Self::copy). `operands` are [`Value`]s, or `Option`s of them where some are absent.
+/// An `operation` is an [`Opcode`](super::Opcode) or its name, as in `fadd` or `texture sample_bias`.
+/// Those that name a variable, a barrier or a stream can only be [copied](Self::copy), and inputs,
+/// outputs, uniforms and resources have [methods of their own](Self::add_resource). `operands` are
+/// [`Value`]s, or `Option`s of them where some are absent.
 ///
 /// An edit panics on an unknown operation, or on an instruction that stands in no block. Other mistakes are left to the
 /// verifier.
@@ -37,12 +39,19 @@ impl Function<'_> {
         Value(self.code_mut().add_constant(ty, bits))
     }
 
+    /// A value that nothing may depend on, for a path that does not read it.
+    pub fn undefined(&mut self, ty: Type) -> Value {
+        let mut inst = Inst::new(Op::Undef, ty.internal(), 1, Default::default());
+        inst.flags = InstFlags::UNREAD;
+        Value(self.code_mut().add(inst, &[]).lane(0))
+    }
+
     /// Adds an instruction whose results have the types `results`: none, or up to four of one type. Beside another
     /// instruction, it takes that one's source position and is precise if that one is.
     pub fn insert(
         &mut self,
         place: Place,
-        operation: &str,
+        operation: impl AsRef<str>,
         results: &[Type],
         operands: impl IntoIterator<Item = impl Into<Option<Value>>>,
     ) -> Instruction {
@@ -51,23 +60,8 @@ impl Function<'_> {
             results.len() <= 4 && results.iter().all(|&ty| ty == first),
             "no instruction gives {results:?}"
         );
-        let ty = match first {
-            Type::Bool => vsir::Type::Bool,
-            Type::Int => vsir::Type::Int,
-            Type::Float => vsir::Type::Float,
-            Type::Handle => vsir::Type::Handle,
-            Type::Double => vsir::Type::Double,
-            Type::Half => vsir::Type::Half,
-            Type::Int16 => vsir::Type::Int16,
-            Type::Int64 => vsir::Type::Int64,
-        };
-        let code = self.code();
-        let (span, flags) = match place {
-            Place::Before(other) | Place::After(other) => (code[other.0].span, code[other.0].flags),
-            Place::StartOf(block) | Place::EndOf(block) => (code[block.0].span, InstFlags::empty()),
-        };
-        let mut inst = Inst::new(named(operation), ty, results.len(), span);
-        inst.flags = flags & InstFlags::PRECISE;
+        let op = makeable(operation.as_ref());
+        let inst = self.new_inst(place, op, first.internal(), results.len());
         self.add(place, inst, &lanes(operands))
     }
 
@@ -75,7 +69,7 @@ impl Function<'_> {
     pub fn compute(
         &mut self,
         place: Place,
-        operation: &str,
+        operation: impl AsRef<str>,
         ty: Type,
         operands: impl IntoIterator<Item = impl Into<Option<Value>>>,
     ) -> Value {
@@ -84,7 +78,7 @@ impl Function<'_> {
 
     /// Adds a copy of an instruction. To move one, copy it, replace the uses of its results, and remove it.
     pub fn copy(&mut self, instruction: Instruction, place: Place) -> Instruction {
-        self.home(instruction);
+        self.placed_in(instruction);
         let args = self.code().args(instruction.0).to_vec();
         self.add(place, self.code()[instruction.0], &args)
     }
@@ -93,10 +87,10 @@ impl Function<'_> {
     pub fn rewrite(
         &mut self,
         instruction: Instruction,
-        operation: &str,
+        operation: impl AsRef<str>,
         operands: impl IntoIterator<Item = impl Into<Option<Value>>>,
     ) {
-        self.restate(instruction, named(operation), &lanes(operands));
+        self.restate(instruction, makeable(operation.as_ref()), &lanes(operands));
     }
 
     /// Changes the operand at `position` in [`operands`](Self::operands).
@@ -111,6 +105,18 @@ impl Function<'_> {
         self.restate(instruction, self.code()[instruction.0].op, &lanes(operands));
     }
 
+    /// Keeps later passes from changing how an instruction rounds, or assuming that it meets no NaN.
+    pub fn make_precise(&mut self, instruction: Instruction) {
+        self.changed |= !self.is_precise(instruction);
+        self.code_mut()[instruction.0].flags |= InstFlags::PRECISE;
+    }
+
+    /// Clamps an instruction's results between 0 and 1. Only from the legal stage on.
+    pub fn saturate(&mut self, instruction: Instruction) {
+        self.changed |= !self.is_saturated(instruction);
+        self.code_mut()[instruction.0].flags |= InstFlags::SATURATE;
+    }
+
     /// Makes all that reads `old` read `new`, except the instruction that makes `new`.
     pub fn replace_uses(&mut self, old: Value, new: Value) {
         if old == new {
@@ -118,95 +124,92 @@ impl Function<'_> {
         }
         let maker = Reader::Instruction(new.0.inst());
         let readers = self.readers.remove(&old.0).unwrap_or_default();
-        let (kept, moved): (Vec<_>, Vec<_>) =
-            readers.into_iter().partition(|&reader| reader == maker);
+        let (kept, moved): (Vec<_>, Vec<_>) = readers.into_iter().partition(|&it| it == maker);
         for &reader in &moved {
             let args = match reader {
                 Reader::Instruction(inst) => self.code_mut().args_mut(inst),
-                Reader::End(block) => self.code_mut()[block].terminator.args_mut(),
+                Reader::Terminator(block) => {
+                    let id = self.id_of(block);
+                    self.code_mut()[id].terminator.args_mut()
+                }
             };
-            args.iter_mut()
-                .filter(|arg| **arg == old.0)
-                .for_each(|arg| *arg = new.0);
+            for arg in args
+                .iter_mut()
+                .filter(|arg| arg.is_some() && arg.plain() == old.0)
+            {
+                *arg = new.0.modified_like(*arg);
+            }
             self.changed = true;
         }
         self.readers.insert(old.0, kept);
-        self.readers.entry(new.0).or_default().extend(moved);
+        self.readers.entry(new.0.plain()).or_default().extend(moved);
     }
 
     /// Takes an instruction out of its block. Nothing may read its results once the pass ends.
     pub fn remove(&mut self, instruction: Instruction) {
-        let (block, position) = self.position(instruction);
+        let (block, position) = self.position(Place::Before(instruction));
+        let id = self.id_of(block);
         self.forget_reads(instruction.0);
-        self.code_mut()[block].insts.remove(position);
-        self.homes.remove(&instruction.0);
+        self.code_mut()[id].insts.remove(position);
+        self.blocks_of_instructions.remove(&instruction.0);
         self.changed = true;
     }
 
-    /// Says whether the pass changed anything.
-    pub(super) fn finish(mut self) -> bool {
-        if self.changed {
-            let code = self.code_mut();
-            code.is_simplified = false;
-            // An index that has become a constant makes a leaf of its instruction.
-            for block in (0..code.blocks.len()).map(BlockId::new) {
-                code[block].insts = code[block]
-                    .insts
-                    .iter()
-                    .copied()
-                    .filter(|&inst| !code.is_leaf(inst))
-                    .collect();
-            }
-        }
-        self.changed
+    fn placed_in(&self, instruction: Instruction) -> Block {
+        let is_parameter = self.code()[instruction.0].op == Op::Param;
+        let block = self.block_of(instruction).filter(|_| !is_parameter);
+        let operation = self.operation(instruction);
+        block.unwrap_or_else(|| panic!("this `{operation}` is not among a block's instructions"))
     }
 
-    fn home(&self, instruction: Instruction) -> BlockId {
-        let home = self
-            .homes
-            .get(&instruction.0)
-            .filter(|_| self.code()[instruction.0].op != Op::Param);
-        *home.unwrap_or_else(|| {
-            panic!(
-                "this `{}` is not among a block's instructions",
-                self.operation(instruction)
-            )
-        })
-    }
-
-    fn position(&self, instruction: Instruction) -> (BlockId, usize) {
-        let block = self.home(instruction);
-        let position = self.code()[block]
-            .insts
-            .iter()
-            .position(|&inst| inst == instruction.0);
-        (block, position.expect("an instruction stands in its home"))
-    }
-
-    fn add(&mut self, place: Place, inst: Inst, args: &[vsir::Value]) -> Instruction {
-        let (block, mut position) = match place {
-            Place::Before(other) | Place::After(other) => self.position(other),
-            Place::StartOf(block) => (block.0, 0),
-            Place::EndOf(block) => (block.0, self.code()[block.0].insts.len()),
+    /// The block of `place`, and the number of its instructions that come before.
+    pub(super) fn position(&self, place: Place) -> (Block, usize) {
+        let beside = match place {
+            Place::StartOf(block) => return (block, 0),
+            Place::EndOf(block) => return (block, self.content(block).insts.len()),
+            Place::Before(beside) | Place::After(beside) => beside,
         };
-        let code = self.code_mut();
+        let block = self.placed_in(beside);
+        let insts = &self.content(block).insts;
+        let position = insts.iter().position(|&inst| inst == beside.0);
+        let mut position = position.expect("an instruction stands in its block");
         if let Place::After(_) = place {
             // Nothing may part an access from its status.
-            let statuses = code[block].insts[position + 1..]
-                .iter()
-                .take_while(|&&it| code[it].op == Op::Residency);
-            position += 1 + statuses.count();
+            let is_status = |inst: &&InstId| self.code()[**inst].op == Op::Residency;
+            position += 1 + insts[position + 1..].iter().take_while(is_status).count();
         }
+        (block, position)
+    }
+
+    /// An instruction with the source position of `place`, and precise if its neighbour is.
+    pub(super) fn new_inst(&self, place: Place, op: Op, ty: vsir::Type, lanes: usize) -> Inst {
+        let (span, flags) = match place {
+            Place::Before(other) | Place::After(other) => {
+                (self.code()[other.0].span, self.code()[other.0].flags)
+            }
+            Place::StartOf(block) | Place::EndOf(block) => {
+                (self.content(block).span, InstFlags::empty())
+            }
+        };
+        let mut inst = Inst::new(op, ty, lanes, span);
+        inst.flags = flags & InstFlags::PRECISE;
+        inst
+    }
+
+    pub(super) fn add(&mut self, place: Place, inst: Inst, args: &[vsir::Value]) -> Instruction {
+        let (block, position) = self.position(place);
+        let block_id = self.id_of(block);
+        let code = self.code_mut();
         let id = code.add(inst, args);
-        code[block].insts.insert(position, id);
-        self.homes.insert(id, block);
+        code[block_id].insts.insert(position, id);
+        self.blocks_of_instructions.insert(id, block);
         self.note_reads(id);
         self.changed = true;
         Instruction(id)
     }
 
     fn restate(&mut self, instruction: Instruction, op: Op, args: &[vsir::Value]) {
-        self.home(instruction);
+        self.placed_in(instruction);
         if (
             self.code()[instruction.0].op,
             self.code().args(instruction.0),
@@ -222,7 +225,7 @@ impl Function<'_> {
     fn note_reads(&mut self, inst: InstId) {
         for value in self.operands(Instruction(inst)).into_iter().flatten() {
             self.readers
-                .entry(value.0)
+                .entry(value.0.plain())
                 .or_default()
                 .push(Reader::Instruction(inst));
         }
@@ -231,19 +234,16 @@ impl Function<'_> {
     fn forget_reads(&mut self, inst: InstId) {
         for value in self.operands(Instruction(inst)).into_iter().flatten() {
             self.readers
-                .entry(value.0)
+                .entry(value.0.plain())
                 .or_default()
                 .retain(|&reader| reader != Reader::Instruction(inst));
         }
     }
 }
 
-fn named(operation: &str) -> Op {
-    operations::named(operation)
-        .unwrap_or_else(|| panic!("`{operation}` is no operation that a pass can make"))
-}
-
-fn lanes(operands: impl IntoIterator<Item = impl Into<Option<Value>>>) -> Vec<vsir::Value> {
+pub(super) fn lanes(
+    operands: impl IntoIterator<Item = impl Into<Option<Value>>>,
+) -> Vec<vsir::Value> {
     let lanes: Vec<_> = operands
         .into_iter()
         .map(|it| it.into().map_or(vsir::Value::NONE, |value| value.0))

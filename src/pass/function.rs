@@ -1,120 +1,89 @@
-//! The view that a pass has of a function, and all that it can ask.
+//! The view that a pass has of a function: its state, and what concerns the function as a whole.
+//!
+//! The compiler keeps blocks in source order, so an edit of control flow renumbers them. A [`Block`]
+//! is therefore a position in a table here, and stays the same through such edits.
 
-use std::cell::OnceCell;
 use std::fmt;
 
 use hlslc_common::{Diag, Diagnostics};
-use hlslc_passes::analysis::Nesting;
-use hlslc_vsir::{self as vsir, BlockId, Cfg, Effect, FunctionId, InstFlags, InstId, Op, Program};
+use hlslc_passes::analysis::{Analyses, FunctionAnalyses, Preserved};
+use hlslc_passes::{Arguments, Context, Log};
+use hlslc_vsir::{self as vsir, BlockId, FunctionId, InstId, Program};
 use rustc_hash::FxHashMap;
 
+use super::{Block, Instruction};
 use crate::Profile;
-
-/// A basic block: parameters, instructions and an end.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Block(pub(super) BlockId);
-
-/// An instruction, with up to four results.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Instruction(pub(super) InstId);
-
-/// One result of an instruction.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Value(pub(super) vsir::Value);
-
-/// The type of a value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Type {
-    Bool,
-    /// 32 bits, signed or unsigned: the operation decides.
-    Int,
-    /// 32 bits.
-    Float,
-    /// A texture, buffer or sampler.
-    Handle,
-    /// A float of 64 bits. It takes the same operations as [`Self::Float`].
-    Double,
-    /// A float of 16 bits, which only VSIR text has. HLSL's `half` is a [`Self::Float`].
-    Half,
-    /// An integer of 16 bits, which only VSIR text has.
-    Int16,
-    /// An integer of 64 bits, which only VSIR text has.
-    Int64,
-}
-
-/// A value that is known when compiling.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
-pub enum Constant {
-    Bool(bool),
-    Int(u32),
-    Float(f32),
-    Double(f64),
-}
 
 /// What reads a value.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Reader {
     Instruction(InstId),
-    End(BlockId),
+    Terminator(Block),
 }
 
 /// One function of a shader, lent to a pass.
 ///
-/// A [`Block`], [`Instruction`] or [`Value`] holds for the call of the pass in which it was found, through any edits.
-/// Lists are copies, so a pass may edit while it walks one. A pass cannot add or remove blocks.
+/// A [`Block`], [`Instruction`] or [`Value`](super::Value) holds for the call of the pass in which it
+/// was found, through any edits that do not remove it. Lists are copies, so a pass may edit while it
+/// walks one.
 pub struct Function<'a> {
-    program: &'a mut Program,
+    pub(super) program: &'a mut Program,
     id: FunctionId,
     diagnostics: &'a mut Diagnostics,
-    /// The block of each instruction that stands in one.
-    pub(super) homes: FxHashMap<InstId, BlockId>,
-    /// Once for each operand.
+    analyses: &'a mut Analyses,
+    arguments: &'a Arguments,
+    log: Log<'a>,
+    /// By [`Block`]; `None` once it is removed.
+    pub(super) block_ids: Vec<Option<BlockId>>,
+    /// By [`BlockId`].
+    pub(super) blocks_in_order: Vec<Block>,
+    /// For each instruction and parameter that stands in a block.
+    pub(super) blocks_of_instructions: FxHashMap<InstId, Block>,
+    /// By the value without its modifiers, and once for each operand.
     pub(super) readers: FxHashMap<vsir::Value, Vec<Reader>>,
-    flow: OnceCell<Flow>,
     pub(super) changed: bool,
-}
-
-struct Flow {
-    cfg: Cfg,
-    dominators: Vec<Option<BlockId>>,
-    nesting: Nesting,
 }
 
 impl<'a> Function<'a> {
     pub(super) fn new(
         program: &'a mut Program,
         id: FunctionId,
-        diagnostics: &'a mut Diagnostics,
+        context: &'a mut Context<'_>,
     ) -> Self {
-        let (mut homes, mut readers) = (FxHashMap::default(), FxHashMap::<_, Vec<_>>::default());
-        let code = &program.functions[id];
-        for (block, content) in code.blocks.iter() {
-            for &inst in content.params.iter().chain(&content.insts) {
-                homes.insert(inst, block);
-                code.args(inst).iter().for_each(|&arg| {
-                    readers
-                        .entry(arg)
-                        .or_default()
-                        .push(Reader::Instruction(inst))
-                });
-            }
-            content
-                .terminator
-                .args()
-                .iter()
-                .for_each(|&arg| readers.entry(arg).or_default().push(Reader::End(block)));
-        }
-        readers.remove(&vsir::Value::NONE);
-        Self {
+        let blocks = program.functions[id].block_ids();
+        let mut function = Self {
+            blocks_in_order: (0..program.functions[id].blocks.len()).map(Block).collect(),
+            block_ids: blocks.map(Some).collect(),
             program,
             id,
-            diagnostics,
-            homes,
-            readers,
-            flow: OnceCell::new(),
+            diagnostics: context.diagnostics,
+            analyses: context.analyses,
+            arguments: context.arguments,
+            log: context.log,
+            blocks_of_instructions: FxHashMap::default(),
+            readers: FxHashMap::default(),
             changed: false,
+        };
+        function.index();
+        function
+    }
+
+    /// Fills the tables of instructions and readers from the code.
+    pub(super) fn index(&mut self) {
+        self.blocks_of_instructions.clear();
+        self.readers.clear();
+        let code = &self.program.functions[self.id];
+        for ((_, content), &block) in code.blocks.iter().zip(&self.blocks_in_order) {
+            let mut note = |args: &[vsir::Value], reader| {
+                for arg in args.iter().filter(|arg| arg.is_some()) {
+                    self.readers.entry(arg.plain()).or_default().push(reader);
+                }
+            };
+            for &inst in content.params.iter().chain(&content.insts) {
+                self.blocks_of_instructions.insert(inst, block);
+                note(code.args(inst), Reader::Instruction(inst));
+            }
+            note(content.terminator.args(), Reader::Terminator(block));
         }
     }
 
@@ -122,24 +91,53 @@ impl<'a> Function<'a> {
         &self.program.functions[self.id]
     }
 
+    /// For an edit that leaves the blocks and their edges as they are.
     pub(super) fn code_mut(&mut self) -> &mut vsir::Function {
+        self.analyses.invalidate(self.id, Preserved::CFG);
         &mut self.program.functions[self.id]
     }
 
-    fn flow(&self) -> &Flow {
-        self.flow.get_or_init(|| {
-            let cfg = Cfg::new(self.code());
-            Flow {
-                dominators: cfg.immediate_dominators(),
-                cfg,
-                nesting: Nesting::new(self.code()),
+    /// For any other edit.
+    pub(super) fn flow_mut(&mut self) -> &mut vsir::Function {
+        self.changed = true;
+        self.analyses.invalidate(self.id, Preserved::empty());
+        &mut self.program.functions[self.id]
+    }
+
+    pub(super) fn analyses(&self) -> &FunctionAnalyses {
+        self.analyses.of(self.id)
+    }
+
+    pub(super) fn id_of(&self, block: Block) -> BlockId {
+        self.block_ids[block.0].expect("this block has been removed")
+    }
+
+    pub(super) fn block_at(&self, id: BlockId) -> Block {
+        self.blocks_in_order[id.index()]
+    }
+
+    pub(super) fn content(&self, block: Block) -> &vsir::Block {
+        &self.code()[self.id_of(block)]
+    }
+
+    /// Says whether the pass changed anything.
+    pub(super) fn finish(mut self) -> bool {
+        if self.changed {
+            let code = self.code_mut();
+            code.is_simplified = false;
+            // An index that has become a constant makes a leaf of its instruction.
+            for block in code.block_ids() {
+                let mut insts = std::mem::take(&mut code[block].insts);
+                insts.retain(|&inst| !code.is_leaf(inst));
+                code[block].insts = insts;
             }
-        })
+        }
+        self.changed
     }
 }
 
 /// # The function
-impl Function<'_> {
+impl<'a> Function<'a> {
     /// Its name in the source.
     pub fn name(&self) -> &str {
         &self.code().name
@@ -150,233 +148,43 @@ impl Function<'_> {
         self.program.profile
     }
 
-    /// Its blocks in source order, the entry first.
-    pub fn blocks(&self) -> Vec<Block> {
-        self.code()
-            .blocks
-            .iter()
-            .map(|(block, _)| Block(block))
-            .collect()
+    /// What the pipeline's text gives the pass's [parameters](super::Pass::parameters).
+    pub fn arguments(&self) -> &'a Arguments {
+        self.arguments
     }
 
-    /// The instructions of all blocks, in order. Constants, and inputs, uniforms and resources at fixed places, stand in
-    /// no block: they are found as the [`definition`](Self::definition) of an operand.
+    /// Its blocks in source order, the entry first.
+    pub fn blocks(&self) -> Vec<Block> {
+        self.blocks_in_order.clone()
+    }
+
+    /// The instructions of all blocks, in order. Constants, and inputs, uniforms and resources at
+    /// fixed places, stand in no block: they are found as the [`definition`](Self::definition) of an
+    /// operand.
     pub fn instructions(&self) -> Vec<Instruction> {
         self.code().placed().map(Instruction).collect()
     }
 
     /// Tells the shader's author about the source of `at`.
     pub fn warning(&mut self, at: Instruction, message: impl Into<String>) {
-        self.diagnostics
-            .warning(self.code()[at.0].span, Diag::FromPass, message);
+        let span = self.code()[at.0].span;
+        self.diagnostics.warning(span, Diag::FromPass, message);
     }
 
     /// The same, and the compile fails when the pass has ended.
     pub fn error(&mut self, at: Instruction, message: impl Into<String>) {
-        self.diagnostics
-            .error(self.code()[at.0].span, Diag::FromPass, message);
-    }
-}
-
-/// # Instructions and values
-impl Function<'_> {
-    /// The operation's name, such as `imul`, `texture` or `const`. A block's parameter is a `param`.
-    pub fn operation(&self, instruction: Instruction) -> &str {
-        self.code()[instruction.0].op.name()
+        let span = self.code()[at.0].span;
+        self.diagnostics.error(span, Diag::FromPass, message);
     }
 
-    /// The word after `texture`, `atomic`, `derivative`, `double` or `interpolate`, such as `sample_level`.
-    pub fn mode(&self, instruction: Instruction) -> Option<&str> {
-        match self.code()[instruction.0].op {
-            Op::LoadBuffer { .. } | Op::IndexedInterpolate { .. } => None,
-            op => op.mode(),
-        }
+    /// Tells the user of `--remarks` about a decision, at the line where the block ends.
+    pub fn remark(&self, at: Block, message: impl fmt::Display) {
+        self.log.remark(self.content(at).span, message);
     }
 
-    /// The resource or variable that the instruction names, or the semantic and index of its input or output.
-    pub fn symbol(&self, instruction: Instruction) -> Option<String> {
-        Some(match self.code()[instruction.0].op {
-            Op::Input(id) | Op::Output(id) | Op::Interpolate(id, _) => {
-                let element = &self.program.elements[id];
-                format!("{}{}", element.semantic, element.index)
-            }
-            Op::Resource(resource) | Op::Uniform { resource, .. } => {
-                self.program.resources[resource].name.to_string()
-            }
-            Op::Table { variable, .. } | Op::Load { variable, .. } | Op::Store { variable, .. } => {
-                self.program.variables[variable].name.to_string()
-            }
-            _ => return None,
-        })
-    }
-
-    /// The sixteen-byte row of its [`symbol`](Self::symbol) that a `uniform`, `table`, `load` or `store` counts from.
-    pub fn row(&self, instruction: Instruction) -> Option<u32> {
-        self.code()[instruction.0].op.row()
-    }
-
-    /// One for each lane of each operand, with `None` for those that are absent.
-    pub fn operands(&self, instruction: Instruction) -> Vec<Option<Value>> {
-        self.code()
-            .args(instruction.0)
-            .iter()
-            .map(|&arg| arg.is_some().then_some(Value(arg)))
-            .collect()
-    }
-
-    /// The values that the instruction makes.
-    pub fn results(&self, instruction: Instruction) -> Vec<Value> {
-        (0..self.code()[instruction.0].lanes())
-            .map(|lane| Value(instruction.0.lane(lane)))
-            .collect()
-    }
-
-    /// Whether rounding must stay as it is. The pass `propagate-precise` marks all that feeds a `precise` value.
-    pub fn is_precise(&self, instruction: Instruction) -> bool {
-        self.code()[instruction.0]
-            .flags
-            .contains(InstFlags::PRECISE)
-    }
-
-    /// Whether it has to run even if nothing reads its results.
-    pub fn has_effects(&self, instruction: Instruction) -> bool {
-        self.code()[instruction.0].op.effect() == Effect::Writes
-    }
-
-    /// Whether its results depend on its operands alone, not on memory or neighbouring pixels, and it changes nothing.
-    pub fn is_pure(&self, instruction: Instruction) -> bool {
-        let op = self.code()[instruction.0].op;
-        op.effect() == Effect::Pure && op != Op::Param
-    }
-
-    /// The block that it stands in, if any.
-    pub fn block_of(&self, instruction: Instruction) -> Option<Block> {
-        self.homes.get(&instruction.0).copied().map(Block)
-    }
-
-    /// The instruction that makes `value`.
-    pub fn definition(&self, value: Value) -> Instruction {
-        Instruction(value.0.inst())
-    }
-
-    /// The type of `value`.
-    pub fn type_of(&self, value: Value) -> Type {
-        match self.code().ty(value.0) {
-            vsir::Type::Bool => Type::Bool,
-            vsir::Type::Int => Type::Int,
-            vsir::Type::Float => Type::Float,
-            vsir::Type::Handle => Type::Handle,
-            vsir::Type::Double => Type::Double,
-            vsir::Type::Half => Type::Half,
-            vsir::Type::Int16 => Type::Int16,
-            vsir::Type::Int64 => Type::Int64,
-        }
-    }
-
-    /// What `value` is, if it is a constant. After `simplify`, a constant stands on the right of an operation that
-    /// commutes.
-    pub fn constant(&self, value: Value) -> Option<Constant> {
-        let bits = self.code().constant_bits(value.0)?;
-        Some(match self.type_of(value) {
-            Type::Bool => Constant::Bool(bits != 0),
-            Type::Float => Constant::Float(f32::from_bits(bits as u32)),
-            Type::Double => Constant::Double(f64::from_bits(bits)),
-            Type::Int | Type::Handle => Constant::Int(bits as u32),
-            Type::Half | Type::Int16 | Type::Int64 => return None,
-        })
-    }
-
-    /// The instructions in blocks that read `value`, once for each operand. The ends of blocks may read it too.
-    pub fn users(&self, value: Value) -> Vec<Instruction> {
-        let instruction = |reader: &Reader| match *reader {
-            Reader::Instruction(inst) => Some(Instruction(inst)),
-            Reader::End(_) => None,
-        };
-        self.readers
-            .get(&value.0)
-            .into_iter()
-            .flatten()
-            .filter_map(instruction)
-            .collect()
-    }
-
-    /// How many operands read `value`, those of ends included.
-    pub fn use_count(&self, value: Value) -> usize {
-        self.readers.get(&value.0).map_or(0, Vec::len)
-    }
-}
-
-/// # Control flow
-///
-/// An end that is an `if`, `loop`, `switch` or `call` opens a construct, after which control goes on in its
-/// [`merge`](Self::merge) block. A value made inside a construct is visible only there; it leaves as an operand of a jump,
-/// into a parameter.
-impl Function<'_> {
-    /// The values that jumps hand to the block. Those of the entry block are the function's parameters.
-    pub fn parameters(&self, block: Block) -> Vec<Value> {
-        self.code()[block.0]
-            .params
-            .iter()
-            .map(|param| Value(param.lane(0)))
-            .collect()
-    }
-
-    /// The block's instructions, in order.
-    pub fn instructions_in(&self, block: Block) -> Vec<Instruction> {
-        self.code()[block.0]
-            .insts
-            .iter()
-            .copied()
-            .map(Instruction)
-            .collect()
-    }
-
-    /// How it ends: `if`, `loop`, `switch`, `call`, `jump`, `break`, `continue`, `return` or `unreachable`.
-    pub fn end(&self, block: Block) -> &str {
-        self.code()[block.0].terminator.name()
-    }
-
-    /// The end's condition, selector or arguments.
-    pub fn end_operands(&self, block: Block) -> Vec<Value> {
-        self.code()[block.0]
-            .terminator
-            .args()
-            .iter()
-            .copied()
-            .map(Value)
-            .collect()
-    }
-
-    /// The block after the construct that `block` opens.
-    pub fn merge(&self, block: Block) -> Option<Block> {
-        self.code()[block.0].terminator.merge().map(Block)
-    }
-
-    /// The block that opens the innermost construct around `block`.
-    pub fn enclosing(&self, block: Block) -> Option<Block> {
-        self.flow().nesting.parent(block.0).map(Block)
-    }
-
-    /// The blocks that may run next: the true arm and then the false one, a switch's cases in order, or the one target.
-    pub fn successors(&self, block: Block) -> Vec<Block> {
-        self.code()[block.0]
-            .terminator
-            .successors()
-            .into_iter()
-            .map(Block)
-            .collect()
-    }
-
-    /// The blocks that may run just before, in source order.
-    pub fn predecessors(&self, block: Block) -> Vec<Block> {
-        let mut blocks: Vec<_> = self.flow().cfg.predecessors(block.0).map(Block).collect();
-        blocks.sort_unstable();
-        blocks
-    }
-
-    /// The nearest other block that every path to `block` goes through; `None` for the entry and for unreachable blocks.
-    pub fn immediate_dominator(&self, block: Block) -> Option<Block> {
-        self.flow().dominators[block.0.index()].map(Block)
+    /// Adds to one of the pass's counters, which `--time-passes` and `--stats` show.
+    pub fn count(&self, counter: &'static str, amount: usize) {
+        self.log.count(counter, amount);
     }
 }
 

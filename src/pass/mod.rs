@@ -1,7 +1,7 @@
 //! Passes of your own. `docs/writing-a-pass.md` walks through one.
 //!
-//! A pass sees one [`Function`] at a time, in the generic stage of VSIR: typed SSA in which arithmetic is one lane wide.
-//! Operations have the names and the operands that they have in version 1 of VSIR's text (`docs/vsir.md`). A later
+//! A pass sees one [`Function`] at a time, by default in the generic stage of VSIR: typed SSA in which
+//! arithmetic is one lane wide. Operations have the names and operands of `docs/vsir.md`. A later
 //! release may add operations, so leave alone what you do not know.
 //!
 //! ```
@@ -30,22 +30,45 @@
 //! ```
 
 mod edit;
+mod flow;
 mod function;
-mod operations;
+mod handles;
+mod instructions;
+mod interface;
+mod opcode;
+mod structure;
 
 use std::fmt;
 use std::sync::Arc;
 
 use hlslc_common::{Diag, OptimisationLevel, Span};
 use hlslc_passes::Context;
+pub use hlslc_passes::instrument::declare::{NewResource, Refusal};
 use hlslc_passes::manager::Pipeline;
+pub use hlslc_passes::{Argument, Arguments, Parameter, ParameterKind};
 use hlslc_vsir::{Program, text, verify};
 
 pub use self::edit::Place;
-pub use self::function::{Block, Constant, Function, Instruction, Type, Value};
+pub use self::function::Function;
+pub use self::handles::{Block, Constant, Instruction, Type, Value};
+pub use self::interface::{Component, ShaderOutput};
+pub use self::opcode::Opcode;
+pub use self::structure::{Attribute, If, Jump, Loop};
 use crate::compile::with_warnings;
 use crate::outcome::guarded;
 use crate::{Error, Output, Workbench};
+
+/// The form that the code is in while a pass runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Stage {
+    /// Types are checked, arithmetic is one lane wide, and operands have no modifiers.
+    Generic,
+    /// After `fuse`, on the way to Direct3D bytecode. Every operation must be one of the target's.
+    /// Arithmetic may have several lanes, and then has all lanes of its first operand before those
+    /// of the second. Operands may have modifiers, and results may saturate.
+    Legal,
+}
 
 /// A named step that a pipeline can run. Give it to [`Workbench::pass`].
 ///
@@ -88,6 +111,33 @@ impl Pass {
         }
     }
 
+    /// Makes this a pass of `stage`. A pipeline that puts it elsewhere is refused.
+    #[must_use]
+    pub fn stage(mut self, stage: Stage) -> Self {
+        let stage = match stage {
+            Stage::Generic => hlslc_vsir::Stage::Generic,
+            Stage::Legal => hlslc_vsir::Stage::Legal,
+        };
+        self.listed = self.listed.stages(stage, stage);
+        self
+    }
+
+    /// Lets pipeline text give the pass arguments, as in `mine<depth=2>`. They are checked when the
+    /// text is parsed, and [`Function::arguments`] has them.
+    #[must_use]
+    pub fn parameters(mut self, parameters: &'static [Parameter]) -> Self {
+        self.listed = self.listed.parameters(parameters);
+        self
+    }
+
+    /// Declares that the shader is meant to compute something else afterwards, so that
+    /// `--check-passes` does not compare across the pass.
+    #[must_use]
+    pub fn changes_results(mut self) -> Self {
+        self.listed = self.listed.changes_results();
+        self
+    }
+
     /// Runs this pass alone on VSIR text, as a test of it does. The output is the text afterwards.
     pub fn apply(&self, vsir: &str) -> Result<Output, Error> {
         with_warnings(guarded("vsir", |diagnostics| {
@@ -111,7 +161,7 @@ impl Pass {
     pub(crate) fn run(&self, program: &mut Program, context: &mut Context<'_>) -> bool {
         let mut changed = false;
         for id in verify::reachable_functions(program) {
-            let mut function = Function::new(program, id, context.diagnostics);
+            let mut function = Function::new(program, id, context);
             (self.run)(&mut function);
             changed |= function.finish();
         }

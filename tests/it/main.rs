@@ -11,5 +11,6 @@ mod dxbc;
 mod effects;
 mod interface;
 mod outside_pass;
+mod pass_api;
 mod spirv;
 mod values;
