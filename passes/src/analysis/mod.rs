@@ -14,6 +14,7 @@ mod uses;
 pub use cache::{Analyses, FunctionAnalyses, Preserved};
 pub use dominators::Dominators;
 pub use nesting::Nesting;
+pub(crate) use ranges::Assume;
 pub use ranges::{Interval, Range, Ranges};
 pub use trips::{ArrayBounds, Exit, Loop, Trips, count_trips, split_offset};
 pub use uniformity::{Among, Uniformity};

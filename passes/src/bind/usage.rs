@@ -3,12 +3,12 @@
 use std::ops::{Index, IndexMut};
 
 use hlslc_common::ShaderKind;
-use hlslc_common::arithmetic::Alu;
 use hlslc_common::reflection::{Constant, RegisterClass, ResourceFlags, TypeClass};
 use hlslc_vsir::{Function, FunctionId, InstId, Op, Program, ResourceId, Value};
 use smallvec::SmallVec;
 
 use crate::analysis::{Analyses, split_offset};
+use crate::optimise::knowledge::{Effort, Knowledge, Known};
 use crate::optimise::{ROW_BYTES, WORD_BYTES};
 
 /// The elements of a resource that the code names, in order: just 0 if it is no array. A computed
@@ -76,6 +76,8 @@ pub(super) fn find_usages(program: &mut Program, analyses: &Analyses) -> Usages 
 fn visit_function(program: &mut Program, id: FunctionId, analyses: &Analyses, usages: &mut Usages) {
     let function = &program.functions[id];
     let uses = analyses.of(id).uses(function);
+    let mut knowledge = None;
+    let mut uniform_reads = SmallVec::<[InstId; 16]>::new();
     for (inst_id, inst) in function.insts.iter() {
         let (Op::Resource(resource) | Op::Uniform { resource, .. }) = inst.op else {
             continue;
@@ -84,17 +86,34 @@ fn visit_function(program: &mut Program, id: FunctionId, analyses: &Analyses, us
             continue;
         }
         let args = function.args(inst_id);
-        let element = first_element(function, args[args.len() - 1]);
+        let index = args[args.len() - 1];
+        let element = match function.constant(index) {
+            _ if index.is_none() => 0,
+            Some(element) => element,
+            None => {
+                let new = || Knowledge::new(program, function, analyses.of(id), Effort::Optimised);
+                first_element(function, knowledge.get_or_insert_with(new), index, inst_id)
+            }
+        };
         if let Err(position) = usages[resource].binary_search(&element) {
             usages[resource].insert(position, element);
         }
-        if let Op::Uniform { row, .. } = inst.op {
-            let constants = &mut program.resources[resource].constants;
-            if args[0].is_some() && function.constant(args[0]).is_none() {
-                mark_indexed(constants, row);
-            } else {
-                mark_words(constants, row, uses.lanes(inst_id));
-            }
+        if let Op::Uniform { .. } = inst.op {
+            uniform_reads.push(inst_id);
+        }
+    }
+    drop(knowledge);
+
+    for read in uniform_reads {
+        let Op::Uniform { resource, row } = function[read].op else {
+            continue;
+        };
+        let constants = &mut program.resources[resource].constants;
+        let index = function.args(read)[0];
+        if index.is_some() && function.constant(index).is_none() {
+            mark_indexed(constants, row);
+        } else {
+            mark_words(constants, row, uses.lanes(read));
         }
     }
     for resource in function
@@ -118,31 +137,26 @@ fn counted_buffer(function: &Function, id: InstId) -> Option<ResourceId> {
     None
 }
 
-/// The first element of an array of resources that `index` can name, as far as its last operations
-/// show.
-fn first_element(function: &Function, index: Value) -> u32 {
-    if index.is_none() {
-        return 0;
-    }
-    if let Some(element) = function.constant(index) {
-        return element;
-    }
-    let (base, offset) = split_offset(function, index);
-    let offset = u32::try_from(offset).unwrap_or(0);
-    let operand = function
-        .args(base.inst())
-        .get(1)
-        .and_then(|&operand| function.constant(operand));
-    match (function.op(base), operand) {
-        (Op::Alu(Alu::And | Alu::URem | Alu::UMin), Some(_)) => offset,
-        // A `clamp`.
-        (Op::Alu(Alu::IMin), Some(_))
-            if function.op(function.args(base.inst())[0]) == Op::Alu(Alu::IMax) =>
-        {
-            offset
-        }
-        (Op::Alu(Alu::IMul), Some(stride)) => offset.checked_rem(stride).unwrap_or(0),
-        _ => 0,
+/// The first element that an index can name, as far as FXC knows.
+fn first_element(
+    function: &Function,
+    knowledge: &Knowledge<'_>,
+    index: Value,
+    user: InstId,
+) -> u32 {
+    let known = knowledge.at_user(index, user);
+    let least = |known: Known| u32::try_from(known.interval.integers().low).ok();
+    // Ranges are signed, so they lose a sum that may only wrap as a signed number.
+    let of_sum = || {
+        let (base, offset) = split_offset(function, index);
+        Some(least(knowledge.at_user(base, user))? + u32::try_from(offset).ok()?)
+    };
+    let first = least(known).or_else(of_sum).unwrap_or(0);
+    // The range may start at an element that the index's known bits rule out.
+    if known.admits(first) {
+        first
+    } else {
+        first + 1
     }
 }
 

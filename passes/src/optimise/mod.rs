@@ -11,12 +11,14 @@ mod flatten;
 mod hoist;
 mod indices;
 mod inline;
+pub(crate) mod knowledge;
 mod memory;
 mod merge_returns;
 mod merge_tests;
 mod narrow;
 mod precise;
 mod promote;
+mod prune;
 pub mod rebuild;
 mod simplify;
 mod unroll;
@@ -48,6 +50,7 @@ pub const PASSES: &[Pass] = &[
     dce::PASS,
     indices::IN_LOOPS,
     unroll::PASS,
+    prune::PASS,
     promote::BY_SELECT,
     flatten::switches::PASS,
     flatten::PASS,
@@ -59,6 +62,7 @@ pub const PASSES: &[Pass] = &[
     check::barriers::CHECK,
     check::values::PASS,
     merge_tests::PASS,
+    narrow::AFTER_BINDING,
 ];
 
 // The first `repeat` is a cycle: unrolling makes indices constant, which frees arrays, which may
@@ -67,13 +71,13 @@ const GENERIC: &str = "inline, propagate-precise, merge-returns, \
     repeat(forward-stores, drop-write-backs, drop-overwritten-stores, promote-variables, \
         settle-index-checks, mark-single-trips, narrow, simplify, dce, \
         find-bad-indices, predicate-loops, unroll), \
-    index-by-select, repeat(chain-switches, flatten, simplify, dce, limit-nesting), \
+    prune, index-by-select, repeat(chain-switches, flatten, simplify, dce, limit-nesting), \
     zero-undefined, hoist, find-legacy-textures, checks";
 
 const GENERIC_UNOPTIMISED: &str = "inline, propagate-precise, merge-returns, \
     repeat(forward-stores, drop-write-backs, promote-variables, simplify, dce, \
         find-bad-indices, predicate-loops, unroll<trips=0>), \
-    index-by-select, repeat(chain-switches, flatten<cost=0>, simplify, dce, limit-nesting), \
+    prune<required>, index-by-select, repeat(chain-switches, flatten<cost=0>, simplify, dce, limit-nesting), \
     zero-undefined, find-legacy-textures, checks";
 
 const CHECKS: &str = "check-loops, drop-idle-barriers, check-barriers, diagnose";
@@ -83,6 +87,8 @@ pub const PIPELINES: &[(&str, &str)] = &[
     ("generic-Od", GENERIC_UNOPTIMISED),
     ("generic", GENERIC),
     ("checks", CHECKS),
+    ("optimise-bound-Od", "merge-tests"),
+    ("optimise-bound", "merge-tests, narrow-after-binding"),
     ("fold", "simplify"),
 ];
 

@@ -34,7 +34,7 @@ pub const PIPELINES: &[(&str, &str)] = &[
     ),
     (
         "sm4",
-        "generic, split-doubles, find-races, bind, merge-tests, index-inputs, \
+        "generic, split-doubles, find-races, bind, optimise-bound, index-inputs, \
          legalise-sm4, fuse, join-accesses, sink-outputs, lift, pack, pair, shift, schedule, \
          allocate-registers, assign-precisions, copy-through-spares, initialise-arrays",
     ),

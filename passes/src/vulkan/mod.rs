@@ -25,7 +25,7 @@ pub const PASSES: &[Pass] = &[
 /// The name and text of each pipeline. From source, registers are bound first, so that they are those of the profile's
 /// own bytecode.
 pub const PIPELINES: &[(&str, &str)] = &[
-    ("spirv", "generic, bind, merge-tests, spirv-translate"),
+    ("spirv", "generic, bind, optimise-bound, spirv-translate"),
     (
         "spirv-d3d9",
         "d3d9-bind, expand-legacy-operations, spirv-translate",

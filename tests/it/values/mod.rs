@@ -2,6 +2,7 @@
 
 mod arguments;
 mod crowds;
+mod dead_code;
 mod found;
 mod intrinsics;
 mod language;

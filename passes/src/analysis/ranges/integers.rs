@@ -13,14 +13,14 @@ pub struct Range {
 const WRAP: i64 = 1 << 32;
 
 impl Range {
-    pub(super) const ANY: Self = Self {
+    pub(crate) const ANY: Self = Self {
         low: i32::MIN as i64,
         high: i32::MAX as i64,
     };
     pub(super) const BOOLEAN: Self = Self { low: -1, high: 0 };
 
     /// A result that may wrap could be anything.
-    pub(super) fn new(low: i64, high: i64) -> Self {
+    pub(crate) fn new(low: i64, high: i64) -> Self {
         if Self::ANY.low <= low && low <= high && high <= Self::ANY.high {
             Self { low, high }
         } else {
@@ -41,6 +41,21 @@ impl Range {
             low: self.low.min(other.low),
             high: self.high.max(other.high),
         }
+    }
+
+    /// Whether the integer with these bits is among the values.
+    pub fn contains(self, bits: u32) -> bool {
+        (self.low..=self.high).contains(&bits.cast_signed().into())
+    }
+
+    /// Whether some value is in both.
+    pub fn overlaps(self, other: Self) -> bool {
+        self.low <= other.high && other.low <= self.high
+    }
+
+    /// How many values there are.
+    pub fn value_count(self) -> u64 {
+        self.high.abs_diff(self.low) + 1
     }
 
     /// Whether signed and unsigned operations agree on it.
@@ -130,6 +145,9 @@ impl Range {
             IMax => Self::new(a.low.max(b.low), a.high.max(b.high)),
             UMin => Self::from_unsigned(ua.low.min(ub.low), ua.high.min(ub.high)),
             UMax => Self::from_unsigned(ua.low.max(ub.low), ua.high.max(ub.high)),
+            // The position of a bit, or -1 if there is none.
+            FirstBitLow | FirstBitHigh if ua.low > 0 => Self::new(0, 31),
+            FirstBitLow | FirstBitHigh => Self::new(-1, 31),
             CountBits => Self::new(0, (i64::BITS - ua.high.leading_zeros()).into()),
             _ => Self::ANY,
         }

@@ -87,6 +87,11 @@ impl Interval {
         }
     }
 
+    /// Whether it is a range of floats that holds no infinity.
+    pub fn is_finite(self) -> bool {
+        matches!(self, Self::Float(range) if range.low.is_finite() && range.high.is_finite())
+    }
+
     /// Whether a condition holds, if that is known.
     pub fn truth(self) -> Option<bool> {
         self.bits().map(|bits| bits != 0)

@@ -17,7 +17,7 @@ use rustc_hash::FxHashMap;
 
 use self::counter::Counter;
 pub use self::integers::Range;
-pub(super) use self::interval::Assume;
+pub(crate) use self::interval::Assume;
 pub use self::interval::Interval;
 use super::trips::Loop;
 use super::{FunctionAnalyses, equal_but_for_padding};

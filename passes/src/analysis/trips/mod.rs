@@ -171,6 +171,33 @@ impl Loop<'_> {
         None
     }
 
+    /// For each entry, the bits of those of the `watched` values that are constants in it. `None`
+    /// unless constants decide every exit in every iteration, and end the loop within `most` trips.
+    pub fn trace(
+        self,
+        watched: &[Value],
+        most: u32,
+        steps: &mut usize,
+    ) -> Option<Vec<Vec<Option<u32>>>> {
+        let outside = |value| self.constant_or_any(value, self.function.constant_bits(value));
+        let mut run = Simulation::new(self, Domain::Constants, &outside);
+        let mut entries = Vec::new();
+        for _ in 0..=most {
+            let paths = run.paths();
+            if paths.may_repeat() && paths.may_leave {
+                break;
+            }
+            entries.push(watched.iter().map(|&it| run.interval(it).bits()).collect());
+            if !paths.may_repeat() {
+                return Some(entries);
+            }
+            if !run.advance(&paths, steps) {
+                break;
+            }
+        }
+        None
+    }
+
     /// The intervals, over all iterations, of those of the header's parameters that stay bounded.
     pub(super) fn param_intervals(
         self,

@@ -14,7 +14,7 @@ use hlslc_vsir::{BlockId, Function, Hint, JumpKind, Terminator};
 
 use super::needs::Need;
 use super::{Constants, Unroller};
-use crate::analysis::{Exit, Interval, Loop, Trips};
+use crate::analysis::{ArrayBounds, Exit, Interval, Loop, Trips};
 use crate::optimise::rebuild::Unrolling;
 
 impl<'a> Unroller<'a> {
@@ -35,16 +35,12 @@ impl<'a> Unroller<'a> {
         let need = self.needs[head.index()];
         // On a target with only static loops, a loop of unknown length is left for it to run.
         let takes_upper_bound = need.is_forced() || (need == Need::Literal && self.target.loops);
-        let limits = (most_trips, takes_upper_bound);
-        let trips = crate::analysis::count_trips(
-            self.program,
-            function,
-            subject.nesting,
-            head,
-            limits,
-            outside,
-            &mut self.steps_left,
-        );
+        let array_bounds = if takes_upper_bound {
+            ArrayBounds::Use
+        } else {
+            ArrayBounds::Ignore
+        };
+        let trips = subject.trip_count(most_trips, array_bounds, outside, &mut self.steps_left);
         let by_constants = combine_with_attribute(function, head, trips);
 
         // With one plain exit, a count by constants is exact. With more, another may come sooner.
