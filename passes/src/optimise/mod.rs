@@ -42,6 +42,8 @@ pub const PASSES: &[Pass] = &[
     memory::forward::PASS,
     memory::write_backs::PASS,
     memory::overwritten::PASS,
+    memory::shared::PASS,
+    memory::unread::PASS,
     promote::PASS,
     indices::BY_RANGE,
     narrow::single_trips::PASS,
@@ -68,14 +70,16 @@ pub const PASSES: &[Pass] = &[
 // The first `repeat` is a cycle: unrolling makes indices constant, which frees arrays, which may
 // make more trip counts and conditions constant.
 const GENERIC: &str = "inline, propagate-precise, merge-returns, \
-    repeat(forward-stores, drop-write-backs, drop-overwritten-stores, promote-variables, \
+    repeat(forward-stores, forward-shared-stores, drop-unread-fields, \
+        drop-write-backs, drop-overwritten-stores, promote-variables, \
         settle-index-checks, mark-single-trips, narrow, simplify, dce, \
         find-bad-indices, predicate-loops, unroll), \
     prune, index-by-select, repeat(chain-switches, flatten, simplify, dce, limit-nesting), \
     zero-undefined, hoist, find-legacy-textures, checks";
 
 const GENERIC_UNOPTIMISED: &str = "inline, propagate-precise, merge-returns, \
-    repeat(forward-stores, drop-write-backs, promote-variables, simplify, dce, \
+    repeat(forward-stores, forward-shared-stores<required>, \
+        drop-write-backs, promote-variables, simplify, dce, \
         find-bad-indices, predicate-loops, unroll<trips=0>), \
     prune<required>, index-by-select, repeat(chain-switches, flatten<cost=0>, simplify, dce, limit-nesting), \
     zero-undefined, find-legacy-textures, checks";

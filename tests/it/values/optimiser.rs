@@ -401,3 +401,41 @@ fn a_case_outside_the_range_of_its_selector_goes() {
         assert_eq!(count_in_listing("ps_5_0", &text, "ld_"), loads);
     }
 }
+
+#[test]
+fn model_4_takes_a_second_shared_array_if_a_thread_reads_only_its_own_stores() {
+    let verdict = |body: &str| {
+        let text = format!(
+            "RWStructuredBuffer<uint> q; groupshared uint own[4], other[4];
+            [numthreads(4, 1, 1)] void main(uint t : SV_GroupIndex) {{
+                own[t] = u.x; other[t] = t; GroupMemoryBarrierWithGroupSync(); {body} q[t] += other[3 - t];
+            }}"
+        );
+        refusal("cs_4_0", &text)
+    };
+    assert_eq!(verdict("q[t] = own[t];"), None);
+    assert_eq!(
+        verdict("for (uint k = 0; k < u.y; k++) q[k] = own[t];"),
+        None
+    );
+    assert_eq!(verdict("q[t] = own[3 - t];"), Some(4587));
+    assert_eq!(verdict("if (u.y) own[t] = 5; q[t] = own[t];"), Some(4587));
+}
+
+#[test]
+fn shared_memory_that_another_thread_may_have_written_is_loaded_again() {
+    let loads = |between: &str| {
+        let text = kernel(&format!(
+            "items[t].score = a.x; {between} q[t].score = items[t].score;"
+        ));
+        count_in_listing("cs_5_0", &text, "ld_structured")
+    };
+    assert_eq!(loads("GroupMemoryBarrierWithGroupSync();"), 0);
+    assert_eq!(loads("items[u.x].score = 1;"), 1);
+    assert_eq!(
+        loads("GroupMemoryBarrierWithGroupSync(); items[t ^ 1].weight = 1;"),
+        0
+    );
+    let swap = "GroupMemoryBarrierWithGroupSync(); items[t ^ 1].score = 1; GroupMemoryBarrierWithGroupSync();";
+    assert_eq!(loads(swap), 1);
+}

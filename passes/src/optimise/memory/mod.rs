@@ -1,8 +1,10 @@
 //! The passes that remove loads and stores whose outcome is known, and the addresses that they
-//! compare. Each looks at straight code only, and remembers a bounded number of accesses.
+//! compare. None follows a value round a loop.
 
 pub(super) mod forward;
 pub(super) mod overwritten;
+pub(super) mod shared;
+pub(super) mod unread;
 mod words;
 pub(super) mod write_backs;
 

@@ -15,7 +15,7 @@ pub(in crate::optimise) const FIRST_WORD: usize = 3;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Address {
     pub handle: Value,
-    element: Value,
+    pub element: Value,
     /// The computed part of the byte offset, if it has one.
     base: Value,
     /// The constant part.
