@@ -223,6 +223,7 @@ diagnostics! {
     MisplacedPatch = 3658: "A function cannot take this patch.",
     PatchMismatch = 3659: "The functions of a hull shader disagree about a patch.",
     InterlockedNotInProfile = 3660: "The profile has no interlocked operations.",
+    GradientOfUavValue = 3662: "A derivative depends on what is read from a UAV.",
     BarrierInVaryingFlow = 3663: "A barrier is under a condition that varies between threads.",
     BarrierNotInProfile = 3664: "The profile has no such barrier.",
     TypedUavNotInProfile = 3666: "The profile has no typed UAVs.",

@@ -17,7 +17,7 @@ pub use nesting::Nesting;
 pub(crate) use ranges::Assume;
 pub use ranges::{Interval, Range, Ranges};
 pub use trips::{ArrayBounds, Exit, Loop, Trips, count_trips, split_offset};
-pub use uniformity::{Among, Uniformity};
+pub use uniformity::{Among, Arrays, Uniformity};
 pub use uses::{Use, UseLists, Uses};
 
 /// Whether two side tables are equal once the shorter is filled up with `padding`. A table stays

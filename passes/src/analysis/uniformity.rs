@@ -11,7 +11,7 @@ use hlslc_vsir::{
     BlockId, Cfg, Effect, Function, InstId, JumpKind, Op, Program, Terminator, Traits, Value,
 };
 
-use super::{Nesting, equal_but_for_padding};
+use super::{FunctionAnalyses, Nesting, equal_but_for_padding};
 
 /// The invocations that are compared.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -28,6 +28,13 @@ pub enum Among {
 
 impl Among {
     pub(super) const ALL: [Self; 3] = [Self::Quad, Self::ThreadGroup, Self::Any];
+}
+
+/// Whether what is stored to a variable marks the loads from it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Arrays {
+    Follow,
+    Stop,
 }
 
 /// What varies in one function that has no calls.
@@ -51,28 +58,30 @@ impl Uniformity {
         nesting: &Nesting,
         among: Among,
     ) -> Self {
-        let instructions = function.insts.iter();
-        let sources = instructions.map(|(id, _)| is_source(program, function, id, among));
-        let mut sweep = Sweep {
+        let is_source = |id| is_source(program, function, id, among);
+        let mut sweep = Sweep::new(program, function, cfg, nesting, is_source);
+        sweep.continues_stay_together = among == Among::Quad && program.profile.is_d3d9();
+        sweep.run()
+    }
+
+    /// What depends on the instructions that are `is_source`, through data or control flow.
+    pub fn spread(
+        program: &Program,
+        function: &Function,
+        analyses: &FunctionAnalyses,
+        is_source: &dyn Fn(InstId) -> bool,
+        arrays: Arrays,
+    ) -> Self {
+        let cfg = analyses.cfg(function);
+        let mut sweep = Sweep::new(
+            program,
             function,
             cfg,
-            nesting,
-            continues_stay_together: among == Among::Quad && program.profile.is_d3d9(),
-            found: Self {
-                values: sources.collect(),
-                constructs: vec![false; function.blocks.len()],
-            },
-            variables: vec![false; program.variables.len()],
-            has_marked: true,
-        };
-        while std::mem::take(&mut sweep.has_marked) {
-            for (block, _) in function.blocks.iter() {
-                sweep.visit_params(block);
-                sweep.visit_instructions(block);
-                sweep.visit_terminator(block);
-            }
-        }
-        sweep.found
+            analyses.nesting(function),
+            is_source,
+        );
+        sweep.arrays = arrays;
+        sweep.run()
     }
 
     /// Whether a value may differ between invocations.
@@ -130,6 +139,7 @@ struct Sweep<'a> {
     nesting: &'a Nesting,
     /// Direct3D 9 has no `continue`: it becomes selects, so the pixels of a quad do not part there.
     continues_stay_together: bool,
+    arrays: Arrays,
     found: Uniformity,
     /// By variable: what it holds may vary.
     variables: Vec<bool>,
@@ -142,7 +152,40 @@ fn mark(flag: &mut bool) -> bool {
     !std::mem::replace(flag, true)
 }
 
-impl Sweep<'_> {
+impl<'a> Sweep<'a> {
+    fn new(
+        program: &Program,
+        function: &'a Function,
+        cfg: &'a Cfg,
+        nesting: &'a Nesting,
+        is_source: impl Fn(InstId) -> bool,
+    ) -> Self {
+        Self {
+            function,
+            cfg,
+            nesting,
+            continues_stay_together: false,
+            arrays: Arrays::Follow,
+            found: Uniformity {
+                values: function.insts.iter().map(|(id, _)| is_source(id)).collect(),
+                constructs: vec![false; function.blocks.len()],
+            },
+            variables: vec![false; program.variables.len()],
+            has_marked: true,
+        }
+    }
+
+    fn run(mut self) -> Uniformity {
+        while std::mem::take(&mut self.has_marked) {
+            for block in self.function.block_ids() {
+                self.visit_params(block);
+                self.visit_instructions(block);
+                self.visit_terminator(block);
+            }
+        }
+        self.found
+    }
+
     fn visit_params(&mut self, block: BlockId) {
         let function = self.function;
         // Invocations that have parted come with the arguments of different jumps, so a parameter
@@ -166,7 +209,9 @@ impl Sweep<'_> {
         for &id in &function[block].insts {
             let mut varies = function.args(id).iter().any(|&arg| self.found.varies(arg));
             match function[id].op {
-                Op::Load { variable, .. } => varies |= self.variables[variable.index()],
+                Op::Load { variable, .. } if self.arrays == Arrays::Follow => {
+                    varies |= self.variables[variable.index()]
+                }
                 // A store that only some invocations run makes the variable vary too.
                 Op::Store { variable, .. } if varies || self.is_in_divergent_flow(block) => {
                     self.has_marked |= mark(&mut self.variables[variable.index()]);

@@ -62,6 +62,7 @@ pub const PASSES: &[Pass] = &[
     check::loops::PASS,
     check::barriers::DROP,
     check::barriers::CHECK,
+    check::gradients::PASS,
     check::values::PASS,
     merge_tests::PASS,
     narrow::AFTER_BINDING,
@@ -84,7 +85,7 @@ const GENERIC_UNOPTIMISED: &str = "inline, propagate-precise, merge-returns, \
     prune<required>, index-by-select, repeat(chain-switches, flatten<cost=0>, simplify, dce, limit-nesting), \
     zero-undefined, find-legacy-textures, checks";
 
-const CHECKS: &str = "check-loops, drop-idle-barriers, check-barriers, diagnose";
+const CHECKS: &str = "check-loops, drop-idle-barriers, check-barriers, check-gradients, diagnose";
 
 /// The pipelines of this folder.
 pub const PIPELINES: &[(&str, &str)] = &[

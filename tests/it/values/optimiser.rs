@@ -439,3 +439,55 @@ fn shared_memory_that_another_thread_may_have_written_is_loaded_again() {
     let swap = "GroupMemoryBarrierWithGroupSync(); items[t ^ 1].score = 1; GroupMemoryBarrierWithGroupSync();";
     assert_eq!(loads(swap), 1);
 }
+
+#[test]
+fn a_barrier_must_not_depend_on_a_race() {
+    let verdict = |body: &str| {
+        let text = kernel(&format!("items[t].weight = q[t].weight; {body}"));
+        let text = text.replace("SYNC", "GroupMemoryBarrierWithGroupSync()");
+        refusal("cs_5_0", &text)
+    };
+    assert_eq!(
+        verdict("if (items[0].weight) SYNC; q[t].score = 1;"),
+        Some(3663)
+    );
+    assert_eq!(
+        verdict("if (items[0].weight) return; SYNC; q[t].score = 1;"),
+        Some(4026)
+    );
+    let looping = |end: &str| {
+        format!("SYNC; while (items[0].weight) {{ SYNC; items[t].weight = q[t + 1].score; {end} }}")
+    };
+    assert_eq!(verdict(&looping("")), Some(3663));
+    assert_eq!(verdict(&looping("SYNC;")), None);
+    assert_eq!(
+        verdict("SYNC; if (t == 0) items[1].weight = 4; if (items[0].weight) SYNC;"),
+        None
+    );
+}
+
+#[test]
+fn a_derivative_must_not_depend_on_a_uav() {
+    let verdict = |body: &str| {
+        let text = format!(
+            "RWTexture2D<float> q; Texture2D t; SamplerState s;
+            float4 main(float4 p : P) : SV_Target {{ float v = q[j.xy]; {body} }}"
+        );
+        refusal("ps_5_0", &text)
+    };
+    for body in [
+        "return ddx(v);",
+        "return t.Sample(s, v * p.xy);",
+        "[branch] if (v) p.x = p.y; return ddx(p.x);",
+        "[branch] if (v) return t.Sample(s, p.xy * 2); return 0;",
+    ] {
+        assert_eq!(verdict(body), Some(3662), "{body}");
+    }
+    for body in [
+        "return t.SampleGrad(s, v, v, v);",
+        "[branch] if (v) return ddx(p.x); return 0;",
+        "ddx(v); return v;",
+    ] {
+        assert_eq!(verdict(body), None, "{body}");
+    }
+}

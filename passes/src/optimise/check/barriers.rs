@@ -5,7 +5,8 @@
 use hlslc_common::{Diag, ShaderKind};
 use hlslc_vsir::{Barrier, BlockId, Function, InstId, Op, Program, Terminator};
 
-use crate::analysis::{Among, FunctionAnalyses, Preserved};
+use super::races::find_racing_loads;
+use crate::analysis::{Among, Arrays, FunctionAnalyses, Preserved, Uniformity};
 use crate::optimise::{function_ids, is_shared_memory};
 use crate::{Context, Outcome, Pass};
 
@@ -50,8 +51,8 @@ fn drop_idle(program: &mut Program, context: &mut Context<'_>) -> Outcome {
 fn check(program: &mut Program, context: &mut Context<'_>) -> Outcome {
     for (id, function) in program.functions.iter() {
         for barrier in find_divergent(program, function, context.analyses.of(id)) {
-            let message = "a barrier must not be under a condition that varies between threads \
-                or is read from a UAV";
+            let message = "a barrier must not be under a condition that varies between threads, \
+                is read from a UAV, or is read from shared memory while that may be written";
             let span = function[barrier.inst].span;
             context.diagnostics.error(span, barrier.fault, message);
         }
@@ -84,7 +85,16 @@ fn find_divergent(
         return found;
     }
     let nesting = analyses.nesting(function);
-    let uniformity = analyses.uniformity(program, function, Among::ThreadGroup);
+    let mut uniformity = analyses.uniformity(program, function, Among::ThreadGroup);
+    // That takes all threads to read the same from one address of shared memory, which a race undoes.
+    let racing = find_racing_loads(program, function, analyses);
+    let with_races;
+    if !racing.is_empty() {
+        let varies =
+            |id: InstId| uniformity.varies(id.lane(0)) || racing.binary_search(&id).is_ok();
+        with_races = Uniformity::spread(program, function, analyses, &varies, Arrays::Follow);
+        uniformity = &with_races;
+    }
     let mut some_have_returned = false;
     for (id, block) in function.blocks.iter() {
         let fault = if some_have_returned {

@@ -2,5 +2,7 @@
 //! proved dead gives none of them, as in FXC.
 
 pub(super) mod barriers;
+pub(super) mod gradients;
 pub(super) mod loops;
+mod races;
 pub(super) mod values;
