@@ -215,3 +215,17 @@ fn an_index_that_may_never_be_applied_is_accepted() {
     let sum = "float t[4] = { a }, s = 0; [unroll] for (int k = 0; k < 6; k++) if (k < three) s += t[k]; return s;";
     floats(2, &[(sum, &[0.5 - 1.25 + 2.0])]);
 }
+
+#[test]
+fn a_loop_that_model_3_cannot_keep_is_unrolled_if_it_runs_once() {
+    let verdict = |step: u32| {
+        let text = format!(
+            "sampler s; float4 main() : COLOR {{ float4 r = 0;
+            [loop] for (int k = 0; k < 1 + (a.y > 0.5); k += {step}) r += tex2D(s, a.xy * k);
+            return r; }}"
+        );
+        refusal("ps_3_0", &text)
+    };
+    assert_eq!(verdict(2), None);
+    assert_eq!(verdict(1), Some(3531));
+}
