@@ -3,6 +3,7 @@
 //! those. Two comments change that: after `// shows: declarations` the snapshot holds those too, and
 //! after `// error: X1234` the passes must refuse the file with that code.
 
+mod optimiser;
 mod pipelines;
 
 use std::collections::BTreeSet;
