@@ -76,6 +76,13 @@ pub fn vsir(text: &str) {
     }
 }
 
+/// What parses as a whole pipeline must also parse as a list to insert.
+pub fn pipeline(text: &str) {
+    let whole = hlslc::Workbench::new().pipeline(text);
+    let inserted = hlslc::Workbench::new().insert_after("generic", text);
+    assert!(whole.is_err() || inserted.is_ok());
+}
+
 fn read(bytes: &[u8]) {
     orderly(hlslc::disassemble(bytes, Default::default()));
     orderly(hlslc::reflect(bytes));
