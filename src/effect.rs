@@ -4,7 +4,7 @@ use hlslc_backend_fx::{self as fx, Host, ShaderJob};
 use hlslc_common::{Diagnostic, Diagnostics, Reported};
 use hlslc_hir::{ExprId, Module, StructId, TypeId, VariableId};
 use hlslc_lower::layout::{self, Packing};
-use hlslc_lower::{Settings, lower_expression, lower_function};
+use hlslc_lower::{lower_expression, lower_function};
 use hlslc_passes::preshader;
 use hlslc_vsir::Program;
 use tracing::info_span;
@@ -67,13 +67,15 @@ impl Compiler<'_> {
         diagnostics: &mut Diagnostics,
     ) -> Result<Vec<u8>, Reported> {
         let mut program = info_span!("lower").in_scope(|| {
-            lower_function(
-                self.module,
-                shader.function,
-                shader.arguments,
-                Settings::new(job.profile, job.flags),
-                diagnostics,
-            )
+            job.lower_with(diagnostics, |settings, diagnostics| {
+                lower_function(
+                    self.module,
+                    shader.function,
+                    shader.arguments,
+                    settings,
+                    diagnostics,
+                )
+            })
         })?;
         if preshader == Preshader::With {
             preshader::request(&mut program);
@@ -111,12 +113,9 @@ impl Host for Compiler<'_> {
         expression: ExprId,
         diagnostics: &mut Diagnostics,
     ) -> Result<Program, Reported> {
-        let mut program = lower_expression(
-            self.module,
-            expression,
-            Settings::new(self.job.profile, self.job.flags),
-            diagnostics,
-        )?;
+        let mut program = self.job.lower_with(diagnostics, |settings, diagnostics| {
+            lower_expression(self.module, expression, settings, diagnostics)
+        })?;
         self.job.prepare_for_loader(&mut program, diagnostics)?;
         Ok(program)
     }

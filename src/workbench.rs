@@ -6,13 +6,16 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use hlslc_common::{Diag, Diagnostics, OptimisationLevel, Reported, Span};
 use hlslc_passes::Context;
-use hlslc_passes::manager::{self, Edit, LEVELS, Manager, Observer, Pipeline};
+use hlslc_passes::manager::{self, Edit, LEVELS, Manager, Objection, Observer, Pipeline};
 use hlslc_vsir::{Program, Stage};
 
 use crate::pass::Pass;
 use crate::stored::check_version;
 
 type MakeObserver = Box<dyn Fn(&Program) -> Box<dyn Observer> + Send + Sync>;
+
+/// Compares a program from plain lowering, if that gives one, with the one from the usual lowering.
+type LoweringCheck = fn(Option<&Program>, &Program) -> Result<(), Objection>;
 
 /// Why text is no pipeline, or an edit is impossible.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -61,9 +64,11 @@ pub struct Workbench {
     edits: Vec<TrackedEdit>,
     verify: Option<bool>,
     bisect: Option<usize>,
+    plain_lowering: bool,
     /// See [`Self::cache_key`]. Each line stands for one call that changed the pipelines.
     changes: String,
     pub(crate) observer: Option<MakeObserver>,
+    pub(crate) lowering_check: Option<LoweringCheck>,
 }
 
 impl Workbench {
@@ -125,9 +130,19 @@ impl Workbench {
     }
 
     /// Skips the optional work of each shader's passes after the first `count` that have any.
+    /// A count of 0 also brings [`plain_lowering`](Self::plain_lowering).
     #[must_use]
     pub fn bisect(mut self, count: usize) -> Self {
         self.bisect = Some(count);
+        self
+    }
+
+    /// Lowering usually folds constants and inlines simple calls as it goes. This leaves both to the
+    /// passes, where they can be watched.
+    #[must_use]
+    pub fn plain_lowering(mut self) -> Self {
+        self.note_change("plain lowering");
+        self.plain_lowering = true;
         self
     }
 
@@ -180,6 +195,10 @@ impl Workbench {
 
     pub(crate) fn changes_pipelines(&self) -> bool {
         self.list.is_some() || !self.edits.is_empty()
+    }
+
+    pub(crate) fn lowers_plainly(&self) -> bool {
+        self.plain_lowering || self.bisect == Some(0)
     }
 
     pub(crate) fn verifies(&self) -> bool {

@@ -4,6 +4,7 @@
 //! and VSIR text in [`vsir`], both before the pipeline.
 
 mod job;
+mod lowering;
 mod passes;
 mod progress;
 mod translate;

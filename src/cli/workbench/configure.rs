@@ -21,7 +21,9 @@ pub fn watching(
     let select = |option: &'static str, names: &[String]| {
         let outside = || context.passes.iter().map(|pass| &pass.listed);
         let is_known = |name: &String| {
-            name == Selection::ALL || manager::passes().chain(outside()).any(|it| it.name == name)
+            name == Selection::ALL
+                || (name == Selection::LOWERING && option == "--check-passes")
+                || manager::passes().chain(outside()).any(|it| it.name == name)
         };
         match names.iter().find(|name| !is_known(name)) {
             Some(name) => Err(CommandError::UnknownPass {
@@ -59,7 +61,7 @@ pub fn workbench(
     };
     let in_file = file.as_ref().map(|file| file.source().text());
     let pipeline = in_file.or(options.passes.as_deref()).or(fallback);
-    let is_changed = pipeline.is_some() || options.edits_pipelines();
+    let is_changed = pipeline.is_some() || options.edits_pipelines() || options.plain_lowering;
     let is_watched = watching.is_wanted() || options.verify;
     if !is_changed && !is_watched {
         return Ok(None);
@@ -73,6 +75,9 @@ pub fn workbench(
         workbench = workbench.pipeline(text)?;
     }
     workbench = with_edits(workbench, options)?;
+    if options.plain_lowering {
+        workbench = workbench.plain_lowering();
+    }
     if let Some(count) = options.opt_bisect {
         workbench = workbench.bisect(count);
     }

@@ -44,6 +44,9 @@ pub struct WorkbenchOptions {
     /// Skip a shader's optional passes after the Nth
     #[arg(long, value_name = "N")]
     pub opt_bisect: Option<usize>,
+    /// Leave to the passes what lowering folds and inlines as it goes
+    #[arg(long)]
+    pub plain_lowering: bool,
     /// Interpret the shader around each pass, or only these, and name the first that changes a
     /// result
     #[arg(long, value_name = "PASS", value_delimiter = ',')]

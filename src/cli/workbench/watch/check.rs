@@ -61,6 +61,16 @@ impl Checker {
     }
 }
 
+/// Checks lowering's own folding and inlining as if they were a pass on the `plain` program.
+pub fn check_lowering(plain: Option<&Program>, usual: &Program) -> Result<(), Objection> {
+    let mut checker = Checker::new(&Selection::default(), &super::title(usual));
+    match plain {
+        Some(plain) => checker.check(Selection::LOWERING, plain, usual)?,
+        None => checker.note_unchecked(Selection::LOWERING, "plain lowering fails".into()),
+    }
+    Ok(())
+}
+
 impl Observer for Checker {
     fn before(&mut self, instance: &Instance, program: &Program) {
         let pass = &instance.pass;

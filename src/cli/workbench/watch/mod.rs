@@ -28,6 +28,9 @@ impl Selection {
     /// The name that stands for every pass.
     pub const ALL: &str = "all";
 
+    /// What `--check-passes` calls the folding and inlining that lowering does.
+    pub const LOWERING: &str = "lower";
+
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
@@ -69,7 +72,10 @@ impl Watching {
     }
 
     /// Has `workbench` do all this, and leave a reproducer when a pass fails.
-    pub fn attach(self: Arc<Self>, workbench: Workbench) -> Workbench {
+    pub fn attach(self: Arc<Self>, mut workbench: Workbench) -> Workbench {
+        if self.check.has(Selection::LOWERING) {
+            workbench.lowering_check = Some(check::check_lowering);
+        }
         crate::internal::observe(workbench, move |program| Box::new(self.observers(program)))
     }
 

@@ -48,6 +48,41 @@ fn insertions_keep_the_order_of_the_command_line_and_may_replace_a_pass() {
 }
 
 #[test]
+fn plain_lowering_leaves_folding_and_inlining_to_the_passes() {
+    let source = "float twice(float x) { return x + x; }
+        float main() : SV_Target { float one = 1; return twice(one * 3); }";
+    let project = Project::new(&[("a.hlsl", source)]);
+    let lowered = |option| {
+        let line = format!("-T ps_5_0 a.hlsl --emit lowered {option}");
+        project.succeed(&line).stdout
+    };
+    assert_has(&lowered(""), "6.0");
+    for option in ["--plain-lowering", "--opt-bisect 0"] {
+        assert_has(&lowered(option), "fmul");
+        assert_has(&lowered(option), "call @twice");
+    }
+    let run = project.succeed("-T ps_5_0 a.hlsl --check-passes=lower --time-passes -Fo out");
+    assert_has(&run.stderr, "check-passes");
+}
+
+#[test]
+fn a_remark_says_at_its_line_what_became_of_a_loop() {
+    let source = "float main(float x : X) : SV_Target {
+        [unroll] for (int i = 0; i < 3; i++) x = sin(x);
+        return x; }";
+    let project = Project::new(&[("a.hlsl", source)]);
+    let remarks = |passes| {
+        let line = format!("-T ps_5_0 a.hlsl -Fo out --remarks={passes}");
+        project.succeed(&line).stderr
+    };
+    let of_unroll = remarks("unroll");
+    let line = of_unroll.lines().nth(1).unwrap();
+    assert!(line.starts_with("a.hlsl(2,"), "{of_unroll}");
+    assert_has(line, "remark: unroll: ");
+    assert_eq!(remarks("hoist"), "");
+}
+
+#[test]
 fn impossible_edits_are_refused() {
     let project = project();
     for (option, reason) in [
