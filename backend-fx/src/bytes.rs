@@ -8,14 +8,20 @@ use hlslc_dxbc::Damage;
 /// How deeply a reader follows structs within structs.
 pub(crate) const DEEPEST_TYPE: u32 = 64;
 
-/// Offsets let a small file name one record many times, so reading is metered.
+/// How many more bytes a reader may take. A small file can point to one record many times, so
+/// without a limit it could take any amount of time and memory.
 #[derive(Debug)]
 pub(crate) struct Budget(Cell<usize>);
 
 impl Budget {
-    /// Enough to read any honest file of `size` bytes.
+    /// Enough to read any well-formed file of `size` bytes.
     pub fn for_size(size: usize) -> Self {
-        Self(Cell::new(size.saturating_mul(64).saturating_add(1 << 16)))
+        const READS_OF_EACH_BYTE: usize = 64;
+        const LEAST: usize = 1 << 16;
+        Self(Cell::new(
+            size.saturating_mul(READS_OF_EACH_BYTE)
+                .saturating_add(LEAST),
+        ))
     }
 }
 
@@ -62,14 +68,13 @@ impl<'a> Cursor<'a> {
     }
 
     pub fn bytes(&mut self, length: usize) -> Result<&'a [u8], Damage> {
-        let bytes = self
-            .rest()
-            .get(..length)
-            .ok_or_else(|| self.damage("data runs past the end"))?;
-        let left = self.budget.0.get().checked_sub(length);
-        self.budget
-            .0
-            .set(left.ok_or_else(|| self.damage("records refer to each other too often"))?);
+        let Some(bytes) = self.rest().get(..length) else {
+            return Err(self.damage("data runs past the end"));
+        };
+        let Some(left) = self.budget.0.get().checked_sub(length) else {
+            return Err(self.damage("records refer to each other too often"));
+        };
+        self.budget.0.set(left);
         self.at += length;
         Ok(bytes)
     }
@@ -120,6 +125,15 @@ impl<'a> Cursor<'a> {
         (0..count).map(|_| read(self)).collect()
     }
 
+    /// Reads a count, and then that many records.
+    pub fn counted_list<T>(
+        &mut self,
+        read: impl FnMut(&mut Self) -> Result<T, Damage>,
+    ) -> Result<Vec<T>, Damage> {
+        let count = self.word()?;
+        self.list(count, read)
+    }
+
     /// The text up to the next NUL, or to the end of the part.
     pub fn text(&mut self) -> Result<String, Damage> {
         let rest = self.rest();
@@ -161,16 +175,26 @@ impl Section {
         at
     }
 
+    /// Appends `bytes`, after their length.
+    pub fn sized_bytes(&mut self, bytes: &[u8]) -> u32 {
+        let at = self.words(&[bytes.len() as u32]);
+        self.bytes(bytes);
+        at
+    }
+
+    /// Appends `text` and a NUL.
     pub fn text(&mut self, text: &str) -> u32 {
         let at = self.bytes(&text::to_bytes(text));
         self.0.push(0);
         at
     }
 
+    /// Pads with zeros to a whole number of words.
     pub fn align(&mut self) {
         self.0.resize(self.0.len().next_multiple_of(4), 0);
     }
 
+    /// Overwrites the word at `at`.
     pub fn set(&mut self, at: u32, word: u32) {
         self.0[at as usize..][..4].copy_from_slice(&word.to_le_bytes());
     }

@@ -13,42 +13,35 @@ pub fn texture_shader(
     program: &Program,
     diagnostics: &mut Diagnostics,
 ) -> Result<Vec<u8>, Reported> {
-    let has_no_place = |element: &&Element| {
-        let names: &[&str] = if element.port == Port::Input {
-            &["POSITION", "PSIZE"]
-        } else {
-            &["COLOR"]
-        };
-        element.index != 0
-            || !names
-                .iter()
-                .any(|name| element.semantic.eq_ignore_ascii_case(name))
-    };
-    let elements = || program.elements.iter().map(|(_, element)| element);
-    if let Some(Element {
-        semantic,
-        index,
-        span,
-        ..
-    }) = elements().find(has_no_place)
-    {
-        let message = format!(
-            "a texture shader reads POSITION and PSIZE and writes COLOR; it has no {semantic}{index} here"
-        );
-        return Err(diagnostics.error(*span, Diag::InvalidSemantic, message));
+    let mut has_output = false;
+    for (_, element) in program.elements.iter() {
+        if !suits_texture_shader(element) {
+            let message = format!(
+                "a texture shader reads POSITION and PSIZE and writes COLOR; it has no {}{} here",
+                element.semantic, element.index
+            );
+            return Err(diagnostics.error(element.span, Diag::InvalidSemantic, message));
+        }
+        has_output |= element.port == Port::Output;
     }
-    if !elements().any(|element| element.port == Port::Output) {
-        return Err(diagnostics.error(
-            Span::default(),
-            Diag::Effect,
-            "a texture shader must write COLOR",
-        ));
+    if !has_output {
+        let message = "a texture shader must write COLOR";
+        return Err(diagnostics.error(Span::default(), Diag::Effect, message));
     }
     let results = Results {
-        place: &|_, lane| lane..lane + 1,
+        destination: &|_, lane| lane..lane + 1,
         conversion: None,
     };
-    select(program, Purpose::Texture, &results, diagnostics).map(|code| code.to_bytes())
+    let code = select(program, Purpose::Texture, &results, diagnostics)?;
+    Ok(code.to_bytes())
+}
+
+fn suits_texture_shader(element: &Element) -> bool {
+    let is = |semantic| element.index == 0 && element.semantic.eq_ignore_ascii_case(semantic);
+    match element.port {
+        Port::Input => is("POSITION") || is("PSIZE"),
+        _ => is("COLOR"),
+    }
 }
 
 /// The bytecode of `shader`, which was written from `program`, with the preshader if there is one.
@@ -66,27 +59,18 @@ pub fn attach_preshader(
     else {
         return Ok(shader.encode());
     };
-    let place = |element: ElementId, lane: u32| {
-        let name = &preshader.elements[element].name;
-        let resource = program
-            .resources
-            .iter()
-            .find(|(_, resource)| resource.name == *name);
-        let offset = resource
-            .and_then(|(_, resource)| resource.register)
-            .map(|register| register * 4 + lane);
-        offset.map_or(0..0, |offset| offset..offset + 1)
+    let destination = |element: ElementId, lane: u32| {
+        let Some(register) = register_of(program, &preshader.elements[element].name) else {
+            return 0..0;
+        };
+        let offset = register * 4 + lane;
+        offset..offset + 1
     };
-    let data = select(
-        preshader,
-        Purpose::Preshader,
-        &Results {
-            place: &place,
-            conversion: None,
-        },
-        diagnostics,
-    )?
-    .to_bytes();
+    let results = Results {
+        destination: &destination,
+        conversion: None,
+    };
+    let data = select(preshader, Purpose::Preshader, &results, diagnostics)?.to_bytes();
     if data.len() > Comment::CAPACITY {
         let message = format!(
             "the preshader takes {} bytes, and {} fit",
@@ -100,6 +84,12 @@ pub fn attach_preshader(
         data,
     });
     Ok(shader.encode())
+}
+
+/// The register of the resource called `name`. One that the shader no longer reads has none.
+fn register_of(program: &Program, name: &str) -> Option<u32> {
+    let (_, resource) = program.resources.iter().find(|(_, it)| it.name == name)?;
+    resource.register
 }
 
 /// The preshader that a Direct3D 9 shader carries, if it carries one.

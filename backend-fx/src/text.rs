@@ -9,6 +9,9 @@ use hlslc_dxbc::Damage;
 /// Lists the bytecode of one shader.
 pub type ListShader<'a> = &'a dyn Fn(&[u8]) -> Result<String, Damage>;
 
+/// The columns of one level of indentation.
+pub(crate) const INDENT: usize = 4;
+
 /// Text that is written line by line.
 #[derive(Debug, Default)]
 pub(crate) struct Lines {
@@ -19,13 +22,17 @@ pub(crate) struct Lines {
 impl Lines {
     /// Continues the current line.
     pub fn add(&mut self, text: impl Display) {
-        // Writing to a string cannot fail.
-        let _ = write!(self.text, "{text}");
+        write!(self.text, "{text}").expect("writing to a string cannot fail");
+    }
+
+    /// The columns before a line at the current depth.
+    pub fn indentation(&self) -> usize {
+        self.depth * INDENT
     }
 
     /// Starts a line at the current depth.
     pub fn start(&mut self, text: impl Display) {
-        self.add(format_args!("{:1$}{text}", "", self.depth * 4));
+        self.add(format_args!("{:1$}{text}", "", self.indentation()));
     }
 
     pub fn line(&mut self, text: impl Display) {
@@ -33,6 +40,7 @@ impl Lines {
         self.text.push('\n');
     }
 
+    /// Adds the line that starts an indented part.
     pub fn open(&mut self, bracket: &str) {
         self.line(bracket);
         self.depth += 1;
@@ -47,7 +55,9 @@ impl Lines {
     /// Adds the lines of `text`, one level deeper.
     pub fn nested(&mut self, text: &str) {
         self.depth += 1;
-        text.lines().for_each(|line| self.line(line));
+        for line in text.lines() {
+            self.line(line);
+        }
         self.depth -= 1;
     }
 
@@ -68,6 +78,11 @@ pub(crate) fn printable(text: &str) -> String {
         escaped_byte(character).map_or_else(|| character.to_string(), |byte| format!("\\{byte:o}"))
     };
     text.chars().map(spell).collect()
+}
+
+/// The letter of a register's component, given its offset in lanes from the start of any register.
+pub(crate) fn component_letter(lane: u32) -> char {
+    ['x', 'y', 'z', 'w'][lane as usize % 4]
 }
 
 /// The items, with commas between them.

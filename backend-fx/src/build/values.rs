@@ -1,13 +1,10 @@
-//! What both families of formats ask about the expressions of an effect.
+//! What both families of formats ask about the types and expressions of an effect's source.
 
-use hlslc_common::arithmetic::Alu;
-use hlslc_common::{Diag, Reported, Span};
+use hlslc_common::{Diag, Name, Reported, Span};
 use hlslc_hir::{self as hir, BinaryOp, ExprId, ExprKind, Module, Storage, Type, TypeId, Variable};
-use hlslc_vsir::ElementId;
 
 use super::{Builder, MOST_COMPONENTS};
-use crate::expression::{Code, Purpose, Results, select};
-use crate::fx4::Scalar;
+use crate::number::{Number, Scalar};
 
 /// A global that the application can set, or an element of one.
 pub(super) struct Reference<'a> {
@@ -15,8 +12,8 @@ pub(super) struct Reference<'a> {
     pub index: Option<ExprId>,
 }
 
-/// The kind of number that the formats store for `scalar`, if they can.
-fn stored_scalar(scalar: hir::Scalar) -> Option<Scalar> {
+/// The type that the formats store for `scalar`, if they can.
+pub(super) fn stored_scalar(scalar: hir::Scalar) -> Option<Scalar> {
     match scalar {
         hir::Scalar::Float | hir::Scalar::Half => Some(Scalar::Float),
         hir::Scalar::Int => Some(Scalar::Int),
@@ -26,17 +23,15 @@ fn stored_scalar(scalar: hir::Scalar) -> Option<Scalar> {
     }
 }
 
-/// A number as another kind. True is 1.
-pub(super) fn convert((from, bits): (Scalar, u32), to: Scalar) -> u32 {
-    match (from, to) {
-        (Scalar::Float, Scalar::Bool) => (f32::from_bits(bits) != 0.0).into(),
-        (_, Scalar::Bool) => (bits != 0).into(),
-        (Scalar::Float, Scalar::Float) => bits,
-        (Scalar::Float, _) => f32::from_bits(bits) as i64 as u32,
-        (Scalar::Int, Scalar::Float) => Alu::IToF.evaluate(&[bits]),
-        (_, Scalar::Float) => Alu::UToF.evaluate(&[bits]),
-        _ => bits,
-    }
+/// The text of a semantic, which is empty if there is none.
+pub(super) fn semantic_text(semantic: Option<&hir::Semantic>) -> Name {
+    semantic.map(|it| it.text.clone()).unwrap_or_default()
+}
+
+/// The type under all array dimensions.
+pub(super) fn innermost_type(module: &Module, ty: TypeId) -> Type {
+    let (element, _) = module.innermost(ty);
+    module.ty(element)
 }
 
 /// The type under all array dimensions, and the number of elements: 0 if there is no array.
@@ -55,11 +50,22 @@ pub(super) fn unconverted(module: &Module, mut id: ExprId) -> ExprId {
     id
 }
 
+/// Whether `id` is `NULL`, in any letter case.
 pub(super) fn is_null(module: &Module, id: ExprId) -> bool {
     match module[unconverted(module, id)].kind {
         ExprKind::Unresolved(name) => module[name].eq_ignore_ascii_case("NULL"),
         kind => kind == ExprKind::Null,
     }
+}
+
+/// The initial value of each of `count` objects, if `initialiser` gives it one.
+pub(super) fn initial_objects(
+    module: &Module,
+    initialiser: Option<ExprId>,
+    count: u32,
+) -> impl Iterator<Item = Option<ExprId>> + use<> {
+    let given = objects(module, initialiser);
+    (0..count as usize).map(move |element| given.get(element).copied())
 }
 
 /// The objects of an initialiser, in order.
@@ -76,6 +82,7 @@ pub(super) fn objects(module: &Module, initialiser: Option<ExprId>) -> Vec<ExprI
     }
 }
 
+/// The uniform, or the element of a uniform array, that `id` names.
 pub(super) fn reference(module: &Module, id: ExprId) -> Option<Reference<'_>> {
     let (base, index) = match module[unconverted(module, id)].kind {
         ExprKind::Index { base, index }
@@ -94,54 +101,40 @@ pub(super) fn reference(module: &Module, id: ExprId) -> Option<Reference<'_>> {
     }
 }
 
-/// The numbers of a constant, each with its kind. True is 1, and a double becomes a float.
-pub(super) fn numbers(module: &Module, id: ExprId) -> Option<Vec<(Scalar, u32)>> {
+/// The numbers of `id`, if it is a constant.
+pub(super) fn numbers(module: &Module, id: ExprId) -> Option<Vec<Number>> {
     let mut components = module.constant(id)?.iter();
     let mut numbers = Vec::with_capacity(components.len());
     module.for_each_leaf(module[id].ty, &mut |leaf| {
-        let Some(hir::Numeric {
-            scalar,
-            rows,
-            columns,
-            ..
-        }) = leaf.numeric()
-        else {
+        let Some(numeric) = leaf.numeric() else {
             return;
         };
-        numbers.extend(
-            components
-                .by_ref()
-                .take(usize::from(rows * columns))
-                .map(|&bits| match scalar {
-                    hir::Scalar::Bool => (Scalar::Bool, (bits != 0).into()),
-                    hir::Scalar::Double => (Scalar::Float, (f64::from_bits(bits) as f32).to_bits()),
-                    _ if scalar.is_float() => (Scalar::Float, bits as u32),
-                    _ => (
-                        if scalar.is_unsigned() {
-                            Scalar::Uint
-                        } else {
-                            Scalar::Int
-                        },
-                        bits as u32,
-                    ),
-                }),
-        );
+        for &bits in components.by_ref().take(numeric.components() as usize) {
+            numbers.push(stored_number(numeric.scalar, bits));
+        }
     });
     Some(numbers)
 }
 
+/// One component of a constant, as the formats store it. A double becomes a float.
+fn stored_number(scalar: hir::Scalar, bits: u64) -> Number {
+    match scalar {
+        hir::Scalar::Bool => Number::new(Scalar::Bool, (bits != 0).into()),
+        hir::Scalar::Double => Number::new(Scalar::Float, (f64::from_bits(bits) as f32).to_bits()),
+        _ if scalar.is_float() => Number::new(Scalar::Float, bits as u32),
+        _ if scalar.is_unsigned() => Number::new(Scalar::Uint, bits as u32),
+        _ => Number::int(bits as u32),
+    }
+}
+
 /// The words of a default value, if it is a constant.
 pub(super) fn default_words(module: &Module, initialiser: Option<ExprId>) -> Option<Vec<u32>> {
-    Some(
-        numbers(module, initialiser?)?
-            .into_iter()
-            .map(|(_, bits)| bits)
-            .collect(),
-    )
+    let numbers = numbers(module, initialiser?)?;
+    Some(numbers.iter().map(|number| number.bits).collect())
 }
 
 /// The first name in `id` that is not declared.
-fn first_unresolved(module: &Module, id: ExprId) -> Option<(&str, Span)> {
+pub(super) fn first_unresolved(module: &Module, id: ExprId) -> Option<(&str, Span)> {
     let among = |ids: &[ExprId]| ids.iter().find_map(|&id| first_unresolved(module, id));
     match module[id].kind {
         ExprKind::Unresolved(name) => Some((&module[name], module[id].span)),
@@ -175,12 +168,13 @@ fn combine_names(
         ExprKind::Unresolved(name) => value_of(&module[name]),
         ExprKind::Convert(inner) => part(inner),
         ExprKind::Binary(BinaryOp::BitOr, a, b) => Some(part(a)? | part(b)?),
-        _ => Some(convert(*numbers(module, id)?.first()?, Scalar::Uint)),
+        _ => Some(numbers(module, id)?.first()?.bits_as(Scalar::Uint)),
     }
 }
 
 impl Builder<'_> {
-    /// The value of `id` if it is made of the names that `state` gives its values, and `None` if it has no such name.
+    /// The value of `id` if it uses the names that `state` has for its values, as in
+    /// `CullMode = None`. `value_of` looks such a name up. Any other undeclared name is an error.
     pub(super) fn named_value(
         &mut self,
         id: ExprId,
@@ -190,18 +184,31 @@ impl Builder<'_> {
         let Some((name, span)) = first_unresolved(self.module, id) else {
             return Ok(None);
         };
-        match combine_names(self.module, id, value_of) {
-            Some(value) => Ok(Some(value)),
-            None if value_of(name).is_some() => Err(self.diagnostics.error(
-                span,
-                Diag::MisplacedStateValue,
-                format!("'{name}' is not a variable: it can stand only alone or beside a '|'"),
-            )),
-            None => Err(self.error(
-                span,
-                format!("'{name}' is not declared, and is not a value of the state '{state}'"),
-            )),
+        if let Some(value) = combine_names(self.module, id, value_of) {
+            return Ok(Some(value));
         }
+        if value_of(name).is_some() {
+            let message =
+                format!("'{name}' is not a variable: it can stand only alone or beside a '|'");
+            return Err(self
+                .diagnostics
+                .error(span, Diag::MisplacedStateValue, message));
+        }
+        Err(self.unknown_name(name, span, state))
+    }
+
+    /// Fails if `id`, the value of a `state` that names no values, uses an undeclared name.
+    pub(super) fn check_declared(&mut self, id: ExprId, state: &str) -> Result<(), Reported> {
+        match first_unresolved(self.module, id) {
+            Some((name, span)) => Err(self.unknown_name(name, span, state)),
+            None => Ok(()),
+        }
+    }
+
+    fn unknown_name(&mut self, name: &str, span: Span, state: &str) -> Reported {
+        let message =
+            format!("'{name}' is not declared, and is not a value of the state '{state}'");
+        self.error(span, message)
     }
 
     /// The element that a reference names, if its index is a constant.
@@ -213,7 +220,7 @@ impl Builder<'_> {
         let Some(&[element]) = self.module.constant(index) else {
             return Ok(None);
         };
-        let length = self.module.innermost(array.ty).1;
+        let (_, length) = self.module.innermost(array.ty);
         if element >= length.into() {
             let message = format!(
                 "'{}' has {length} elements, so it has no element {}",
@@ -228,95 +235,31 @@ impl Builder<'_> {
         Ok(Some(element as u32))
     }
 
-    /// The code that computes `id`. A typed state says which kind of number it has `wanted`, and how many. Otherwise
-    /// each vector, and each column of a matrix, goes to a register of its own.
-    pub(super) fn code(
-        &mut self,
-        id: ExprId,
-        wanted: Option<(Scalar, u32)>,
-    ) -> Result<Code, Reported> {
-        let (module, expression) = (self.module, self.module[id]);
-        if let Some((name, span)) = first_unresolved(module, id) {
-            return Err(self.diagnostics.error(
-                span,
-                Diag::Undeclared,
-                format!("'{name}' is not declared"),
-            ));
-        }
-        let (mut offsets, mut next) = (Vec::new(), 0);
-        module.for_each_leaf(expression.ty, &mut |leaf| {
-            let Some(numeric) = leaf.numeric() else {
-                return;
-            };
-            let columns = u32::from(numeric.columns);
-            let step = if numeric.is_matrix() { 4 } else { 1 };
-            offsets
-                .extend((0..numeric.components()).map(|k| next + k % columns * step + k / columns));
-            next += (columns * step).next_multiple_of(4);
-        });
-        let place = |element: ElementId, lane: u32| {
-            let component = element.index() as u32 * 4 + lane;
-            match wanted {
-                Some((_, count)) if offsets.len() == 1 => 0..count,
-                Some((_, count)) => component..count.min(component + 1),
-                None => offsets
-                    .get(component as usize)
-                    .map_or(0..0, |&offset| offset..offset + 1),
-            }
-        };
-        let from = expression
-            .ty
-            .numeric()
-            .and_then(|numeric| stored_scalar(numeric.scalar));
-        let results = Results {
-            place: &place,
-            conversion: from.zip(wanted.map(|(scalar, _)| scalar)),
-        };
-        let program = self.host.expression(id, self.diagnostics)?;
-        select(
-            &program,
-            if wanted.is_some() {
-                Purpose::TypedState
-            } else {
-                Purpose::State
-            },
-            &results,
-            self.diagnostics,
-        )
-    }
-
-    /// The text of `id` if it is a string, as far as a loader would read it.
+    /// The text of `id` if it is a string. A loader reads no further than the first NUL.
     pub(super) fn text(&self, id: ExprId) -> Option<String> {
-        self.module
-            .string(id)?
-            .split('\0')
-            .next()
-            .map(str::to_owned)
+        let whole = self.module.string(id)?;
+        whole.split('\0').next().map(str::to_owned)
     }
 
     /// The checks that every variable of an effect has to pass.
-    pub(super) fn check_variable(
-        &mut self,
-        name: &str,
-        ty: TypeId,
-        span: Span,
-    ) -> Result<(), Reported> {
+    pub(super) fn check_variable(&mut self, variable: &Variable) -> Result<(), Reported> {
+        let Variable { name, span, .. } = variable;
         if name.contains("::") {
-            return Err(self.error(
-                span,
-                format!("'{name}' is in a namespace, which an effect's variables cannot be"),
-            ));
+            let message =
+                format!("'{name}' is in a namespace, which an effect's variables cannot be");
+            return Err(self.error(*span, message));
         }
-        if self.module.components(ty) > MOST_COMPONENTS {
+        if self.module.components(variable.ty) > MOST_COMPONENTS {
             let message = format!(
-                "'{name}' has more than the {MOST_COMPONENTS} components that an effect's variable may have"
+                "'{name}' has more than the {MOST_COMPONENTS} components that an effect's \
+             variable may have"
             );
-            return Err(self.error(span, message));
+            return Err(self.diagnostics.error(*span, Diag::LimitExceeded, message));
         }
         Ok(())
     }
 
-    /// The kind of number that `scalar` is stored as.
+    /// The type that `scalar` is stored as.
     pub(super) fn scalar(&mut self, scalar: hir::Scalar, span: Span) -> Result<Scalar, Reported> {
         let message = || format!("an effect cannot have a variable of type {}", scalar.name());
         stored_scalar(scalar).ok_or_else(|| self.error(span, message()))

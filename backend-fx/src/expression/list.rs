@@ -3,10 +3,18 @@
 use hlslc_backend_d3dbc::nine_digits;
 
 use super::{Code, File, Instruction, Lane, Operand, Purpose};
-use crate::text::joined;
+use crate::text::{component_letter, joined};
+
+/// How a listing shows the parameters that code reads.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Parameters {
+    ByRegister,
+    ByName,
+}
 
 impl Code {
-    /// The table of parameters and the code, as they stand in the listing of a texture shader or before a shader.
+    /// The table of parameters and the code, as they stand in the listing of a texture shader or
+    /// before a shader.
     pub fn list(&self) -> String {
         let name = if self.purpose == Purpose::Texture {
             "tx_1_0"
@@ -15,89 +23,93 @@ impl Code {
         };
         let mut text = format!("{}    {name}\n", self.inputs.listing());
         for instruction in &self.instructions {
-            text += &format!("    {}\n", self.line(instruction, false));
+            text += &format!("    {}\n", self.line(instruction, Parameters::ByRegister));
         }
         let count = self.instructions.len();
-        text + &format!(
-            "\n// approximately {count} instruction{} used\n",
-            if count == 1 { "" } else { "s" }
-        )
+        let plural = if count == 1 { "" } else { "s" };
+        text + &format!("\n// approximately {count} instruction{plural} used\n")
     }
 
-    /// The instructions of a state's expression, with the names of parameters in place of their registers.
+    /// The instructions of a state's expression, with the names of parameters in place of their
+    /// registers.
     pub(crate) fn list_by_name(&self) -> Vec<String> {
         self.instructions
             .iter()
-            .map(|instruction| self.line(instruction, true))
+            .map(|instruction| self.line(instruction, Parameters::ByName))
             .collect()
     }
 
-    fn line(&self, instruction: &Instruction, by_name: bool) -> String {
-        let target = self.operand(instruction.target, instruction.target_width(), by_name);
-        let sources = instruction.sources.iter().enumerate();
-        let sources = sources.map(|(position, &source)| {
-            self.operand(source, instruction.source_width(position), by_name)
-        });
-        format!(
-            "{} {target}, {}",
-            <&str>::from(instruction.op),
-            joined(sources)
-        )
+    fn line(&self, instruction: &Instruction, style: Parameters) -> String {
+        let name: &str = instruction.op.into();
+        let mut operands =
+            vec![self.operand(instruction.target, instruction.target_width(), style)];
+        for (position, &source) in instruction.sources.iter().enumerate() {
+            operands.push(self.operand(source, instruction.source_width(position), style));
+        }
+        format!("{name} {}", joined(operands))
     }
 
-    fn operand(&self, Operand { lane, index }: Operand, width: u32, by_name: bool) -> String {
-        let index = index.map(|lane| {
-            format!(
-                "[{}]",
-                self.operand(Operand { lane, index: None }, 1, by_name)
-            )
-        });
+    fn operand(&self, operand: Operand, width: u32, style: Parameters) -> String {
+        let Operand { lane, index } = operand;
         if lane.file == File::Literal && index.is_none() {
-            let literals = self
-                .literals
-                .iter()
-                .skip(lane.offset as usize)
-                .take(width as usize);
-            return format!("({})", joined(literals.map(|&bits| self.literal(bits))));
+            let from_first = self.literals.iter().skip(lane.offset as usize);
+            let literals = from_first
+                .take(width as usize)
+                .map(|&bits| self.literal(bits));
+            return format!("({})", joined(literals));
         }
-        let mut text = self.register(lane, by_name) + &index.unwrap_or_default();
+        let mut text = self.register(lane, style);
+        if let Some(index) = index {
+            let index = Operand::new(index.file, index.offset);
+            text += &format!("[{}]", self.operand(index, 1, style));
+        }
         if width < 4 {
             text.push('.');
-            text.extend(
-                (0..width).map(|step| char::from(b"xyzw"[(lane.offset + step) as usize % 4])),
-            );
+            text.extend((lane.offset..lane.offset + width).map(component_letter));
         }
         text
     }
 
     fn literal(&self, bits: u64) -> String {
-        match (self.purpose, f32::from_bits(bits as u32)) {
-            (Purpose::TypedState, value) if value.is_normal() => nine_digits(value.into()),
-            (Purpose::TypedState, _) => (bits as i32).to_string(),
-            _ => nine_digits(f64::from_bits(bits)),
+        if !self.purpose.is_typed() {
+            return nine_digits(f64::from_bits(bits));
+        }
+        // A word does not say what it is. Small integers are never normal floats.
+        let value = f32::from_bits(bits as u32);
+        if value.is_normal() {
+            nine_digits(value.into())
+        } else {
+            (bits as i32).to_string()
         }
     }
 
-    fn register(&self, lane: Lane, by_name: bool) -> String {
-        let number = lane.offset / 4;
-        let mut entries = self
-            .inputs
-            .entries
-            .iter()
-            .map(|entry| (entry, number.wrapping_sub(entry.register.into())));
-        match (lane.file, self.purpose) {
-            (File::Parameter, _) => {
-                match entries.find(|(entry, row)| by_name && *row < entry.count.into()) {
-                    Some((entry, 0)) if entry.ty.elements == 0 => entry.name.to_string(),
-                    Some((entry, row)) => format!("{}[{row}]", entry.name),
-                    None => format!("c{number}"),
-                }
+    /// The parameter, or the row of one, that a `c` register holds.
+    fn parameter_name(&self, register: u32) -> Option<String> {
+        self.inputs.entries.iter().find_map(|entry| {
+            let row = register.checked_sub(entry.register.into())?;
+            match row {
+                _ if row >= entry.count.into() => None,
+                0 if entry.ty.elements == 0 => Some(entry.name.to_string()),
+                _ => Some(format!("{}[{row}]", entry.name)),
             }
-            (File::Output, Purpose::Preshader) => format!("c{number}"),
+        })
+    }
+
+    fn register(&self, lane: Lane, style: Parameters) -> String {
+        let number = lane.register();
+        if lane.file == File::Parameter
+            && style == Parameters::ByName
+            && let Some(name) = self.parameter_name(number)
+        {
+            return name;
+        }
+        match (lane.file, self.purpose) {
+            (File::Parameter, _) | (File::Output, Purpose::Preshader) => format!("c{number}"),
             (File::Output, Purpose::Texture) => format!("oC{number}"),
             (File::Output, _) if lane.offset == 0 => "expr".to_owned(),
             (File::Output, _) => format!("expr{number}"),
-            (File::Varying, _) => if number == 0 { "vPos" } else { "vPSize" }.to_owned(),
+            (File::Varying, _) if number == 0 => "vPos".to_owned(),
+            (File::Varying, _) => "vPSize".to_owned(),
             (File::BoolOutput, _) => format!("ob{number}"),
             (File::IntOutput, _) => format!("oi{number}"),
             (File::Literal, _) => format!("l{number}"),

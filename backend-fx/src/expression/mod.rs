@@ -1,8 +1,12 @@
-//! The code that an effect's loader runs on the CPU: preshaders, the expressions of states, and texture shaders.
+//! The code that an effect's loader runs on the CPU: preshaders, the expressions of states, and
+//! texture shaders.
 //!
-//! The machine has files of four-lane registers and no control flow. An instruction works on one to four neighbouring
-//! lanes. In Direct3D 9's dialect every number is a double, and truth is 1; in that of later effects a lane is 32
-//! bits, which each operation takes as a float or an integer.
+//! The machine has files of four-lane registers and no control flow. An instruction works on one to
+//! four neighbouring lanes.
+//!
+//! There are two dialects. In the *untyped* one, Direct3D 9's, every number is a double, and true
+//! is 1. In the *typed* one, that of later effects, a lane is 32 bits, which each operation takes
+//! as a float or an integer.
 
 mod binary;
 mod list;
@@ -11,7 +15,7 @@ mod select;
 
 use hlslc_backend_d3dbc::ConstantTable;
 pub use run::Written;
-pub(crate) use select::{Results, select};
+pub(crate) use select::{Conversion, Results, select};
 use smallvec::SmallVec;
 use strum::{FromRepr, IntoStaticStr};
 
@@ -27,6 +31,13 @@ pub enum Purpose {
     TypedState = 0x4658_0400,
     /// `tx_1_0`
     Texture = 0x5458_0100,
+}
+
+impl Purpose {
+    /// Whether the code is in the typed dialect.
+    fn is_typed(self) -> bool {
+        self == Self::TypedState
+    }
 }
 
 /// A piece of code, with the table of the parameters that it reads.
@@ -64,6 +75,23 @@ struct Lane {
     offset: u32,
 }
 
+impl Lane {
+    /// The number of its register.
+    fn register(self) -> u32 {
+        self.offset / 4
+    }
+
+    /// Its position within its register.
+    fn component(self) -> u32 {
+        self.offset % 4
+    }
+
+    /// The number of its register, if that is a temporary one.
+    fn temp(self) -> Option<usize> {
+        (self.file == File::Temp).then_some(self.register() as usize)
+    }
+}
+
 /// The first lane that an instruction reads or writes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 struct Operand {
@@ -80,20 +108,21 @@ impl Operand {
         }
     }
 
-    fn advanced(self, lanes: u32) -> Self {
-        Self {
-            lane: Lane {
-                offset: self.lane.offset + lanes,
-                ..self.lane
-            },
-            ..self
-        }
+    fn advanced(mut self, lanes: u32) -> Self {
+        self.lane.offset += lanes;
+        self
+    }
+
+    /// The lane of its index, if it has one, and then its own.
+    fn lanes(self) -> impl Iterator<Item = Lane> {
+        self.index.into_iter().chain([self.lane])
     }
 }
 
 #[derive(Clone, Debug, PartialEq)]
 struct Instruction {
     op: Op,
+    /// The lanes of each source, from 1 to 4.
     width: u32,
     /// The first source is one lane, used for all.
     broadcasts: bool,
@@ -115,7 +144,7 @@ impl Instruction {
     }
 }
 
-/// An operation. The first digit of its number is the number of its sources, up to three.
+/// An operation. In opcodes below `0x400`, the first hexadecimal digit is the number of sources.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, FromRepr, IntoStaticStr)]
 #[strum(serialize_all = "lowercase")]
 #[repr(u32)]

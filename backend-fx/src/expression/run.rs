@@ -2,7 +2,7 @@
 
 use hlslc_common::arithmetic::Alu;
 
-use super::{Code, File, Instruction, Lane, Op, Operand, Purpose};
+use super::{Code, File, Instruction, Lane, Op, Operand};
 
 /// A lane that code wrote to one of the output files.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -10,58 +10,41 @@ pub struct Written {
     pub file: File,
     pub register: u32,
     pub component: usize,
-    /// A float's bits, except in [`Purpose::TypedState`], where the state decides.
+    /// A float's bits, except in the typed dialect, where the state decides.
     pub bits: u32,
 }
 
-/// The files by number. A lane holds what [`Code::literals`] does.
 struct Machine {
-    files: [Vec<u64>; 8],
-    typed: bool,
+    /// By [`File`]. A lane holds what a literal does: the bits of a double, or a word.
+    files: [Vec<u64>; File::Temp as usize + 1],
+    is_typed: bool,
 }
 
 impl Code {
-    /// Runs the code on the `c` registers that [`Self::inputs`] describes, and for a texture shader on its position and
-    /// texel size. They hold floats, except in [`Purpose::TypedState`], where each parameter keeps its type.
+    /// Runs the code on the `c` registers that [`Self::inputs`] describes, and for a texture shader
+    /// on its position and texel size. They hold floats, except in the typed dialect, where each
+    /// parameter keeps its type.
     ///
     /// Gives `None` if the code uses `noise`, whose values only Microsoft's library defines.
     pub fn run(&self, parameters: &[[u32; 4]], varyings: &[[u32; 4]]) -> Option<Vec<Written>> {
-        let typed = self.purpose == Purpose::TypedState;
-        let widen = |&bits: &u32| {
-            if typed {
-                bits.into()
-            } else {
-                f64::from(f32::from_bits(bits)).to_bits()
-            }
-        };
         let mut machine = Machine {
             files: Default::default(),
-            typed,
+            is_typed: self.purpose.is_typed(),
         };
         machine.files[File::Literal as usize] = self.literals.clone();
-        machine.files[File::Parameter as usize] =
-            parameters.as_flattened().iter().map(widen).collect();
-        machine.files[File::Varying as usize] = varyings.as_flattened().iter().map(widen).collect();
+        machine.load(File::Parameter, parameters);
+        machine.load(File::Varying, varyings);
         let mut written = Vec::new();
         for instruction in &self.instructions {
-            for (offset, bits) in
-                (instruction.target.lane.offset..).zip(machine.compute(instruction)?)
-            {
-                let file = instruction.target.lane.file;
-                let lanes = &mut machine.files[file as usize];
-                lanes.resize(lanes.len().max(offset as usize + 1), 0);
-                lanes[offset as usize] = bits;
-                if matches!(file, File::Output | File::BoolOutput | File::IntOutput) {
-                    let bits = if typed {
-                        bits as u32
-                    } else {
-                        (f64::from_bits(bits) as f32).to_bits()
-                    };
+            for (step, bits) in (0..).zip(machine.compute(instruction)?) {
+                let lane = instruction.target.advanced(step).lane;
+                machine.write(lane, bits);
+                if matches!(lane.file, File::Output | File::BoolOutput | File::IntOutput) {
                     written.push(Written {
-                        file,
-                        register: offset / 4,
-                        component: offset as usize % 4,
-                        bits,
+                        file: lane.file,
+                        register: lane.register(),
+                        component: lane.component() as usize,
+                        bits: machine.word_of(bits),
                     });
                 }
             }
@@ -71,70 +54,98 @@ impl Code {
 }
 
 impl Machine {
-    fn lane(&self, Lane { file, offset }: Lane, displacement: i64) -> u64 {
-        let offset = usize::try_from(i64::from(offset) + displacement).ok();
-        offset
-            .and_then(|offset| self.files[file as usize].get(offset))
-            .copied()
-            .unwrap_or(0)
+    fn load(&mut self, file: File, registers: &[[u32; 4]]) {
+        let words = registers.as_flattened().iter();
+        self.files[file as usize] = words.map(|&word| self.lane_of(word)).collect();
+    }
+
+    /// A word of the application's, as the machine holds it.
+    fn lane_of(&self, word: u32) -> u64 {
+        if self.is_typed {
+            word.into()
+        } else {
+            f64::from(f32::from_bits(word)).to_bits()
+        }
+    }
+
+    /// The reverse of [`Self::lane_of`].
+    fn word_of(&self, bits: u64) -> u32 {
+        if self.is_typed {
+            bits as u32
+        } else {
+            (f64::from_bits(bits) as f32).to_bits()
+        }
+    }
+
+    fn write(&mut self, lane: Lane, bits: u64) {
+        let file = &mut self.files[lane.file as usize];
+        let offset = lane.offset as usize;
+        file.resize(file.len().max(offset + 1), 0);
+        file[offset] = bits;
+    }
+
+    /// The lane that is `rows` registers after `lane`. Outside its file it is zero.
+    fn read_lane(&self, lane: Lane, rows: i32) -> u64 {
+        let offset = i64::from(lane.offset) + 4 * i64::from(rows);
+        let file = &self.files[lane.file as usize];
+        let found = usize::try_from(offset).ok().and_then(|at| file.get(at));
+        found.copied().unwrap_or(0)
     }
 
     fn read(&self, operand: Operand) -> u64 {
-        let index = operand.index.map(|index| self.lane(index, 0));
-        let rows = index.map_or(0, |bits| {
-            if self.typed {
-                bits as i32
-            } else {
-                self.number(bits).round() as i32
-            }
-        });
-        self.lane(operand.lane, i64::from(rows) * 4)
+        let rows = match operand.index.map(|index| self.read_lane(index, 0)) {
+            None => 0,
+            Some(bits) if self.is_typed => bits as i32,
+            Some(bits) => self.number(bits).round() as i32,
+        };
+        self.read_lane(operand.lane, rows)
     }
 
+    /// A lane as a float.
     fn number(&self, bits: u64) -> f64 {
-        if self.typed {
+        if self.is_typed {
             f32::from_bits(bits as u32).into()
         } else {
             f64::from_bits(bits)
         }
     }
 
+    /// The reverse of [`Self::number`].
     fn bits(&self, number: f64) -> u64 {
-        if self.typed {
+        if self.is_typed {
             (number as f32).to_bits().into()
         } else {
             number.to_bits()
         }
     }
 
+    /// The lanes of the result; `None` for `noise`.
     fn compute(&self, instruction: &Instruction) -> Option<Vec<u64>> {
         let source = |position: usize, lane: u32| {
-            let operand = instruction.sources.get(position);
-            operand.map_or(0, |operand| {
-                self.read(operand.advanced(lane.min(instruction.source_width(position) - 1)))
-            })
+            let Some(operand) = instruction.sources.get(position) else {
+                return 0;
+            };
+            let last_lane = instruction.source_width(position) - 1;
+            self.read(operand.advanced(lane.min(last_lane)))
         };
         let product = |left, right| self.number(left) * self.number(right);
-        let (lanes, half) = (0..instruction.width, instruction.sources.len() / 2);
-        match instruction.op {
-            Op::Dot => Some(vec![
-                self.bits(
-                    lanes
-                        .map(|lane| product(source(0, lane), source(1, lane)))
-                        .sum(),
-                ),
-            ]),
-            Op::DotOfLanes => Some(vec![
-                self.bits(
-                    (0..half)
-                        .map(|k| product(source(k, 0), source(k + half, 0)))
-                        .sum(),
-                ),
-            ]),
-            op => lanes
-                .map(|lane| self.lanewise(op, [0, 1, 2].map(|position| source(position, lane))))
-                .collect(),
-        }
+        let lanes = 0..instruction.width;
+        let sum = match instruction.op {
+            Op::Dot => lanes
+                .map(|lane| product(source(0, lane), source(1, lane)))
+                .sum(),
+            Op::DotOfLanes => {
+                let pairs = instruction.sources.len() / 2;
+                (0..pairs)
+                    .map(|left| product(source(left, 0), source(left + pairs, 0)))
+                    .sum()
+            }
+            op => {
+                let sources = |lane| [0, 1, 2].map(|position| source(position, lane));
+                return lanes.map(|lane| self.lanewise(op, sources(lane))).collect();
+            }
+        };
+        Some(vec![self.bits(sum)])
     }
 
     fn lanewise(&self, op: Op, sources: [u64; 3]) -> Option<u64> {
@@ -168,7 +179,7 @@ impl Machine {
             Op::Atan2 => libm::atan2(a, b),
             Op::Div => a / b,
             _ => {
-                let &(_, alu) = INTEGER_OPERATIONS.iter().find(|row| row.0 == op)?;
+                let &(_, alu) = INTEGER_OPERATIONS.iter().find(|&&(known, _)| known == op)?;
                 return Some(alu.evaluate(&sources.map(|bits| bits as u32)).into());
             }
         };

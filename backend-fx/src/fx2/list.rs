@@ -1,13 +1,15 @@
-//! Lists an `fx_2_0` effect as HLSL, with shaders and expressions as assembly. FXC has no listing for this format.
+//! Lists an `fx_2_0` effect as HLSL, with shaders and expressions as assembly. FXC has no listing
+//! for this format.
 
 use hlslc_common::reflection::{BaseType, TypeClass};
 use hlslc_dxbc::Damage;
 
 use super::states::{Indices, STATES};
-use super::{Effect, Object, Parameter, Source, State, Type, Value};
+use super::{Effect, Object, Owner, Parameter, Source, State, Technique, Type, Value};
 use crate::expression::Code;
 use crate::text::{Lines, ListShader, float, joined, printable};
 
+/// By [`BaseType`].
 const TYPE_NAMES: [&str; 17] = [
     "void",
     "bool",
@@ -43,23 +45,11 @@ impl Effect {
             out: Lines::default(),
         };
         lister.out.add("//\n// FX Version: fx_2_0\n//\n");
-        self.parameters
-            .iter()
-            .try_for_each(|parameter| lister.parameter(parameter))?;
+        for parameter in &self.parameters {
+            lister.parameter(parameter)?;
+        }
         for technique in &self.techniques {
-            lister
-                .out
-                .add(format!("\ntechnique {}", technique.name).trim_end());
-            lister.open_block(&technique.annotations)?;
-            for pass in &technique.passes {
-                lister.out.start(format!("pass {}", pass.name).trim_end());
-                lister.open_block(&pass.annotations)?;
-                pass.states
-                    .iter()
-                    .try_for_each(|state| lister.state(state, true))?;
-                lister.out.close("}\n");
-            }
-            lister.out.close("}\n");
+            lister.technique(technique)?;
         }
         Ok(lister.out.text)
     }
@@ -73,13 +63,8 @@ fn declaration(ty: &Type) -> String {
             format!("{base}{}x{}", ty.extent[0], ty.extent[1])
         }
         TypeClass::Struct => {
-            format!(
-                "struct {{ {}}}",
-                ty.members
-                    .iter()
-                    .map(|member| declaration(member) + "; ")
-                    .collect::<String>()
-            )
+            let members = ty.members.iter().map(|member| declaration(member) + "; ");
+            format!("struct {{ {}}}", members.collect::<String>())
         }
         _ => base.to_string(),
     };
@@ -93,28 +78,27 @@ fn declaration(ty: &Type) -> String {
     text
 }
 
-fn push_numbers(ty: &Type, numbers: &mut std::slice::Iter<'_, u32>, out: &mut Vec<String>) {
-    if ty.class == TypeClass::Struct {
-        for _ in 0..if ty.components() == 0 {
-            0
-        } else {
-            ty.elements.max(1)
-        } {
-            ty.members
-                .iter()
-                .for_each(|member| push_numbers(member, numbers, out));
+/// Takes the words of one value of `ty`, and adds the text of each to `out`.
+fn push_numbers(ty: &Type, words: &mut std::slice::Iter<'_, u32>, out: &mut Vec<String>) {
+    if ty.class != TypeClass::Struct {
+        for &bits in words.take(ty.components() as usize) {
+            out.push(match ty.base {
+                BaseType::BOOL => (bits != 0).to_string(),
+                BaseType::FLOAT => float(bits),
+                _ => bits.cast_signed().to_string(),
+            });
         }
         return;
     }
-    out.extend(
-        numbers
-            .take(ty.components() as usize)
-            .map(|&bits| match ty.base {
-                BaseType::BOOL => (bits != 0).to_string(),
-                BaseType::FLOAT => float(bits),
-                _ => (bits as i32).to_string(),
-            }),
-    );
+    // A damaged file may claim billions of empty elements.
+    if ty.components() == 0 {
+        return;
+    }
+    for _ in 0..ty.elements.max(1) {
+        for member in &ty.members {
+            push_numbers(member, words, out);
+        }
+    }
 }
 
 fn numbers(ty: &Type, numbers: &[u32]) -> String {
@@ -128,13 +112,39 @@ fn numbers(ty: &Type, numbers: &[u32]) -> String {
 }
 
 impl Lister<'_> {
+    fn technique(&mut self, technique: &Technique) -> Result<(), Damage> {
+        self.out
+            .add(format!("\ntechnique {}", technique.name).trim_end());
+        self.open_block(&technique.annotations)?;
+        for pass in &technique.passes {
+            self.out.start(format!("pass {}", pass.name).trim_end());
+            self.open_block(&pass.annotations)?;
+            for state in &pass.states {
+                self.state(state, Owner::Pass)?;
+            }
+            self.out.close("}\n");
+        }
+        self.out.close("}\n");
+        Ok(())
+    }
+
+    fn sampler(&mut self, states: &[State]) -> Result<(), Damage> {
+        self.out.add("sampler_state");
+        self.open_block(&[])?;
+        for state in states {
+            self.state(state, Owner::Sampler)?;
+        }
+        self.out.close("}");
+        Ok(())
+    }
+
     fn annotations(&mut self, annotations: &[Parameter]) -> Result<(), Damage> {
         if !annotations.is_empty() {
             self.out.add('\n');
             self.out.open("<");
-            annotations
-                .iter()
-                .try_for_each(|annotation| self.parameter(annotation))?;
+            for annotation in annotations {
+                self.parameter(annotation)?;
+            }
             self.out.close(">");
         }
         Ok(())
@@ -148,28 +158,18 @@ impl Lister<'_> {
     }
 
     fn parameter(&mut self, parameter: &Parameter) -> Result<(), Damage> {
+        let ty = &parameter.ty;
+        let modifier = if parameter.shared { "shared " } else { "" };
         self.out
-            .start(if parameter.shared { "shared " } else { "" });
-        self.out.add(declaration(&parameter.ty));
+            .start(format_args!("{modifier}{}", declaration(ty)));
         self.annotations(&parameter.annotations)?;
-        let is_array = parameter.ty.elements != 0;
         match &parameter.value {
-            Value::Numbers(values) if values.iter().all(|&bits| bits == 0) => {}
-            Value::Numbers(values) => self
-                .out
-                .add(format_args!(" = {}", numbers(&parameter.ty, values))),
+            Value::Numbers(words) if words.iter().all(|&bits| bits == 0) => {}
+            Value::Numbers(words) => self.out.add(format_args!(" = {}", numbers(ty, words))),
             Value::Objects(objects) if objects.iter().all(|object| *object == Object::Empty) => {}
-            Value::Objects(objects) => self.initialiser(objects, is_array, Self::object)?,
+            Value::Objects(objects) => self.initialiser(ty, objects, Self::object)?,
             Value::Samplers(samplers) => {
-                self.initialiser(samplers, is_array, |lister, states| {
-                    lister.out.add("sampler_state");
-                    lister.open_block(&[])?;
-                    states
-                        .iter()
-                        .try_for_each(|state| lister.state(state, false))?;
-                    lister.out.close("}");
-                    Ok(())
-                })?
+                self.initialiser(ty, samplers, |lister, states| lister.sampler(states))?
             }
         }
         self.out.add(";\n");
@@ -178,11 +178,11 @@ impl Lister<'_> {
 
     fn initialiser<T>(
         &mut self,
+        ty: &Type,
         items: &[T],
-        is_array: bool,
         mut list: impl FnMut(&mut Self, &T) -> Result<(), Damage>,
     ) -> Result<(), Damage> {
-        if !is_array {
+        if ty.elements == 0 {
             self.out.add(" = ");
             return items.iter().try_for_each(|item| list(self, item));
         }
@@ -223,12 +223,12 @@ impl Lister<'_> {
             .add(format_args!("eval({})", code.list_by_name().join("; ")));
     }
 
-    fn state(&mut self, state: &State, in_pass: bool) -> Result<(), Damage> {
-        let info = STATES.get(state.operation as usize);
-        let info =
-            info.ok_or_else(|| Damage::new(0, format!("unknown state {}", state.operation)))?;
+    fn state(&mut self, state: &State, owner: Owner) -> Result<(), Damage> {
+        let Some(info) = STATES.get(state.operation as usize) else {
+            return Err(Damage::new(0, format!("unknown state {}", state.operation)));
+        };
         self.out.start(info.name);
-        if in_pass && info.indices != Indices::None {
+        if owner == Owner::Pass && info.indices != Indices::None {
             self.out.add(format_args!("[{}]", state.index));
         }
         self.out.add(" = ");

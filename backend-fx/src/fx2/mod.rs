@@ -1,7 +1,8 @@
 //! `fx_2_0`, the effects of Direct3D 9: the model of a binary, its writer, reader and listing.
 //!
-//! A binary has three parts: types, names and values; the records that point into those; and the data of objects
-//! (strings, shaders, expressions and links), which the loader attaches by object number or by a state's position.
+//! A binary has three parts: types, names and values; the records that point into those; and the
+//! data of objects (strings, shaders, expressions and links), which the loader attaches by object
+//! number or by a state's position.
 
 mod list;
 mod read;
@@ -21,8 +22,41 @@ pub(crate) const PIXEL_SHADER: BaseType = BaseType(15);
 pub(crate) const VERTEX_SHADER: BaseType = BaseType(16);
 /// The index of every state of a sampler.
 pub(crate) const SAMPLER_INDEX: u32 = 0x100;
-/// The technique number of a state that belongs to a sampler, and the element number of one that does not.
+/// In a [`StateAddress`]: there is no such thing.
 const NONE: u32 = u32::MAX;
+/// The flag of a parameter that is `shared`.
+const SHARED: u32 = 1;
+
+/// What a list of states belongs to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
+pub(crate) enum Owner {
+    Pass,
+    Sampler,
+}
+
+/// How a binary names the state that a piece of data is for.
+#[derive(Clone, Copy)]
+struct StateAddress {
+    /// [`NONE`] for the state of a sampler.
+    technique: u32,
+    /// The pass within the technique, or the sampler among the parameters.
+    owner: u32,
+    /// The element of a sampler array; [`NONE`] for the state of a pass.
+    element: u32,
+    /// The position among the owner's states.
+    position: u32,
+}
+
+/// How a binary says what a state's data holds.
+#[derive(Clone, Copy, strum::FromRepr)]
+#[repr(u32)]
+enum DataKind {
+    /// A shader if the state takes one, and otherwise an expression.
+    Code,
+    Parameter,
+    Selector,
+}
 
 /// A whole effect.
 #[derive(Clone, Debug, Default, PartialEq)]

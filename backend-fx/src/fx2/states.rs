@@ -1,7 +1,16 @@
-//! The states of `fx_2_0`, in the order by which a binary numbers them, and the names of their values.
+//! The states of `fx_2_0`, in the order by which a binary numbers them, and the names of their
+//! values.
 
 /// Names that a state's value may use. Letter case does not matter.
 pub(crate) type Names = &'static [(&'static str, u32)];
+
+/// The value that `names` gives `name`.
+pub(crate) fn look_up(names: Names, name: &str) -> Option<u32> {
+    let (_, value) = names
+        .iter()
+        .find(|(known, _)| known.eq_ignore_ascii_case(name))?;
+    Some(*value)
+}
 
 /// What a state takes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,6 +58,7 @@ pub(crate) struct StateInfo {
     pub names: Names,
 }
 
+/// `MinFilter` and `MipFilter` follow it.
 pub(crate) const MAG_FILTER: u32 = 169;
 pub(crate) const SAMPLER: u32 = 178;
 
@@ -182,23 +192,24 @@ const FILTER: Names = &[
 impl StateInfo {
     /// The value that this state calls `name`.
     pub fn value_of(&self, name: &str) -> Option<u32> {
-        let listed = self
-            .names
-            .iter()
-            .find(|(known, _)| known.eq_ignore_ascii_case(name));
-        listed.map(|&(_, value)| value).or_else(|| {
-            match name
-                .to_ascii_uppercase()
-                .strip_prefix("TEXCOORDSIZE")?
-                .as_bytes()
-            {
-                &[size @ b'1'..=b'4', b'_', set @ b'0'..=b'7'] if self.name == "FVF" => {
-                    Some(u32::from((size - b'0' + 2) % 4) << (16 + 2 * (set - b'0')))
-                }
-                _ => None,
-            }
-        })
+        match look_up(self.names, name) {
+            None if self.name == "FVF" => coordinate_size(name),
+            listed => listed,
+        }
     }
+}
+
+/// The bits of a vertex format for a name such as `TEXCOORDSIZE3_1`: set 1 has three coordinates.
+fn coordinate_size(name: &str) -> Option<u32> {
+    const FIRST_BIT: u8 = 16;
+    let name = name.to_ascii_uppercase();
+    let digits = name.strip_prefix("TEXCOORDSIZE")?.as_bytes();
+    let &[size @ b'1'..=b'4', b'_', set @ b'0'..=b'7'] = digits else {
+        return None;
+    };
+    // Each set has two bits. The usual size, 2, is written as 0.
+    let field = u32::from((size - b'0' + 2) % 4);
+    Some(field << (FIRST_BIT + 2 * (set - b'0')))
 }
 
 const fn word(name: &'static str, names: Names) -> StateInfo {
@@ -223,6 +234,7 @@ const fn float(name: &'static str) -> StateInfo {
     other(name, Takes::Float)
 }
 
+/// A state of each of the eight texture stages.
 const fn stage(state: StateInfo) -> StateInfo {
     StateInfo {
         indices: Indices::Below(8),
@@ -230,6 +242,7 @@ const fn stage(state: StateInfo) -> StateInfo {
     }
 }
 
+/// A state that takes any index, such as that of a light or a register.
 const fn many(state: StateInfo) -> StateInfo {
     StateInfo {
         indices: Indices::Any,

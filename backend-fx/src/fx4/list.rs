@@ -4,10 +4,18 @@ use hlslc_dxbc::Damage;
 
 use super::states::{Block, Indices, STATES, StateInfo, Takes};
 use super::*;
-use crate::text::{Lines, ListShader, float, joined, printable};
+use crate::text::{INDENT, Lines, ListShader, component_letter, float, joined, printable};
 
-/// The lines of an expression align under its first, unless a very long name has pushed that past here.
+/// The lines of an expression align under its first, unless a very long name has pushed that past
+/// here.
 const FURTHEST_COLUMN: usize = 1024;
+
+/// Where the comment after a buffer's member starts, unless the member is longer.
+const COMMENT_COLUMN: usize = 39;
+/// Outside passes, the name of a state with no index is padded to this width.
+const STATE_NAME_WIDTH: usize = 8;
+/// Greater unsigned numbers are listed in hexadecimal.
+const GREATEST_DECIMAL: u32 = 10000;
 
 struct Lister<'a> {
     effect: &'a Effect,
@@ -39,16 +47,16 @@ impl Effect {
         }
         lister.variables(&self.local, "local")?;
         lister.section(&self.interfaces, "local interface", Lister::interface)?;
-        lister
-            .out
-            .add(if self.interfaces.is_empty() { "" } else { "\n" });
+        if !self.interfaces.is_empty() {
+            lister.out.add('\n');
+        }
         lister.variables(&self.shared, "shared")?;
         if self.version == Version::Fx50 {
             lister.section(&self.groups, "groups", Lister::group)?;
         } else {
-            self.groups.iter().try_for_each(|group| {
-                lister.section(&group.techniques, "technique", Lister::technique)
-            })?;
+            for group in &self.groups {
+                lister.section(&group.techniques, "technique", Lister::technique)?;
+            }
         }
         Ok(lister.out.text)
     }
@@ -57,12 +65,13 @@ impl Effect {
 fn number(scalar: Scalar, bits: u32) -> String {
     match scalar {
         Scalar::Float => float(bits),
-        Scalar::Uint if bits > 10000 => format!("{bits:#010x}"),
+        Scalar::Uint if bits > GREATEST_DECIMAL => format!("{bits:#010x}"),
         Scalar::Int | Scalar::Uint => (bits as i32).to_string(),
         Scalar::Bool => (bits != 0).to_string(),
     }
 }
 
+/// A default value. If all its numbers are equal, FXC shows only one.
 fn numbers(ty: &Type, values: &[u32]) -> String {
     let shown = if values.iter().all(|&bits| bits == values[0]) {
         &values[..values.len().min(1)]
@@ -80,6 +89,7 @@ fn numbers(ty: &Type, values: &[u32]) -> String {
     }
 }
 
+/// The items of an initialiser, in braces if `ty` is an array.
 fn braced(ty: &Type, items: impl IntoIterator<Item = String>) -> String {
     if ty.elements == 0 {
         joined(items)
@@ -89,12 +99,8 @@ fn braced(ty: &Type, items: impl IntoIterator<Item = String>) -> String {
 }
 
 fn strings(ty: &Type, strings: &[String]) -> String {
-    braced(
-        ty,
-        strings
-            .iter()
-            .map(|text| format!("\"{}\"", printable(text))),
-    )
+    let quoted = |text: &String| format!("\"{}\"", printable(text));
+    braced(ty, strings.iter().map(quoted))
 }
 
 fn instance(instance: &Instance) -> String {
@@ -105,7 +111,8 @@ fn instance(instance: &Instance) -> String {
     }
 }
 
-fn sized(name: &str, ty: &Type) -> String {
+/// `name`, with the length of an array.
+fn declarator(name: &str, ty: &Type) -> String {
     if ty.elements == 0 {
         name.to_owned()
     } else {
@@ -113,7 +120,7 @@ fn sized(name: &str, ty: &Type) -> String {
     }
 }
 
-fn constant(info: &StateInfo, values: &[(Scalar, u32)]) -> String {
+fn constant(info: &StateInfo, values: &[Number]) -> String {
     let cast = match info.takes {
         Takes::Bool => "bool",
         Takes::Byte => "byte",
@@ -122,13 +129,13 @@ fn constant(info: &StateInfo, values: &[(Scalar, u32)]) -> String {
         Takes::Float4 => "float4",
         Takes::Texture | Takes::Object(_) => return "NULL".to_owned(),
     };
-    let items = values.iter().map(|&(scalar, bits)| {
+    let items = values.iter().map(|&Number { scalar, bits }| {
         let value = match scalar {
             Scalar::Float => f32::from_bits(bits) as u32,
             Scalar::Bool => (bits != 0).into(),
             _ => bits,
         };
-        match info.names.iter().find(|name| name.1 == value) {
+        match info.names.iter().find(|&&(_, named)| named == value) {
             _ if info.takes == Takes::Byte => format!("{:#04x}", value as u8),
             Some((name, _)) => format!("{name} /* {} */", number(scalar, bits)),
             None => number(scalar, bits),
@@ -137,7 +144,28 @@ fn constant(info: &StateInfo, values: &[(Scalar, u32)]) -> String {
     format!("{cast}({})", joined(items))
 }
 
+/// The comments that follow a shader: its stream output, and the instances for its interfaces.
+fn notes(shader: &Shader) -> Vec<String> {
+    let mut notes = Vec::new();
+    if let [Some(declaration)] = &shader.streams[..] {
+        notes.push(format!("Stream out decl: \"{declaration}\""));
+    } else if !shader.streams.is_empty() {
+        for (number, declaration) in shader.streams.iter().enumerate() {
+            if let Some(declaration) = declaration {
+                notes.push(format!("Stream {number} out decl: \"{declaration}\""));
+            }
+        }
+        let rasterized = shader.rasterized_stream.cast_signed();
+        notes.push(format!("Stream {rasterized} to rasterizer"));
+    }
+    for (number, bound) in shader.bindings.iter().map(instance).enumerate() {
+        notes.push(format!("Interface parameter {number} bound to: {bound}"));
+    }
+    notes
+}
+
 impl Lister<'_> {
+    /// Lists `items` under a heading that counts them.
     fn section<T>(
         &mut self,
         items: &[T],
@@ -145,21 +173,19 @@ impl Lister<'_> {
         mut list: impl FnMut(&mut Self, &T) -> Result<(), Damage>,
     ) -> Result<(), Damage> {
         if !items.is_empty() {
-            ["//", &format!("// {} {what}(s)", items.len()), "//"]
-                .into_iter()
-                .for_each(|line| self.out.line(line));
+            self.out.line("//");
+            self.out.line(format_args!("// {} {what}(s)", items.len()));
+            self.out.line("//");
         }
         items.iter().try_for_each(|item| list(self, item))
     }
 
-    fn variables(&mut self, variables: &Variables, place: &str) -> Result<(), Damage> {
-        self.section(&variables.buffers, &format!("{place} buffer"), Self::buffer)?;
-        self.section(&variables.objects, &format!("{place} object"), Self::object)?;
-        self.out.add(if variables.objects.is_empty() {
-            ""
-        } else {
-            "\n"
-        });
+    fn variables(&mut self, variables: &Variables, scope: &str) -> Result<(), Damage> {
+        self.section(&variables.buffers, &format!("{scope} buffer"), Self::buffer)?;
+        self.section(&variables.objects, &format!("{scope} object"), Self::object)?;
+        if !variables.objects.is_empty() {
+            self.out.add('\n');
+        }
         Ok(())
     }
 
@@ -174,8 +200,11 @@ impl Lister<'_> {
                 AnnotationValue::Numbers(values) => numbers(ty, values),
                 AnnotationValue::Strings(values) => strings(ty, values),
             };
-            self.out
-                .line(format_args!("{} {} = {value};", ty.name, sized(name, ty)));
+            self.out.line(format_args!(
+                "{} {} = {value};",
+                ty.name,
+                declarator(name, ty)
+            ));
         }
         self.out.close(">");
     }
@@ -186,29 +215,23 @@ impl Lister<'_> {
         self.out.open("{");
     }
 
-    fn declaration(
-        &mut self,
-        Declaration {
-            name,
-            ty,
-            semantic,
-            annotations,
-        }: &Declaration,
-        packed_at: Option<u32>,
-    ) {
-        self.out
-            .start(format_args!("{:7} {}", ty.name.as_str(), sized(name, ty)));
-        if !semantic.is_empty() {
-            self.out.add(format_args!(" : {semantic}"));
+    fn declaration(&mut self, declaration: &Declaration, packed_at: Option<u32>) {
+        let Declaration { name, ty, .. } = declaration;
+        self.out.start(format_args!(
+            "{:7} {}",
+            ty.name.as_str(),
+            declarator(name, ty)
+        ));
+        if !declaration.semantic.is_empty() {
+            self.out.add(format_args!(" : {}", declaration.semantic));
         }
         if let Some(offset) = packed_at {
-            self.out.add(format_args!(
-                " : packoffset(c{}.{})",
-                offset / 16,
-                char::from(b"xyzw"[offset as usize / 4 % 4])
-            ));
+            let row = offset / 16;
+            let component = component_letter(offset / 4);
+            self.out
+                .add(format_args!(" : packoffset(c{row}.{component})"));
         }
-        self.annotations(annotations);
+        self.annotations(&declaration.annotations);
     }
 
     fn buffer(&mut self, buffer: &Buffer) -> Result<(), Damage> {
@@ -226,31 +249,27 @@ impl Lister<'_> {
             self.out.add(format_args!(" : register({class}{register})"));
         }
         self.open_block(&buffer.annotations);
-        for Constant {
-            declaration,
-            offset,
-            user_packed,
-            default,
-        } in &buffer.constants
-        {
-            self.declaration(declaration, user_packed.then_some(*offset));
-            if let Some(values) = default {
-                self.out
-                    .add(format_args!(" = {}", numbers(&declaration.ty, values)));
-            }
-            let (size, padding) = (
-                declaration.ty.size,
-                39usize.saturating_sub(self.out.column()),
-            );
-            self.out.add(format_args!(
-                ";{:padding$}// Offset: {offset:4}, size: {size:4}\n",
-                ""
-            ));
+        for member in &buffer.constants {
+            self.member(member);
         }
         self.out.close("}\n\n");
         Ok(())
     }
 
+    fn member(&mut self, member: &Constant) {
+        let ty = &member.declaration.ty;
+        let offset = member.offset;
+        self.declaration(&member.declaration, member.user_packed.then_some(offset));
+        if let Some(values) = &member.default {
+            self.out.add(format_args!(" = {}", numbers(ty, values)));
+        }
+        let padding = COMMENT_COLUMN.saturating_sub(self.out.column());
+        self.out.add(format_args!(";{:padding$}", ""));
+        self.out
+            .add(format_args!("// Offset: {offset:4}, size: {:4}\n", ty.size));
+    }
+
+    /// Lists the elements of an array in braces, with commas between them.
     fn elements<T>(
         &mut self,
         items: &[T],
@@ -259,25 +278,19 @@ impl Lister<'_> {
         self.open_block(&[]);
         for (position, item) in items.iter().enumerate() {
             list(self, item)?;
-            self.out.add(if position + 1 < items.len() {
-                ",\n"
-            } else {
-                "\n"
-            });
+            if position + 1 < items.len() {
+                self.out.add(',');
+            }
+            self.out.add('\n');
         }
         self.out.close("}");
         Ok(())
     }
 
-    fn object(
-        &mut self,
-        Object {
-            declaration,
-            contents,
-        }: &Object,
-    ) -> Result<(), Damage> {
+    fn object(&mut self, object: &Object) -> Result<(), Damage> {
+        let declaration = &object.declaration;
         self.declaration(declaration, None);
-        match (contents, declaration.ty.elements) {
+        match (&object.contents, declaration.ty.elements) {
             (Contents::None, _) => {}
             (Contents::Strings(values), _) => self
                 .out
@@ -307,19 +320,12 @@ impl Lister<'_> {
         Ok(())
     }
 
-    fn interface(
-        &mut self,
-        Interface {
-            declaration,
-            instances,
-        }: &Interface,
-    ) -> Result<(), Damage> {
-        self.declaration(declaration, None);
-        if !instances.is_empty() {
-            self.out.add(format_args!(
-                " = {}",
-                braced(&declaration.ty, instances.iter().map(instance))
-            ));
+    fn interface(&mut self, interface: &Interface) -> Result<(), Damage> {
+        self.declaration(&interface.declaration, None);
+        if !interface.instances.is_empty() {
+            let instances = interface.instances.iter().map(instance);
+            let initialiser = braced(&interface.declaration.ty, instances);
+            self.out.add(format_args!(" = {initialiser}"));
         }
         self.out.add(";\n");
         Ok(())
@@ -330,51 +336,25 @@ impl Lister<'_> {
             self.out.add("NULL");
             return Ok(());
         };
+        let listing = (self.list_shader)(&self.effect.shaders[code])?;
+        let indentation = self.out.indentation();
         self.out.add("asm {\n");
-        self.out
-            .nested(&(self.list_shader)(&self.effect.shaders[code])?);
-        self.out
-            .line(format_args!("{:1$}", "", self.out.depth * 4 + 4));
+        self.out.nested(&listing);
+        // FXC ends the code with a line of spaces.
+        self.out.line(" ".repeat(indentation + INDENT));
         self.out.start("}");
-
-        let mut notes = Vec::new();
-        if let [Some(declaration)] = &shader.streams[..] {
-            notes.push(format!("Stream out decl: \"{declaration}\""));
-        } else if !shader.streams.is_empty() {
-            let streams = shader.streams.iter().enumerate();
-            notes.extend(streams.filter_map(|(number, text)| {
-                Some(format!("Stream {number} out decl: \"{}\"", text.as_ref()?))
-            }));
-            notes.push(format!(
-                "Stream {} to rasterizer",
-                shader.rasterized_stream as i32
-            ));
+        for note in notes(shader) {
+            let margin = " ".repeat(indentation - INDENT);
+            self.out.add(format_args!("\n{margin}/* {note} */"));
         }
-        let bindings = shader.bindings.iter().enumerate();
-        notes.extend(bindings.map(|(number, one)| {
-            format!("Interface parameter {number} bound to: {}", instance(one))
-        }));
-        notes.iter().for_each(|note| {
-            self.out.add(format_args!(
-                "\n{:1$}/* {note} */",
-                "",
-                self.out.depth * 4 - 4
-            ))
-        });
         Ok(())
     }
 
     fn expression(&mut self, code: &Code) {
-        let between = format!(
-            "\n{:1$}",
-            "",
-            self.out
-                .column()
-                .min(FURTHEST_COLUMN)
-                .max(self.out.depth * 4)
-        );
-        self.out
-            .add(format_args!("eval({})", code.list_by_name().join(&between)));
+        let column = self.out.column().min(FURTHEST_COLUMN);
+        let margin = " ".repeat(column.max(self.out.indentation()));
+        let lines = code.list_by_name().join(&format!("\n{margin}"));
+        self.out.add(format_args!("eval({lines})"));
     }
 
     fn block(&mut self, states: &[State]) -> Result<(), Damage> {
@@ -386,17 +366,14 @@ impl Lister<'_> {
 
     fn state(&mut self, state: &State) -> Result<(), Damage> {
         let info = &STATES[state.operation as usize];
-        let index = if info.indices == Indices::None {
-            String::new()
+        let name = info.name;
+        if info.indices != Indices::None {
+            self.out.start(format_args!("{name}[{}] = ", state.index));
+        } else if info.block == Block::Pass {
+            self.out.start(format_args!("{name} = "));
         } else {
-            format!("[{}]", state.index)
-        };
-        let width = if info.block == Block::Pass { 0 } else { 8 };
-        self.out.start(format_args!(
-            "{:width$}{index} = ",
-            info.name,
-            width = if index.is_empty() { width } else { 0 }
-        ));
+            self.out.start(format_args!("{name:STATE_NAME_WIDTH$} = "));
+        }
         match &state.source {
             Source::Constant(values) => self.out.add(constant(info, values)),
             Source::Variable(name) => self.out.add(name),

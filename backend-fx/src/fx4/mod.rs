@@ -1,9 +1,10 @@
-//! `fx_4_0`, `fx_4_1` and `fx_5_0`, the effects of Direct3D 10 and 11: the model of a binary, its writer, reader and
-//! listing.
+//! `fx_4_0`, `fx_4_1` and `fx_5_0`, the effects of Direct3D 10 and 11: the model of a binary, its
+//! writer, reader and listing.
 //!
-//! A binary is a header of counts, a part of names, types, values and shaders, and the records that point into that
-//! part. Before `fx_5_0` it is the `FX10` chunk of a container.
+//! A binary is a header of counts, a part of names, types, values and shaders, and the records that
+//! point into that part. Before `fx_5_0` it is the `FX10` chunk of a container.
 
+mod codes;
 mod list;
 mod read;
 pub(crate) mod states;
@@ -11,10 +12,15 @@ mod write;
 
 use hlslc_common::Name;
 
+use self::states::Block;
 use crate::expression::Code;
+pub use crate::number::{Number, Scalar};
+
+/// The streams of a geometry shader.
+pub(crate) const STREAMS: u32 = 4;
 
 /// A version of the format, by the first word of its header.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::FromRepr)]
 #[repr(u32)]
 pub enum Version {
     Fx40 = 0xfeff_1001,
@@ -34,6 +40,32 @@ pub struct Effect {
     pub groups: Vec<Group>,
     /// The bytecode that [`Shader::code`] numbers.
     pub shaders: Vec<Vec<u8>>,
+}
+
+impl Effect {
+    pub(crate) fn variables_mut(&mut self, scope: Scope) -> &mut Variables {
+        match scope {
+            Scope::Local => &mut self.local,
+            Scope::Shared => &mut self.shared,
+        }
+    }
+
+    /// The techniques of all groups, in order.
+    pub(crate) fn techniques(&self) -> impl Iterator<Item = &Technique> {
+        self.groups.iter().flat_map(|group| &group.techniques)
+    }
+
+    /// The passes of all techniques, in order.
+    pub(crate) fn passes(&self) -> impl Iterator<Item = &Pass> {
+        self.techniques().flat_map(|technique| &technique.passes)
+    }
+}
+
+/// Whether a variable is among [`Effect::local`] or [`Effect::shared`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Scope {
+    Local,
+    Shared,
 }
 
 /// The variables of an effect or of its pool.
@@ -57,6 +89,18 @@ pub struct Type {
     pub packed_size: u32,
 }
 
+impl Type {
+    /// The number of elements, or 1 if this is not an array.
+    pub(crate) fn count(&self) -> u32 {
+        self.elements.max(1)
+    }
+
+    /// Whether a buffer can hold the type.
+    pub(crate) fn holds_numbers(&self) -> bool {
+        matches!(self.kind, Kind::Numeric { .. } | Kind::Struct { .. })
+    }
+}
+
 /// What a [`Type`] is made of.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Kind {
@@ -75,15 +119,6 @@ pub enum Kind {
     Interface,
 }
 
-/// The type of a number.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Scalar {
-    Float = 1,
-    Int,
-    Uint,
-    Bool,
-}
-
 /// How a numeric type is arranged.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Layout {
@@ -93,7 +128,7 @@ pub enum Layout {
     ColumnMajor,
 }
 
-/// The format's number for a type of object.
+/// The format's number for a type of object. `build/fx4/types.rs` gives each its name in HLSL.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct ObjectType(pub u32);
 
@@ -116,24 +151,44 @@ impl ObjectType {
     pub(crate) const HULL_SHADER: Self = Self(29);
     pub(crate) const DOMAIN_SHADER: Self = Self(30);
 
-    pub(crate) fn is_state_block(self) -> bool {
-        matches!(self.0, 2..=4 | 21)
+    pub(crate) fn needs_fx5(self) -> bool {
+        self.0 >= Self::PIXEL_SHADER_5.0
     }
 
+    /// Which states the type has, if it is a state block.
+    pub(crate) fn block(self) -> Option<Block> {
+        match self {
+            Self::BLEND => Some(Block::Blend),
+            Self::DEPTH_STENCIL => Some(Block::DepthStencil),
+            Self::RASTERIZER => Some(Block::Rasterizer),
+            Self::SAMPLER => Some(Block::Sampler),
+            _ => None,
+        }
+    }
+
+    /// Whether it is a texture or a buffer that shaders only read.
     pub(crate) fn is_resource(self) -> bool {
         matches!(self.0, 9..=17 | 22 | 23 | 37 | 39)
     }
 
+    /// Whether it is a UAV.
     pub(crate) fn is_unordered(self) -> bool {
         matches!(self.0, 31..=36 | 38 | 40..=44)
     }
 
     /// The record that each element has, if this is a shader.
     pub(crate) fn shader_record(self) -> Option<ShaderRecord> {
-        match self.0 {
-            5..=7 => Some(ShaderRecord::Plain),
-            8 => Some(ShaderRecord::Streaming),
-            25..=30 => Some(ShaderRecord::Full),
+        match self {
+            Self::PIXEL_SHADER | Self::VERTEX_SHADER | Self::GEOMETRY_SHADER => {
+                Some(ShaderRecord::Plain)
+            }
+            Self::STREAMING_SHADER => Some(ShaderRecord::Streaming),
+            Self::PIXEL_SHADER_5
+            | Self::VERTEX_SHADER_5
+            | Self::GEOMETRY_SHADER_5
+            | Self::COMPUTE_SHADER
+            | Self::HULL_SHADER
+            | Self::DOMAIN_SHADER => Some(ShaderRecord::Full),
             _ => None,
         }
     }
@@ -142,9 +197,11 @@ impl ObjectType {
 /// How much of a [`Shader`] a record holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum ShaderRecord {
+    /// The bytecode alone.
     Plain,
     /// With one stream's declaration.
     Streaming,
+    /// With all streams, and the instances for its interfaces.
     Full,
 }
 
@@ -154,7 +211,7 @@ impl ShaderRecord {
         match self {
             Self::Plain => 0,
             Self::Streaming => 1,
-            Self::Full => 4,
+            Self::Full => STREAMS,
         }
     }
 }
@@ -198,6 +255,7 @@ pub struct Buffer {
     pub name: Name,
     pub size: u32,
     pub is_texture: bool,
+    /// Clones of the effect share the buffer. Only `fx_5_0` has this.
     pub single: bool,
     pub register: Option<u32>,
     pub annotations: Vec<Annotation>,
@@ -209,6 +267,7 @@ pub struct Buffer {
 pub struct Constant {
     pub declaration: Declaration,
     pub offset: u32,
+    /// The source gives the offset.
     pub user_packed: bool,
     /// Tightly packed, with matrices row by row.
     pub default: Option<Vec<u32>>,
@@ -280,7 +339,7 @@ pub struct State {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Source {
     /// Each number keeps the type that it was written with.
-    Constant(Vec<(Scalar, u32)>),
+    Constant(Vec<Number>),
     Variable(Name),
     Element {
         array: Name,

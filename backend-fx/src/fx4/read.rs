@@ -3,14 +3,42 @@
 use hlslc_dxbc::{Container, Damage, Tag};
 use rustc_hash::FxHashMap;
 
+use super::codes::{self, ABSENT, NumericWord, SourceCode, TypeCode};
 use super::*;
 use crate::bytes::{Budget, Cursor, DEEPEST_TYPE};
 
 struct Reader<'a> {
     version: Version,
+    /// The part that holds names, types, values and shaders.
     data: Cursor<'a>,
     shaders: Vec<Vec<u8>>,
+    /// By offset in `data`, since several records may point to one shader.
     shader_numbers: FxHashMap<u32, usize>,
+}
+
+/// The counts at the start of a binary that a reader needs.
+struct Header {
+    version: Version,
+    local: Counts,
+    shared: Counts,
+    techniques: u32,
+    groups: u32,
+    interfaces: u32,
+    data_size: u32,
+}
+
+#[derive(Clone, Copy)]
+struct Counts {
+    buffers: u32,
+    objects: u32,
+}
+
+/// The start of the record of a group, a technique or a pass.
+struct Heading {
+    name: Name,
+    /// How many techniques, passes or states follow.
+    count: u32,
+    annotations: Vec<Annotation>,
 }
 
 impl Effect {
@@ -19,60 +47,34 @@ impl Effect {
         let budget = Budget::for_size(bytes.len());
         let mut records = Cursor::new(bytes, 0, &budget);
         if Container::is_container(bytes) {
-            let chunk = Container::parse(bytes)?
-                .find(Tag::FX10)
-                .ok_or_else(|| Damage::new(0, "not an effect"))?;
+            let Some(chunk) = Container::parse(bytes)?.find(Tag::FX10) else {
+                return Err(Damage::new(0, "not an effect"));
+            };
             records = Cursor::new(chunk.data, chunk.offset, &budget);
         }
-        let [
-            tag,
-            buffers,
-            _,
-            objects,
-            shared_buffers,
-            _,
-            shared_objects,
-            techniques,
-            data_size,
-        ] = records.words()?;
-        let version = [Version::Fx40, Version::Fx41, Version::Fx50]
-            .into_iter()
-            .find(|&known| known as u32 == tag);
-        let version = version.ok_or_else(|| records.at(0).damage("unknown version of effect"))?;
-        records.words::<10>()?;
-        let [groups, _, interfaces, _, _] = if version == Version::Fx50 {
-            records.words()?
-        } else {
-            [0; 5]
-        };
-        let data = records.part(data_size as usize)?;
+        let header = Header::read(&mut records)?;
         let mut reader = Reader {
-            version,
-            data,
+            version: header.version,
+            data: records.part(header.data_size as usize)?,
             shaders: Vec::new(),
             shader_numbers: FxHashMap::default(),
         };
 
-        let local = reader.variables(&mut records, buffers, objects, true)?;
-        let interfaces = records.list(interfaces, |records| reader.interface(records))?;
-        let shared = reader.variables(&mut records, shared_buffers, shared_objects, false)?;
-        let groups = if version == Version::Fx50 {
-            records.list(groups, |records| {
-                let (name, count, annotations) = reader.heading(records)?;
-                Ok(Group {
-                    name,
-                    annotations,
-                    techniques: reader.techniques(records, count)?,
-                })
-            })?
+        let local = reader.variables(&mut records, header.local, Scope::Local)?;
+        let interfaces = records.list(header.interfaces, |records| reader.interface(records))?;
+        let shared = reader.variables(&mut records, header.shared, Scope::Shared)?;
+        let groups = if header.version == Version::Fx50 {
+            records.list(header.groups, |records| reader.group(records))?
         } else {
+            let techniques =
+                records.list(header.techniques, |records| reader.technique(records))?;
             vec![Group {
-                techniques: reader.techniques(&mut records, techniques)?,
+                techniques,
                 ..Group::default()
             }]
         };
         Ok(Self {
-            version,
+            version: header.version,
             local,
             shared,
             interfaces,
@@ -82,12 +84,55 @@ impl Effect {
     }
 }
 
-fn scalar(number: u32, cursor: &Cursor<'_>) -> Result<Scalar, Damage> {
-    let known = [Scalar::Float, Scalar::Int, Scalar::Uint, Scalar::Bool];
-    known
-        .into_iter()
-        .find(|&known| known as u32 == number)
-        .ok_or_else(|| cursor.damage("unknown type of number"))
+impl Header {
+    fn read(records: &mut Cursor<'_>) -> Result<Self, Damage> {
+        /// They tell a loader how many objects of each type to make room for.
+        const OBJECT_COUNTS: usize = 10;
+        let tag = records.word()?;
+        let local = Counts::read(records)?;
+        let shared = Counts::read(records)?;
+        let [techniques, data_size] = records.words()?;
+        let Some(version) = Version::from_repr(tag) else {
+            return Err(records.at(0).damage("unknown version of effect"));
+        };
+        records.words::<OBJECT_COUNTS>()?;
+        let [
+            groups,
+            _uavs,
+            interfaces,
+            _interface_elements,
+            _class_elements,
+        ] = if version == Version::Fx50 {
+            records.words()?
+        } else {
+            [0; 5]
+        };
+        Ok(Self {
+            version,
+            local,
+            shared,
+            techniques,
+            groups,
+            interfaces,
+            data_size,
+        })
+    }
+}
+
+impl Counts {
+    fn read(records: &mut Cursor<'_>) -> Result<Self, Damage> {
+        let [buffers, _constants, objects] = records.words()?;
+        Ok(Self { buffers, objects })
+    }
+}
+
+fn scalar(code: u32, cursor: &Cursor<'_>) -> Result<Scalar, Damage> {
+    Scalar::from_repr(code).ok_or_else(|| cursor.damage("unknown type of number"))
+}
+
+fn number(cursor: &mut Cursor<'_>) -> Result<Number, Damage> {
+    let scalar = scalar(cursor.word()?, cursor)?;
+    Ok(Number::new(scalar, cursor.word()?))
 }
 
 impl Reader<'_> {
@@ -100,60 +145,35 @@ impl Reader<'_> {
     }
 
     fn strings(&self, records: &mut Cursor<'_>, ty: &Type) -> Result<Vec<String>, Damage> {
-        records.list(ty.elements.max(1), |records| self.string(records.word()?))
+        records.list(ty.count(), |records| self.string(records.word()?))
     }
 
+    /// The words of a value of `ty`.
+    fn value(&self, at: u32, ty: &Type) -> Result<Vec<u32>, Damage> {
+        self.data.at(at).word_list(ty.packed_size / 4)
+    }
+
+    /// The type at `at`, which `depth` structs enclose.
     fn ty(&self, at: u32, depth: u32) -> Result<Type, Damage> {
         let mut cursor = self.data.at(at);
-        let [name, kind, elements, size, stride, packed_size] = cursor.words()?;
-        let kind = match kind {
-            _ if depth > DEEPEST_TYPE => return Err(cursor.damage("structs nest too deeply")),
-            1 => {
-                let bits = cursor.word()?;
-                let layout = match (bits & 7, bits >> 14 & 1) {
-                    (1, _) => Layout::Scalar,
-                    (2, _) => Layout::Vector,
-                    (_, 0) => Layout::RowMajor,
-                    _ => Layout::ColumnMajor,
-                };
-                let (rows, columns) = ((bits >> 8 & 7) as u8, (bits >> 11 & 7) as u8);
+        let [name, code, elements, size, stride, packed_size] = cursor.words()?;
+        if depth > DEEPEST_TYPE {
+            return Err(cursor.damage("structs nest too deeply"));
+        }
+        let kind = match TypeCode::from_repr(code) {
+            Some(TypeCode::Numeric) => {
+                let word = NumericWord::decode(cursor.word()?);
                 Kind::Numeric {
-                    scalar: scalar(bits >> 3 & 31, &cursor)?,
-                    layout,
-                    rows,
-                    columns,
+                    scalar: scalar(word.scalar, &cursor)?,
+                    layout: word.layout,
+                    rows: word.rows,
+                    columns: word.columns,
                 }
             }
-            2 => Kind::Object(ObjectType(cursor.word()?)),
-            3 => {
-                let count = cursor.word()?;
-                let members = cursor.list(count, |cursor| {
-                    let [name, semantic, offset, ty] = cursor.words()?;
-                    let (name, semantic) = (self.name(name)?, self.name(semantic)?);
-                    Ok(Member {
-                        name,
-                        semantic,
-                        offset,
-                        ty: self.ty(ty, depth + 1)?,
-                    })
-                })?;
-                let [base, count] = if self.version == Version::Fx50 {
-                    cursor.words()?
-                } else {
-                    [0; 2]
-                };
-                let base = (base != 0)
-                    .then(|| self.ty(base, depth + 1).map(Box::new))
-                    .transpose()?;
-                let interfaces = cursor.list(count, |cursor| self.ty(cursor.word()?, depth + 1))?;
-                Kind::Struct {
-                    members,
-                    base,
-                    interfaces,
-                }
-            }
-            4 => Kind::Interface,
-            _ => return Err(cursor.damage("unknown kind of type")),
+            Some(TypeCode::Object) => Kind::Object(ObjectType(cursor.word()?)),
+            Some(TypeCode::Struct) => self.structure(&mut cursor, depth + 1)?,
+            Some(TypeCode::Interface) => Kind::Interface,
+            None => return Err(cursor.damage("unknown kind of type")),
         };
         Ok(Type {
             name: self.name(name)?,
@@ -165,21 +185,47 @@ impl Reader<'_> {
         })
     }
 
+    fn structure(&self, cursor: &mut Cursor<'_>, depth: u32) -> Result<Kind, Damage> {
+        let members = cursor.counted_list(|cursor| {
+            let [name, semantic, offset, ty] = cursor.words()?;
+            Ok(Member {
+                name: self.name(name)?,
+                semantic: self.name(semantic)?,
+                offset,
+                ty: self.ty(ty, depth)?,
+            })
+        })?;
+        let mut base = None;
+        let mut interfaces = Vec::new();
+        if self.version == Version::Fx50 {
+            let at = cursor.word()?;
+            if at != 0 {
+                base = Some(Box::new(self.ty(at, depth)?));
+            }
+            interfaces = cursor.counted_list(|cursor| self.ty(cursor.word()?, depth))?;
+        }
+        Ok(Kind::Struct {
+            members,
+            base,
+            interfaces,
+        })
+    }
+
+    /// What is shared has no annotations, and no count of them either.
     fn annotations(
         &self,
         records: &mut Cursor<'_>,
-        present: bool,
+        scope: Scope,
     ) -> Result<Vec<Annotation>, Damage> {
-        let count = if present { records.word()? } else { 0 };
-        records.list(count, |records| {
-            let (name, ty) = (self.name(records.word()?)?, self.ty(records.word()?, 0)?);
+        if scope == Scope::Shared {
+            return Ok(Vec::new());
+        }
+        records.counted_list(|records| {
+            let name = self.name(records.word()?)?;
+            let ty = self.ty(records.word()?, 0)?;
             let value = match ty.kind {
                 Kind::Object(_) => AnnotationValue::Strings(self.strings(records, &ty)?),
-                _ => AnnotationValue::Numbers(
-                    self.data
-                        .at(records.word()?)
-                        .word_list(ty.packed_size / 4)?,
-                ),
+                _ => AnnotationValue::Numbers(self.value(records.word()?, &ty)?),
             };
             Ok(Annotation { name, ty, value })
         })
@@ -194,70 +240,71 @@ impl Reader<'_> {
         })
     }
 
-    fn constant(&self, records: &mut Cursor<'_>, local: bool) -> Result<Constant, Damage> {
+    fn constant(&self, records: &mut Cursor<'_>, scope: Scope) -> Result<Constant, Damage> {
         let mut declaration = self.declaration(records.words()?)?;
         let [offset, default, flags] = records.words()?;
-        let default = (default != 0).then(|| {
-            self.data
-                .at(default)
-                .word_list(declaration.ty.packed_size / 4)
-        });
-        declaration.annotations = self.annotations(records, local)?;
+        let default = match default {
+            0 => None,
+            at => Some(self.value(at, &declaration.ty)?),
+        };
+        declaration.annotations = self.annotations(records, scope)?;
         Ok(Constant {
             declaration,
             offset,
-            user_packed: flags & 4 != 0,
-            default: default.transpose()?,
+            user_packed: flags & codes::USER_PACKED != 0,
+            default,
         })
     }
 
     fn variables(
         &mut self,
         records: &mut Cursor<'_>,
-        buffers: u32,
-        objects: u32,
-        local: bool,
+        counts: Counts,
+        scope: Scope,
     ) -> Result<Variables, Damage> {
-        let buffers = records.list(buffers, |records| {
-            let [name, size, flags, count, register] = records.words()?;
-            Ok(Buffer {
-                name: self.name(name)?,
-                size,
-                is_texture: flags & 1 != 0,
-                single: flags & 2 != 0,
-                register: (register != u32::MAX).then_some(register),
-                annotations: self.annotations(records, local)?,
-                constants: records.list(count, |records| self.constant(records, local))?,
-            })
-        })?;
-        let objects = records.list(objects, |records| {
-            let mut declaration = self.declaration(records.words()?)?;
-            records.word()?;
-            let contents = if local {
-                self.contents(records, &declaration.ty)?
-            } else {
-                Contents::None
-            };
-            declaration.annotations = self.annotations(records, local)?;
-            Ok(Object {
-                declaration,
-                contents,
-            })
-        })?;
-        Ok(Variables { buffers, objects })
+        Ok(Variables {
+            buffers: records.list(counts.buffers, |records| self.buffer(records, scope))?,
+            objects: records.list(counts.objects, |records| self.object(records, scope))?,
+        })
+    }
+
+    fn buffer(&self, records: &mut Cursor<'_>, scope: Scope) -> Result<Buffer, Damage> {
+        let [name, size, flags, count, register] = records.words()?;
+        Ok(Buffer {
+            name: self.name(name)?,
+            size,
+            is_texture: flags & codes::TEXTURE_BUFFER != 0,
+            single: flags & codes::SINGLE_BUFFER != 0,
+            register: (register != ABSENT).then_some(register),
+            annotations: self.annotations(records, scope)?,
+            constants: records.list(count, |records| self.constant(records, scope))?,
+        })
+    }
+
+    fn object(&mut self, records: &mut Cursor<'_>, scope: Scope) -> Result<Object, Damage> {
+        let mut declaration = self.declaration(records.words()?)?;
+        let _register = records.word()?;
+        let contents = match scope {
+            Scope::Local => self.contents(records, &declaration.ty)?,
+            Scope::Shared => Contents::None,
+        };
+        declaration.annotations = self.annotations(records, scope)?;
+        Ok(Object {
+            declaration,
+            contents,
+        })
     }
 
     fn contents(&mut self, records: &mut Cursor<'_>, ty: &Type) -> Result<Contents, Damage> {
         let Kind::Object(object) = ty.kind else {
             return Err(records.damage("an object has the type of a number"));
         };
-        let count = ty.elements.max(1);
+        let count = ty.count();
         Ok(if object == ObjectType::STRING {
             Contents::Strings(self.strings(records, ty)?)
-        } else if object.is_state_block() {
-            Contents::Blocks(records.list(count, |records| {
-                records.word().and_then(|n| self.states(records, n))
-            })?)
+        } else if object.block().is_some() {
+            let states = |records: &mut Cursor<'_>| records.counted_list(|it| self.state(it));
+            Contents::Blocks(records.list(count, states)?)
         } else if let Some(record) = object.shader_record() {
             Contents::Shaders(records.list(count, |records| self.shader(records, record))?)
         } else {
@@ -266,30 +313,42 @@ impl Reader<'_> {
     }
 
     fn shader(&mut self, cursor: &mut Cursor<'_>, record: ShaderRecord) -> Result<Shader, Damage> {
-        let mut shader = Shader::default();
-        let at = cursor.word()?;
-        shader.code = self.shader_numbers.get(&at).copied();
-        if shader.code.is_none() {
-            let code = self.data.at(at).sized_part()?.rest();
-            if !code.is_empty() {
-                shader.code = Some(*self.shader_numbers.entry(at).or_insert(self.shaders.len()));
-                self.shaders.push(code.to_vec());
-            }
-        }
+        let mut shader = Shader {
+            code: self.shader_number(cursor.word()?)?,
+            ..Shader::default()
+        };
         for at in cursor.word_list(record.streams())? {
-            shader
-                .streams
-                .push((at != 0).then(|| self.string(at)).transpose()?);
+            let declaration = if at == 0 {
+                None
+            } else {
+                Some(self.string(at)?)
+            };
+            shader.streams.push(declaration);
         }
         if record == ShaderRecord::Full {
             let [streams, rasterized_stream, count, bindings] = cursor.words()?;
             shader.streams.truncate(streams as usize);
-            (shader.rasterized_stream, shader.bindings) =
-                (rasterized_stream, self.instances(bindings, count)?);
+            shader.rasterized_stream = rasterized_stream;
+            shader.bindings = self.instances(bindings, count)?;
         } else {
             shader.streams.retain(Option::is_some);
         }
         Ok(shader)
+    }
+
+    /// The number of the bytecode at `at`; `None` if it is empty, which stands for `NULL`.
+    fn shader_number(&mut self, at: u32) -> Result<Option<usize>, Damage> {
+        if let Some(&known) = self.shader_numbers.get(&at) {
+            return Ok(Some(known));
+        }
+        let bytecode = self.data.at(at).sized_part()?.rest();
+        if bytecode.is_empty() {
+            return Ok(None);
+        }
+        let number = self.shaders.len();
+        self.shaders.push(bytecode.to_vec());
+        self.shader_numbers.insert(at, number);
+        Ok(Some(number))
     }
 
     fn instances(&self, at: u32, count: u32) -> Result<Vec<Instance>, Damage> {
@@ -297,19 +356,19 @@ impl Reader<'_> {
             let [name, element] = cursor.words()?;
             Ok(Instance {
                 name: self.name(name)?,
-                element: (element != u32::MAX).then_some(element),
+                element: (element != ABSENT).then_some(element),
             })
         })
     }
 
     fn interface(&self, records: &mut Cursor<'_>) -> Result<Interface, Damage> {
-        let [name, ty, instances, _] = records.words()?;
+        let [name, ty, instances, _flags] = records.words()?;
         let mut declaration = self.declaration([name, ty, 0])?;
-        declaration.annotations = self.annotations(records, true)?;
+        declaration.annotations = self.annotations(records, Scope::Local)?;
         let count = if instances == 0 {
             0
         } else {
-            declaration.ty.elements.max(1)
+            declaration.ty.count()
         };
         Ok(Interface {
             declaration,
@@ -321,70 +380,79 @@ impl Reader<'_> {
         Code::read_at(self.data.at(at).sized_part()?)
     }
 
-    fn states(&mut self, records: &mut Cursor<'_>, count: u32) -> Result<Vec<State>, Damage> {
-        records.list(count, |records| {
-            let [operation, index, kind, at] = records.words()?;
-            if operation as usize >= states::STATES.len() {
-                return Err(records.damage(format!("unknown state {operation}")));
-            }
-            let mut value = self.data.at(at);
-            let source = match kind {
-                1 => Source::Constant(value.word().and_then(|count| {
-                    value.list(count, |value| {
-                        Ok((scalar(value.word()?, value)?, value.word()?))
-                    })
-                })?),
-                2 => Source::Variable(self.name(at)?),
-                3 => Source::Element {
-                    array: self.name(value.word()?)?,
-                    index: value.word()?,
-                },
-                4 => Source::ElementByVariable {
-                    array: self.name(value.word()?)?,
-                    index: self.name(value.word()?)?,
-                },
-                5 => Source::ElementByExpression {
-                    array: self.name(value.word()?)?,
-                    index: self.code(value.word()?)?,
-                },
-                6 => Source::Expression(self.code(at)?),
-                7 => Source::Shader(self.shader(&mut value, ShaderRecord::Streaming)?),
-                8 => Source::Shader(self.shader(&mut value, ShaderRecord::Full)?),
-                _ => return Err(records.damage(format!("unknown kind of assignment, {kind}"))),
-            };
-            Ok(State {
-                operation,
-                index,
-                source,
-            })
+    fn state(&mut self, records: &mut Cursor<'_>) -> Result<State, Damage> {
+        let [operation, index, code, at] = records.words()?;
+        if operation as usize >= states::STATES.len() {
+            return Err(records.damage(format!("unknown state {operation}")));
+        }
+        let Some(code) = SourceCode::from_repr(code) else {
+            return Err(records.damage(format!("unknown kind of assignment, {code}")));
+        };
+        Ok(State {
+            operation,
+            index,
+            source: self.source(code, at)?,
         })
     }
 
-    fn heading(&self, records: &mut Cursor<'_>) -> Result<(Name, u32, Vec<Annotation>), Damage> {
-        let [name, count] = records.words()?;
-        Ok((self.name(name)?, count, self.annotations(records, true)?))
+    fn source(&mut self, code: SourceCode, at: u32) -> Result<Source, Damage> {
+        let mut value = self.data.at(at);
+        Ok(match code {
+            SourceCode::Constant => Source::Constant(value.counted_list(number)?),
+            SourceCode::Variable => Source::Variable(self.name(at)?),
+            SourceCode::Element => Source::Element {
+                array: self.name(value.word()?)?,
+                index: value.word()?,
+            },
+            SourceCode::ElementByVariable => Source::ElementByVariable {
+                array: self.name(value.word()?)?,
+                index: self.name(value.word()?)?,
+            },
+            SourceCode::ElementByExpression => Source::ElementByExpression {
+                array: self.name(value.word()?)?,
+                index: self.code(value.word()?)?,
+            },
+            SourceCode::Expression => Source::Expression(self.code(at)?),
+            SourceCode::StreamingShader => {
+                Source::Shader(self.shader(&mut value, ShaderRecord::Streaming)?)
+            }
+            SourceCode::FullShader => Source::Shader(self.shader(&mut value, ShaderRecord::Full)?),
+        })
     }
 
-    fn techniques(
-        &mut self,
-        records: &mut Cursor<'_>,
-        count: u32,
-    ) -> Result<Vec<Technique>, Damage> {
-        records.list(count, |records| {
-            let (name, count, annotations) = self.heading(records)?;
-            let passes = records.list(count, |records| {
-                let (name, count, annotations) = self.heading(records)?;
-                Ok(Pass {
-                    name,
-                    annotations,
-                    states: self.states(records, count)?,
-                })
-            })?;
-            Ok(Technique {
-                name,
-                annotations,
-                passes,
-            })
+    fn heading(&self, records: &mut Cursor<'_>) -> Result<Heading, Damage> {
+        let [name, count] = records.words()?;
+        Ok(Heading {
+            name: self.name(name)?,
+            count,
+            annotations: self.annotations(records, Scope::Local)?,
+        })
+    }
+
+    fn group(&mut self, records: &mut Cursor<'_>) -> Result<Group, Damage> {
+        let heading = self.heading(records)?;
+        Ok(Group {
+            name: heading.name,
+            annotations: heading.annotations,
+            techniques: records.list(heading.count, |records| self.technique(records))?,
+        })
+    }
+
+    fn technique(&mut self, records: &mut Cursor<'_>) -> Result<Technique, Damage> {
+        let heading = self.heading(records)?;
+        Ok(Technique {
+            name: heading.name,
+            annotations: heading.annotations,
+            passes: records.list(heading.count, |records| self.pass(records))?,
+        })
+    }
+
+    fn pass(&mut self, records: &mut Cursor<'_>) -> Result<Pass, Damage> {
+        let heading = self.heading(records)?;
+        Ok(Pass {
+            name: heading.name,
+            annotations: heading.annotations,
+            states: records.list(heading.count, |records| self.state(records))?,
         })
     }
 }

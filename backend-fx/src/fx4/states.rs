@@ -1,4 +1,5 @@
-//! The states of `fx_4_0` and later, in the order by which a binary numbers them, and the names of their values.
+//! The states of `fx_4_0` and later, in the order by which a binary numbers them, and the names of
+//! their values.
 
 use hlslc_hir::EffectObject;
 
@@ -46,6 +47,10 @@ pub(crate) struct StateInfo {
     pub names: Names,
 }
 
+// Positions in `STATES`.
+const RASTERIZER_STATE: u32 = 0;
+const DEPTH_STENCIL_STATE: u32 = 1;
+const BLEND_STATE: u32 = 2;
 pub(crate) const RENDER_TARGET_VIEW: u32 = 3;
 pub(crate) const DEPTH_STENCIL_VIEW: u32 = 4;
 /// The format has this state, but FXC does not let a source set it.
@@ -53,21 +58,32 @@ pub(crate) const GENERATE_MIPS: u32 = 5;
 pub(crate) const VERTEX_SHADER: u32 = 6;
 pub(crate) const PIXEL_SHADER: u32 = 7;
 pub(crate) const GEOMETRY_SHADER: u32 = 8;
+const STENCIL_REF: u32 = 9;
+const BLEND_FACTOR: u32 = 10;
+const SAMPLE_MASK: u32 = 11;
 /// This and all later states are those of `fx_5_0` alone.
 pub(crate) const HULL_SHADER: u32 = 56;
 pub(crate) const DOMAIN_SHADER: u32 = 57;
+const COMPUTE_SHADER: u32 = 58;
 
-/// The functions that a pass may call, and for each the state that every argument sets, in the order of setting.
+/// The functions that a pass may call, each with pairs of an argument's position and the state that
+/// it sets. The states are set in this order.
 pub(crate) const CALLS: &[(&str, &[(usize, u32)])] = &[
-    ("SetRasterizerState", &[(0, 0)]),
-    ("SetDepthStencilState", &[(1, 9), (0, 1)]),
-    ("SetBlendState", &[(1, 10), (2, 11), (0, 2)]),
+    ("SetRasterizerState", &[(0, RASTERIZER_STATE)]),
+    (
+        "SetDepthStencilState",
+        &[(1, STENCIL_REF), (0, DEPTH_STENCIL_STATE)],
+    ),
+    (
+        "SetBlendState",
+        &[(1, BLEND_FACTOR), (2, SAMPLE_MASK), (0, BLEND_STATE)],
+    ),
     ("SetVertexShader", &[(0, VERTEX_SHADER)]),
     ("SetPixelShader", &[(0, PIXEL_SHADER)]),
     ("SetGeometryShader", &[(0, GEOMETRY_SHADER)]),
     ("SetHullShader", &[(0, HULL_SHADER)]),
     ("SetDomainShader", &[(0, DOMAIN_SHADER)]),
-    ("SetComputeShader", &[(0, 58)]),
+    ("SetComputeShader", &[(0, COMPUTE_SHADER)]),
 ];
 
 /// The number and row of the state called `name`.

@@ -1,14 +1,22 @@
-//! Writes an `fx_4_0`, `fx_4_1` or `fx_5_0` binary. Equal strings, types and shaders are stored once.
+//! Writes an `fx_4_0`, `fx_4_1` or `fx_5_0` binary. Equal strings, types and shaders are stored
+//! once.
 
 use hlslc_dxbc::{ContainerWriter, Tag};
 use rustc_hash::FxHashMap;
 
+use super::codes::{self, ABSENT, NumericWord, SourceCode, TypeCode};
 use super::*;
 use crate::bytes::Section;
 
+/// A guess at the bytes of an effect's names, types and values.
+const USUAL_DATA_SIZE: usize = 4096;
+
+/// Its methods that return a number give an offset in `data`.
 struct Writer<'a> {
     effect: &'a Effect,
+    /// The names, types, values and shaders.
     data: Section,
+    /// The variables and techniques, which point into `data`.
     records: Section,
     strings: FxHashMap<&'a str, u32>,
     types: FxHashMap<Vec<u32>, u32>,
@@ -19,120 +27,111 @@ struct Writer<'a> {
 impl Effect {
     /// The binary.
     pub fn to_bytes(&self) -> Vec<u8> {
+        let shader_bytes: usize = self.shaders.iter().map(Vec::len).sum();
         let mut writer = Writer {
             effect: self,
-            data: Section(Vec::with_capacity(
-                4096 + self.shaders.iter().map(Vec::len).sum::<usize>(),
-            )),
+            data: Section(Vec::with_capacity(USUAL_DATA_SIZE + shader_bytes)),
             records: Section::default(),
             strings: FxHashMap::default(),
             types: FxHashMap::default(),
             shaders: vec![None; self.shaders.len()],
         };
+        // Offset 0 stands for an empty name and for a `NULL` shader.
         writer.data.words(&[0]);
-        writer.variables(&self.local, true);
-        self.interfaces
-            .iter()
-            .for_each(|interface| writer.interface(interface));
-        writer.variables(&self.shared, false);
-        self.groups.iter().for_each(|group| writer.group(group));
+        writer.variables(&self.local, Scope::Local);
+        for interface in &self.interfaces {
+            writer.interface(interface);
+        }
+        writer.variables(&self.shared, Scope::Shared);
+        for group in &self.groups {
+            writer.group(group);
+        }
 
-        let mut header = Section::default();
-        header.words(&self.header(writer.data.position()));
+        let header = self.header(writer.data.position());
         let parts = [&header.0[..], &writer.data.0, &writer.records.0];
         if self.version == Version::Fx50 {
             return parts.concat();
         }
         let mut container = ContainerWriter::new(1);
         container.add_with(Tag::FX10, |out| {
-            parts.iter().for_each(|part| out.extend_from_slice(part))
+            for part in parts {
+                out.extend_from_slice(part);
+            }
         });
         container.finish()
     }
 
-    fn header(&self, data_size: u32) -> Vec<u32> {
-        let elements = |declaration: &Declaration| declaration.ty.elements.max(1);
-        let objects = |wanted: &dyn Fn(ObjectType) -> bool| -> u32 {
-            let declarations = self.local.objects.iter().map(|object| &object.declaration);
-            declarations
-                .filter(|object| matches!(object.ty.kind, Kind::Object(ty) if wanted(ty)))
-                .map(elements)
-                .sum()
-        };
-        let techniques = || self.groups.iter().flat_map(|group| &group.techniques);
-        let states = techniques()
-            .flat_map(|technique| &technique.passes)
-            .flat_map(|pass| &pass.states);
+    /// The counts by which a loader reserves its memory.
+    fn header(&self, data_size: u32) -> Section {
+        let mut out = Section::default();
+        out.words(&[self.version as u32]);
+        for variables in [&self.local, &self.shared] {
+            out.words(&[
+                variables.buffers.len() as u32,
+                constants(variables).count() as u32,
+                variables.objects.len() as u32,
+            ]);
+        }
+        out.words(&[self.techniques().count() as u32, data_size]);
+
+        let count_of = |wanted| self.count_objects(|ty| ty == wanted);
+        let states = self.passes().flat_map(|pass| &pass.states);
         let inline_shaders = states
             .filter(|state| matches!(state.source, Source::Shader(_)))
             .count() as u32;
-
-        let mut words = vec![self.version as u32];
-        for variables in [&self.local, &self.shared] {
-            let constants = variables
-                .buffers
-                .iter()
-                .map(|buffer| buffer.constants.len())
-                .sum();
-            words.extend(
-                [variables.buffers.len(), constants, variables.objects.len()]
-                    .map(|count| count as u32),
-            );
-        }
-        words.extend([techniques().count() as u32, data_size]);
-        words.extend([
-            objects(&|ty| ty == ObjectType::STRING),
-            objects(&ObjectType::is_resource),
-        ]);
-        let counted = [
-            ObjectType::DEPTH_STENCIL,
-            ObjectType::BLEND,
-            ObjectType::RASTERIZER,
-            ObjectType::SAMPLER,
-        ];
-        let views = [
-            ObjectType::RENDER_TARGET_VIEW,
-            ObjectType::DEPTH_STENCIL_VIEW,
-        ];
-        words.extend(
-            counted
-                .into_iter()
-                .chain(views)
-                .map(|wanted| objects(&|ty| ty == wanted)),
-        );
-        words.extend([
-            objects(&|ty| ty.shader_record().is_some()) + inline_shaders,
+        out.words(&[
+            count_of(ObjectType::STRING),
+            self.count_objects(ObjectType::is_resource),
+            count_of(ObjectType::DEPTH_STENCIL),
+            count_of(ObjectType::BLEND),
+            count_of(ObjectType::RASTERIZER),
+            count_of(ObjectType::SAMPLER),
+            count_of(ObjectType::RENDER_TARGET_VIEW),
+            count_of(ObjectType::DEPTH_STENCIL_VIEW),
+            self.count_objects(|ty| ty.shader_record().is_some()) + inline_shaders,
             inline_shaders,
         ]);
         if self.version == Version::Fx50 {
-            let constants = self
-                .local
-                .buffers
-                .iter()
-                .flat_map(|buffer| &buffer.constants);
-            let instances = constants
-                .map(|constant| &constant.declaration)
-                .filter(|one| is_class(&one.ty));
-            words.extend([
+            let interface_types = self.interfaces.iter().map(|it| &it.declaration.ty);
+            let constant_types = constants(&self.local).map(|it| &it.declaration.ty);
+            let class_types = constant_types.filter(|ty| implements_interface(ty));
+            out.words(&[
                 self.groups.len() as u32,
-                objects(&ObjectType::is_unordered),
+                self.count_objects(ObjectType::is_unordered),
                 self.interfaces.len() as u32,
+                interface_types.map(Type::count).sum(),
+                class_types.map(Type::count).sum(),
             ]);
-            words.push(
-                self.interfaces
-                    .iter()
-                    .map(|interface| elements(&interface.declaration))
-                    .sum(),
-            );
-            words.push(instances.map(elements).sum());
         }
-        words
+        out
+    }
+
+    /// The local objects of the `wanted` types, with each element of an array.
+    fn count_objects(&self, wanted: impl Fn(ObjectType) -> bool) -> u32 {
+        let types = self.local.objects.iter().map(|it| &it.declaration.ty);
+        types
+            .filter(|ty| matches!(ty.kind, Kind::Object(object) if wanted(object)))
+            .map(Type::count)
+            .sum()
     }
 }
 
-fn is_class(ty: &Type) -> bool {
-    matches!(&ty.kind, Kind::Struct { base, interfaces, .. }
-        if !interfaces.is_empty() || base.as_deref().is_some_and(is_class))
+fn constants(variables: &Variables) -> impl Iterator<Item = &Constant> {
+    variables.buffers.iter().flat_map(|it| &it.constants)
+}
+
+fn implements_interface(ty: &Type) -> bool {
+    let Kind::Struct {
+        base, interfaces, ..
+    } = &ty.kind
+    else {
+        return false;
+    };
+    !interfaces.is_empty() || base.as_deref().is_some_and(implements_interface)
+}
+
+fn flag(is_set: bool, bit: u32) -> u32 {
+    if is_set { bit } else { 0 }
 }
 
 impl<'a> Writer<'a> {
@@ -160,32 +159,37 @@ impl<'a> Writer<'a> {
     }
 
     fn ty(&mut self, ty: &'a Type) -> u32 {
+        let code = match ty.kind {
+            Kind::Numeric { .. } => TypeCode::Numeric,
+            Kind::Object(_) => TypeCode::Object,
+            Kind::Struct { .. } => TypeCode::Struct,
+            Kind::Interface => TypeCode::Interface,
+        };
+        let name = self.name(&ty.name);
         let mut words = vec![
-            self.name(&ty.name),
-            0,
+            name,
+            code as u32,
             ty.elements,
             ty.size,
             ty.stride,
             ty.packed_size,
         ];
-        words[1] = match &ty.kind {
+        match &ty.kind {
             &Kind::Numeric {
                 scalar,
                 layout,
                 rows,
                 columns,
             } => {
-                let form =
-                    (layout as u32 + 1).min(3) | u32::from(layout == Layout::ColumnMajor) << 14;
-                words.push(
-                    form | (scalar as u32) << 3 | u32::from(rows) << 8 | u32::from(columns) << 11,
-                );
-                1
+                let word = NumericWord {
+                    layout,
+                    scalar: scalar as u32,
+                    rows,
+                    columns,
+                };
+                words.push(word.encode());
             }
-            Kind::Object(object) => {
-                words.push(object.0);
-                2
-            }
+            Kind::Object(object) => words.push(object.0),
             Kind::Struct {
                 members,
                 base,
@@ -197,24 +201,19 @@ impl<'a> Writer<'a> {
                         self.name(&member.name),
                         self.name(&member.semantic),
                         member.offset,
+                        self.ty(&member.ty),
                     ]);
-                    words.push(self.ty(&member.ty));
                 }
                 if self.effect.version == Version::Fx50 {
-                    words.extend([
-                        base.as_ref().map_or(0, |base| self.ty(base)),
-                        interfaces.len() as u32,
-                    ]);
+                    words.push(base.as_ref().map_or(0, |base| self.ty(base)));
+                    words.push(interfaces.len() as u32);
                     words.extend(interfaces.iter().map(|interface| self.ty(interface)));
                 }
-                3
             }
-            Kind::Interface => 4,
-        };
-        *self
-            .types
-            .entry(words)
-            .or_insert_with_key(|words| self.data.words(words))
+            Kind::Interface => {}
+        }
+        let known = self.types.entry(words);
+        *known.or_insert_with_key(|words| self.data.words(words))
     }
 
     fn annotations(&mut self, annotations: &'a [Annotation]) {
@@ -225,7 +224,8 @@ impl<'a> Writer<'a> {
             self.records.words(&record);
             match &annotation.value {
                 AnnotationValue::Numbers(numbers) => {
-                    _ = self.records.words(&[self.data.words(numbers)])
+                    let at = self.data.words(numbers);
+                    self.records.words(&[at]);
                 }
                 AnnotationValue::Strings(strings) => self.strings(strings),
             }
@@ -242,45 +242,42 @@ impl<'a> Writer<'a> {
         self.records.words(&record);
     }
 
-    fn variables(&mut self, variables: &'a Variables, local: bool) {
+    fn variables(&mut self, variables: &'a Variables, scope: Scope) {
         for buffer in &variables.buffers {
-            let (name, flags) = (
-                self.name(&buffer.name),
-                u32::from(buffer.is_texture) | u32::from(buffer.single) << 1,
-            );
-            let register = buffer.register.unwrap_or(u32::MAX);
-            self.records.words(&[
-                name,
-                buffer.size,
-                flags,
-                buffer.constants.len() as u32,
-                register,
-            ]);
-            if local {
-                self.annotations(&buffer.annotations);
-            }
-            for constant in &buffer.constants {
-                self.declaration(&constant.declaration);
-                let default = constant
-                    .default
-                    .as_ref()
-                    .map_or(0, |numbers| self.data.words(numbers));
-                self.records.words(&[
-                    constant.offset,
-                    default,
-                    u32::from(constant.user_packed) << 2,
-                ]);
-                if local {
-                    self.annotations(&constant.declaration.annotations);
-                }
-            }
+            self.buffer(buffer, scope);
         }
         for object in &variables.objects {
             self.declaration(&object.declaration);
-            self.records.words(&[u32::MAX]);
-            if local {
+            // The register, which FXC never stores for an object.
+            self.records.words(&[ABSENT]);
+            if scope == Scope::Local {
                 self.contents(object);
                 self.annotations(&object.declaration.annotations);
+            }
+        }
+    }
+
+    fn buffer(&mut self, buffer: &'a Buffer, scope: Scope) {
+        let name = self.name(&buffer.name);
+        let flags = flag(buffer.is_texture, codes::TEXTURE_BUFFER)
+            | flag(buffer.single, codes::SINGLE_BUFFER);
+        let count = buffer.constants.len() as u32;
+        let register = buffer.register.unwrap_or(ABSENT);
+        self.records
+            .words(&[name, buffer.size, flags, count, register]);
+        if scope == Scope::Local {
+            self.annotations(&buffer.annotations);
+        }
+        for constant in &buffer.constants {
+            self.declaration(&constant.declaration);
+            let default = match &constant.default {
+                Some(words) => self.data.words(words),
+                None => 0,
+            };
+            let flags = flag(constant.user_packed, codes::USER_PACKED);
+            self.records.words(&[constant.offset, default, flags]);
+            if scope == Scope::Local {
+                self.annotations(&constant.declaration.annotations);
             }
         }
     }
@@ -305,42 +302,41 @@ impl<'a> Writer<'a> {
         }
     }
 
+    /// Writes what the record of a shader points to, and returns that record.
     fn shader(&mut self, shader: &'a Shader, record: ShaderRecord) -> Vec<u32> {
-        let code = shader.code.map_or(0, |code| {
-            let bytes = &self.effect.shaders[code];
-            *self.shaders[code].get_or_insert_with(|| self.data.sized(|data| _ = data.bytes(bytes)))
-        });
-        let mut words = vec![code];
+        let mut words = vec![shader.code.map_or(0, |number| self.bytecode(number))];
         for stream in 0..record.streams() as usize {
-            words.push(
-                shader
-                    .streams
-                    .get(stream)
-                    .and_then(Option::as_ref)
-                    .map_or(0, |text| self.string(text)),
-            );
+            words.push(match shader.streams.get(stream) {
+                Some(Some(declaration)) => self.string(declaration),
+                _ => 0,
+            });
         }
         if record == ShaderRecord::Full {
             words.extend([
                 shader.streams.len() as u32,
                 shader.rasterized_stream,
                 shader.bindings.len() as u32,
+                self.instances(&shader.bindings),
             ]);
-            words.push(self.instances(&shader.bindings));
         }
         words
     }
 
+    fn bytecode(&mut self, number: usize) -> u32 {
+        let bytes = &self.effect.shaders[number];
+        *self.shaders[number].get_or_insert_with(|| self.data.sized_bytes(bytes))
+    }
+
     fn instances(&mut self, instances: &'a [Instance]) -> u32 {
-        let words: Vec<_> = instances
-            .iter()
-            .flat_map(|one| [self.name(&one.name), one.element.unwrap_or(u32::MAX)])
-            .collect();
-        if words.is_empty() {
-            0
-        } else {
-            self.data.words(&words)
+        if instances.is_empty() {
+            return 0;
         }
+        let mut words = Vec::with_capacity(2 * instances.len());
+        for instance in instances {
+            words.push(self.name(&instance.name));
+            words.push(instance.element.unwrap_or(ABSENT));
+        }
+        self.data.words(&words)
     }
 
     fn interface(&mut self, interface: &'a Interface) {
@@ -357,45 +353,53 @@ impl<'a> Writer<'a> {
     }
 
     fn code(&mut self, code: &Code) -> u32 {
-        self.data.sized(|data| _ = data.bytes(&code.to_bytes()))
+        self.data.sized_bytes(&code.to_bytes())
     }
 
     fn states(&mut self, states: &'a [State]) {
         for state in states {
-            let (kind, words) = match &state.source {
-                Source::Constant(numbers) => {
-                    let pairs = numbers
-                        .iter()
-                        .flat_map(|&(scalar, bits)| [scalar as u32, bits]);
-                    (1, [numbers.len() as u32].into_iter().chain(pairs).collect())
-                }
-                Source::Variable(name) => (2, vec![self.name(name)]),
-                Source::Element { array, index } => (3, vec![self.name(array), *index]),
-                Source::ElementByVariable { array, index } => {
-                    (4, vec![self.name(array), self.name(index)])
-                }
-                Source::ElementByExpression { array, index } => {
-                    (5, vec![self.name(array), self.code(index)])
-                }
-                Source::Expression(code) => (6, vec![self.code(code)]),
-                Source::Shader(shader)
-                    if shader.record() == ShaderRecord::Full
-                        || state.operation >= states::HULL_SHADER =>
-                {
-                    (8, self.shader(shader, ShaderRecord::Full))
-                }
-                Source::Shader(shader) => (7, self.shader(shader, ShaderRecord::Streaming)),
-            };
-            let value = if matches!(kind, 2 | 6) {
-                words[0]
-            } else {
-                self.data.words(&words)
-            };
+            let (code, at) = self.source(state);
             self.records
-                .words(&[state.operation, state.index, kind, value]);
+                .words(&[state.operation, state.index, code as u32, at]);
         }
     }
 
+    fn source(&mut self, state: &'a State) -> (SourceCode, u32) {
+        let (code, words) = match &state.source {
+            Source::Variable(name) => return (SourceCode::Variable, self.name(name)),
+            Source::Expression(code) => return (SourceCode::Expression, self.code(code)),
+            Source::Constant(numbers) => {
+                let mut words = vec![numbers.len() as u32];
+                for number in numbers {
+                    words.extend([number.scalar as u32, number.bits]);
+                }
+                (SourceCode::Constant, words)
+            }
+            Source::Element { array, index } => {
+                (SourceCode::Element, vec![self.name(array), *index])
+            }
+            Source::ElementByVariable { array, index } => {
+                let words = vec![self.name(array), self.name(index)];
+                (SourceCode::ElementByVariable, words)
+            }
+            Source::ElementByExpression { array, index } => {
+                let words = vec![self.name(array), self.code(index)];
+                (SourceCode::ElementByExpression, words)
+            }
+            Source::Shader(shader) => {
+                let is_fx5_stage = state.operation >= states::HULL_SHADER;
+                let (code, record) = if is_fx5_stage || shader.record() == ShaderRecord::Full {
+                    (SourceCode::FullShader, ShaderRecord::Full)
+                } else {
+                    (SourceCode::StreamingShader, ShaderRecord::Streaming)
+                };
+                (code, self.shader(shader, record))
+            }
+        };
+        (code, self.data.words(&words))
+    }
+
+    /// Starts the record of a group, technique or pass that has `count` parts.
     fn heading(&mut self, name: &'a str, count: usize, annotations: &'a [Annotation]) {
         let name = self.name(name);
         self.records.words(&[name, count as u32]);

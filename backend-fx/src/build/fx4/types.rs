@@ -1,12 +1,21 @@
-//! The types of an effect's variables.
+//! The types of an effect's variables, from `fx_4_0` on.
 
 use hlslc_common::reflection::Shape;
 use hlslc_common::{Name, Reported, ShaderKind, Span};
 use hlslc_hir::{self as hir, Access, EffectObject, Form, StructId, TypeId};
+use smol_str::format_smolstr;
 
 use crate::build::Builder;
-use crate::build::values::element_type;
-use crate::fx4::{Kind, Layout, Member, ObjectType, Scalar, ShaderRecord, Type, Version};
+use crate::build::values::{element_type, semantic_text};
+use crate::fx4::{Kind, Layout, Member, ObjectType, ShaderRecord, Type};
+
+/// The bytes of a row of a constant buffer.
+const ROW_BYTES: u32 = 16;
+
+/// Rounds a size up to whole rows.
+pub(super) fn in_whole_rows(bytes: u32) -> u32 {
+    bytes.saturating_add(ROW_BYTES - 1) / ROW_BYTES * ROW_BYTES
+}
 
 /// The name and number of an object's type, if the format has it.
 pub(super) fn object(ty: hir::Type) -> Option<(&'static str, ObjectType)> {
@@ -76,7 +85,7 @@ pub(super) fn stage(ty: ObjectType) -> Option<ShaderKind> {
 }
 
 /// The type of a shader variable whose elements need `record`.
-pub(super) fn widened(ty: ObjectType, record: ShaderRecord) -> ObjectType {
+pub(super) fn with_record(ty: ObjectType, record: ShaderRecord) -> ObjectType {
     match (ty, record) {
         (ObjectType::GEOMETRY_SHADER, ShaderRecord::Streaming) => ObjectType::STREAMING_SHADER,
         (ObjectType::GEOMETRY_SHADER, ShaderRecord::Full) => ObjectType::GEOMETRY_SHADER_5,
@@ -90,152 +99,94 @@ impl Builder<'_> {
     /// Whether this version of the format has a type that is not numeric.
     pub(super) fn has_type(&self, ty: hir::Type) -> bool {
         match object(ty) {
-            Some((_, number)) => {
-                number.0 < ObjectType::PIXEL_SHADER_5.0 || self.version() == Version::Fx50
-            }
-            None => matches!(ty, hir::Type::Interface(_)) && self.version() == Version::Fx50,
+            Some((_, number)) => self.is_fx5() || !number.needs_fx5(),
+            None => self.is_fx5() && matches!(ty, hir::Type::Interface(_)),
         }
     }
 
     pub(super) fn ty(&mut self, id: TypeId, span: Span) -> Result<Type, Reported> {
         let module = self.module;
         let (element, elements) = element_type(module, id);
-        let sized = |name, kind, size: u32, each: u32, packed_size| Type {
+        let (name, kind) = match module.ty(element) {
+            hir::Type::Numeric(numeric) => self.numeric_type(numeric, span)?,
+            hir::Type::Struct(id) => {
+                if module[id].fields.is_empty() && !self.is_fx5() {
+                    let message = format!("{} has no structs without members", self.profile);
+                    return Err(self.error(span, message));
+                }
+                let ty = self.structure(id, span)?;
+                (ty.name, ty.kind)
+            }
+            hir::Type::Interface(id) => (module[id].name.clone(), Kind::Interface),
+            other => {
+                let Some((name, number)) = object(other) else {
+                    return Err(self.error(span, "effects do not have this type"));
+                };
+                (Name::new_static(name), Kind::Object(number))
+            }
+        };
+        let mut ty = Type {
             name,
             kind,
             elements,
-            size,
-            stride: each.saturating_add(15) & !15,
-            packed_size,
+            size: 0,
+            stride: 0,
+            packed_size: 0,
         };
-        let (size, each, packed_size) = (
-            self.host.size(id),
-            self.host.size(element),
-            module.components(id).saturating_mul(4),
-        );
-        match module.ty(element) {
-            hir::Type::Numeric(hir::Numeric {
-                scalar,
-                form,
-                rows,
-                columns,
-            }) => {
-                let scalar = self.scalar(scalar, span)?;
-                let base = match scalar {
-                    Scalar::Float => "float",
-                    Scalar::Int => "int",
-                    Scalar::Uint => "uint",
-                    Scalar::Bool => "bool",
-                };
-                let (layout, name) = match form {
-                    Form::Scalar => (Layout::Scalar, Name::new_static(base)),
-                    Form::Vector => (Layout::Vector, smol_str::format_smolstr!("{base}{columns}")),
-                    Form::Matrix => (
-                        Layout::ColumnMajor,
-                        smol_str::format_smolstr!("{base}{rows}x{columns}"),
-                    ),
-                    Form::RowMajorMatrix => (
-                        Layout::RowMajor,
-                        smol_str::format_smolstr!("{base}{rows}x{columns}"),
-                    ),
-                };
-                Ok(sized(
-                    name,
-                    Kind::Numeric {
-                        scalar,
-                        layout,
-                        rows,
-                        columns,
-                    },
-                    size,
-                    each,
-                    packed_size,
-                ))
-            }
-            hir::Type::Struct(id) => {
-                if module[id].fields.is_empty() && self.version() != Version::Fx50 {
-                    return Err(self.error(
-                        span,
-                        format!("{} has no structs without members", self.profile),
-                    ));
-                }
-                let ty = self.structure(id, span)?;
-                Ok(sized(ty.name, ty.kind, size, each, packed_size))
-            }
-            hir::Type::Interface(id) => {
-                let size = elements.max(1).saturating_mul(16);
-                Ok(sized(
-                    module[id].name.clone(),
-                    Kind::Interface,
-                    size,
-                    16,
-                    size,
-                ))
-            }
-            other => {
-                let (name, number) = object(other)
-                    .ok_or_else(|| self.error(span, "effects do not have this type"))?;
-                Ok(sized(Name::new_static(name), Kind::Object(number), 0, 0, 0))
-            }
+        if ty.holds_numbers() {
+            ty.size = self.host.size(id);
+            ty.stride = in_whole_rows(self.host.size(element));
+            ty.packed_size = module.components(id).saturating_mul(4);
+        } else if ty.kind == Kind::Interface {
+            ty.size = ty.count().saturating_mul(ROW_BYTES);
+            ty.stride = ROW_BYTES;
+            ty.packed_size = ty.size;
         }
+        Ok(ty)
     }
 
-    /// A struct or class; an interface that a class implements is stored as one with no members.
+    fn numeric_type(
+        &mut self,
+        numeric: hir::Numeric,
+        span: Span,
+    ) -> Result<(Name, Kind), Reported> {
+        let hir::Numeric { rows, columns, .. } = numeric;
+        let scalar = self.scalar(numeric.scalar, span)?;
+        let base: &str = scalar.into();
+        let name = match numeric.form {
+            Form::Scalar => Name::new_static(base),
+            Form::Vector => format_smolstr!("{base}{columns}"),
+            Form::Matrix | Form::RowMajorMatrix => format_smolstr!("{base}{rows}x{columns}"),
+        };
+        let layout = match numeric.form {
+            Form::Scalar => Layout::Scalar,
+            Form::Vector => Layout::Vector,
+            Form::Matrix => Layout::ColumnMajor,
+            Form::RowMajorMatrix => Layout::RowMajor,
+        };
+        let kind = Kind::Numeric {
+            scalar,
+            layout,
+            rows,
+            columns,
+        };
+        Ok((name, kind))
+    }
+
+    /// A struct or class. An interface that a class implements is stored as one with no members.
     fn structure(&mut self, id: StructId, span: Span) -> Result<Type, Reported> {
         let declared = &self.module[id];
-        self.spend(declared.fields.len() + 1, span)?;
-        let mut members = Vec::with_capacity(declared.fields.len());
-        let inherited = declared
-            .base
-            .map_or(0, |base| self.module[base].fields.len());
-        if let Some(base) = declared.base.filter(|_| inherited != 0) {
-            let (name, ty) = (Name::new_static("$super"), self.structure(base, span)?);
-            members.push(Member {
-                name,
-                semantic: Name::default(),
-                offset: 0,
-                ty,
-            });
-        }
-        for (field, offset) in declared
-            .fields
-            .iter()
-            .zip(self.host.field_offsets(id))
-            .skip(inherited)
-        {
-            let ty = self.ty(field.ty, span)?;
-            if matches!(ty.kind, Kind::Object(_) | Kind::Interface) {
-                return Err(self.error(
-                    span,
-                    format!(
-                        "the member '{}' is not numeric, as those in an effect must be",
-                        field.name
-                    ),
-                ));
+        self.count_parts(declared.fields.len() + 1, span)?;
+        let members = self.members(id, span)?;
+        let mut base = None;
+        let mut interfaces = Vec::new();
+        if self.is_fx5() {
+            if let Some(id) = declared.base {
+                base = Some(Box::new(self.structure(id, span)?));
             }
-            let semantic = field
-                .semantic
-                .as_ref()
-                .map(|semantic| semantic.text.clone())
-                .unwrap_or_default();
-            members.push(Member {
-                name: field.name.clone(),
-                semantic,
-                offset,
-                ty,
-            });
-        }
-        let (mut base, mut interfaces) = (None, Vec::new());
-        if self.version() == Version::Fx50 {
-            base = declared
-                .base
-                .map(|base| self.structure(base, span).map(Box::new))
-                .transpose()?;
-            interfaces = declared
-                .interfaces
-                .iter()
-                .map(|&one| self.structure(one, span))
-                .collect::<Result<_, _>>()?;
+            for &id in &declared.interfaces {
+                interfaces.push(self.structure(id, span)?);
+            }
         }
         let size = members
             .last()
@@ -249,8 +200,44 @@ impl Builder<'_> {
             },
             elements: 0,
             size,
-            stride: size.saturating_add(15) & !15,
+            stride: in_whole_rows(size),
             packed_size: declared.components.saturating_mul(4),
         })
+    }
+
+    /// The members of a struct. Those that it inherits make one member, called `$super`.
+    fn members(&mut self, id: StructId, span: Span) -> Result<Vec<Member>, Reported> {
+        let declared = &self.module[id];
+        let mut members = Vec::with_capacity(declared.fields.len());
+        let inherited = declared
+            .base
+            .map_or(0, |base| self.module[base].fields.len());
+        if let Some(base) = declared.base
+            && inherited != 0
+        {
+            members.push(Member {
+                name: Name::new_static("$super"),
+                semantic: Name::default(),
+                offset: 0,
+                ty: self.structure(base, span)?,
+            });
+        }
+        let fields = declared.fields.iter().zip(self.host.field_offsets(id));
+        for (field, offset) in fields.skip(inherited) {
+            let name = field.name.clone();
+            let ty = self.ty(field.ty, span)?;
+            if !ty.holds_numbers() {
+                let message =
+                    format!("the member '{name}' is not numeric, as those in an effect must be");
+                return Err(self.error(span, message));
+            }
+            members.push(Member {
+                name,
+                semantic: semantic_text(field.semantic.as_ref()),
+                offset,
+                ty,
+            });
+        }
+        Ok(members)
     }
 }

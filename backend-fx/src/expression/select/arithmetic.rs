@@ -1,10 +1,13 @@
 //! VSIR's arithmetic in the two dialects.
+//!
+//! Instructions and literals are stored in the order in which they are asked for, so that order
+//! shows in the binary.
 
 use hlslc_common::Diag;
 use hlslc_common::arithmetic::{Alu, TRUE};
 use hlslc_vsir::Type;
 
-use super::{Refusal, Selector};
+use super::{Selector, Unsupported};
 use crate::expression::run::INTEGER_OPERATIONS;
 use crate::expression::{Op, Operand, Purpose};
 
@@ -26,7 +29,8 @@ impl Selector<'_> {
     }
 
     fn truncate(&mut self, x: Operand) -> Operand {
-        let (down, up) = (self.floor(x), self.ceil(x));
+        let down = self.floor(x);
+        let up = self.ceil(x);
         self.emit(Op::Cmp, &[x, down, up])
     }
 
@@ -41,12 +45,14 @@ impl Selector<'_> {
         self.complement(equal)
     }
 
+    /// 1 for 0, and 0 for 1.
     fn complement(&mut self, truth: Operand) -> Operand {
         let half = self.float(0.5);
         self.emit(Op::Lt, &[truth, half])
     }
 
-    /// The quotient of two whole numbers. Half a step more keeps the rounding of the reciprocal from mattering.
+    /// The quotient of two whole numbers. The dividend moves half a unit away from zero, so that a
+    /// reciprocal that is rounded down cannot make an exact quotient too small.
     fn quotient(&mut self, a: Operand, b: Operand) -> Operand {
         let nudges = [a, self.float(0.5), self.float(-0.5)];
         let nudge = self.emit(Op::Cmp, &nudges);
@@ -55,23 +61,31 @@ impl Selector<'_> {
         self.truncate(exact)
     }
 
+    /// The base of `exp` and `log` is e in MojoShader, and 2 in Direct3D. Scaling by the loader's
+    /// own logarithm of 2 gives base 2 in both.
+    fn logarithm_of_two(&mut self) -> Operand {
+        let two = self.float(2.0);
+        self.emit(Op::Log, &[two])
+    }
+
     /// Direct3D 9's dialect, where integers and truth are numbers like any other.
     pub(super) fn untyped(
         &mut self,
         alu: Alu,
         ty: Type,
         operands: &[Operand],
-    ) -> Result<Operand, Refusal> {
+    ) -> Result<Operand, Unsupported> {
         use Alu::*;
-        let [a, b] = [0, 1].map(|position| *operands.get(position).unwrap_or(&operands[0]));
+        let a = operands[0];
+        let b = operands.get(1).copied().unwrap_or(a);
         Ok(match alu {
             IToF | UToF => a,
             FToI | FToU | Trunc => self.truncate(a),
             Floor => self.floor(a),
             Ceil => self.ceil(a),
             RoundEven => {
-                let raised = [a, self.float(0.5)];
-                let raised = self.emit(Op::Add, &raised);
+                let half = self.float(0.5);
+                let raised = self.emit(Op::Add, &[a, half]);
                 self.floor(raised)
             }
             FDiv => {
@@ -82,17 +96,15 @@ impl Selector<'_> {
                 let reciprocal = self.emit(Op::Rsq, &[a]);
                 self.emit(Op::Rcp, &[reciprocal])
             }
-            // MojoShader's base is e, and Direct3D's is 2. The loader's own logarithm of 2 makes both right.
-            Exp2 | Log2 if self.code.purpose == Purpose::Preshader => {
-                let two = self.float(2.0);
-                let scale = self.emit(Op::Log, &[two]);
-                if alu == Exp2 {
-                    let scaled = self.emit(Op::Mul, &[scale, a]);
-                    self.emit(Op::Exp, &[scaled])
-                } else {
-                    let factors = [self.emit(Op::Rcp, &[scale]), self.emit(Op::Log, &[a])];
-                    self.emit(Op::Mul, &factors)
-                }
+            Exp2 if self.code.purpose == Purpose::Preshader => {
+                let scale = self.logarithm_of_two();
+                let scaled = self.emit(Op::Mul, &[scale, a]);
+                self.emit(Op::Exp, &[scaled])
+            }
+            Log2 if self.code.purpose == Purpose::Preshader => {
+                let scale = self.logarithm_of_two();
+                let factors = [self.emit(Op::Rcp, &[scale]), self.emit(Op::Log, &[a])];
+                self.emit(Op::Mul, &factors)
             }
             IDiv | UDiv => self.quotient(a, b),
             IRem | URem => {
@@ -111,27 +123,31 @@ impl Selector<'_> {
             Or if ty == Type::Bool => self.emit(Op::Max, operands),
             Not if ty == Type::Bool => self.complement(a),
             And | Or | Xor | Not | Shl | IShr | UShr => {
-                return Err((Diag::OperationNotInProfile, "a bitwise operation"));
+                return Err(Unsupported {
+                    kind: Diag::OperationNotInProfile,
+                    what: "a bitwise operation",
+                });
             }
             FLt | ILt | ULt => self.emit(Op::Lt, operands),
             FGe | IGe | UGe => self.emit(Op::Ge, operands),
-            INeg => self.arithmetic(FNeg, operands)?,
-            IAdd => self.arithmetic(FAdd, operands)?,
-            IMul => self.arithmetic(FMul, operands)?,
-            IMad => self.arithmetic(FMad, operands)?,
-            IMin | UMin => self.arithmetic(FMin, operands)?,
-            IMax | UMax => self.arithmetic(FMax, operands)?,
-            _ => self.arithmetic(alu, operands)?,
+            INeg => self.on_floats(FNeg, operands)?,
+            IAdd => self.on_floats(FAdd, operands)?,
+            IMul => self.on_floats(FMul, operands)?,
+            IMad => self.on_floats(FMad, operands)?,
+            IMin | UMin => self.on_floats(FMin, operands)?,
+            IMax | UMax => self.on_floats(FMax, operands)?,
+            _ => self.on_floats(alu, operands)?,
         })
     }
 
     /// The dialect of later effects.
-    pub(super) fn typed(&mut self, alu: Alu, operands: &[Operand]) -> Result<Operand, Refusal> {
+    pub(super) fn typed(&mut self, alu: Alu, operands: &[Operand]) -> Result<Operand, Unsupported> {
         use Alu::*;
-        if let Some(&(op, _)) = INTEGER_OPERATIONS.iter().find(|row| row.1 == alu) {
+        if let Some(&(op, _)) = INTEGER_OPERATIONS.iter().find(|&&(_, known)| known == alu) {
             return Ok(self.emit(op, operands));
         }
-        let [a, b] = [0, 1].map(|position| *operands.get(position).unwrap_or(&operands[0]));
+        let a = operands[0];
+        let b = operands.get(1).copied().unwrap_or(a);
         Ok(match alu {
             Select => self.emit(Op::Movc, operands),
             FDiv => self.emit(Op::Div, operands),
@@ -160,34 +176,37 @@ impl Selector<'_> {
                 let product = self.emit(Op::IMul, &[a, b]);
                 self.emit(Op::IAdd, &[product, operands[2]])
             }
-            IDiv | IRem => {
-                let magnitudes = [a, b].map(|x| {
-                    let negated = self.emit(Op::INeg, &[x]);
-                    self.emit(Op::IMax, &[negated, x])
-                });
-                let magnitude =
-                    self.emit(if alu == IDiv { Op::UDiv } else { Op::UMod }, &magnitudes);
-                let sign = [
-                    if alu == IDiv {
-                        self.emit(Op::Xor, &[a, b])
-                    } else {
-                        a
-                    },
-                    self.literal(0),
-                ];
-                let choice = [
-                    self.emit(Op::BILt, &sign),
-                    self.emit(Op::INeg, &[magnitude]),
-                    magnitude,
-                ];
-                self.emit(Op::Movc, &choice)
+            IDiv => {
+                let magnitude = self.of_magnitudes(Op::UDiv, a, b);
+                let sign = self.emit(Op::Xor, &[a, b]);
+                self.with_sign_of(sign, magnitude)
             }
-            _ => self.arithmetic(alu, operands)?,
+            IRem => {
+                let magnitude = self.of_magnitudes(Op::UMod, a, b);
+                self.with_sign_of(a, magnitude)
+            }
+            _ => self.on_floats(alu, operands)?,
         })
     }
 
+    /// Applies `op` to the magnitudes of two integers.
+    fn of_magnitudes(&mut self, op: Op, a: Operand, b: Operand) -> Operand {
+        let magnitudes = [a, b].map(|integer| {
+            let negated = self.emit(Op::INeg, &[integer]);
+            self.emit(Op::IMax, &[negated, integer])
+        });
+        self.emit(op, &magnitudes)
+    }
+
+    fn with_sign_of(&mut self, sign: Operand, magnitude: Operand) -> Operand {
+        let zero = self.literal(0);
+        let is_negative = self.emit(Op::BILt, &[sign, zero]);
+        let negated = self.emit(Op::INeg, &[magnitude]);
+        self.emit(Op::Movc, &[is_negative, negated, magnitude])
+    }
+
     /// The operations on floats that both dialects share.
-    fn arithmetic(&mut self, alu: Alu, operands: &[Operand]) -> Result<Operand, Refusal> {
+    fn on_floats(&mut self, alu: Alu, operands: &[Operand]) -> Result<Operand, Unsupported> {
         let a = operands[0];
         let (op, sources): (Op, &[Operand]) = match alu {
             Alu::Mov => return Ok(a),
@@ -215,7 +234,7 @@ impl Selector<'_> {
                 let logarithm = self.emit(Op::Log, &[a]);
                 (Op::Exp, &[self.emit(Op::Mul, &[logarithm, operands[1]])])
             }
-            _ => return Err((Diag::CannotExpress, alu.info().name)),
+            _ => return Err(Unsupported::new(alu.info().name)),
         };
         Ok(self.emit(op, sources))
     }

@@ -1,17 +1,23 @@
-//! Adds instructions. Lanes come one at a time, and each joins an earlier instruction whose operands lie beside its own.
+//! Adds instructions, and vectorises them greedily.
+//!
+//! Operations come one lane at a time. Each widens an earlier instruction if that has the same
+//! opcode, and its operands end just before the new ones begin. That moves the operation up, which
+//! is sound because each lane of a temporary register is written once, and the search stops at the
+//! last instruction that computes one of the sources.
 
 use super::Selector;
 use crate::expression::{File, Instruction, Op, Operand};
 
-/// How many instructions back a lane looks for one to join.
+/// How many instructions back a lane looks for one to widen.
 const WINDOW: usize = 64;
 
 impl Selector<'_> {
     fn new_temp(&mut self) -> Operand {
-        self.ready.extend([0; 4]);
-        Operand::new(File::Temp, self.ready.len() as u32 - 4)
+        self.ready_at.extend([0; 4]);
+        Operand::new(File::Temp, self.ready_at.len() as u32 - 4)
     }
 
+    /// One lane of `op`, in a temporary register. An equal operation is not done twice.
     pub(super) fn emit(&mut self, op: Op, sources: &[Operand]) -> Operand {
         if let Some(&known) = self.known.get(&(op, sources.into())) {
             return known;
@@ -21,23 +27,25 @@ impl Selector<'_> {
         result
     }
 
+    /// One lane of `op`, in `target` or else in a temporary register.
     pub(super) fn emit_to(
         &mut self,
         op: Op,
         sources: &[Operand],
         target: Option<Operand>,
     ) -> Operand {
-        let lanes = sources
-            .iter()
-            .flat_map(|source| source.index.into_iter().chain([source.lane]));
-        let ready = lanes
-            .filter(|lane| lane.file == File::Temp)
-            .map(|lane| self.ready[lane.offset as usize])
-            .max();
         let end = self.code.instructions.len();
-        for position in (ready.unwrap_or(0).max(end.saturating_sub(WINDOW))..end).rev() {
-            if let Some(joined) = join(&mut self.code.instructions[position], op, sources, target) {
-                return self.written(joined, position);
+        let mut earliest = end.saturating_sub(WINDOW);
+        for lane in sources.iter().flat_map(|source| source.lanes()) {
+            if lane.file == File::Temp {
+                earliest = earliest.max(self.ready_at[lane.offset as usize]);
+            }
+        }
+        for position in (earliest..end).rev() {
+            if let Some(result) = widen(&mut self.code.instructions[position], op, sources, target)
+            {
+                self.note_write(result, position);
+                return result;
             }
         }
         let target = target.unwrap_or_else(|| self.new_temp());
@@ -53,14 +61,14 @@ impl Selector<'_> {
     fn push(&mut self, instruction: Instruction) -> Operand {
         let target = instruction.target;
         self.code.instructions.push(instruction);
-        self.written(target, self.code.instructions.len() - 1)
+        self.note_write(target, self.code.instructions.len() - 1);
+        target
     }
 
-    fn written(&mut self, target: Operand, position: usize) -> Operand {
+    fn note_write(&mut self, target: Operand, position: usize) {
         if target.lane.file == File::Temp {
-            self.ready[target.lane.offset as usize] = position + 1;
+            self.ready_at[target.lane.offset as usize] = position + 1;
         }
-        target
     }
 
     pub(super) fn dot(&mut self, operands: &[Operand]) -> Operand {
@@ -68,25 +76,27 @@ impl Selector<'_> {
         if is_vector(left) && is_vector(right) {
             return self.reduce(Op::Dot, left.len(), &[left[0], right[0]]);
         }
-        let first = self.emit(Op::Mul, &[left[0], right[0]]);
-        left.iter().zip(right).skip(1).fold(first, |sum, (&a, &b)| {
+        let mut sum = self.emit(Op::Mul, &[left[0], right[0]]);
+        for (&a, &b) in left.iter().zip(right).skip(1) {
             let product = self.emit(Op::Mul, &[a, b]);
-            self.emit(Op::Add, &[sum, product])
-        })
+            sum = self.emit(Op::Add, &[sum, product]);
+        }
+        sum
     }
 
     pub(super) fn noise(&mut self, lanes: &[Operand]) -> Operand {
         let mut vector = lanes[0];
         if !is_vector(lanes) {
             vector = self.new_temp();
-            (0..).zip(lanes).for_each(|(k, &lane)| {
-                _ = self.emit_to(Op::Mov, &[lane], Some(vector.advanced(k)))
-            });
+            for (position, &lane) in (0..).zip(lanes) {
+                self.emit_to(Op::Mov, &[lane], Some(vector.advanced(position)));
+            }
         }
         self.reduce(Op::Noise, lanes.len(), &[vector])
     }
 
-    /// The result has a register to itself, because MojoShader writes it to as many lanes as the operands have.
+    /// The result has a register to itself, because MojoShader writes it to as many lanes as the
+    /// operands have.
     fn reduce(&mut self, op: Op, width: usize, vectors: &[Operand]) -> Operand {
         let target = self.new_temp();
         self.push(Instruction {
@@ -101,52 +111,59 @@ impl Selector<'_> {
 
 /// Whether the lanes are neighbours in one register.
 fn is_vector(lanes: &[Operand]) -> bool {
-    lanes[0].lane.offset as usize % 4 + lanes.len() <= 4
-        && (0..)
-            .zip(lanes)
-            .all(|(k, &lane)| lane == lanes[0].advanced(k))
+    let first = lanes[0];
+    let is_in_line = |(position, &lane)| lane == first.advanced(position);
+    first.lane.component() as usize + lanes.len() <= 4 && (0..).zip(lanes).all(is_in_line)
 }
 
-/// Widens `earlier` by one lane to compute `op` as well, if it can, and gives that lane.
-fn join(
+/// Whether `next` is the lane after the `width` lanes from `first` on, in the same register.
+fn continues(first: Operand, width: u32, next: Operand) -> bool {
+    first.lane.component() + width < 4 && first.advanced(width) == next
+}
+
+/// Widens `earlier` by one lane to compute `op` as well, if it can, and returns that lane.
+fn widen(
     earlier: &mut Instruction,
     op: Op,
     sources: &[Operand],
     target: Option<Operand>,
 ) -> Option<Operand> {
     let width = earlier.width;
-    let follows = |first: Operand, next: Operand| {
-        first.lane.offset % 4 + width < 4 && first.advanced(width) == next
-    };
+    // With no target the result takes the next lane of the earlier one's register. That lane is
+    // free in a temporary register, unless copies are gathering a vector there.
+    let has_room = target.is_some() || (earlier.target.lane.file == File::Temp && op != Op::Mov);
     let result = target.unwrap_or(earlier.target.advanced(width));
-    let is_fresh = target.is_some() || (earlier.target.lane.file == File::Temp && op != Op::Mov);
-    if earlier.op != op || !is_fresh || !follows(earlier.target, result) {
+    if earlier.op != op || !has_room || !continues(earlier.target, width, result) {
         return None;
     }
-    let all_follow = |from: usize| {
-        earlier
-            .sources
-            .iter()
-            .zip(sources)
-            .skip(from)
-            .all(|(&first, &next)| follows(first, next))
-    };
-    if let (&[a, b], &[c, d]) = (&earlier.sources[..], sources)
-        && (earlier.broadcasts || (width == 1 && !all_follow(0)))
-    {
-        let commutes = matches!(op, Op::Add | Op::Mul | Op::Min | Op::Max);
-        let orders = [
-            ([a, b], [c, d], true),
-            ([a, b], [d, c], commutes),
-            ([b, a], [d, c], commutes && width == 1),
-        ];
-        let (order, ..) = orders
-            .into_iter()
-            .find(|&([a, b], [c, d], allowed)| allowed && a == c && follows(b, d))?;
-        (earlier.sources, earlier.broadcasts) = (order[..].into(), true);
-    } else if !all_follow(0) {
-        return None;
+    let mut pairs = earlier.sources.iter().zip(sources);
+    let all_continue = pairs.all(|(&first, &next)| continues(first, width, next));
+    if earlier.broadcasts || !all_continue {
+        let order = broadcast_order(earlier, sources)?;
+        earlier.sources = order[..].into();
+        earlier.broadcasts = true;
     }
     earlier.width += 1;
     Some(result)
+}
+
+/// The two sources with which `earlier` also covers `sources`, if it can by using one lane of the
+/// first for all.
+fn broadcast_order(earlier: &Instruction, sources: &[Operand]) -> Option<[Operand; 2]> {
+    let (&[left, right], &[new_left, new_right]) = (&earlier.sources[..], sources) else {
+        return None;
+    };
+    let width = earlier.width;
+    if width > 1 && !earlier.broadcasts {
+        return None;
+    }
+    let commutes = matches!(earlier.op, Op::Add | Op::Mul | Op::Min | Op::Max);
+    let keeps_order = left == new_left && continues(right, width, new_right);
+    let swaps_new = commutes && left == new_right && continues(right, width, new_left);
+    if keeps_order || swaps_new {
+        return Some([left, right]);
+    }
+    let swaps_both =
+        commutes && width == 1 && right == new_right && continues(left, width, new_left);
+    swaps_both.then_some([right, left])
 }

@@ -1,88 +1,107 @@
-//! Tidies the temporary registers, of which selection gives each instruction a new one.
+//! Reduces the temporary registers, of which selection gives each instruction a new one.
 
 use smallvec::SmallVec;
 
-use crate::expression::{File, Instruction, Op};
+use crate::expression::{File, Instruction, Lane, Op};
 
 fn temps_read(instruction: &Instruction) -> impl Iterator<Item = usize> + '_ {
-    let lanes = instruction
-        .sources
-        .iter()
-        .flat_map(|source| source.index.into_iter().chain([source.lane]));
-    lanes
-        .filter(|lane| lane.file == File::Temp)
-        .map(|lane| lane.offset as usize / 4)
+    let lanes = instruction.sources.iter().flat_map(|it| it.lanes());
+    lanes.filter_map(Lane::temp)
 }
 
-/// Removes each copy to an output that is all that reads a temporary register, by writing to the output at once.
+/// Copy coalescing: where only one copy to an output reads a temporary register, and it reads all
+/// of it, the register's writers write the output instead.
 pub(super) fn write_results_directly(instructions: &mut Vec<Instruction>, temps: usize) {
     let mut reads = vec![0u32; temps];
-    instructions
-        .iter()
-        .flat_map(temps_read)
-        .for_each(|temp| reads[temp] += 1);
-    let mut widths = vec![0; temps];
-    for instruction in instructions
-        .iter()
-        .filter(|one| one.target.lane.file == File::Temp)
-    {
-        widths[instruction.target.lane.offset as usize / 4] += instruction.width;
+    let mut lanes_written = vec![0; temps];
+    for instruction in instructions.iter() {
+        for temp in temps_read(instruction) {
+            reads[temp] += 1;
+        }
+        if let Some(temp) = instruction.target.lane.temp() {
+            lanes_written[temp] += instruction.width;
+        }
     }
     let mut outputs = vec![None; temps];
     instructions.retain(|copy| {
-        let (source, temp) = (
-            copy.sources[0].lane,
-            copy.sources[0].lane.offset as usize / 4,
-        );
-        let is_result =
-            copy.op == Op::Mov && copy.target.lane.file != File::Temp && source.file == File::Temp;
-        let removed = is_result && reads[temp] == 1 && widths[temp] == copy.width;
-        if removed {
+        if copy.op == Op::Mov
+            && copy.target.lane.file != File::Temp
+            && let Some(temp) = copy.sources[0].lane.temp()
+            && reads[temp] == 1
+            && lanes_written[temp] == copy.width
+        {
             outputs[temp] = Some(copy.target);
+            return false;
         }
-        !removed
+        true
     });
-    for Instruction { target, .. } in instructions
-        .iter_mut()
-        .filter(|one| one.target.lane.file == File::Temp)
-    {
-        if let Some(output) = outputs[target.lane.offset as usize / 4] {
-            *target = output.advanced(target.lane.offset % 4);
+    for Instruction { target, .. } in instructions {
+        if let Some(temp) = target.lane.temp()
+            && let Some(output) = outputs[temp]
+        {
+            *target = output.advanced(target.lane.component());
         }
     }
 }
 
-/// Renumbers the temporary registers, giving each the number of one that is no longer read.
+/// Register allocation by a linear scan: each temporary register takes the number of one whose live
+/// range has ended, or else a new number.
 pub(super) fn reuse(instructions: &mut [Instruction], temps: usize) {
     let mut last_use = vec![0; temps];
     for (position, instruction) in instructions.iter().enumerate() {
-        let target = instruction.target.lane;
-        let written = (target.file == File::Temp).then_some(target.offset as usize / 4);
-        temps_read(instruction)
-            .chain(written)
-            .for_each(|temp| last_use[temp] = position);
+        for temp in temps_read(instruction).chain(instruction.target.lane.temp()) {
+            last_use[temp] = position;
+        }
     }
-    let (mut numbers, mut free, mut count) = (vec![None; temps], Vec::new(), 0);
+    let mut numbers = Numbers {
+        by_temp: vec![None; temps],
+        free: Vec::new(),
+        next: 0,
+    };
     for (position, instruction) in instructions.iter_mut().enumerate() {
         let ending: SmallVec<[_; 4]> = temps_read(instruction)
             .filter(|&temp| last_use[temp] == position)
             .collect();
-        let operands = instruction
+        for operand in instruction
             .sources
             .iter_mut()
-            .chain([&mut instruction.target]);
-        for lane in operands.flat_map(|operand| operand.index.iter_mut().chain([&mut operand.lane]))
+            .chain([&mut instruction.target])
         {
-            if lane.file == File::Temp {
-                let number = *numbers[lane.offset as usize / 4].get_or_insert_with(|| {
-                    free.pop().unwrap_or_else(|| {
-                        count += 1;
-                        count - 1
-                    })
-                });
-                lane.offset = number * 4 + lane.offset % 4;
+            if let Some(index) = &mut operand.index {
+                numbers.renumber(index);
             }
+            numbers.renumber(&mut operand.lane);
         }
-        free.extend(ending.into_iter().filter_map(|temp| numbers[temp].take()));
+        // They are freed only now, so that an instruction never writes over its own sources.
+        for temp in ending {
+            numbers.free.extend(numbers.by_temp[temp].take());
+        }
+    }
+}
+
+struct Numbers {
+    /// The new number of each register that is live.
+    by_temp: Vec<Option<u32>>,
+    free: Vec<u32>,
+    /// The lowest number that has never been given.
+    next: u32,
+}
+
+impl Numbers {
+    fn renumber(&mut self, lane: &mut Lane) {
+        let Some(temp) = lane.temp() else {
+            return;
+        };
+        let number = self.by_temp[temp].unwrap_or_else(|| self.take());
+        self.by_temp[temp] = Some(number);
+        lane.offset = number * 4 + lane.component();
+    }
+
+    fn take(&mut self) -> u32 {
+        if let Some(number) = self.free.pop() {
+            return number;
+        }
+        self.next += 1;
+        self.next - 1
     }
 }
