@@ -150,6 +150,13 @@ pub struct Element {
 }
 
 impl Element {
+    /// Whether reading this input makes a pixel shader run once for each sample.
+    pub fn is_per_sample(&self) -> bool {
+        use Interpolation::{LinearSample, NoPerspectiveSample};
+        self.system_value == SystemValue::SampleIndex
+            || matches!(self.interpolation, LinearSample | NoPerspectiveSample)
+    }
+
     /// Whether this is one of the elements that `register`, a [`SystemValue::Register`], stands
     /// for.
     #[inline]

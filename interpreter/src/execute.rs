@@ -31,18 +31,29 @@ impl Machine<'_> {
             Op::Const(bits) => [bits.get(), 0, 0, 0],
             Op::Undef => [self.garbage_of_any_width(inst.ty); 4],
             Op::Alu(op) if function.widths(id) != Widths::uniform(Width::W32) => {
-                // Only the generic stage has other widths, so there is one lane, with no modifiers.
-                let mut operands = [0; 4];
-                for (operand, &arg) in operands.iter_mut().zip(function.args(id)) {
-                    *operand = self.read(thread, function, arg, 0);
-                }
+                let operands = self.whole_operands(thread, function, id);
                 [op.evaluate_at(function.widths(id), &operands), 0, 0, 0]
+            }
+            Op::Spirv(op) => {
+                let width = function.ty(function.args(id)[0]).width();
+                let result = op.evaluate(width, self.whole_operands(thread, function, id));
+                [result.unwrap_or(self.garbage(inst.ty)).into(), 0, 0, 0]
             }
             op if op.is_machine_operand() => {
                 self.machine_operand(thread, function, id, 0).map(u64::from)
             }
             _ => self.execute_on_words(thread, function, id).map(u64::from),
         }
+    }
+
+    /// The operands, at any width, of arithmetic that only the generic stage has. So there is one
+    /// lane, with no modifiers.
+    fn whole_operands(&mut self, thread: &mut Thread, function: &Function, id: InstId) -> [u64; 4] {
+        let mut operands = [0; 4];
+        for (operand, &arg) in operands.iter_mut().zip(function.args(id)) {
+            *operand = self.read(thread, function, arg, 0);
+        }
+        operands
     }
 
     /// Gives the current instruction its results, and moves on to the next.

@@ -33,9 +33,11 @@ fn coordinates(op: TextureOp, args: &[u32]) -> [f32; 4] {
     std::array::from_fn(|axis| f32::from_bits(args[TextureOperands::COORDINATES + axis]) / divisor)
 }
 
-/// The texel offset of a sample or a fetch.
+/// The texel offset of a sample or a fetch. Only its low six bits count.
 fn offset(args: &[u32]) -> [i32; 3] {
-    std::array::from_fn(|axis| args[TextureOperands::OFFSET + axis].cast_signed())
+    const UNUSED_BITS: u32 = u32::BITS - 6;
+    let wrapped = |bits: u32| (bits << UNUSED_BITS).cast_signed() >> UNUSED_BITS;
+    std::array::from_fn(|axis| wrapped(args[TextureOperands::OFFSET + axis]))
 }
 
 /// The pixels of a quad, in reading order, whose difference is the derivative at `pixel`.

@@ -68,7 +68,7 @@ pub use cfg::Cfg;
 pub use function::{Allocation, DeferredWarning, Function, IndexCheck, Inst, InstFlags};
 pub use op::{
     AtomicOp, Barrier, Derivative, DoubleOp, Effect, InterpolateAt, Op, OpInfo, OperandGroup, Role,
-    Symbol, Targets, TextureOp, TextureOperands, Traits, WaveOp, legacy,
+    SpirvOp, Symbol, Targets, TextureOp, TextureOperands, Traits, WaveOp, legacy,
 };
 pub use program::{
     ElementId, FunctionId, Message, MessageId, PatchPhase, Program, ResourceId, Stage, Variable,

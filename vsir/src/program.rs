@@ -3,10 +3,10 @@
 use hlslc_common::id_arena::Arena;
 use hlslc_common::reflection::Resource;
 use hlslc_common::signature::{Element, Precision, StageAttributes};
-use hlslc_common::{Flags, Name, Profile, Span, arena_id};
+use hlslc_common::{Flags, Name, Profile, ShaderKind, Span, arena_id};
 
 use crate::linkage::Linkage;
-use crate::{Function, Type};
+use crate::{Function, Op, Type};
 
 arena_id! {
     /// A function of a program.
@@ -141,6 +141,21 @@ impl Program {
         self.entry
             .into_iter()
             .chain(self.patch_phases.iter().map(|phase| phase.function))
+    }
+
+    /// Whether this is a pixel shader that runs once for each sample. An input that is declared
+    /// and not read does not make it do so.
+    pub fn runs_per_sample(&self) -> bool {
+        let has_such_input = || self.elements.iter().any(|(_, it)| it.is_per_sample());
+        if self.profile.kind != ShaderKind::Pixel || !has_such_input() {
+            return false;
+        }
+        self.roots().map(|id| &self.functions[id]).any(|function| {
+            function.uses().any(|value| match function.op(value) {
+                Op::Input(id) | Op::Interpolate(id, _) => self.elements[id].is_per_sample(),
+                _ => false,
+            })
+        })
     }
 
     /// The instructions in the blocks of all functions, without the machine operands.

@@ -9,6 +9,7 @@ mod groups;
 mod info;
 pub mod legacy;
 mod modes;
+mod spirv;
 mod table;
 #[cfg(test)]
 mod tests;
@@ -24,6 +25,7 @@ pub use self::groups::OperandGroup;
 pub use self::info::{Effect, OpInfo, Operand, Operands, Results, Role, Targets, Traits};
 use self::legacy::LegacyOp;
 pub use self::modes::{AtomicOp, Barrier, Derivative, InterpolateAt, WaveOp};
+pub use self::spirv::SpirvOp;
 pub use self::texture::{TextureOp, TextureOperands};
 use crate::{Bits, ElementId, MessageId, ResourceId, VariableId};
 
@@ -46,6 +48,8 @@ pub enum Op {
     Dot,
     /// DXBC's arithmetic on doubles that are split into words. Only `split-doubles` makes it.
     Double(DoubleOp),
+    /// SPIR-V's own arithmetic. Only the passes of `spirv-legalise` make it.
+    Spirv(SpirvOp),
     /// The sine, then the cosine.
     SinCos,
     /// The unsigned quotient, then the remainder.
@@ -169,6 +173,7 @@ impl Op {
             Op::Double(mode) => mode.into(),
             Op::Derivative(mode) => mode.into(),
             Op::Wave(mode) => mode.into(),
+            Op::Spirv(mode) => mode.into(),
             Op::Texture(mode) => mode.into(),
             Op::Atomic(mode) => mode.into(),
             Op::Interpolate(_, at) | Op::IndexedInterpolate { at, .. } => at.into(),
@@ -246,6 +251,7 @@ impl Op {
             .chain(modes(Op::Derivative))
             .chain(modes(Op::Wave))
             .chain(modes(Op::Double))
+            .chain(modes(Op::Spirv))
             .chain(modes(Op::Legacy))
     }
 

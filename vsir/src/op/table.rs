@@ -4,10 +4,10 @@
 
 use super::legacy::LegacyOp;
 use super::{
-    DoubleOp, Effect, Op, OpInfo, Operand, Operands, Results, Role, Targets, TextureOp, Traits,
-    WaveOp,
+    DoubleOp, Effect, Op, OpInfo, Operand, Operands, Results, Role, SpirvOp, Targets, TextureOp,
+    Traits, WaveOp,
 };
-use crate::{Message, TypeSet};
+use crate::{Message, Type, TypeSet};
 
 const BOOL: TypeSet = TypeSet::BOOL;
 const INT: TypeSet = TypeSet::INT;
@@ -15,7 +15,8 @@ const FLOAT: TypeSet = TypeSet::FLOAT;
 const WORD: TypeSet = TypeSet::INT_OR_FLOAT;
 
 const DXBC: Targets = Targets::DXBC;
-const MODERN: Targets = DXBC.union(Targets::SPIRV);
+const SPIRV: Targets = Targets::SPIRV;
+const MODERN: Targets = DXBC.union(SPIRV);
 const SHADERS: Targets = MODERN.union(Targets::DIRECT3D_9);
 
 const RESOURCE: Operand = operand("resource", Role::Handle, TypeSet::HANDLE);
@@ -28,6 +29,9 @@ const COORDINATES: Operand = operand("coordinates", Role::Address, INT).up_to(3)
 const IN_PIXEL: Operand = data("position", INT).up_to(2).optional();
 /// A double, as its low and high words.
 const PAIR: Operand = data("double", INT).exactly(2);
+const AN_INT: Operand = data("value", INT);
+const A_FLOAT: Operand = data("value", FLOAT);
+const FLOAT_OR_DOUBLE: Operand = data("value", FLOAT.with(Type::Double));
 /// Direct3D 9's passes compute integers and booleans as floats, and leave out unread lanes.
 const LEGACY: Operand = data("value", TypeSet::DATA_WORDS).optional();
 
@@ -103,6 +107,25 @@ table! {
         row!("double" [data("value", INT)]).gives(INT, 2, 2).only(DXBC),
     Op::Double(DoubleOp::ToFloat) => row!("double" [PAIR]).gives(FLOAT, 1, 1).only(DXBC),
     Op::Double(DoubleOp::ToInt | DoubleOp::ToUint) => row!("double" [PAIR]).gives(INT, 1, 1).only(DXBC),
+
+    Op::Spirv(SpirvOp::SAbs | SpirvOp::FindUMsb | SpirvOp::FindSMsb) =>
+        row!("spirv" [AN_INT]).gives(INT, 1, 1).only(SPIRV),
+    Op::Spirv(SpirvOp::ISub | SpirvOp::UDiv | SpirvOp::UMod) =>
+        row!("spirv" [AN_INT, AN_INT]).gives(INT, 1, 1).only(SPIRV),
+    Op::Spirv(SpirvOp::Shl | SpirvOp::IShr | SpirvOp::UShr) =>
+        row!("spirv" [AN_INT, AN_INT]).gives(INT, 1, 1).only(SPIRV),
+    Op::Spirv(SpirvOp::UExtract | SpirvOp::SExtract) =>
+        row!("spirv" [AN_INT, AN_INT, AN_INT]).gives(INT, 1, 1).only(SPIRV),
+    Op::Spirv(SpirvOp::Insert) =>
+        row!("spirv" [AN_INT, AN_INT, AN_INT, AN_INT]).gives(INT, 1, 1).only(SPIRV),
+    Op::Spirv(SpirvOp::FSub | SpirvOp::Pow) =>
+        row!("spirv" [A_FLOAT, A_FLOAT]).gives(FLOAT, 1, 1).only(SPIRV),
+    Op::Spirv(SpirvOp::FClamp) =>
+        row!("spirv" [A_FLOAT, A_FLOAT, A_FLOAT]).gives(FLOAT, 1, 1).only(SPIRV),
+    Op::Spirv(SpirvOp::FToS | SpirvOp::FToU) =>
+        row!("spirv" [FLOAT_OR_DOUBLE]).gives(INT, 1, 1).only(SPIRV),
+    Op::Spirv(SpirvOp::IsNan) => row!("spirv" [FLOAT_OR_DOUBLE]).gives(BOOL, 1, 1).only(SPIRV),
+    Op::Spirv(SpirvOp::PackHalf) => row!("spirv" [A_FLOAT]).gives(INT, 1, 1).only(SPIRV),
 
     Op::Wave(WaveOp::IsFirstLane) => row!("wave" []).gives(BOOL, 1, 1).across_wave(),
     Op::Wave(WaveOp::AnyTrue | WaveOp::AllTrue) =>
