@@ -5,68 +5,71 @@ use hlslc_backend_fx::{Effect, fx2, fx4};
 
 use super::{PARTICLES, SPRITE, binary};
 
-/// A numeric declaration called `name`, and the words of its value.
-fn numeric(random: &mut Rng, name: &str) -> (String, String, Vec<u32>) {
-    let base = ["float", "int", "bool"][random.usize(..3)];
-    let (rows, columns, elements) = (random.u32(1..=4), random.u32(1..=4), random.u32(1..=3));
-    let (shape, each) = [
-        (String::new(), 1),
-        (format!("{columns}"), columns),
-        (format!("{rows}x{columns}"), rows * columns),
-    ][random.usize(..3)]
-    .clone();
-    let (array, count) = if random.bool() {
-        (format!("[{elements}]"), each * elements)
-    } else {
-        (String::new(), each)
-    };
-    let values: Vec<_> = (0..count)
-        .map(|_| {
-            if base == "bool" {
-                random.i32(0..2)
-            } else {
-                random.i32(-99..99)
-            }
-        })
-        .collect();
-    let words = values
-        .iter()
-        .map(|&value| {
-            if base == "float" {
-                (value as f32).to_bits()
-            } else {
-                value as u32
-            }
-        })
-        .collect();
-    (
-        format!("{base}{shape} {name}{array}"),
-        format!("{values:?}").replace('[', "{").replace(']', "}"),
-        words,
-    )
+/// A random numeric variable.
+struct Numeric {
+    declaration: String,
+    initialiser: String,
+    /// The value as a binary stores it.
+    words: Vec<u32>,
 }
 
-fn annotations(random: &mut Rng) -> String {
-    let annotation = |n| match numeric(random, &format!("note{n}")) {
-        (declaration, value, _) if n % 2 == 0 => format!("{declaration} = {value};"),
-        (_, value, _) => format!("string note{n} = \"{value}\";"),
+fn numeric(random: &mut Rng, name: &str) -> Numeric {
+    let base = ["float", "int", "bool"][random.usize(..3)];
+    let rows = random.u32(1..=4);
+    let columns = random.u32(1..=4);
+    let elements = random.u32(1..=3);
+    let (shape, mut count) = match random.usize(..3) {
+        0 => (String::new(), 1),
+        1 => (format!("{columns}"), columns),
+        _ => (format!("{rows}x{columns}"), rows * columns),
     };
-    format!(
-        "<{}>",
-        (0..3).map(annotation).collect::<Vec<_>>()[random.usize(..4)..].concat()
-    )
+    let mut declaration = format!("{base}{shape} {name}");
+    if random.bool() {
+        declaration += &format!("[{elements}]");
+        count *= elements;
+    }
+    let range = if base == "bool" { 0..2 } else { -99..99 };
+    let values: Vec<i32> = (0..count).map(|_| random.i32(range.clone())).collect();
+    let word = |&value: &i32| match base {
+        "float" => (value as f32).to_bits(),
+        _ => value.cast_unsigned(),
+    };
+    Numeric {
+        declaration,
+        initialiser: format!("{values:?}").replace('[', "{").replace(']', "}"),
+        words: values.iter().map(word).collect(),
+    }
+}
+
+/// Up to three annotations, of numbers and strings in turn.
+fn annotations(random: &mut Rng) -> String {
+    let mut text = String::new();
+    for n in random.u32(..4)..3 {
+        let Numeric {
+            declaration,
+            initialiser,
+            ..
+        } = numeric(random, &format!("note{n}"));
+        text += &match n % 2 {
+            0 => format!("{declaration} = {initialiser};"),
+            _ => format!("string note{n} = \"{initialiser}\";"),
+        };
+    }
+    format!("<{text}>")
 }
 
 /// A source for every `fx` profile, and the default value of each of its first parameters.
 fn random_effect(random: &mut Rng) -> (String, Vec<Vec<u32>>) {
-    let (mut text, mut defaults) = (String::new(), Vec::new());
+    let mut text = String::new();
+    let mut defaults = Vec::new();
     for n in 0..random.u32(1..6) {
-        let (declaration, value, words) = numeric(random, &format!("value{n}"));
+        let variable = numeric(random, &format!("value{n}"));
+        let notes = annotations(random);
         text += &format!(
-            "{declaration} : MEANING{n} {} = {value};\n",
-            annotations(random)
+            "{} : MEANING{n} {notes} = {};\n",
+            variable.declaration, variable.initialiser
         );
-        defaults.push(words);
+        defaults.push(variable.words);
     }
     text += "int pick; float4 shade(uniform float k) : SV_Target { return k * pick; }\n";
     for n in 0..random.u32(..3) {
@@ -91,7 +94,8 @@ fn random_effect(random: &mut Rng) -> (String, Vec<Vec<u32>>) {
     {
         text += &format!("{keyword} Way{n} {} {{\n", annotations(random));
         for _ in 0..random.u32(..3) {
-            let (notes, k) = (annotations(random), random.u32(..3));
+            let notes = annotations(random);
+            let k = random.u32(..3);
             text += &format!(
                 "pass {notes} {{ PixelShader = compile {profile} shade({k}); {} }}\n",
                 if random.bool() { computed } else { "" }
@@ -169,7 +173,8 @@ fn damage_gives_an_error_or_a_listing() {
     for bytes in examples() {
         let mut refused = 0;
         for round in 0..1000 {
-            let (mut damaged, at) = (bytes.clone(), random.usize(4..bytes.len() - 4));
+            let mut damaged = bytes.clone();
+            let at = random.usize(4..bytes.len() - 4);
             let word = [
                 0,
                 1,

@@ -1,6 +1,6 @@
 //! The values of the code that a loader runs, in both dialects and in texture shaders.
 
-use hlslc_backend_fx::expression::Code;
+use hlslc_backend_fx::expression::{Code, Purpose};
 use hlslc_backend_fx::{fx2, fx4};
 
 use super::{assert_lists, assert_refused, binary};
@@ -34,46 +34,36 @@ const CASES: &[(&str, [f32; 4])] = &[
     ("float4(pair.b, pair.a, asin(v.z))", [6.0, 7.0, 5.0, 0.0]),
 ];
 
-/// The four results of `code`. Integers are `typed` words or floats.
-fn run(code: &Code, typed: bool) -> [f32; 4] {
+/// The registers of one of [`PARAMETERS`]. Only the typed dialect has integers as they are.
+fn registers_of(name: &str, purpose: Purpose) -> Vec<[u32; 4]> {
+    let floats = |rows: &[[f32; 4]]| rows.iter().map(|row| row.map(f32::to_bits)).collect();
+    let integer = |number: i32| match purpose {
+        Purpose::TypedState => vec![[number.cast_unsigned(), 0, 0, 0]],
+        _ => floats(&[[number as f32, 0.0, 0.0, 0.0]]),
+    };
+    match name {
+        "v" => floats(&[[1.5, -2.5, 0.0, 4.0]]),
+        "n" => integer(-7),
+        "yes" => integer(1),
+        "table" => floats(&[[10.0; 4], [20.0; 4], [30.0; 4]]),
+        "m" => floats(&[[1.0, 3.0, 0.0, 0.0], [2.0, 4.0, 0.0, 0.0]]),
+        "pair" => floats(&[[5.0, 0.0, 0.0, 0.0], [6.0, 7.0, 0.0, 0.0]]),
+        _ => panic!("{name} is no parameter"),
+    }
+}
+
+/// The four results of `code`. A texture shader is at (0.25, 0.5), with texels of size 2.
+fn run(code: &Code) -> [f32; 4] {
     let mut registers = [[0; 4]; 16];
     for entry in &code.inputs.entries {
-        let whole = |number: i32| {
-            vec![[
-                if typed {
-                    number as u32
-                } else {
-                    (number as f32).to_bits()
-                },
-                0,
-                0,
-                0,
-            ]]
-        };
-        let floats = |rows: &[[f32; 4]]| rows.iter().map(|row| row.map(f32::to_bits)).collect();
-        let rows = match &*entry.name {
-            "v" => floats(&[[1.5, -2.5, 0.0, 4.0]]),
-            "n" => whole(-7),
-            "yes" => whole(1),
-            "table" => floats(&[[10.0; 4], [20.0; 4], [30.0; 4]]),
-            "m" => floats(&[[1.0, 3.0, 0.0, 0.0], [2.0, 4.0, 0.0, 0.0]]),
-            _ => floats(&[[5.0, 0.0, 0.0, 0.0], [6.0, 7.0, 0.0, 0.0]]),
-        };
+        let rows = registers_of(&entry.name, code.purpose);
         registers[entry.register.into()..][..rows.len()].copy_from_slice(&rows);
     }
+    let varyings = [[0.25, 0.5, 0.0, 0.0], [2.0; 4]].map(|row| row.map(f32::to_bits));
     let mut results = [f32::NAN; 4];
-    let written = code
-        .run(
-            &registers,
-            &[
-                [0.25f32, 0.5, 0.0, 0.0].map(f32::to_bits),
-                [2f32.to_bits(); 4],
-            ],
-        )
-        .unwrap();
-    written
-        .iter()
-        .for_each(|lane| results[lane.component] = f32::from_bits(lane.bits));
+    for lane in code.run(&registers, &varyings).unwrap() {
+        results[lane.component] = f32::from_bits(lane.bits);
+    }
     results
 }
 
@@ -87,7 +77,7 @@ fn the_states_of_direct3d_9_compute() {
         let fx2::Source::Expression(code) = &effect.techniques[0].passes[0].states[0].source else {
             panic!("{effect:?}")
         };
-        assert_eq!(run(code, false), wanted, "{expression}");
+        assert_eq!(run(code), wanted, "{expression}");
     }
 }
 
@@ -106,7 +96,7 @@ fn the_states_of_later_effects_compute() {
         else {
             panic!("{effect:?}")
         };
-        assert_eq!(run(code, true), wanted, "{expression}");
+        assert_eq!(run(code), wanted, "{expression}");
     }
 }
 
@@ -118,7 +108,7 @@ fn a_texture_shader_computes() {
         return float4(position * size, sum, 1);
     }";
     assert_eq!(
-        run(&Code::read(&binary("tx_1_0", text)).unwrap(), false),
+        run(&Code::read(&binary("tx_1_0", text)).unwrap()),
         [0.5, 1.0, 5.5, 1.0]
     );
 }

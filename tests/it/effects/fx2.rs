@@ -73,6 +73,7 @@ fn a_selector_is_one_move() {
 
 #[test]
 fn states_have_the_numbers_of_direct3d() {
+    // Each is a position in the loader's table of states, an index, and the value in `d3d9types.h`.
     assert_eq!(
         states("cullmode = CCW; FogEnd = 2;"),
         [(8, 0, vec![3]), (19, 0, vec![2f32.to_bits()])]

@@ -41,9 +41,9 @@ fn listing(binary: &[u8]) -> String {
 #[track_caller]
 fn assert_lists(binary: &[u8], parts: &[&str]) {
     let listing = listing(binary);
-    parts
-        .iter()
-        .for_each(|part| assert!(listing.contains(part), "{part}\nis not in\n{listing}"));
+    for part in parts {
+        assert!(listing.contains(part), "{part}\nis not in\n{listing}");
+    }
 }
 
 #[track_caller]

@@ -41,10 +41,8 @@ fn a_preshader_shortens_the_shader_and_keeps_its_results() {
     for profile in ["vs_2_0", "ps_2_a", "vs_3_0", "ps_3_0"] {
         for body in bodies {
             let text = effect(profile, "", body);
-            let (plain, moved) = (
-                compile("fx_2_0", Flags::NO_PRESHADER, &text).unwrap().bytes,
-                binary("fx_2_0", &text),
-            );
+            let plain = compile("fx_2_0", Flags::NO_PRESHADER, &text).unwrap().bytes;
+            let moved = binary("fx_2_0", &text);
             assert!(!has_preshader(&plain) && has_preshader(&moved), "{text}");
             let report = diff(&plain, &moved, &Default::default());
             assert!(
@@ -90,14 +88,8 @@ fn vs_1_1_multiplies_for_a_whole_power() {
         "fx_2_0",
         &effect("vs_1_1", "", "return pow(p.x, 40);"),
     ));
-    assert_eq!(
-        (
-            listing.matches("mul ").count(),
-            listing.matches("log").count()
-        ),
-        (6, 0),
-        "{listing}"
-    );
+    assert_eq!(listing.matches("mul ").count(), 6, "{listing}");
+    assert!(!listing.contains("log"), "{listing}");
 }
 
 #[test]
@@ -125,8 +117,8 @@ fn a_shader_whose_preshader_would_take_too_many_registers_goes_without() {
     )));
 }
 
-/// MojoShader cannot index in a preshader or write `b` and `i` registers, its dot product fills its whole width, and its
-/// exponential has another base.
+/// MojoShader cannot index in a preshader or write `b` and `i` registers, its dot product fills its
+/// whole width, and its exponential has another base.
 #[test]
 fn preshaders_keep_to_what_mojoshader_runs() {
     let body = "[branch] if (f > g) p *= rows[n]; [loop] for (int i = 0; i < n * 2; i++) p *= p; return p + exp2(dot(v, w));";
