@@ -1,98 +1,232 @@
-//! Arithmetic on 32-bit lanes, with the results of `common::arithmetic` where SPIR-V leaves them open.
+//! Arithmetic. The pass `expand-arithmetic` has left only what SPIR-V has an instruction for.
 
 use hlslc_common::arithmetic::Alu;
 use hlslc_common::{Flags, ShaderKind};
-use hlslc_vsir::{Derivative, Inst, InstFlags, InstId, Value};
+use hlslc_vsir::{Derivative, InstFlags, InstId, SpirvOp, Type, Value};
 use spirv::{Capability, Decoration, GlslStd450Op as Glsl, Op};
 
 use crate::encoder::Id;
-use crate::encoder::Scalar::{Bool, Float, Uint};
-use crate::writer::{Writer, scalar_of};
+use crate::encoder::Scalar::{self, Double, Float, Uint};
+use crate::values::scalar_of;
+use crate::writer::Writer;
+
+/// One instruction that takes an operation's operands as they are.
+#[derive(Clone, Copy)]
+enum Encoding {
+    Core(Op),
+    Extended(Glsl),
+}
+
+/// The words of the double that was last taken apart. Its two halves are mostly read together.
+#[derive(Clone, Copy, Default)]
+pub struct Unpacked {
+    block: Id,
+    double: Id,
+    words: Id,
+}
+
+/// How to encode `op` with a result of type `ty`, if one instruction does it.
+#[inline]
+fn encoding(op: Alu, ty: Type) -> Option<Encoding> {
+    use Encoding::{Core, Extended};
+    Some(match op {
+        Alu::And if ty == Type::Bool => Core(Op::LogicalAnd),
+        Alu::Or if ty == Type::Bool => Core(Op::LogicalOr),
+        Alu::Xor if ty == Type::Bool => Core(Op::LogicalNotEqual),
+        Alu::Not if ty == Type::Bool => Core(Op::LogicalNot),
+        Alu::And => Core(Op::BitwiseAnd),
+        Alu::Or => Core(Op::BitwiseOr),
+        Alu::Xor => Core(Op::BitwiseXor),
+        Alu::Not => Core(Op::Not),
+        Alu::Select => Core(Op::Select),
+        Alu::FNeg => Core(Op::FNegate),
+        Alu::FAdd => Core(Op::FAdd),
+        Alu::FMul => Core(Op::FMul),
+        Alu::FDiv => Core(Op::FDiv),
+        Alu::FEq => Core(Op::FOrdEqual),
+        Alu::FNe => Core(Op::FUnordNotEqual),
+        Alu::FLt => Core(Op::FOrdLessThan),
+        Alu::FGe => Core(Op::FOrdGreaterThanEqual),
+        Alu::IEq => Core(Op::IEqual),
+        Alu::INe => Core(Op::INotEqual),
+        Alu::ILt => Core(Op::SLessThan),
+        Alu::IGe => Core(Op::SGreaterThanEqual),
+        Alu::ULt => Core(Op::ULessThan),
+        Alu::UGe => Core(Op::UGreaterThanEqual),
+        Alu::INeg => Core(Op::SNegate),
+        Alu::IAdd => Core(Op::IAdd),
+        Alu::IMul => Core(Op::IMul),
+        Alu::CountBits => Core(Op::BitCount),
+        Alu::ReverseBits => Core(Op::BitReverse),
+        Alu::IToF => Core(Op::ConvertSToF),
+        Alu::UToF => Core(Op::ConvertUToF),
+        Alu::FToF => Core(Op::FConvert),
+        Alu::FAbs => Extended(Glsl::FAbs),
+        Alu::FMin => Extended(Glsl::NMin),
+        Alu::FMax => Extended(Glsl::NMax),
+        Alu::Rsq => Extended(Glsl::InverseSqrt),
+        Alu::Sqrt => Extended(Glsl::Sqrt),
+        Alu::Frac => Extended(Glsl::Fract),
+        Alu::Floor => Extended(Glsl::Floor),
+        Alu::Ceil => Extended(Glsl::Ceil),
+        Alu::Trunc => Extended(Glsl::Trunc),
+        Alu::RoundEven => Extended(Glsl::RoundEven),
+        Alu::IMin => Extended(Glsl::SMin),
+        Alu::IMax => Extended(Glsl::SMax),
+        Alu::UMin => Extended(Glsl::UMin),
+        Alu::UMax => Extended(Glsl::UMax),
+        Alu::FirstBitLow => Extended(Glsl::FindILsb),
+        Alu::FMad | Alu::Fma => Extended(Glsl::Fma),
+        Alu::Exp2 if ty != Type::Double => Extended(Glsl::Exp2),
+        Alu::Log2 if ty != Type::Double => Extended(Glsl::Log2),
+        Alu::Sin if ty != Type::Double => Extended(Glsl::Sin),
+        Alu::Cos if ty != Type::Double => Extended(Glsl::Cos),
+        _ => return None,
+    })
+}
+
+fn native_encoding(op: SpirvOp) -> Encoding {
+    use Encoding::{Core, Extended};
+    match op {
+        SpirvOp::ISub => Core(Op::ISub),
+        SpirvOp::FSub => Core(Op::FSub),
+        SpirvOp::IsNan => Core(Op::IsNan),
+        SpirvOp::UDiv => Core(Op::UDiv),
+        SpirvOp::UMod => Core(Op::UMod),
+        SpirvOp::Shl => Core(Op::ShiftLeftLogical),
+        SpirvOp::IShr => Core(Op::ShiftRightArithmetic),
+        SpirvOp::UShr => Core(Op::ShiftRightLogical),
+        SpirvOp::UExtract => Core(Op::BitFieldUExtract),
+        SpirvOp::SExtract => Core(Op::BitFieldSExtract),
+        SpirvOp::Insert => Core(Op::BitFieldInsert),
+        SpirvOp::FToS => Core(Op::ConvertFToS),
+        SpirvOp::FToU => Core(Op::ConvertFToU),
+        SpirvOp::SAbs => Extended(Glsl::SAbs),
+        SpirvOp::FClamp => Extended(Glsl::FClamp),
+        SpirvOp::Pow => Extended(Glsl::Pow),
+        SpirvOp::FindUMsb => Extended(Glsl::FindUMsb),
+        SpirvOp::FindSMsb => Extended(Glsl::FindSMsb),
+        SpirvOp::PackHalf => Extended(Glsl::PackHalf2x16),
+    }
+}
 
 impl Writer<'_> {
-    /// Forbids fusing or reordering the operation that made `result`, if `inst` is precise.
-    #[inline]
-    pub fn round_as_written(&mut self, inst: &Inst, result: Id) -> Id {
-        if self.is_precise(inst) {
-            self.out.decorate(result, Decoration::NoContraction, &[]);
+    pub fn arithmetic(&mut self, id: InstId, op: Alu, args: &[Value]) -> Id {
+        let ty = self.function[id].ty;
+        let scalar = scalar_of(ty);
+        if op == Alu::Mov {
+            return self.value_as(args[0], scalar);
+        }
+        let operands = self.operands(args);
+        let Some(encoding) = encoding(op, ty) else {
+            return self.irregular_arithmetic(op, scalar, operands);
+        };
+        let result = self.encode(encoding, scalar, &operands[..args.len()]);
+        if matches!(op, Alu::FAdd | Alu::FMul | Alu::FDiv | Alu::Fma) {
+            self.mark_if_precise(id, result);
         }
         result
     }
 
-    fn is_precise(&self, inst: &Inst) -> bool {
-        inst.flags.contains(InstFlags::PRECISE) || self.program.flags.contains(Flags::IEEE_STRICT)
-    }
-
-    fn rounded(&mut self, inst: &Inst, op: Op, operands: &[Id]) -> Id {
-        let result = self.out.op(op, Float, operands);
-        self.round_as_written(inst, result)
-    }
-
-    pub fn arithmetic(&mut self, op: Alu, inst: &Inst, args: &[Value]) -> Id {
-        let ty = scalar_of(inst.ty);
-        if op == Alu::Mov {
-            return self.value_as(args[0], ty);
+    pub fn native_arithmetic(&mut self, id: InstId, op: SpirvOp, args: &[Value]) -> Id {
+        let mut operands = self.operands(args);
+        if op == SpirvOp::PackHalf {
+            // The instruction packs two floats.
+            let pair = [operands[0], self.out.float(0.0)];
+            operands[0] = self.out.construct(Float, &pair);
         }
+        let scalar = scalar_of(self.function[id].ty);
+        self.encode(native_encoding(op), scalar, &operands[..args.len()])
+    }
+
+    #[inline]
+    fn operands(&mut self, args: &[Value]) -> [Id; 4] {
         let mut ids = [0; 4];
         for (id, &arg) in ids.iter_mut().zip(args) {
             *id = self.value(arg);
         }
-        let ([a, b, c, d], operands) = (ids, &ids[..args.len()]);
-        let second = || self.function.constant(args[1]);
-        let either = |on_booleans, on_integers| if ty == Bool { on_booleans } else { on_integers };
-        let plain = match op {
-            Alu::Select => Op::Select,
-            Alu::FNeg => Op::FNegate,
-            Alu::FEq => Op::FOrdEqual,
-            Alu::FNe => Op::FUnordNotEqual,
-            Alu::FLt => Op::FOrdLessThan,
-            Alu::FGe => Op::FOrdGreaterThanEqual,
-            Alu::IEq => Op::IEqual,
-            Alu::INe => Op::INotEqual,
-            Alu::ILt => Op::SLessThan,
-            Alu::IGe => Op::SGreaterThanEqual,
-            Alu::ULt => Op::ULessThan,
-            Alu::UGe => Op::UGreaterThanEqual,
-            Alu::INeg => Op::SNegate,
-            Alu::IAdd => Op::IAdd,
-            Alu::IMul => Op::IMul,
-            Alu::And => either(Op::LogicalAnd, Op::BitwiseAnd),
-            Alu::Or => either(Op::LogicalOr, Op::BitwiseOr),
-            Alu::Xor => either(Op::LogicalNotEqual, Op::BitwiseXor),
-            Alu::Not => either(Op::LogicalNot, Op::Not),
-            Alu::CountBits => Op::BitCount,
-            Alu::ReverseBits => Op::BitReverse,
-            Alu::IToF => Op::ConvertSToF,
-            Alu::UToF => Op::ConvertUToF,
-            Alu::UDiv if second().is_some_and(|divisor| divisor != 0) => Op::UDiv,
-            Alu::URem if second().is_some_and(|divisor| divisor != 0) => Op::UMod,
-            Alu::FAdd => return self.rounded(inst, Op::FAdd, operands),
-            Alu::FMul => return self.rounded(inst, Op::FMul, operands),
-            Alu::FDiv => return self.rounded(inst, Op::FDiv, operands),
-            Alu::FMad if self.is_precise(inst) => {
-                let product = self.rounded(inst, Op::FMul, &[a, b]);
-                return self.rounded(inst, Op::FAdd, &[product, c]);
+        ids
+    }
+
+    #[inline]
+    fn encode(&mut self, encoding: Encoding, scalar: Scalar, operands: &[Id]) -> Id {
+        match encoding {
+            Encoding::Core(op) => self.out.op(op, scalar, operands),
+            Encoding::Extended(op) => self.out.glsl(op, scalar, operands),
+        }
+    }
+
+    /// The operations whose instruction has constant operands too, or takes or gives a pair.
+    fn irregular_arithmetic(&mut self, op: Alu, scalar: Scalar, [a, b, ..]: [Id; 4]) -> Id {
+        match op {
+            Alu::Saturate => {
+                let operands = [a, self.number(scalar, 0.0), self.number(scalar, 1.0)];
+                self.out.glsl(Glsl::NClamp, scalar, &operands)
             }
-            Alu::Shl | Alu::IShr | Alu::UShr => {
-                let count = match second() {
-                    Some(count) => self.out.uint(count & 31),
-                    None => self.out.with_constant(Op::BitwiseAnd, b, 31),
-                };
-                let shift = match op {
-                    Alu::Shl => Op::ShiftLeftLogical,
-                    Alu::IShr => Op::ShiftRightArithmetic,
-                    _ => Op::ShiftRightLogical,
-                };
-                return self.out.op(shift, Uint, &[a, count]);
+            Alu::Rcp => {
+                let one = self.number(scalar, 1.0);
+                self.out.op(Op::FDiv, scalar, &[one, a])
             }
+            Alu::IMulHigh => self.high_product(Op::SMulExtended, [a, b]),
+            Alu::UMulHigh => self.high_product(Op::UMulExtended, [a, b]),
+            Alu::F16ToF32 => {
+                let pair = self.out.vector(Float, 2);
+                let both = self.out.glsl_typed(Glsl::UnpackHalf2x16, pair, &[a]);
+                self.out.extract(Float, both, 2, 0)
+            }
+            Alu::Pack => {
+                let words = self.out.construct(Uint, &[a, b]);
+                self.out.glsl(Glsl::PackDouble2x32, Double, &[words])
+            }
+            Alu::LowHalf => self.word_of_double(a, 0),
+            Alu::HighHalf => self.word_of_double(a, 1),
             _ => {
-                return match extended(op) {
-                    Some(extended) => self.out.glsl(extended, ty, operands),
-                    None => self.out.expansion(op, [a, b, c, d]),
-                };
+                let name = op.info().name;
+                self.refuse(format!("SPIR-V has no instruction for this '{name}'"));
+                a
             }
-        };
-        self.out.op(plain, ty, operands)
+        }
+    }
+
+    /// A constant float or double.
+    fn number(&mut self, scalar: Scalar, value: f32) -> Id {
+        if scalar == Double {
+            self.out.double(value.into())
+        } else {
+            self.out.float(value)
+        }
+    }
+
+    fn high_product(&mut self, op: Op, factors: [Id; 2]) -> Id {
+        let word = self.out.scalar(Uint);
+        let pair = self.out.shared_type(Op::TypeStruct, &[word, word]);
+        let both = self.out.typed(op, pair, &factors);
+        self.out.extract(Uint, both, 2, 1)
+    }
+
+    fn word_of_double(&mut self, double: Id, position: usize) -> Id {
+        let block = self.out.label;
+        let last = &mut self.values.last_unpacked;
+        if last.block != block || last.double != double {
+            let pair = self.out.vector(Uint, 2);
+            let words = self.out.glsl_typed(Glsl::UnpackDouble2x32, pair, &[double]);
+            *last = Unpacked {
+                block,
+                double,
+                words,
+            };
+        }
+        self.out.extract(Uint, last.words, 2, position)
+    }
+
+    /// Forbids fusing or reordering the operation that made `result`, if `id` is precise.
+    #[inline]
+    fn mark_if_precise(&mut self, id: InstId, result: Id) {
+        if self.function[id].flags.contains(InstFlags::PRECISE)
+            || self.program.flags.contains(Flags::IEEE_STRICT)
+        {
+            self.out.decorate(result, Decoration::NoContraction, &[]);
+        }
     }
 
     pub fn dot(&mut self, id: InstId, args: &[Value]) {
@@ -103,7 +237,8 @@ impl Writer<'_> {
         } else {
             self.vector(right, Float)
         };
-        let result = self.rounded(&self.function[id], Op::Dot, &[first, second]);
+        let result = self.out.op(Op::Dot, Float, &[first, second]);
+        self.mark_if_precise(id, result);
         self.set(id, result, Float);
     }
 
@@ -126,31 +261,4 @@ impl Writer<'_> {
         let result = self.out.op(op, Float, &[operand]);
         self.set(id, result, Float);
     }
-}
-
-/// The GLSL instruction that means the same.
-fn extended(op: Alu) -> Option<Glsl> {
-    Some(match op {
-        Alu::FAbs => Glsl::FAbs,
-        Alu::FMad | Alu::Fma => Glsl::Fma,
-        Alu::FMin => Glsl::NMin,
-        Alu::FMax => Glsl::NMax,
-        Alu::Rsq => Glsl::InverseSqrt,
-        Alu::Sqrt => Glsl::Sqrt,
-        Alu::Exp2 => Glsl::Exp2,
-        Alu::Log2 => Glsl::Log2,
-        Alu::Sin => Glsl::Sin,
-        Alu::Cos => Glsl::Cos,
-        Alu::Frac => Glsl::Fract,
-        Alu::Floor => Glsl::Floor,
-        Alu::Ceil => Glsl::Ceil,
-        Alu::Trunc => Glsl::Trunc,
-        Alu::RoundEven => Glsl::RoundEven,
-        Alu::IMin => Glsl::SMin,
-        Alu::IMax => Glsl::SMax,
-        Alu::UMin => Glsl::UMin,
-        Alu::UMax => Glsl::UMax,
-        Alu::FirstBitLow => Glsl::FindILsb,
-        _ => return None,
-    })
 }

@@ -1,4 +1,10 @@
-//! Blocks and their ends. A block's parameters become phis, and each loop gains a header and a continue block.
+//! Blocks and their terminators.
+//!
+//! Blocks are written in source order, and their parameters become phis. All jumps to a merge block
+//! come before it, so its phis are complete when it is written. A loop's back edges come too late
+//! for that. So each loop gains a *header*, whose phis have just two edges: one from before the
+//! loop, and one from a *continue block*. The ids of that block and of its own phis are reserved
+//! when the loop begins, and it is written after the body, when all `continue`s are known.
 
 use hlslc_common::Span;
 use hlslc_vsir::{Block, BlockId, Case, Function, Hint, JumpKind, Terminator, Value};
@@ -6,10 +12,33 @@ use smallvec::SmallVec;
 use spirv::{LoopControl, Op, SelectionControl};
 
 use crate::encoder::{Id, Scalar};
-use crate::writer::{Writer, scalar_of};
+use crate::values::{Values, scalar_of};
+use crate::writer::Writer;
 
 /// The most cases, and the most edges into one block, that an instruction has room for.
 const MOST_EDGES: usize = 16383;
+
+/// How many constructs of each kind have been written. Their blocks are named by these numbers.
+#[derive(Default)]
+pub struct ConstructCounts {
+    branches: u32,
+    loops: u32,
+    switches: u32,
+}
+
+/// Counts one more, and returns its number.
+fn next_number(count: &mut u32) -> u32 {
+    *count += 1;
+    *count - 1
+}
+
+/// The labels of the two blocks that a loop gains.
+#[derive(Clone, Copy)]
+struct LoopLabels {
+    header: Id,
+    /// The ids of this block's phis follow its label.
+    continuing: Id,
+}
 
 /// What is known about a block before it is written.
 #[derive(Clone, Default)]
@@ -20,10 +49,8 @@ struct Plan {
     visible_leaves: usize,
     /// If it follows a loop: that loop's first block.
     after_loop: Option<BlockId>,
-    /// If it starts a loop: the continue block's label, which the ids of that block's phis follow.
-    continuing: Id,
-    /// If it starts a loop: the header's label.
-    header: Id,
+    /// Present if it is the first block of a loop.
+    starts_loop: Option<LoopLabels>,
 }
 
 struct Plans {
@@ -48,7 +75,8 @@ fn selection_control(hint: Hint) -> u32 {
 impl<'a> Writer<'a> {
     /// Writes the code of `function` into the function that has been begun, and ends it.
     pub fn body(&mut self, function: &'a Function) {
-        self.enter(function);
+        self.function = function;
+        self.values = Values::of(function);
         let count = function.blocks.len();
         let mut plans = Plans {
             first_label: self.out.ids(count),
@@ -56,49 +84,55 @@ impl<'a> Writer<'a> {
         };
         for (id, block) in function.blocks.iter() {
             if id != Function::ENTRY {
-                self.begin(id, &plans);
+                self.begin_block(id, &plans);
             }
             self.span = Span::default();
             for &inst in &block.insts {
-                if !self.is_needless(inst) {
+                if !self.is_dead(inst) {
                     self.locate(function[inst].span);
                     self.instruction(inst);
                 }
             }
             self.locate(block.span);
-            self.end(block, &mut plans);
+            self.terminator(block, &mut plans);
         }
         self.out.effect(Op::FunctionEnd, &[]);
     }
 
-    fn begin(&mut self, id: BlockId, plans: &Plans) {
+    fn begin_block(&mut self, id: BlockId, plans: &Plans) {
         let plan = &plans.blocks[id.index()];
-        for leaf in self.loaded_leaves.drain(plan.visible_leaves..) {
-            self.ids[leaf.lane(0).index()..][..4].fill(0);
-        }
-        if let Some(first) = plan.after_loop {
-            let repeated = &plans.blocks[first.index()];
-            self.out.begin_block(repeated.continuing);
-            self.phis(first, &repeated.edges, repeated.continuing + 1);
-            self.out.effect(Op::Branch, &[repeated.header]);
+        self.values.forget_leaves_after(plan.visible_leaves);
+        if let Some(first) = plan.after_loop
+            && let Plan {
+                edges,
+                starts_loop: Some(labels),
+                ..
+            } = &plans.blocks[first.index()]
+        {
+            self.out.begin_block(labels.continuing);
+            self.phis(first, edges, labels.continuing + 1);
+            self.out.effect(Op::Branch, &[labels.header]);
         }
         self.out.begin_block(plans.label(id));
-        if plan.header == 0 {
-            let first = self.name_parameters(id);
+        // The parameters of a loop's first block are the phis of its header.
+        if plan.starts_loop.is_none() {
+            let first = self.number_parameters(id);
             self.phis(id, &plan.edges, first);
         }
     }
 
     /// Gives consecutive ids to the parameters of a block, and returns the first.
-    fn name_parameters(&mut self, block: BlockId) -> Id {
+    fn number_parameters(&mut self, block: BlockId) -> Id {
         let parameters = &self.function[block].params;
         let first = self.out.ids(parameters.len());
         for (id, parameter) in (first..).zip(parameters) {
-            self.ids[parameter.lane(0).index()] = id;
+            self.values.define(parameter.lane(0), id);
         }
         first
     }
 
+    /// Writes a phi for each parameter of `block`, with ids from `first` on. `edges` is as in
+    /// [`Plan`].
     fn phis(&mut self, block: BlockId, edges: &[Id], first: Id) {
         let parameters = &self.function[block].params;
         let edges = edges.chunks(1 + parameters.len());
@@ -130,16 +164,18 @@ impl<'a> Writer<'a> {
             .collect()
     }
 
-    /// Numbers a construct among those of its kind, and notes what its blocks can see.
-    fn open(&mut self, kind: usize, end: &Terminator, plans: &mut Plans) -> u32 {
-        for block in end.successors().into_iter().chain(end.merge()) {
-            plans.blocks[block.index()].visible_leaves = self.loaded_leaves.len();
+    /// Notes that the leaves which are loaded now stay visible throughout a construct and after it.
+    fn open_construct(&self, terminator: &Terminator, plans: &mut Plans) {
+        for block in terminator
+            .successors()
+            .into_iter()
+            .chain(terminator.merge())
+        {
+            plans.blocks[block.index()].visible_leaves = self.values.visible_leaves();
         }
-        self.constructs[kind] += 1;
-        self.constructs[kind] - 1
     }
 
-    fn end(&mut self, block: &Block, plans: &mut Plans) {
+    fn terminator(&mut self, block: &Block, plans: &mut Plans) {
         match block.terminator {
             Terminator::If {
                 condition,
@@ -149,7 +185,8 @@ impl<'a> Writer<'a> {
                 hint,
             } => {
                 let condition = self.value_as(condition, Scalar::Bool);
-                let number = self.open(0, &block.terminator, plans);
+                self.open_construct(&block.terminator, plans);
+                let number = next_number(&mut self.constructs.branches);
                 let [then, otherwise, merge] =
                     [then, otherwise, merge].map(|block| plans.label(block));
                 for (label, part) in [(then, "_true"), (otherwise, "_false"), (merge, "_merge")] {
@@ -167,8 +204,8 @@ impl<'a> Writer<'a> {
                 hint,
             } => {
                 let initial = self.arguments(header, args);
-                let number = self.open(1, &block.terminator, plans);
-                self.begin_loop(number, [header, merge], &initial, hint, plans);
+                self.open_construct(&block.terminator, plans);
+                self.begin_loop([header, merge], &initial, hint, plans);
             }
             Terminator::Switch {
                 selector,
@@ -177,7 +214,8 @@ impl<'a> Writer<'a> {
                 hint,
             } => {
                 let selector = self.value_as(selector, Scalar::Uint);
-                let number = self.open(2, &block.terminator, plans);
+                self.open_construct(&block.terminator, plans);
+                let number = next_number(&mut self.constructs.switches);
                 self.out
                     .name_numbered(plans.label(merge), "switch", number, "_merge");
                 self.out.effect(
@@ -191,41 +229,37 @@ impl<'a> Writer<'a> {
                 target,
                 ref args,
             } => {
-                let (args, label) = (self.arguments(target, args), plans.label(target));
+                let args = self.arguments(target, args);
+                let label = match plans.blocks[target.index()].starts_loop {
+                    Some(labels) if kind == JumpKind::Continue => labels.continuing,
+                    _ => plans.label(target),
+                };
                 let plan = &mut plans.blocks[target.index()];
                 if !args.is_empty() {
                     plan.edges.push(self.out.label);
                     plan.edges.extend_from_slice(&args);
                 }
-                self.out.effect(
-                    Op::Branch,
-                    &[if kind == JumpKind::Continue {
-                        plan.continuing
-                    } else {
-                        label
-                    }],
-                );
+                self.out.effect(Op::Branch, &[label]);
             }
             Terminator::Return(_) => self.out.effect(Op::Return, &[]),
             Terminator::Unreachable => self.out.effect(Op::Unreachable, &[]),
-            _ => self.refuse("calls must be inlined for SPIR-V"),
+            Terminator::Call { .. } => self.refuse("calls must be inlined for SPIR-V"),
         }
     }
 
     fn begin_loop(
         &mut self,
-        number: u32,
         [first, after]: [BlockId; 2],
         initial: &[Id],
         hint: Hint,
         plans: &mut Plans,
     ) {
-        let (before, header, continuing) = (
-            self.out.label,
-            self.out.id(),
-            self.out.ids(1 + initial.len()),
-        );
-        let (body, merge) = (plans.label(first), plans.label(after));
+        let number = next_number(&mut self.constructs.loops);
+        let before = self.out.label;
+        let header = self.out.id();
+        let continuing = self.out.ids(1 + initial.len());
+        let body = plans.label(first);
+        let merge = plans.label(after);
         for (label, part) in [
             (header, "_header"),
             (body, "_body"),
@@ -234,19 +268,15 @@ impl<'a> Writer<'a> {
         ] {
             self.out.name_numbered(label, "loop", number, part);
         }
-        let plan = &mut plans.blocks[first.index()];
-        (plan.header, plan.continuing) = (header, continuing);
+        plans.blocks[first.index()].starts_loop = Some(LoopLabels { header, continuing });
         plans.blocks[after.index()].after_loop = Some(first);
 
         self.out.effect(Op::Branch, &[header]);
         self.out.begin_block(header);
-        let repeated = continuing..=continuing + initial.len() as u32;
-        let edges: SmallVec<[Id; 16]> = [before]
-            .into_iter()
-            .chain(initial.iter().copied())
-            .chain(repeated)
-            .collect();
-        let first_id = self.name_parameters(first);
+        let mut edges = SmallVec::<[Id; 16]>::from_slice(&[before]);
+        edges.extend_from_slice(initial);
+        edges.extend(continuing..=continuing + initial.len() as u32);
+        let first_id = self.number_parameters(first);
         self.phis(first, &edges, first_id);
         let control = match hint {
             Hint::Keep => LoopControl::DONT_UNROLL,
@@ -259,6 +289,7 @@ impl<'a> Writer<'a> {
     }
 
     fn switch(&mut self, number: u32, selector: Id, cases: &[Case], plans: &Plans) {
+        // The second operand becomes the default's label. Pairs of a value and a label follow.
         let mut operands = vec![selector, 0];
         for case in cases {
             let label = plans.label(case.block);

@@ -1,28 +1,32 @@
 //! The SPIR-V back end of hlslc: generic VSIR in, a Vulkan module out.
 //!
-//! The program must have no calls, its handles must come straight from resources, and its resources must have
-//! registers. Direct3D 9's constants must be in buffers and its samplers split. The code keeps Direct3D's meaning where
-//! Vulkan's differs, except that reads and writes outside a bound resource are left to the device's robustness features.
+//! The program must have no calls, its handles must come straight from resources, and its resources
+//! must have registers. The pipelines `spirv-translate` and `spirv-legalise` must have run, since
+//! the writer rewrites no code. It encodes each instruction as it stands, and connects the shader
+//! to Vulkan: descriptors, built-in variables, execution modes and the entry point. Reads and
+//! writes outside a bound resource are left to the device's robustness features.
 //!
-//! Each lane becomes a scalar: integers are unsigned, and vectors appear only where an instruction needs one.
+//! Each lane becomes a scalar. Integers are unsigned, and vectors appear only where an instruction
+//! needs one.
+//!
+//! | Module | Its part |
+//! |---|---|
+//! | `encoder` | Words, ids, types and constants. It knows nothing of VSIR |
+//! | `writer`, `values`, `survey` | The state of one translation, and the id of each value |
+//! | `flow`, `arithmetic`, `variables` | Blocks, arithmetic and local arrays |
+//! | `resources` | Descriptors, and the instructions that use them |
+//! | `io` | Inputs and outputs |
+//! | `stage` | Execution modes, the entry point, and what only one stage can do |
 
 mod arithmetic;
-mod bindings;
-mod buffers;
-mod captures;
-mod descriptors;
-mod doubles;
 mod encoder;
-mod expansions;
 mod flow;
-mod interface;
-mod locations;
+mod io;
 mod options;
-mod ports;
-mod sample_rate;
+mod resources;
 mod stage;
 mod survey;
-mod textures;
+mod values;
 mod variables;
 mod writer;
 

@@ -16,7 +16,8 @@ pub enum Vulkan {
 }
 
 impl Vulkan {
-    /// Reads a name such as `vulkan1.2`. DXC's `vulkan1.1spirv1.4` and `vulkan1.4` take the modules of 1.1 and 1.3.
+    /// Reads a name such as `vulkan1.2`. DXC's `vulkan1.1spirv1.4` and `vulkan1.4` take the modules
+    /// of 1.1 and 1.3.
     pub fn parse(name: &str) -> Option<Self> {
         match name.strip_prefix("vulkan1.")? {
             "0" => Some(Self::V1_0),
@@ -101,7 +102,8 @@ pub enum Usage {
 #[non_exhaustive]
 pub struct Binding {
     pub first: Register,
-    /// How many registers the row covers. More than one makes the descriptor an array; `u32::MAX` is unbounded.
+    /// How many registers the row covers. More than one makes the descriptor an array; `u32::MAX`
+    /// is unbounded.
     pub count: u32,
     pub usage: Usage,
     pub slot: Slot,
@@ -216,23 +218,26 @@ pub struct Options {
     pub strip_debug: bool,
     /// Gives each instruction its source line, as `/Zi` asks.
     pub source_lines: bool,
-    /// With any of these, a binding is its register plus its bank's shift, as in DXC. A resource that names no register
-    /// takes the lowest free binding if another resource wants its own.
+    /// With any of these, a binding is its register plus its bank's shift, as in DXC. A resource
+    /// that names no register takes the lowest free binding if another resource wants its own.
     pub shifts: Vec<Shift>,
     /// A full map, in place of the default and the shifts. A resource that it lacks is an error.
     pub bindings: Option<Vec<Binding>>,
     pub push_constants: Vec<PushConstants>,
     /// Raw and structured `t` buffers are `r32ui` uniform texel buffers, not storage buffers.
     pub texel_buffer_views: bool,
-    /// Raw and structured `u` buffers and counters are `r32ui` storage texel buffers, not storage buffers.
+    /// Raw and structured `u` buffers and counters are `r32ui` storage texel buffers, not storage
+    /// buffers.
     pub texel_buffer_uavs: bool,
-    /// Typed UAVs that are read have a 32-bit format of one component, so `shaderStorageImageReadWithoutFormat` is not
-    /// needed.
+    /// Typed UAVs that are read have a 32-bit format of one component, so
+    /// `shaderStorageImageReadWithoutFormat` is not needed.
     pub read_uavs_as_r32: bool,
-    /// The registers of `Texture2DMS` resources whose image has one sample. Direct3D allows that, but in Vulkan they must
-    /// be plain textures. For an array of descriptors, name its first register.
+    /// The registers of `Texture2DMS` resources whose image has one sample. Direct3D allows that,
+    /// but in Vulkan they must be plain textures. For an array of descriptors, name its first
+    /// register.
     pub single_sampled: Vec<Register>,
-    /// Lets the driver assume that no float is NaN or infinite, so `shaderSignedZeroInfNanPreserveFloat32` is not needed.
+    /// Lets the driver assume that no float is NaN or infinite, so
+    /// `shaderSignedZeroInfNanPreserveFloat32` is not needed.
     pub finite_math: bool,
     /// `discard` may use `SPV_EXT_demote_to_helper_invocation`. Vulkan 1.3 always does.
     pub demote: bool,
@@ -240,20 +245,24 @@ pub struct Options {
     pub sample_count: Option<Parameter>,
     /// `SV_Target1` is the second source of target 0.
     pub dual_source_blending: bool,
-    /// For each render target, the component of the shader's result that each of its components takes.
+    /// For each render target, the component of the shader's result that each of its components
+    /// takes.
     pub target_swizzles: Vec<[u8; 4]>,
     /// For a domain shader: what the hull shader says. Vulkan takes it from either.
     pub tessellator: Option<(Partitioning, TessellatorOutput)>,
-    /// Geometry and domain shaders that make points write a size of 1, which needs a device feature.
+    /// Geometry and domain shaders that make points write a size of 1, which needs a device
+    /// feature.
     pub tessellation_and_geometry_point_size: bool,
     /// Locations for inputs, in place of the default ones.
     pub input_locations: Vec<Varying>,
     /// Links a vertex shader by semantic, as Direct3D 9 does: the pixel shader's
     /// [`Interface::inputs`]. Exactly those are written.
     pub next_stage: Option<Vec<Varying>>,
-    /// Stream output, through `VK_EXT_transform_feedback`. Each entry takes a location beyond those of the outputs.
+    /// Stream output, through `VK_EXT_transform_feedback`. Each entry takes a location beyond those
+    /// of the outputs.
     pub captures: Vec<Capture>,
-    /// The bytes of a vertex in each buffer of stream output. By default they are those of its entries.
+    /// The bytes of a vertex in each buffer of stream output. By default they are those of its
+    /// entries.
     pub capture_strides: Vec<u32>,
 }
 

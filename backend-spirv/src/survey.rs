@@ -1,11 +1,10 @@
 //! What must be known about a whole program before its first declaration is written.
 
-use hlslc_common::ShaderKind;
+use hlslc_common::Span;
 use hlslc_vsir::{Barrier, Effect, Function, InstFlags, InstId, Op, Program, Terminator, Type};
 use rustc_hash::FxHashSet;
 
-use crate::sample_rate::is_by_sample;
-
+/// What the code does with a UAV. It decides the format of its image.
 #[derive(Clone, Copy, Default)]
 pub struct ResourceUse {
     pub texel_loads: bool,
@@ -24,13 +23,13 @@ pub struct Survey {
     pub needs_helpers: bool,
     /// The reads whose status for tiled resources is asked for, in any function.
     pub sparse_reads: FxHashSet<InstId>,
-    /// A pixel shader reads an input that belongs to one sample.
-    pub runs_by_sample: bool,
     /// Some arithmetic is `precise`.
     pub has_precise: bool,
     pub has_doubles: bool,
     /// A geometry shader may try to emit more vertices than it declares.
     pub may_emit_too_many: bool,
+    /// Where the code uses `printf`, `errorf` or `abort`.
+    pub debugging_aids: Vec<Span>,
 }
 
 impl Survey {
@@ -40,60 +39,54 @@ impl Survey {
             written: vec![false; program.variables.len()],
             ..Self::default()
         };
-        for function in program.roots().map(|id| &program.functions[id]) {
-            let (mut discards, mut derives) = (false, false);
-            let mut emits = 0;
-            for id in function.placed() {
-                survey.has_precise |= function[id].flags.contains(InstFlags::PRECISE);
-                match function[id].op {
-                    Op::Alu(_) => survey.has_doubles |= function.involves(id, Type::Double),
-                    Op::Emit(_) => emits += 1,
-                    op @ (Op::LoadTexel | Op::Atomic(_)) => {
-                        if let Op::Resource(resource) = function.op(function.args(id)[0]) {
-                            let used = &mut survey.resources[resource.index()];
-                            *(if op == Op::LoadTexel {
-                                &mut used.texel_loads
-                            } else {
-                                &mut used.atomics
-                            }) = true;
-                        }
-                    }
-                    Op::Store { variable, .. } => survey.written[variable.index()] = true,
-                    Op::Barrier(kind) => {
-                        survey.shares_uavs |=
-                            kind.intersects(Barrier::UAV_IN_GROUP | Barrier::UAV_GLOBAL);
-                    }
-                    Op::Residency => _ = survey.sparse_reads.insert(function.args(id)[0].inst()),
-                    Op::Discard => discards = true,
-                    op if op.effect() == Effect::Convergent => {
-                        derives = true;
-                        survey.needs_helpers |= discards;
-                    }
-                    _ => {}
-                }
-            }
-            let loops = || {
-                function
-                    .blocks
-                    .iter()
-                    .any(|(_, block)| matches!(block.terminator, Terminator::Loop { .. }))
-            };
-            survey.needs_helpers |= discards && derives && loops();
-            survey.may_emit_too_many |=
-                emits > program.attributes.output_vertices || (emits != 0 && loops());
-            survey.runs_by_sample |=
-                program.profile.kind == ShaderKind::Pixel && reads_by_sample(program, function);
+
+        for id in program.roots() {
+            survey.add(program, &program.functions[id]);
         }
         survey
     }
+
+    fn add(&mut self, program: &Program, function: &Function) {
+        let mut discards = false;
+        let mut derives = false;
+        let mut emits = 0;
+        for id in function.placed() {
+            let inst = &function[id];
+            self.has_precise |= inst.flags.contains(InstFlags::PRECISE);
+            match inst.op {
+                Op::Alu(_) => self.has_doubles |= function.involves(id, Type::Double),
+                Op::Emit(_) => emits += 1,
+                Op::LoadTexel | Op::Atomic(_) => {
+                    if let Op::Resource(resource) = function.op(function.args(id)[0]) {
+                        let used = &mut self.resources[resource.index()];
+                        used.texel_loads |= inst.op == Op::LoadTexel;
+                        used.atomics |= inst.op != Op::LoadTexel;
+                    }
+                }
+                Op::Store { variable, .. } => self.written[variable.index()] = true,
+                Op::Barrier(kind) => {
+                    self.shares_uavs |= kind.intersects(Barrier::UAV_IN_GROUP | Barrier::UAV_GLOBAL)
+                }
+                Op::Residency => {
+                    self.sparse_reads.insert(function.args(id)[0].inst());
+                }
+                Op::Discard => discards = true,
+                Op::Message(_) | Op::Abort => self.debugging_aids.push(inst.span),
+                op if op.effect() == Effect::Convergent => {
+                    derives = true;
+                    self.needs_helpers |= discards;
+                }
+                _ => {}
+            }
+        }
+        // In a loop, an instruction may run again after those that follow it.
+        self.needs_helpers |= discards && derives && has_loop(function);
+        self.may_emit_too_many |=
+            emits > program.attributes.output_vertices || (emits != 0 && has_loop(function));
+    }
 }
 
-/// An input that is declared and not read does not count.
-fn reads_by_sample(program: &Program, function: &Function) -> bool {
-    let reads = |value| matches!(function.op(value), Op::Input(id) | Op::Interpolate(id, _) if is_by_sample(&program.elements[id]));
-    program
-        .elements
-        .iter()
-        .any(|(_, element)| is_by_sample(element))
-        && function.uses().any(reads)
+fn has_loop(function: &Function) -> bool {
+    let mut blocks = function.blocks.iter();
+    blocks.any(|(_, block)| matches!(block.terminator, Terminator::Loop { .. }))
 }

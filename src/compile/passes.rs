@@ -13,9 +13,9 @@ pub(super) static SM4: BuiltIn = BuiltIn::new("sm4");
 static D3D9: BuiltIn = BuiltIn::new("d3d9");
 static PS1: BuiltIn = BuiltIn::new("ps1");
 pub(super) static LEVEL9: BuiltIn = BuiltIn::new("level9");
-static SPIRV: BuiltIn = BuiltIn::new("spirv");
-static SPIRV_D3D9: BuiltIn = BuiltIn::new("spirv-d3d9");
-pub(super) static SPIRV_TRANSLATE: BuiltIn = BuiltIn::new("spirv-translate");
+static SPIRV: BuiltIn = BuiltIn::new("spirv, spirv-legalise");
+static SPIRV_D3D9: BuiltIn = BuiltIn::new("spirv-d3d9, spirv-legalise");
+pub(super) static SPIRV_TRANSLATE: BuiltIn = BuiltIn::new("spirv-translate, spirv-legalise");
 static GENERIC: BuiltIn = BuiltIn::new("generic");
 
 /// The default pipeline of a shader.

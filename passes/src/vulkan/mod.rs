@@ -1,9 +1,12 @@
-//! The pipelines that end in the SPIR-V writer, which takes generic VSIR, and the passes that turn a Direct3D 9 shader
-//! into one that Vulkan can run.
+//! The passes and pipelines that end in the SPIR-V writer, which takes generic VSIR.
+//!
+//! `spirv-translate` gives a Direct3D 9 shader what Vulkan needs of it, and builds in render state.
+//! `spirv-legalise` follows every pipeline for SPIR-V: see `legalise/mod.rs`.
 
 mod colours;
 mod constants;
 mod fixed_function;
+mod legalise;
 mod operations;
 mod products;
 mod samplers;
@@ -20,10 +23,14 @@ pub const PASSES: &[Pass] = &[
     products::PASS,
     colours::PASS,
     fixed_function::PASS,
+    legalise::centre::PASS,
+    legalise::textures::PASS,
+    legalise::indices::PASS,
+    legalise::arithmetic::PASS,
 ];
 
-/// The name and text of each pipeline. From source, registers are bound first, so that they are those of the profile's
-/// own bytecode.
+/// The name and text of each pipeline. From source, registers are bound first, so that they are
+/// those of the profile's own bytecode.
 pub const PIPELINES: &[(&str, &str)] = &[
     ("spirv", "generic, bind, optimise-bound, spirv-translate"),
     (
@@ -34,5 +41,10 @@ pub const PIPELINES: &[(&str, &str)] = &[
     (
         "spirv-translate",
         "constants-to-buffers, split-samplers, guard-products, clamp-colours, fixed-function",
+    ),
+    // It is no part of the others, so that it also follows the passes that a user adds to them.
+    (
+        "spirv-legalise",
+        "centre-inputs, expand-textures, guard-indices, expand-arithmetic",
     ),
 ];

@@ -2,12 +2,11 @@
 
 use hlslc_common::arithmetic::Alu;
 use hlslc_vsir::legacy::{GREATEST_EXPONENT, LegacyOp};
-use hlslc_vsir::{Builder, Inst, Op, Program, Value};
+use hlslc_vsir::{Builder, Inst, Op, Program, Value, formula};
 
-use crate::optimise::rebuild::{Rewrite, rebuild};
+use crate::optimise::rebuild::{Folding, Rewrite, rebuild};
 use crate::optimise::replace_functions;
 use crate::{Context, Outcome, Pass};
-use hlslc_vsir::formula;
 
 pub(super) const PASS: Pass = Pass::new(
     "expand-legacy-operations",
@@ -21,7 +20,7 @@ fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
         let has_any = function
             .placed()
             .any(|id| matches!(function[id].op, Op::Legacy(_)));
-        has_any.then(|| rebuild(function, false, &mut Expander))
+        has_any.then(|| rebuild(function, Folding::Exact, &mut Expander))
     }))
 }
 
@@ -41,7 +40,8 @@ impl Rewrite<'_> for Expander {
                 return Some([0, 1, 2, 2].map(|lane| b.alu(Alu::FMul, &[args[lane], scale])));
             }
             LegacyOp::Kill => {
-                let (zero, mut any) = (b.float(0.0), b.boolean(false));
+                let zero = b.float(0.0);
+                let mut any = b.boolean(false);
                 for &lane in args.iter().filter(|lane| lane.is_some()) {
                     let is_negative = b.alu(Alu::FLt, &[lane, zero]);
                     any = b.alu(Alu::Or, &[any, is_negative]);
@@ -49,23 +49,24 @@ impl Rewrite<'_> for Expander {
                 b.effect(Op::Discard, &[any]);
                 Value::NONE
             }
-            LegacyOp::Address | LegacyOp::AddressFloor => {
-                let whole = b.alu(
-                    if op == LegacyOp::Address {
-                        Alu::RoundEven
-                    } else {
-                        Alu::Floor
-                    },
-                    args,
-                );
+            LegacyOp::Address => {
+                let whole = b.alu(Alu::RoundEven, args);
+                b.alu(Alu::FToI, &[whole])
+            }
+            LegacyOp::AddressFloor => {
+                let whole = b.alu(Alu::Floor, args);
                 b.alu(Alu::FToI, &[whole])
             }
             LegacyOp::Fraction => b.alu(Alu::Frac, args),
             LegacyOp::Lit => {
-                let (diffuse, specular, exponent) = (args[0], args[1], args[3]);
-                let limited =
-                    formula!(b, (FMin (FMax exponent [-GREATEST_EXPONENT]) [GREATEST_EXPONENT]));
-                formula!(b, (Select (And (FLt [0.0] diffuse) (FLt [0.0] specular)) (Exp2 (FMul (Log2 specular) limited)) [0.0]))
+                let diffuse = args[0];
+                let specular = args[1];
+                let exponent = args[3];
+                let raised = formula!(b, (FMax exponent [-GREATEST_EXPONENT]));
+                let limited = formula!(b, (FMin raised [GREATEST_EXPONENT]));
+                let is_lit = formula!(b, (And (FLt [0.0] diffuse) (FLt [0.0] specular)));
+                let power = formula!(b, (Exp2 (FMul (Log2 specular) limited)));
+                formula!(b, (Select is_lit power [0.0]))
             }
             LegacyOp::Less => b.alu(Alu::FLt, args),
             LegacyOp::AtLeast => b.alu(Alu::FGe, args),

@@ -1,17 +1,18 @@
-//! In Direct3D 9 zero times anything is zero, and shaders rely on it: a zero vector normalises to zero, and `0 / 0` is 0.
+//! In Direct3D 9 zero times anything is zero, and shaders rely on it: a zero vector normalises to
+//! zero, and `0 / 0` is 0.
 //!
-//! A factor that may be infinite or NaN is replaced by zero where the other factor is zero. Any uniform, input or texel may
-//! be, so that is nearly every factor. Under [`Flags::FAST_PRODUCTS`] it is only those that come from an operation with a
-//! pole.
+//! A factor that may be infinite or NaN is replaced by zero where the other factor is zero. Any
+//! uniform, input or texel may be, so that is nearly every factor. Under [`Flags::FAST_PRODUCTS`]
+//! it is only those that come from an operation with a *pole*: one that makes a finite operand
+//! infinite, as the reciprocal does.
 
 use hlslc_common::Flags;
 use hlslc_common::arithmetic::Alu;
-use hlslc_vsir::{Builder, Function, Inst, Op, Program, Type, Value};
+use hlslc_vsir::{Builder, Function, Inst, InstId, Op, Program, Type, Value, formula};
 
-use crate::optimise::rebuild::{Rewrite, rebuild};
+use crate::optimise::rebuild::{Folding, Rewrite, rebuild};
 use crate::optimise::replace_functions;
 use crate::{Context, Outcome, Pass};
-use hlslc_vsir::formula;
 
 pub(super) const PASS: Pass = Pass::new(
     "guard-products",
@@ -26,17 +27,14 @@ fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
     }
     let trusts_inputs = program.flags.contains(Flags::FAST_PRODUCTS);
     Ok(replace_functions(program, |_, function| {
-        let has_any = !trusts_inputs || function.placed().any(|id| has_pole(function[id].op));
-        has_any.then(|| {
-            rebuild(
-                function,
-                false,
-                &mut Guard {
-                    trusts_inputs,
-                    unbounded: Vec::new(),
-                },
-            )
-        })
+        if trusts_inputs && !function.placed().any(|id| has_pole(function[id].op)) {
+            return None;
+        }
+        let mut guard = Guard {
+            trusts_inputs,
+            unbounded: Vec::new(),
+        };
+        Some(rebuild(function, Folding::Exact, &mut guard))
     }))
 }
 
@@ -55,35 +53,34 @@ struct Guard {
 }
 
 impl Guard {
+    /// Whether `value`, of the function that is being built, may be infinite or NaN.
     fn is_unbounded(&mut self, function: &Function, value: Value) -> bool {
-        for (id, inst) in function.insts.iter().skip(self.unbounded.len()) {
-            let follows_operands = || {
-                function
-                    .args(id)
-                    .iter()
-                    .any(|arg| arg.is_some() && self.unbounded[arg.inst().index()])
-            };
-            self.unbounded.push(match inst.op {
-                _ if inst.ty != Type::Float => false,
-                Op::Const(bits) => !f32::from_bits(bits.word()).is_finite(),
-                Op::Alu(Alu::Saturate | Alu::Slt | Alu::Sge | Alu::IToF | Alu::UToF) => false,
-                Op::Alu(Alu::Frac | Alu::Sin | Alu::Cos) if self.trusts_inputs => false,
-                Op::Alu(
-                    Alu::Frac
-                    | Alu::Sin
-                    | Alu::Cos
-                    | Alu::FNeg
-                    | Alu::FAbs
-                    | Alu::FMin
-                    | Alu::FMax
-                    | Alu::Select,
-                ) => follows_operands(),
-                _ if !self.trusts_inputs => true,
-                Op::Alu(_) | Op::Dot => has_pole(inst.op) || follows_operands(),
-                op => op == Op::Param,
-            });
+        // Operands precede their users, so the table is extended in order.
+        for index in self.unbounded.len()..function.insts.len() {
+            let is_unbounded = self.gives_unbounded(function, InstId::new(index));
+            self.unbounded.push(is_unbounded);
         }
         self.unbounded[value.inst().index()]
+    }
+
+    fn gives_unbounded(&self, function: &Function, id: InstId) -> bool {
+        use Alu::*;
+        let is_unbounded = |arg: &Value| arg.is_some() && self.unbounded[arg.inst().index()];
+        let has_unbounded_operand = || function.args(id).iter().any(is_unbounded);
+        match function[id].op {
+            _ if function[id].ty != Type::Float => false,
+            Op::Const(bits) => !f32::from_bits(bits.word()).is_finite(),
+            Op::Alu(Saturate | Slt | Sge | IToF | UToF) => false,
+            Op::Alu(Frac | Sin | Cos) if self.trusts_inputs => false,
+            // These cannot overflow.
+            Op::Alu(Frac | Sin | Cos | FNeg | FAbs | FMin | FMax | Select) => {
+                has_unbounded_operand()
+            }
+            _ if !self.trusts_inputs => true,
+            op @ (Op::Alu(_) | Op::Dot) => has_pole(op) || has_unbounded_operand(),
+            // The arguments of a parameter may not have been built yet.
+            op => op == Op::Param,
+        }
     }
 
     /// `factor`, or zero where `other` is zero.
@@ -109,12 +106,15 @@ impl Guard {
 
 impl Rewrite<'_> for Guard {
     fn inst(&mut self, b: &mut Builder, inst: &Inst, args: &[Value]) -> Option<[Value; 4]> {
+        // The first `pairs` operands are multiplied by the next `pairs`.
         let pairs = match inst.op {
             Op::Alu(Alu::FMul | Alu::FMad) => 1,
             Op::Dot => args.len() / 2,
             Op::Alu(Alu::FDiv) => return Some([self.quotient(b, args[0], args[1]); 4]),
             Op::Alu(Alu::Lrp) => {
-                let (weight, to, from) = (args[0], args[1], args[2]);
+                let &[weight, to, from] = args else {
+                    return None;
+                };
                 let distance = formula!(b, (FAdd to (FNeg from)));
                 let factors = [
                     self.guarded(b, weight, distance),

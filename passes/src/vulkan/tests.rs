@@ -1,11 +1,11 @@
-//! Each pass, checked by the values that the interpreter computes afterwards.
+//! The passes of `spirv-translate`, checked by the values that the interpreter computes afterwards.
 
 use hlslc_common::fixed_function::{
     AlphaFunction, FixedFunction, FogMode, FogSource, Quantity, Uniform,
 };
 use hlslc_common::reflection::{RegisterClass, Shape};
 use hlslc_common::signature::{Element, Interpolation, SystemValue};
-use hlslc_common::{Diagnostics, OptimisationLevel};
+use hlslc_common::{Diagnostic, Diagnostics, OptimisationLevel};
 use hlslc_interpreter::{
     self as interpret, Environment, Extent, InputSite, Location, TexelAddress, View,
 };
@@ -13,8 +13,9 @@ use hlslc_vsir::{Program, Type, text, verify};
 
 use crate::manager::{Manager, Pipeline};
 
-/// Each input is `(0, 0.25, 0.5, 0.75)`, and the position within a point is 9 on both axes. Word `n` of constant buffer
-/// `r` holds the float `100 r + n`, and a texture is filled with its register's number.
+/// Each input is `(0, 0.25, 0.5, 0.75)`, and the position within a point is 9 on both axes. Word
+/// `n` of constant buffer `r` holds the float `100 r + n`, and a texture is filled with its
+/// register's number.
 struct Counting;
 
 impl Environment for Counting {
@@ -55,7 +56,7 @@ impl Environment for Counting {
     }
 }
 
-fn try_translate(source: &str, state: &FixedFunction) -> Result<Program, String> {
+fn try_translate(source: &str, state: &FixedFunction) -> Result<Program, Diagnostic> {
     let mut program = text::parse(&source.replace(';', "\n")).unwrap();
     let pipeline = Pipeline::parse(
         "expand-legacy-operations, spirv-translate",
@@ -67,7 +68,7 @@ fn try_translate(source: &str, state: &FixedFunction) -> Result<Program, String>
     manager.fixed_function = Some(state);
     manager
         .run(&pipeline, &mut program, &mut diagnostics)
-        .map_err(|_| diagnostics.into_items()[0].message.clone())?;
+        .map_err(|_| diagnostics.into_items().remove(0))?;
     verify::verify(&program).unwrap();
     Ok(program)
 }
@@ -131,10 +132,11 @@ fn registers_become_rows_of_their_bank_s_buffer() {
     let body = "%m: float4 = uniform @m[1]; %n: int4 = uniform @n[0]; %f: bool4 = uniform @f[0]; %w: float = mov %n.y
         %i: int = ftoi %in.x; %j: int = iadd %i, 7; %past: float4 = uniform @m[0] %j
         %s: float = select %f.x, 5.0, 6.0; output @out (%m.z %w %s %past.x)";
+    // c4.z is word 18 of buffer 0, i1.y word 5 of buffer 1, and c10.x word 40. b2 is not zero.
     assert_eq!(
         output(
             &pixel("ps_3_0", declarations, body),
-            &state(|_| {}),
+            &FixedFunction::default(),
             "SV_TARGET"
         ),
         [18.0, 105.0, 5.0, 40.0]
@@ -149,7 +151,10 @@ fn a_sampler_of_one_dimension_reads_a_flat_texture_in_its_register() {
         "resource @s bank=s shape=texture1d count=1 register=5",
         body,
     );
-    assert_eq!(output(&source, &state(|_| {}), "SV_TARGET"), [5.0; 4]);
+    assert_eq!(
+        output(&source, &FixedFunction::default(), "SV_TARGET"),
+        [5.0; 4]
+    );
 }
 
 #[test]
@@ -157,10 +162,21 @@ fn zero_times_a_pole_is_zero_only_in_direct3d_9() {
     let body = "%r: float = rcp %in.x; %n: float = fneg %r; %a: float = fmul %in.x, %n; %b: float = fmul %in.y, %r
         %c: float = dot (%r %in.z), (%in.x %in.z); %d: float = fdiv %in.x, %in.x; output @out (%a %b %c %d)";
     assert_eq!(
-        output(&pixel("ps_3_0", "", body), &state(|_| {}), "SV_TARGET"),
+        output(
+            &pixel("ps_3_0", "", body),
+            &FixedFunction::default(),
+            "SV_TARGET"
+        ),
         [0.0, f32::INFINITY, 0.25, 0.0]
     );
-    assert!(output(&pixel("ps_4_0", "", body), &state(|_| {}), "SV_TARGET")[0].is_nan());
+    assert!(
+        output(
+            &pixel("ps_4_0", "", body),
+            &FixedFunction::default(),
+            "SV_TARGET"
+        )[0]
+        .is_nan()
+    );
 }
 
 #[test]
@@ -168,7 +184,7 @@ fn only_early_models_clamp_colours() {
     let colour = |profile| {
         output(
             &vertex(profile, SPECULAR, "(-1.0 %in.z 2.0 1.0)"),
-            &state(|_| {}),
+            &FixedFunction::default(),
             "COLOR",
         )
     };
@@ -177,7 +193,7 @@ fn only_early_models_clamp_colours() {
     let colour = |profile| {
         output(
             &pixel(profile, "", "output @out (-1.0 0.5 2.0 1.0)"),
-            &state(|_| {}),
+            &FixedFunction::default(),
             "SV_TARGET",
         )
     };
@@ -215,10 +231,12 @@ fn the_alpha_test_keeps_what_compares_true() {
 #[test]
 fn clip_planes_measure_the_final_position() {
     let state = state(|it| {
-        (it.clip_planes[1], it.clip_planes[6]) = (Some([1.0, 0.0, -1.0, 0.0]), Some([0.0; 4]));
+        it.clip_planes[1] = Some([1.0, 0.0, -1.0, 0.0]);
+        it.clip_planes[6] = Some([0.0; 4]);
         it.uniforms
             .push(Uniform::new(Quantity::ClipPlane(6), 0, 1, 8));
     });
+    // The position is (1, 2, 3, 4), and the second plane is (2, 3, 4, 5), from the buffer.
     assert_eq!(
         output(
             &vertex("vs_4_0", SPECULAR, "%in"),
@@ -236,7 +254,7 @@ fn too_many_distances_and_misplaced_uniforms_are_errors() {
         r#"semantic="SV_CullDistance" system_value=cull_distance lanes=1"#,
         "1.0",
     );
-    let error = |state| try_translate(&source, &state).unwrap_err();
+    let error = |state| try_translate(&source, &state).unwrap_err().message;
     assert!(error(state(|it| it.clip_planes = [Some([1.0; 4]); 8])).contains("there are 9"));
     assert!(
         error(state(|it| it.uniforms.push(Uniform::new(
@@ -251,7 +269,10 @@ fn too_many_distances_and_misplaced_uniforms_are_errors() {
 
 #[test]
 fn the_shader_s_own_point_size_wins_and_is_clamped() {
-    let state = state(|it| (it.point_size, it.point_size_range) = (Some(1.0), Some((2.0, 8.0))));
+    let state = state(|it| {
+        it.point_size = Some(1.0);
+        it.point_size_range = Some((2.0, 8.0));
+    });
     let own = r#"semantic="PSIZE" system_value=point_size lanes=1"#;
     assert_eq!(
         output(&vertex("vs_3_0", own, "20.0"), &state, "SV_POINTSIZE"),
@@ -266,7 +287,10 @@ fn the_shader_s_own_point_size_wins_and_is_clamped() {
 #[test]
 fn fog_comes_from_the_chosen_source() {
     let fog = |other, value, source| {
-        let state = state(|it| (it.fog, it.fog_source) = (Some(FogMode::Vertex), source));
+        let state = state(|it| {
+            it.fog = Some(FogMode::Vertex);
+            it.fog_source = source;
+        });
         output(&vertex("vs_3_0", other, value), &state, "FOG")
     };
     let own = r#"semantic="FOG" lanes=1"#;
@@ -282,7 +306,10 @@ fn fog_comes_from_the_chosen_source() {
 #[test]
 fn fog_blends_the_colour_and_spares_alpha() {
     let colour = |mode| {
-        let state = state(|it| (it.fog, it.fog_colour) = (Some(mode), [1.0; 4]));
+        let state = state(|it| {
+            it.fog = Some(mode);
+            it.fog_colour = [1.0; 4];
+        });
         output(&pixel("ps_2_0", "", "output @out %in"), &state, "SV_TARGET")
     };
     assert_eq!(colour(FogMode::Vertex), [1.0, 1.0, 1.0, 0.75]);
@@ -300,8 +327,11 @@ fn fog_blends_the_colour_and_spares_alpha() {
 }
 
 #[test]
-fn sprites_replace_coordinates_and_flat_shading_stills_colours() {
-    let state = state(|it| (it.point_sprites, it.flat_shading) = (true, true));
+fn sprites_replace_coordinates_and_flat_shading_stops_interpolating_colours() {
+    let state = state(|it| {
+        it.point_sprites = true;
+        it.flat_shading = true;
+    });
     let source = pixel(
         "ps_2_0",
         "",

@@ -1,30 +1,48 @@
 //! Builds Direct3D 9's render state into a vertex or pixel shader of any model.
 //!
-//! Most of the work needs the final value of an output, so it is an epilogue, behind the shader's one return.
+//! Most of the work needs the final value of an output, so it is an epilogue: the shader's returns
+//! are merged into one, and the new code goes before that.
 
 mod numbers;
 mod pixel;
 mod vertex;
 
-use hlslc_common::ShaderKind;
+use std::borrow::Cow;
+
+use hlslc_common::fixed_function::FixedFunction;
 use hlslc_common::signature::{Element, Port, SystemValue};
+use hlslc_common::{Diag, Reported, ShaderKind, Span};
 use hlslc_vsir::{Builder, ElementId, Inst, Op, Program, Slot, Type, Value};
 
 use self::numbers::Numbers;
-use crate::optimise::rebuild::{Rewrite, rebuild};
-use crate::{Context, Outcome, Pass};
+use crate::optimise::rebuild::{Folding, Rewrite, rebuild};
+use crate::{Context, Outcome, Parameter, ParameterKind, Pass};
 
 pub(super) const PASS: Pass = Pass::new(
     "fixed-function",
-    "Emulates the alpha test, fog, clip planes, point size, point sprites and flat shading, where they are asked for.",
+    "Emulates the alpha test, fog, clip planes, point size, point sprites and \
+     flat shading, where they are asked for.",
     run,
 )
-.required();
+.required()
+.changes_results()
+.parameters(&[ALPHA_TEST, ALPHA_REFERENCE]);
+
+const ALPHA_TEST: Parameter = Parameter::new(
+    "alpha-test",
+    ParameterKind::Text,
+    "The alpha test's function, such as `greater-equal`, in place of the options' test.",
+);
+const ALPHA_REFERENCE: Parameter = Parameter::new(
+    "alpha-reference",
+    ParameterKind::Numbers,
+    "What `alpha-test` compares with; 0 by default.",
+);
 
 type Lanes = [Value; 4];
 
 fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
-    let Some(state) = context.fixed_function else {
+    let Some(state) = &render_state(context)? else {
         return Ok(false);
     };
     let numbers = Numbers::new(program, &state.uniforms, context.diagnostics)?;
@@ -36,12 +54,33 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
     Ok(changed || !state.uniforms.is_empty())
 }
 
+/// The state that the options give, with the changes that the pipeline's text asks for.
+fn render_state<'a>(context: &mut Context<'a>) -> Result<Option<Cow<'a, FixedFunction>>, Reported> {
+    let Some(name) = context.arguments.text(ALPHA_TEST.name) else {
+        return Ok(context.fixed_function.map(Cow::Borrowed));
+    };
+    let reference = context.arguments.numbers(ALPHA_REFERENCE.name);
+    let (Ok(function), &[reference]) = (name.parse(), reference.unwrap_or(&[0.0])) else {
+        let message = "an alpha test takes a function such as 'greater-equal', and one reference";
+        return Err(context
+            .diagnostics
+            .error(Span::default(), Diag::InvalidOption, message));
+    };
+    let mut state = context.fixed_function.cloned().unwrap_or_default();
+    state.alpha_test = Some((function, reference as f32));
+    Ok(Some(Cow::Owned(state)))
+}
+
 fn find(program: &Program, port: Port, wanted: impl Fn(&Element) -> bool) -> Option<ElementId> {
-    program
-        .elements
-        .iter()
-        .find(|(_, element)| element.port == port && wanted(element))
-        .map(|(id, _)| id)
+    let mut elements = program.elements.iter();
+    let (id, _) = elements.find(|(_, element)| element.port == port && wanted(element))?;
+    Some(id)
+}
+
+fn find_varying(program: &Program, port: Port, semantic: &str, index: u32) -> Option<ElementId> {
+    find(program, port, |it| {
+        is_varying(it, semantic) && it.index == index
+    })
 }
 
 fn is_varying(element: &Element, semantic: &str) -> bool {
@@ -50,29 +89,22 @@ fn is_varying(element: &Element, semantic: &str) -> bool {
 
 /// Finds the one lane that carries fog from stage to stage, or adds it.
 fn fog_element(program: &mut Program, port: Port) -> ElementId {
-    let known = find(program, port, |element| {
-        is_varying(element, "fog") && element.index == 0
-    });
-    known.unwrap_or_else(|| add_element(program, port, "FOG", 0, SystemValue::None, 1))
+    find_varying(program, port, "fog", 0).unwrap_or_else(|| {
+        program
+            .elements
+            .alloc(element(port, "FOG", SystemValue::None, 1))
+    })
 }
 
-fn add_element(
-    program: &mut Program,
-    port: Port,
-    semantic: &str,
-    index: u32,
-    system_value: SystemValue,
-    lanes: usize,
-) -> ElementId {
-    let (semantic, lanes) = (semantic.into(), lanes as u8);
-    program.elements.alloc(Element {
+/// An element whose semantic has the number 0.
+fn element(port: Port, semantic: &str, system_value: SystemValue, lanes: usize) -> Element {
+    Element {
         port,
-        semantic,
-        index,
+        semantic: semantic.into(),
         system_value,
-        lanes,
+        lanes: lanes as u8,
         ..Element::default()
-    })
+    }
 }
 
 /// Writes the first lanes of an output.
@@ -82,8 +114,8 @@ fn write(b: &mut Builder, element: ElementId, values: &[Value]) {
     b.effect(Op::Output(element), &lanes);
 }
 
-/// Runs `code` after the entry point, with what that has left in each of the `watched` outputs: floats, and zero where
-/// it wrote nothing.
+/// Runs `code` after the entry point, with what that has left in each of the `watched` outputs:
+/// floats, and zero where it wrote nothing.
 fn add_epilogue<const N: usize>(
     program: &mut Program,
     watched: [Option<ElementId>; N],
@@ -95,7 +127,8 @@ fn add_epilogue<const N: usize>(
             slots: None,
             code,
         };
-        program.functions[entry] = rebuild(&program.functions[entry], false, &mut epilogue);
+        program.functions[entry] =
+            rebuild(&program.functions[entry], Folding::Exact, &mut epilogue);
     }
 }
 
@@ -110,7 +143,8 @@ impl<const N: usize, F: FnMut(&mut Builder, [Lanes; N])> Rewrite<'_> for Epilogu
     fn begin(&mut self, b: &mut Builder) {
         self.slots = Some(b.next_slot());
         for _ in 0..4 * N {
-            let (slot, zero) = (b.new_slot(Type::Float), b.float(0.0));
+            let slot = b.new_slot(Type::Float);
+            let zero = b.float(0.0);
             b.set(slot, zero);
         }
     }
@@ -119,13 +153,13 @@ impl<const N: usize, F: FnMut(&mut Builder, [Lanes; N])> Rewrite<'_> for Epilogu
         let Op::Output(element) = inst.op else {
             return None;
         };
-        let first = self
-            .slots?
-            .offset(4 * self.watched.iter().position(|&it| it == Some(element))?);
+        let position = self.watched.iter().position(|&it| it == Some(element))?;
+        let first = self.slots?.offset(4 * position);
         for (lane, &value) in args.iter().enumerate().filter(|(_, value)| value.is_some()) {
             let value = b.bitcast(value, Type::Float);
             b.set(first.offset(lane), value);
         }
+        // The write itself stays.
         None
     }
 

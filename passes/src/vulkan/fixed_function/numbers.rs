@@ -1,15 +1,32 @@
-//! The numbers of the render state, which are constants unless the caller has put them into a buffer.
+//! The numbers of the render state, which are constants unless the caller has put them into a
+//! buffer.
 
 use hlslc_common::fixed_function::{Quantity, Uniform};
 use hlslc_common::reflection::{RegisterClass, Resource, Shape};
 use hlslc_common::{Diag, Diagnostics, Reported, Span};
 use hlslc_vsir::{Builder, Op, Program, ResourceId, Type, Value};
 
+use crate::optimise::WORD_BYTES;
+
 /// The bytes of the largest constant buffer.
 const MOST_BYTES: u32 = 65536;
 
-/// Each number that is in a buffer, with that buffer and its offset there.
-pub(super) struct Numbers(Vec<(Quantity, ResourceId, u32)>);
+/// The numbers that are in buffers.
+pub(super) struct Numbers(Vec<Stored>);
+
+struct Stored {
+    quantity: Quantity,
+    buffer: ResourceId,
+    first_word: u32,
+}
+
+fn floats_in(quantity: Quantity) -> u32 {
+    match quantity {
+        Quantity::ClipPlane(_) => 4,
+        Quantity::FogColour => 3,
+        _ => 1,
+    }
+}
 
 impl Numbers {
     /// Adds the buffers to the program.
@@ -18,45 +35,48 @@ impl Numbers {
         uniforms: &[Uniform],
         diagnostics: &mut Diagnostics,
     ) -> Result<Self, Reported> {
-        let (own, mut places) = (program.resources.len(), Vec::new());
-        for &Uniform {
-            quantity,
-            register,
-            space,
-            offset,
-            ..
-        } in uniforms
-        {
-            let end = offset.saturating_add(match quantity {
-                Quantity::ClipPlane(_) => 16,
-                Quantity::FogColour => 12,
-                _ => 4,
-            });
-            if offset % 4 != 0 || end > MOST_BYTES {
+        let mut numbers = Self(Vec::new());
+        for uniform in uniforms {
+            let Uniform {
+                quantity, offset, ..
+            } = *uniform;
+            let end = offset.saturating_add(floats_in(quantity) * WORD_BYTES);
+            if offset % WORD_BYTES != 0 || end > MOST_BYTES {
                 let message = format!(
                     "{quantity:?} is at byte {offset}, which is not a word of a constant buffer"
                 );
                 return Err(diagnostics.error(Span::default(), Diag::InvalidOption, message));
             }
-            let mut added = program.resources.iter().skip(own);
-            let known = added
-                .find(|(_, it)| (it.register, it.space) == (Some(register), space))
-                .map(|(id, _)| id);
-            let buffer = known.unwrap_or_else(|| {
-                program.resources.alloc(Resource {
-                    name: "render_state".into(),
-                    class: RegisterClass::ConstantBuffer,
-                    shape: Shape::Constants,
-                    count: 1,
-                    register: Some(register),
-                    space,
-                    ..Resource::default()
-                })
+            let buffer = numbers.buffer_for(program, uniform);
+            let size = &mut program.resources[buffer].size;
+            *size = end.max(*size);
+            numbers.0.push(Stored {
+                quantity,
+                buffer,
+                first_word: offset / WORD_BYTES,
             });
-            program.resources[buffer].size = program.resources[buffer].size.max(end);
-            places.push((quantity, buffer, offset));
         }
-        Ok(Self(places))
+        Ok(numbers)
+    }
+
+    /// The buffer of an earlier number in the same register, or else a new one.
+    fn buffer_for(&self, program: &mut Program, uniform: &Uniform) -> ResourceId {
+        let register = Some(uniform.register);
+        for stored in &self.0 {
+            let buffer = &program.resources[stored.buffer];
+            if buffer.register == register && buffer.space == uniform.space {
+                return stored.buffer;
+            }
+        }
+        program.resources.alloc(Resource {
+            name: "render_state".into(),
+            class: RegisterClass::ConstantBuffer,
+            shape: Shape::Constants,
+            count: 1,
+            register,
+            space: uniform.space,
+            ..Resource::default()
+        })
     }
 
     /// The floats of `quantity`, which are `fixed` unless they are in a buffer.
@@ -66,20 +86,17 @@ impl Numbers {
         quantity: Quantity,
         fixed: [f32; N],
     ) -> [Value; N] {
-        let Some(&(_, resource, offset)) = self.0.iter().find(|place| place.0 == quantity) else {
+        let Some(stored) = self.0.iter().find(|it| it.quantity == quantity) else {
             return fixed.map(|number| b.float(number));
         };
         std::array::from_fn(|lane| {
-            let word = offset / 4 + lane as u32;
-            b.emit(
-                Op::Uniform {
-                    resource,
-                    row: word / 4,
-                },
-                Type::Float,
-                4,
-                &[Value::NONE; 2],
-            )[word as usize % 4]
+            let word = stored.first_word + lane as u32;
+            let read = Op::Uniform {
+                resource: stored.buffer,
+                row: word / 4,
+            };
+            let row = b.emit(read, Type::Float, 4, &[Value::NONE; 2]);
+            row[word as usize % 4]
         })
     }
 

@@ -5,13 +5,21 @@ use std::f32::consts::LOG2_E;
 use hlslc_common::arithmetic::Alu;
 use hlslc_common::fixed_function::{AlphaFunction, FixedFunction, FogMode, Quantity};
 use hlslc_common::signature::{Element, Interpolation, Port, SystemValue};
-use hlslc_vsir::{Builder, ElementId, Inst, Op, Program, Type, Value};
+use hlslc_vsir::{Builder, ElementId, Inst, Op, Program, Type, Value, formula};
 
-use super::{Lanes, Numbers, add_element, add_epilogue, find, fog_element, is_varying, write};
-use crate::optimise::rebuild::{Rewrite, rebuild};
+use super::{Lanes, Numbers, add_epilogue, element, find, fog_element, is_varying, write};
+use crate::optimise::rebuild::{Folding, Rewrite, rebuild};
 use crate::optimise::replace_functions;
 
-/// Gives whether anything changed.
+/// How a pixel is fogged.
+struct Fog {
+    mode: FogMode,
+    /// The input that the vertex shader's fog arrives in, and its lanes.
+    source: ElementId,
+    source_lanes: usize,
+}
+
+/// Returns whether anything changed.
 pub(super) fn emulate(program: &mut Program, state: &FixedFunction, numbers: &Numbers) -> bool {
     let flattened = state.flat_shading && flatten_colours(program);
     let replaced = state.point_sprites && replace_coordinates(program);
@@ -24,14 +32,17 @@ pub(super) fn emulate(program: &mut Program, state: &FixedFunction, numbers: &Nu
     let Some(target) = target.filter(|_| alpha_test.is_some() || state.fog.is_some()) else {
         return flattened || replaced;
     };
-    let fog = state
-        .fog
-        .map(|mode| (mode, fog_element(program, Port::Input)));
-    let lanes_of = |element: ElementId| usize::from(program.elements[element].lanes);
-    let (fog, colour_lanes) = (
-        fog.map(|(mode, element)| (mode, element, lanes_of(element))),
-        lanes_of(target).min(3),
-    );
+    let fog = state.fog.map(|mode| {
+        let source = fog_element(program, Port::Input);
+        let source_lanes = program.elements[source].lanes.into();
+        Fog {
+            mode,
+            source,
+            source_lanes,
+        }
+    });
+    // Fog leaves alpha as it is.
+    let colour_lanes = usize::from(program.elements[target].lanes).min(3);
 
     add_epilogue(program, [Some(target)], |b, [colour]| {
         if let Some((function, reference)) = alpha_test {
@@ -40,15 +51,20 @@ pub(super) fn emulate(program: &mut Program, state: &FixedFunction, numbers: &Nu
             let fails = b.alu(Alu::Not, &[passes]);
             b.effect(Op::Discard, &[fails]);
         }
-        if let Some((mode, element, lanes)) = fog {
-            let source = b.emit(Op::Input(element), Type::Float, lanes, &[Value::NONE])[0];
-            let clearness = clearness(b, numbers, mode, source);
+        if let Some(fog) = &fog {
+            let source = b.emit(
+                Op::Input(fog.source),
+                Type::Float,
+                fog.source_lanes,
+                &[Value::NONE],
+            );
+            let clearness = clearness(b, numbers, fog.mode, source[0]);
             let [red, green, blue, _] = state.fog_colour;
-            let fog = numbers.vector(b, Quantity::FogColour, [red, green, blue]);
+            let fog_colour = numbers.vector(b, Quantity::FogColour, [red, green, blue]);
             let blended = [0, 1, 2].map(|lane| {
-                let difference = b.subtract(colour[lane], fog[lane]);
+                let difference = b.subtract(colour[lane], fog_colour[lane]);
                 let share = b.alu(Alu::FMul, &[clearness, difference]);
-                b.alu(Alu::FAdd, &[share, fog[lane]])
+                b.alu(Alu::FAdd, &[share, fog_colour[lane]])
             });
             write(b, target, &blended[..colour_lanes]);
         }
@@ -62,41 +78,33 @@ fn is_input(element: &Element, semantic: &str) -> bool {
 
 fn flatten_colours(program: &mut Program) -> bool {
     let mut changed = false;
-    for (_, colour) in program
-        .elements
-        .iter_mut()
-        .filter(|(_, element)| is_input(element, "color"))
-    {
-        (colour.interpolation, changed) = (Interpolation::Constant, true);
+    for (_, element) in program.elements.iter_mut() {
+        if is_input(element, "color") {
+            element.interpolation = Interpolation::Constant;
+            changed = true;
+        }
     }
     changed
 }
 
+/// Makes each `TEXCOORD` input give the position within the point.
 fn replace_coordinates(program: &mut Program) -> bool {
-    if find(program, Port::Input, |element| {
-        is_input(element, "texcoord")
-    })
-    .is_none()
-    {
+    if find(program, Port::Input, |it| is_varying(it, "texcoord")).is_none() {
         return false;
     }
-    let within_point = add_element(
-        program,
+    let input = element(
         Port::Input,
         "POINT_COORDINATE",
-        0,
         SystemValue::PointCoordinate,
         2,
     );
+    let within_point = program.elements.alloc(input);
     replace_functions(program, |program, function| {
-        Some(rebuild(
-            function,
-            false,
-            &mut Sprite {
-                program,
-                within_point,
-            },
-        ))
+        let mut sprite = Sprite {
+            program,
+            within_point,
+        };
+        Some(rebuild(function, Folding::Exact, &mut sprite))
     })
 }
 
@@ -110,13 +118,12 @@ impl Rewrite<'_> for Sprite<'_> {
         let (Op::Input(element) | Op::Interpolate(element, _)) = inst.op else {
             return None;
         };
-        is_input(&self.program.elements[element], "texcoord").then(|| {
-            let ([x, y, ..], zero) = (
-                b.emit(Op::Input(self.within_point), Type::Float, 2, &[Value::NONE]),
-                b.float(0.0),
-            );
-            [x, y, zero, zero].map(|lane| b.bitcast(lane, inst.ty))
-        })
+        if !is_input(&self.program.elements[element], "texcoord") {
+            return None;
+        }
+        let [x, y, ..] = b.emit(Op::Input(self.within_point), Type::Float, 2, &[Value::NONE]);
+        let zero = b.float(0.0);
+        Some([x, y, zero, zero].map(|lane| b.bitcast(lane, inst.ty)))
     }
 }
 
@@ -141,19 +148,14 @@ fn clearness(b: &mut Builder, numbers: &Numbers, mode: FogMode, source: Value) -
             let left = b.subtract(end, source);
             b.alu(Alu::FMul, &[left, scale])
         }
-        FogMode::Exponential { density } | FogMode::ExponentialSquared { density } => {
-            let is_squared = matches!(mode, FogMode::ExponentialSquared { .. });
-            let scale = numbers.scalar(
-                b,
-                Quantity::FogScale,
-                density * if is_squared { LOG2_E.sqrt() } else { LOG2_E },
-            );
-            let mut halvings = b.alu(Alu::FMul, &[source, scale]);
-            if is_squared {
-                halvings = b.alu(Alu::FMul, &[halvings, halvings]);
-            }
-            let exponent = b.alu(Alu::FNeg, &[halvings]);
-            b.alu(Alu::Exp2, &[exponent])
+        FogMode::Exponential { density } => {
+            let scale = numbers.scalar(b, Quantity::FogScale, density * LOG2_E);
+            formula!(b, (Exp2 (FNeg (FMul source scale))))
+        }
+        FogMode::ExponentialSquared { density } => {
+            let scale = numbers.scalar(b, Quantity::FogScale, density * LOG2_E.sqrt());
+            let scaled = formula!(b, (FMul source scale));
+            formula!(b, (Exp2 (FNeg (FMul scaled scaled))))
         }
         _ => source,
     };

@@ -10,6 +10,14 @@ use crate::{Descriptor, Options, Register, Slot, Usage};
 /// The distance between the banks' default bindings, and from a UAV's binding to its counter's.
 const BANK_WIDTH: u32 = 128;
 
+/// The classes of register that have descriptors, in the order of their default bindings.
+const BANKS: [RegisterClass; 4] = [
+    RegisterClass::View,
+    RegisterClass::Sampler,
+    RegisterClass::ConstantBuffer,
+    RegisterClass::Unordered,
+];
+
 /// A descriptor, and the registers that it holds.
 pub struct Placement {
     pub slot: Slot,
@@ -58,33 +66,28 @@ pub fn place(options: &Options, first: Register, count: u32, usage: Usage) -> Op
 
 /// The bindings that shifts give a resource in its set. From model 5.1 on an array has only one.
 fn shifted_bindings(options: &Options, program: &Program, resource: &Resource) -> Range<u32> {
-    let is_descriptor = matches!(
-        resource.class,
-        RegisterClass::View
-            | RegisterClass::Sampler
-            | RegisterClass::ConstantBuffer
-            | RegisterClass::Unordered
-    );
-    let Some(index) = resource.register.filter(|_| is_descriptor) else {
+    let Some(index) = resource
+        .register
+        .filter(|_| BANKS.contains(&resource.class))
+    else {
         return 0..0;
     };
-    let first = index.saturating_add(shift(
-        options,
-        Register {
-            bank: resource.class,
-            space: resource.space,
-            index,
-        },
-    ));
-    first..first.saturating_add(if program.profile.at_least(5, 1) {
+    let register = Register {
+        bank: resource.class,
+        space: resource.space,
+        index,
+    };
+    let first = index.saturating_add(shift(options, register));
+    let count = if program.profile.at_least(5, 1) {
         1
     } else {
         resource.count.max(1)
-    })
+    };
+    first..first.saturating_add(count)
 }
 
-/// Whether the resource `id` has to leave `slot` to another. Only one whose register the compiler chose does: to one that
-/// names its register, or else to an earlier one.
+/// Whether the resource `id` has to leave `slot` to another. Only one whose register the compiler
+/// chose does: to one that names its register, or else to an earlier one.
 pub fn gives_way(options: &Options, program: &Program, id: ResourceId, slot: Slot) -> bool {
     let is_named = |resource: &Resource| resource.flags.contains(ResourceFlags::USER_BOUND);
     let mut rivals = program.resources.iter().filter(|&(other, resource)| {
@@ -96,55 +99,37 @@ pub fn gives_way(options: &Options, program: &Program, id: ResourceId, slot: Slo
         && rivals.any(|(other, resource)| is_named(resource) || other.index() < id.index())
 }
 
-/// As in DXC, where shifts leave no known room: the lowest binding of a set that nothing else has.
+/// The lowest binding of a set that nothing else has. DXC chooses the same.
 pub fn free_slot(options: &Options, program: &Program, declared: &[Descriptor], set: u32) -> Slot {
-    let resources = program
-        .resources
-        .iter()
-        .filter(|(_, resource)| resource.space == set);
-    let runs = resources.map(|(_, resource)| shifted_bindings(options, program, resource));
-    let mut runs: Vec<_> = runs.map(|run| (run.start, run.end - run.start)).collect();
-    runs.extend(
-        declared
-            .iter()
-            .filter(|it| it.slot.set == set)
-            .map(|it| (it.slot.binding, 1)),
-    );
-    runs.sort_unstable();
-    let binding = runs.iter().fold(0, |free, &(first, count)| {
-        if first <= free {
-            free.max(first.saturating_add(count))
-        } else {
-            free
+    let mut taken = Vec::new();
+    for (_, resource) in program.resources.iter().filter(|(_, it)| it.space == set) {
+        taken.push(shifted_bindings(options, program, resource));
+    }
+    for Descriptor { slot, .. } in declared.iter().filter(|it| it.slot.set == set) {
+        taken.push(slot.binding..slot.binding.saturating_add(1));
+    }
+    taken.sort_unstable_by_key(|run| run.start);
+    let mut binding = 0;
+    for run in taken {
+        if run.contains(&binding) {
+            binding = run.end;
         }
-    });
+    }
     Slot { set, binding }
 }
 
+/// What is added to a register's number to make its binding.
 fn shift(options: &Options, register: Register) -> u32 {
     if options.shifts.is_empty() {
-        let order = [
-            RegisterClass::View,
-            RegisterClass::Sampler,
-            RegisterClass::ConstantBuffer,
-            RegisterClass::Unordered,
-        ];
-        return BANK_WIDTH
-            * order
-                .iter()
-                .position(|&bank| bank == register.bank)
-                .unwrap_or(0) as u32;
+        let position = BANKS.iter().position(|&bank| bank == register.bank);
+        return BANK_WIDTH * position.unwrap_or(0) as u32;
     }
-    let latest = |space| {
-        options
-            .shifts
-            .iter()
-            .rev()
-            .find(|shift| (shift.bank, shift.space) == (register.bank, space))
+    let last_for = |space| {
+        let mut shifts = options.shifts.iter();
+        shifts.rfind(|shift| shift.bank == register.bank && shift.space == space)
     };
-    latest(Some(register.space))
-        .or_else(|| latest(None))
-        .map_or(0, |shift| shift.amount)
+    let chosen = last_for(Some(register.space)).or_else(|| last_for(None));
+    chosen.map_or(0, |shift| shift.amount)
 }
 
 /// A register as HLSL spells it.
@@ -172,13 +157,7 @@ mod tests {
 
     #[test]
     fn the_default_keeps_banks_apart() {
-        let banks = [
-            RegisterClass::View,
-            RegisterClass::Sampler,
-            RegisterClass::ConstantBuffer,
-            RegisterClass::Unordered,
-        ];
-        let slots = banks.map(|bank| slot(&Options::default(), bank, 2, 3).unwrap());
+        let slots = BANKS.map(|bank| slot(&Options::default(), bank, 2, 3).unwrap());
         assert_eq!(slots, [(2, 3), (2, 131), (2, 259), (2, 387)]);
     }
 

@@ -1,0 +1,206 @@
+//! Types, constants and global variables. Each scalar, vector and pointer type, and each 32-bit
+//! constant, is declared once.
+
+use smallvec::SmallVec;
+use spirv::{Capability, Decoration, Op, StorageClass};
+
+use super::{Encoder, Id, put};
+use crate::Vulkan;
+
+/// The type of a scalar, or of a vector's components.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Scalar {
+    Bool,
+    Uint,
+    Sint,
+    Float,
+    Double,
+}
+
+impl Scalar {
+    pub(super) const COUNT: usize = Self::Double as usize + 1;
+}
+
+/// An array in a buffer.
+pub struct BufferArray {
+    pub element: Id,
+    /// In bytes, like `offset`.
+    pub stride: u32,
+    /// `None` if the bound buffer decides it.
+    pub length: Option<u32>,
+    pub offset: u32,
+}
+
+impl Encoder {
+    /// Declares a type that is distinct from all others.
+    pub fn distinct_type(&mut self, op: Op, operands: &[u32]) -> Id {
+        let id = self.id();
+        put(&mut self.globals, op, &[id], operands);
+        id
+    }
+
+    /// Declares a type, or finds it.
+    pub fn shared_type(&mut self, op: Op, operands: &[u32]) -> Id {
+        let key = std::iter::once(op as u32)
+            .chain(operands.iter().copied())
+            .collect();
+        if let Some(&id) = self.interned.get(&key) {
+            return id;
+        }
+        let id = self.distinct_type(op, operands);
+        self.interned.insert(key, id);
+        id
+    }
+
+    #[inline]
+    pub fn scalar(&mut self, scalar: Scalar) -> Id {
+        self.vector(scalar, 1)
+    }
+
+    /// A vector type; with one component, the scalar itself.
+    #[inline]
+    pub fn vector(&mut self, scalar: Scalar, components: usize) -> Id {
+        match self.vectors[scalar as usize][components - 1] {
+            0 => self.declare_vector(scalar, components),
+            id => id,
+        }
+    }
+
+    #[cold]
+    fn declare_vector(&mut self, scalar: Scalar, components: usize) -> Id {
+        let id = match scalar {
+            _ if components > 1 => {
+                let component = self.scalar(scalar);
+                self.distinct_type(Op::TypeVector, &[component, components as u32])
+            }
+            Scalar::Bool => self.distinct_type(Op::TypeBool, &[]),
+            Scalar::Uint => self.distinct_type(Op::TypeInt, &[32, 0]),
+            Scalar::Sint => self.distinct_type(Op::TypeInt, &[32, 1]),
+            Scalar::Float => self.distinct_type(Op::TypeFloat, &[32]),
+            Scalar::Double => {
+                self.capability(Capability::Float64);
+                self.distinct_type(Op::TypeFloat, &[64])
+            }
+        };
+        self.vectors[scalar as usize][components - 1] = id;
+        id
+    }
+
+    /// An array type with no layout.
+    pub fn array(&mut self, element: Id, length: u32) -> Id {
+        let length = self.uint(length);
+        self.shared_type(Op::TypeArray, &[element, length])
+    }
+
+    /// The type of a buffer whose one member is `array`. `kind` is `Block` or `BufferBlock`.
+    pub fn block(&mut self, kind: Decoration, array: &BufferArray) -> Id {
+        let member = match array.length.map(|length| self.uint(length)) {
+            Some(length) => self.distinct_type(Op::TypeArray, &[array.element, length]),
+            None => self.distinct_type(Op::TypeRuntimeArray, &[array.element]),
+        };
+        self.decorate(member, Decoration::ArrayStride, &[array.stride]);
+        let block = self.distinct_type(Op::TypeStruct, &[member]);
+        self.decorate(block, kind, &[]);
+        self.decorate_member(block, Decoration::Offset, &[array.offset]);
+        block
+    }
+
+    /// Decorates the one member of a [`Self::block`].
+    pub fn decorate_member(&mut self, block: Id, decoration: Decoration, operands: &[u32]) {
+        put(
+            &mut self.decorations,
+            Op::MemberDecorate,
+            &[block, 0, decoration as u32],
+            operands,
+        );
+    }
+
+    pub fn pointer(&mut self, class: StorageClass, pointee: Id) -> Id {
+        let key = (class as u64) << 32 | u64::from(pointee);
+        if let Some(&id) = self.pointers.get(&key) {
+            return id;
+        }
+        let id = self.distinct_type(Op::TypePointer, &[class as u32, pointee]);
+        self.pointers.insert(key, id);
+        id
+    }
+
+    /// Declares a constant or variable.
+    pub fn global(&mut self, op: Op, ty: Id, operands: &[u32]) -> Id {
+        let id = self.id();
+        put(&mut self.globals, op, &[ty, id], operands);
+        id
+    }
+
+    /// Declares a variable that holds a `ty`.
+    pub fn variable(&mut self, class: StorageClass, ty: Id, initial: Option<Id>) -> Id {
+        let pointer = self.pointer(class, ty);
+        let id = match initial {
+            Some(initial) => self.global(Op::Variable, pointer, &[class as u32, initial]),
+            None => self.global(Op::Variable, pointer, &[class as u32]),
+        };
+        // From SPIR-V 1.4 on the entry point lists every variable.
+        let is_port = matches!(class, StorageClass::Input | StorageClass::Output);
+        if is_port || self.vulkan >= Vulkan::V1_2 {
+            self.interface.push(id);
+        }
+        id
+    }
+
+    /// A constant of 32 bits.
+    #[inline]
+    pub fn constant(&mut self, scalar: Scalar, bits: u32) -> Id {
+        match self.small_numbers.get(bits as usize) {
+            Some(&id) if id != 0 && scalar == Scalar::Uint => id,
+            _ => self.find_constant(scalar, bits),
+        }
+    }
+
+    #[inline(never)]
+    fn find_constant(&mut self, scalar: Scalar, bits: u32) -> Id {
+        let key = (scalar as u64) << 32 | u64::from(bits);
+        if let Some(&id) = self.constants.get(&key) {
+            return id;
+        }
+        let ty = self.scalar(scalar);
+        let id = match scalar {
+            Scalar::Bool if bits == 0 => self.global(Op::ConstantFalse, ty, &[]),
+            Scalar::Bool => self.global(Op::ConstantTrue, ty, &[]),
+            _ => self.global(Op::Constant, ty, &[bits]),
+        };
+        if scalar == Scalar::Uint
+            && let Some(known) = self.small_numbers.get_mut(bits as usize)
+        {
+            *known = id;
+        } else {
+            self.constants.insert(key, id);
+        }
+        id
+    }
+
+    pub fn uint(&mut self, value: u32) -> Id {
+        self.constant(Scalar::Uint, value)
+    }
+
+    pub fn float(&mut self, value: f32) -> Id {
+        self.constant(Scalar::Float, value.to_bits())
+    }
+
+    pub fn double(&mut self, value: f64) -> Id {
+        let ty = self.scalar(Scalar::Double);
+        self.global(Op::Constant, ty, &hlslc_common::double::split(value))
+    }
+
+    /// A constant of one to four components.
+    pub fn constant_vector(&mut self, scalar: Scalar, bits: &[u32]) -> Id {
+        let components: SmallVec<[Id; 4]> = bits
+            .iter()
+            .map(|&bits| self.constant(scalar, bits))
+            .collect();
+        if let [only] = components[..] {
+            return only;
+        }
+        let ty = self.vector(scalar, bits.len());
+        self.global(Op::ConstantComposite, ty, &components)
+    }
+}

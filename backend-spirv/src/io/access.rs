@@ -1,0 +1,257 @@
+//! Reads inputs and writes outputs.
+//!
+//! VSIR has only Direct3D's system values. Where one of Vulkan's built-in variables holds the same
+//! thing in another form, reading it includes the conversion.
+
+use hlslc_common::ShaderKind;
+use hlslc_common::signature::{Element, Port, SystemValue};
+use hlslc_vsir::{ElementId, InstId, InterpolateAt, Value};
+use smallvec::smallvec;
+use spirv::{BuiltIn, Capability, GlslStd450Op, Op};
+
+use super::built_ins::built_in;
+use super::{Form, Storage};
+use crate::encoder::Scalar::{Float, Uint};
+use crate::encoder::{Id, Path};
+use crate::writer::Writer;
+
+/// An offset within a pixel is a signed number of this many bits.
+const SNAPPED_BITS: u32 = 4;
+/// The unit of that offset, in pixels.
+const SNAPPED_UNIT: f32 = 1.0 / 16.0;
+
+impl Writer<'_> {
+    /// Reads one lane. `vector` remembers the whole vector for the other lanes.
+    fn read_lane(
+        &mut self,
+        storage: Storage,
+        path: &[Id],
+        vector: &mut Option<Id>,
+        lane: usize,
+    ) -> Option<Id> {
+        let position = storage.first.saturating_add(lane as u32);
+        match storage.form {
+            Form::Vector(components) if (position as usize) < components => {
+                let ty = self.out.vector(storage.scalar, components);
+                let vector = *vector.get_or_insert_with(|| self.out.load(storage.class, ty, path));
+                Some(
+                    self.out
+                        .extract(storage.scalar, vector, components, position as usize),
+                )
+            }
+            Form::Array(length) if position < length => {
+                let mut path = Path::from_slice(path);
+                path.push(self.out.uint(position));
+                let ty = self.out.scalar(storage.scalar);
+                Some(self.out.load(storage.class, ty, &path))
+            }
+            _ => None,
+        }
+    }
+
+    pub fn input(&mut self, id: InstId, element: ElementId, vertex: Value) {
+        let Some(storage) = self.storage(element) else {
+            return self.set_lanes(id, Float, |_, _| None);
+        };
+        let mut path: Path = smallvec![storage.variable];
+        if let Some(count) = storage.vertices {
+            path.push(match self.function.constant(vertex) {
+                Some(fixed) => self.out.uint(fixed.min(count - 1)),
+                None => self.value_as(vertex, Uint),
+            });
+        }
+        let meaning = self.program.elements[element].system_value;
+        let mut vector = None;
+        let scalar = match meaning {
+            SystemValue::LegacyFace => Float,
+            SystemValue::InnerCoverage => Uint,
+            _ => storage.scalar,
+        };
+        self.set_lanes(id, scalar, |this, lane| {
+            let read = this.read_lane(storage, &path, &mut vector, lane)?;
+            Some(this.as_direct3d(meaning, lane, read))
+        });
+    }
+
+    /// Turns a lane of one of Vulkan's built-in inputs into Direct3D's.
+    fn as_direct3d(&mut self, meaning: SystemValue, lane: usize, read: Id) -> Id {
+        match (self.kind(), meaning, lane) {
+            // Vulkan has the reciprocal of w.
+            (ShaderKind::Pixel, SystemValue::Position | SystemValue::LegacyPosition, 3) => {
+                let one = self.out.float(1.0);
+                self.out.op(Op::FDiv, Float, &[one, read])
+            }
+            // Direct3D 9's pixel centres are at whole coordinates.
+            (ShaderKind::Pixel, SystemValue::LegacyPosition, 0 | 1) => {
+                let half = self.out.float(0.5);
+                self.out.op(Op::FSub, Float, &[read, half])
+            }
+            (ShaderKind::Pixel, SystemValue::LegacyFace, _) => {
+                let front = self.out.float(1.0);
+                let back = self.out.float(-1.0);
+                self.out.select(Float, read, front, back)
+            }
+            (ShaderKind::Pixel, SystemValue::InnerCoverage, _) => {
+                let one = self.out.uint(1);
+                let zero = self.out.uint(0);
+                self.out.select(Uint, read, one, zero)
+            }
+            // Vulkan's indices include the base that the draw gives.
+            (ShaderKind::Vertex, SystemValue::VertexId | SystemValue::InstanceId, _) => {
+                let base = if meaning == SystemValue::VertexId {
+                    BuiltIn::BaseVertex
+                } else {
+                    BuiltIn::BaseInstance
+                };
+                let base = self.built_in_number(base);
+                self.out.op(Op::ISub, Uint, &[read, base])
+            }
+            _ => read,
+        }
+    }
+
+    pub fn interpolate(
+        &mut self,
+        id: InstId,
+        element: ElementId,
+        at: InterpolateAt,
+        args: &[Value],
+    ) {
+        let is_varying = built_in(self.program, &self.program.elements[element]).is_none();
+        let storage = self
+            .storage(element)
+            .filter(|it| is_varying && it.scalar == Float);
+        // Vulkan interpolates only varyings that are floats.
+        let Some(
+            storage @ Storage {
+                form: Form::Vector(components),
+                ..
+            },
+        ) = storage
+        else {
+            return self.input(id, element, Value::NONE);
+        };
+        self.out.capability(Capability::InterpolationFunction);
+        let mut operands: Path = smallvec![storage.variable];
+        let op = match at {
+            InterpolateAt::Centroid => GlslStd450Op::InterpolateAtCentroid,
+            InterpolateAt::Sample => {
+                operands.push(self.value_as(args[0], Uint));
+                GlslStd450Op::InterpolateAtSample
+            }
+            InterpolateAt::Snapped => {
+                operands.push(self.snapped_offset([args[0], args[1]]));
+                GlslStd450Op::InterpolateAtOffset
+            }
+        };
+        let ty = self.out.vector(Float, components);
+        let mut vector = Some(self.out.glsl_typed(op, ty, &operands));
+        self.set_lanes(id, Float, |this, lane| {
+            this.read_lane(storage, &[], &mut vector, lane)
+        });
+    }
+
+    /// An offset in Direct3D's sixteenths of a pixel, as the vector of floats that SPIR-V takes.
+    fn snapped_offset(&mut self, steps: [Value; 2]) -> Id {
+        if let [Some(x), Some(y)] = steps.map(|value| self.constant_or_zero(value)) {
+            const UNUSED_BITS: u32 = u32::BITS - SNAPPED_BITS;
+            let signed = [x, y].map(|bits| (bits << UNUSED_BITS).cast_signed() >> UNUSED_BITS);
+            let offset = signed.map(|steps| (steps as f32 * SNAPPED_UNIT).to_bits());
+            return self.out.constant_vector(Float, &offset);
+        }
+        let offset = steps.map(|value| {
+            let field = [
+                self.value_as(value, Uint),
+                self.out.uint(0),
+                self.out.uint(SNAPPED_BITS),
+            ];
+            let signed = self.out.op(Op::BitFieldSExtract, Uint, &field);
+            let steps = self.out.op(Op::ConvertSToF, Float, &[signed]);
+            let unit = self.out.float(SNAPPED_UNIT);
+            self.out.op(Op::FMul, Float, &[steps, unit])
+        });
+        self.out.construct(Float, &offset)
+    }
+
+    /// The variable of an output, and for a control point the index of this invocation's.
+    fn own_path(&mut self, storage: Storage) -> Path {
+        let vertex = storage
+            .vertices
+            .map(|_| self.built_in_number(BuiltIn::InvocationId));
+        [storage.variable].into_iter().chain(vertex).collect()
+    }
+
+    fn write_lane(&mut self, storage: Storage, path: &[Id], lane: usize, value: Id) {
+        let mut path = Path::from_slice(path);
+        let position = storage.first.saturating_add(lane as u32);
+        match storage.form {
+            Form::Vector(1) if position == 0 => {}
+            Form::Vector(components) if (position as usize) < components => {
+                path.push(self.out.uint(position))
+            }
+            Form::Array(length) if position < length => path.push(self.out.uint(position)),
+            _ => return,
+        }
+        let ty = self.out.scalar(storage.scalar);
+        self.out.store(storage.class, ty, &path, value);
+    }
+
+    pub fn output(&mut self, element: ElementId, args: &[Value]) {
+        self.capture(element, args);
+        if let Some(&(_, copy)) = self.io.copies.iter().find(|(of, _)| *of == element) {
+            self.store_lanes(copy.class, &[copy.variable], copy.scalar, &args[..1]);
+        }
+        let Some(storage) = self.storage(element) else {
+            return;
+        };
+        let swizzle = self
+            .swizzle(&self.program.elements[element])
+            .unwrap_or([0, 1, 2, 3]);
+        let values = swizzle.map(|lane| args[usize::from(lane & 3)]);
+        let path = self.own_path(storage);
+        if let (Form::Vector(components), 0) = (storage.form, storage.first)
+            && (components > 1 || values[0].is_some())
+        {
+            return self.store_lanes(storage.class, &path, storage.scalar, &values[..components]);
+        }
+        for (lane, &value) in values
+            .iter()
+            .enumerate()
+            .filter(|(_, value)| value.is_some())
+        {
+            let value = self.value_as(value, storage.scalar);
+            self.write_lane(storage, &path, lane, value);
+        }
+    }
+
+    /// The control point phase of a hull shader that has none: each output is the input in the same
+    /// register.
+    pub fn pass_control_point(&mut self) {
+        let elements = &self.program.elements;
+        for (output, element) in elements.iter().filter(|(_, it)| it.port == Port::Output) {
+            let is_source = |it: &Element| {
+                it.port == Port::Input
+                    && it.register == element.register
+                    && it.first_component == element.first_component
+            };
+            if let Some((input, _)) = elements.iter().find(|(_, it)| is_source(it))
+                && let Some(from) = self.storage(input)
+                && let Some(to) = self.storage(output)
+            {
+                self.copy_lanes(from, to, element.lanes.into());
+            }
+        }
+    }
+
+    fn copy_lanes(&mut self, from: Storage, to: Storage, lanes: usize) {
+        let source = self.own_path(from);
+        let destination = self.own_path(to);
+        let mut vector = None;
+        for lane in 0..lanes {
+            if let Some(value) = self.read_lane(from, &source, &mut vector, lane) {
+                let value = self.out.cast(value, from.scalar, to.scalar);
+                self.write_lane(to, &destination, lane, value);
+            }
+        }
+    }
+}

@@ -1,0 +1,309 @@
+//! Inputs and outputs. This file declares their variables.
+//!
+//! A system value is in one of Vulkan's built-in variables if there is one. Every other element is
+//! a *varying*: a variable of its own, at a location.
+
+mod access;
+mod built_ins;
+mod captures;
+mod defaults;
+mod locations;
+
+use hlslc_common::ShaderKind;
+use hlslc_common::signature::{ComponentType, Element, Interpolation, Port, SystemValue};
+use hlslc_vsir::{ElementId, Program};
+use smallvec::SmallVec;
+use spirv::{BuiltIn, Capability, Decoration, StorageClass};
+
+use self::built_ins::{BuiltInPart, built_in};
+use self::captures::Captured;
+use crate::Varying;
+use crate::encoder::Id;
+use crate::encoder::Scalar::{self, Float, Uint};
+use crate::writer::Writer;
+
+/// The type of a variable, for one vertex.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Form {
+    /// One to four components.
+    Vector(usize),
+    Array(u32),
+}
+
+/// Whether the shader writes the element.
+fn is_output(kind: ShaderKind, element: &Element) -> bool {
+    element.port == Port::Output
+        || (element.port == Port::PatchConstant && kind == ShaderKind::Hull)
+}
+
+/// Only the rasteriser reads Vulkan's layer and viewport index, so a hull or geometry shader needs
+/// them at a location.
+fn is_also_varying(kind: ShaderKind, element: &Element) -> bool {
+    matches!(
+        (kind, element.port),
+        (ShaderKind::Vertex | ShaderKind::Domain, Port::Output)
+    ) && matches!(
+        element.system_value,
+        SystemValue::RenderTargetArrayIndex | SystemValue::ViewportArrayIndex
+    )
+}
+
+/// The variable that holds an element.
+#[derive(Clone, Copy)]
+pub struct Storage {
+    pub variable: Id,
+    pub class: StorageClass,
+    pub scalar: Scalar,
+    pub form: Form,
+    /// The position of the element's first lane.
+    pub first: u32,
+    /// If the variable is an array with an entry for each vertex: its length.
+    pub vertices: Option<u32>,
+}
+
+/// The variables that have been declared so far.
+pub struct Io {
+    /// By element, once it is declared. An output that nothing reads has no storage.
+    storages: Vec<Option<Option<Storage>>>,
+    built_ins: SmallVec<[built_ins::Declared; 4]>,
+    /// The variable that says which run of a patch phase this is.
+    pub phase_instance: Option<Id>,
+    /// The outputs that go to a location as well as to their built-in variable.
+    copies: Vec<(ElementId, Storage)>,
+    captured: Vec<Captured>,
+}
+
+impl Io {
+    pub fn new(program: &Program) -> Self {
+        Self {
+            storages: vec![None; program.elements.len()],
+            built_ins: SmallVec::new(),
+            phase_instance: None,
+            copies: Vec::new(),
+            captured: Vec::new(),
+        }
+    }
+}
+
+impl Writer<'_> {
+    /// The variable of an element, which is declared at its first use.
+    fn storage(&mut self, id: ElementId) -> Option<Storage> {
+        if let Some(known) = self.io.storages[id.index()] {
+            return known;
+        }
+        let storage = self.declare_element(&self.program.elements[id]);
+        self.io.storages[id.index()] = Some(storage);
+        storage
+    }
+
+    /// The number of vertices, if the element has a value for each.
+    fn vertices(&self, element: &Element, part: Option<BuiltInPart>) -> Option<u32> {
+        use BuiltIn::{ClipDistance, CullDistance, Position};
+        let attributes = &self.program.attributes;
+        let count = match (self.kind(), element.port) {
+            (ShaderKind::Hull | ShaderKind::Domain | ShaderKind::Geometry, Port::Input) => {
+                attributes.input_vertices
+            }
+            (ShaderKind::Hull, Port::Output) => attributes.output_vertices,
+            _ => return None,
+        };
+        part.is_none_or(|part| matches!(part.built_in, Position | ClipDistance | CullDistance))
+            .then_some(count.max(1))
+    }
+
+    fn interface_variable(
+        &mut self,
+        class: StorageClass,
+        scalar: Scalar,
+        form: Form,
+        vertices: Option<u32>,
+    ) -> Id {
+        let ty = match form {
+            Form::Vector(components) => self.out.vector(scalar, components),
+            Form::Array(length) => {
+                let component = self.out.scalar(scalar);
+                self.out.array(component, length)
+            }
+        };
+        let ty = vertices.map_or(ty, |count| self.out.array(ty, count));
+        self.out.variable(class, ty, None)
+    }
+
+    #[cold]
+    fn declare_element(&mut self, element: &Element) -> Option<Storage> {
+        let class = if is_output(self.kind(), element) {
+            StorageClass::Output
+        } else {
+            StorageClass::Input
+        };
+        if element.system_value == SystemValue::PhaseInstanceId {
+            return Some(self.phase_instance());
+        }
+        let part = built_in(self.program, element);
+        let vertices = self.vertices(element, part);
+        let Some(part) = part else {
+            return self.declare_varying(element, class, vertices);
+        };
+        Some(Storage {
+            variable: self.built_in_variable(part, class, vertices, Some(element)),
+            class,
+            scalar: part.scalar,
+            form: part.form,
+            first: part.first,
+            vertices,
+        })
+    }
+
+    /// Vulkan has no phases, so the entry point sets this variable before each run of one.
+    fn phase_instance(&mut self) -> Storage {
+        let class = StorageClass::Private;
+        let form = Form::Vector(1);
+        let known = self.io.phase_instance;
+        let variable = known.unwrap_or_else(|| self.interface_variable(class, Uint, form, None));
+        self.io.phase_instance = Some(variable);
+        Storage {
+            variable,
+            class,
+            scalar: Uint,
+            form,
+            first: 0,
+            vertices: None,
+        }
+    }
+
+    fn declare_varying(
+        &mut self,
+        element: &Element,
+        class: StorageClass,
+        vertices: Option<u32>,
+    ) -> Option<Storage> {
+        if locations::meets_control_point(self.program, element) {
+            let Element {
+                semantic, index, ..
+            } = element;
+            self.refuse(format!(
+                "the control point leaves no location for the patch constant {semantic}{index}"
+            ));
+        }
+        let mut varying = locations::place(self.program, self.options, element)?;
+        if class == StorageClass::Input
+            && let Some(duplicate) = self.duplicate(element)
+        {
+            return Some(duplicate);
+        }
+        let scalar = match element.component_type {
+            _ if self.program.profile.is_d3d9() => Float,
+            ComponentType::Uint => Uint,
+            ComponentType::Sint => Scalar::Sint,
+            _ => Float,
+        };
+        let is_target = (self.kind(), element.port) == (ShaderKind::Pixel, Port::Output);
+        if self.swizzle(element).is_some() {
+            varying.component = 0;
+            varying.components = 4;
+        }
+        let form = Form::Vector(varying.components.into());
+        let variable = self.interface_variable(class, scalar, form, vertices);
+        if is_target && self.options.dual_source_blending && varying.location < 2 {
+            // Both sources are at location 0, and their index tells them apart.
+            self.out
+                .decorate(variable, Decoration::Index, &[varying.location]);
+            varying.location = 0;
+        }
+        self.describe_varying(variable, element, scalar);
+        self.add_varying(variable, class, varying);
+        Some(Storage {
+            variable,
+            class,
+            scalar,
+            form,
+            first: 0,
+            vertices,
+        })
+    }
+
+    /// The storage of another input with the same semantic: a shader may name one input twice.
+    fn duplicate(&self, element: &Element) -> Option<Storage> {
+        let is_same = |other: &Element| {
+            other.port == element.port
+                && other.index == element.index
+                && other.register == element.register
+                && other.first_component == element.first_component
+                && other.semantic.eq_ignore_ascii_case(&element.semantic)
+        };
+        let mut declared = self.io.storages.iter().zip(self.program.elements.iter());
+        declared.find_map(|(storage, (_, other))| storage.flatten().filter(|_| is_same(other)))
+    }
+
+    fn add_varying(&mut self, variable: Id, class: StorageClass, varying: Varying) {
+        self.out
+            .decorate(variable, Decoration::Location, &[varying.location]);
+        if varying.component != 0 {
+            self.out
+                .decorate(variable, Decoration::Component, &[varying.component.into()]);
+        }
+        let list = if class == StorageClass::Output {
+            &mut self.interface.outputs
+        } else {
+            &mut self.interface.inputs
+        };
+        list.push(varying);
+    }
+
+    fn name_element(&mut self, variable: Id, element: &Element) {
+        if element.name.is_empty() {
+            self.out
+                .name_numbered(variable, &element.semantic, element.index, "");
+        } else {
+            self.out.name(variable, &element.name);
+        }
+    }
+
+    fn describe_varying(&mut self, variable: Id, element: &Element, scalar: Scalar) {
+        use Decoration::{Centroid, Flat, NoPerspective, Sample};
+        self.name_element(variable, element);
+        let decorations: &[Decoration] = match element.interpolation {
+            _ if element.port == Port::PatchConstant => &[Decoration::Patch],
+            _ if (self.kind(), element.port) != (ShaderKind::Pixel, Port::Input) => &[],
+            _ if scalar != Float => &[Flat],
+            Interpolation::None | Interpolation::Linear => &[],
+            Interpolation::Constant => &[Flat],
+            Interpolation::LinearCentroid => &[Centroid],
+            Interpolation::LinearSample => &[Sample],
+            Interpolation::NoPerspective => &[NoPerspective],
+            Interpolation::NoPerspectiveCentroid => &[NoPerspective, Centroid],
+            Interpolation::NoPerspectiveSample => &[NoPerspective, Sample],
+        };
+        for &decoration in decorations {
+            self.out.decorate(variable, decoration, &[]);
+        }
+        if decorations.contains(&Sample) {
+            self.out.capability(Capability::SampleRateShading);
+        }
+        self.put_in_stream(variable, element.stream);
+    }
+
+    /// Declares every output, since the next stage may read one that is never written.
+    pub fn declare_outputs(&mut self) {
+        for (id, element) in self.program.elements.iter() {
+            if is_output(self.kind(), element) {
+                self.storage(id);
+            }
+            if is_also_varying(self.kind(), element) {
+                let copy = self.declare_varying(element, StorageClass::Output, None);
+                self.io.copies.extend(copy.map(|copy| (id, copy)));
+            }
+        }
+    }
+
+    /// The swizzle that the caller gives a render target.
+    fn swizzle(&self, element: &Element) -> Option<[u8; 4]> {
+        let is_target =
+            self.kind() == ShaderKind::Pixel && element.system_value == SystemValue::Target;
+        self.options
+            .target_swizzles
+            .get(element.index as usize)
+            .copied()
+            .filter(|_| is_target)
+    }
+}

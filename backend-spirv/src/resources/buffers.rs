@@ -1,0 +1,216 @@
+//! Raw and structured buffers, shared memory, atomics and counters.
+//!
+//! All of these are arrays of words: a storage buffer, a texel buffer of `r32ui`, or a variable of
+//! the workgroup.
+
+use hlslc_common::reflection::{RegisterClass, Resource, Shape};
+use hlslc_vsir::{AtomicOp, InstId, Value};
+use spirv::{GlslStd450Op, MemorySemantics, Op, Scope, StorageClass};
+
+use super::types::{WORD_BYTES, shared_words};
+use super::{Aspect, Handle};
+use crate::encoder::Id;
+use crate::encoder::Scalar::{self, Uint};
+use crate::writer::Writer;
+
+/// The index of a word: the sum of a computed part, if there is one, and a constant.
+#[derive(Clone, Copy, Default)]
+struct Address {
+    computed: Option<Id>,
+    fixed: u32,
+}
+
+impl Writer<'_> {
+    /// The word that is `bytes` into `element`. Either may be absent.
+    fn address(&mut self, resource: &Resource, element: Value, bytes: Value) -> Address {
+        let stride = resource.stride / WORD_BYTES;
+        // A huge index must stay out of bounds when it is multiplied, and not wrap round.
+        let last_element = (u32::MAX / resource.stride.max(1)).saturating_sub(1);
+        let mut address = Address::default();
+        if let Some(index) = self.constant_or_zero(element) {
+            address.fixed = index.min(last_element) * stride;
+        } else {
+            let mut index = self.value_as(element, Uint);
+            if resource.class != RegisterClass::Shared {
+                let last = self.out.uint(last_element);
+                index = self.out.glsl(GlslStd450Op::UMin, Uint, &[index, last]);
+            }
+            if stride != 1 {
+                index = self.out.with_constant(Op::IMul, index, stride);
+            }
+            address.computed = Some(index);
+        }
+        if let Some(bytes) = self.constant_or_zero(bytes) {
+            address.fixed += bytes / WORD_BYTES;
+        } else {
+            let bytes = self.value_as(bytes, Uint);
+            let mut words =
+                self.out
+                    .with_constant(Op::ShiftRightLogical, bytes, WORD_BYTES.ilog2());
+            if let Some(start) = address.computed {
+                words = self.out.op(Op::IAdd, Uint, &[start, words]);
+            }
+            address.computed = Some(words);
+        }
+        address
+    }
+
+    /// The index of the word that is `lane` words after `address`.
+    fn word_index(&mut self, handle: &Handle, address: Address, lane: usize) -> Id {
+        let mut fixed = address.fixed.wrapping_add(lane as u32);
+        // Direct3D leaves shared memory undefined out of bounds, but SPIR-V refuses a constant
+        // index there.
+        if handle.resource.class == RegisterClass::Shared && address.computed.is_none() {
+            fixed = fixed.min(shared_words(handle.resource) - 1);
+        }
+        self.out.offset(address.computed, fixed)
+    }
+
+    /// A pointer to a word of a storage buffer or of shared memory.
+    fn word_pointer(&mut self, handle: &Handle, index: Id) -> Id {
+        let word = self.out.scalar(Uint);
+        let member = self.out.uint(0);
+        // Shared memory is a bare array, and a buffer a struct that holds one.
+        if handle.ty.class == StorageClass::Workgroup {
+            self.pointer_into(handle, word, &[index])
+        } else {
+            self.pointer_into(handle, word, &[member, index])
+        }
+    }
+
+    pub fn load_buffer(&mut self, id: InstId, args: &[Value]) {
+        let Some(handle) = self.handle(args[0]) else {
+            return;
+        };
+        let address = self.address(handle.resource, args[1], args[2]);
+        let image = handle.is_image().then(|| self.load_object(&handle));
+        self.set_lanes(id, Uint, |this, lane| {
+            let index = this.word_index(&handle, address, lane);
+            Some(if let Some(image) = image {
+                let ty = this.out.vector(Uint, 4);
+                let texel = this
+                    .out
+                    .typed(read_op(handle.resource), ty, &[image, index]);
+                this.out.extract(Uint, texel, 4, 0)
+            } else {
+                let pointer = this.word_pointer(&handle, index);
+                this.out.op(Op::Load, Uint, &[pointer])
+            })
+        });
+    }
+
+    pub fn store_buffer(&mut self, args: &[Value]) {
+        let Some(handle) = self.handle(args[0]) else {
+            return;
+        };
+        let address = self.address(handle.resource, args[1], args[2]);
+        let image = handle.is_image().then(|| self.load_object(&handle));
+        for (lane, &value) in args[3..].iter().enumerate() {
+            if value.is_none() {
+                continue;
+            }
+            let value = self.value_as(value, Uint);
+            let index = self.word_index(&handle, address, lane);
+            if let Some(image) = image {
+                let texel = self.out.construct(Uint, &[value; 4]);
+                self.write_unless_discarded(Op::ImageWrite, &[image, index, texel]);
+            } else {
+                let pointer = self.word_pointer(&handle, index);
+                self.write_unless_discarded(Op::Store, &[pointer, value]);
+            }
+        }
+    }
+
+    /// A pointer for atomics, to the word or texel at `at`.
+    fn atomic_pointer(&mut self, handle: &Handle, at: Id) -> Id {
+        if !handle.is_image() {
+            return self.word_pointer(handle, at);
+        }
+        let component = self.out.scalar(handle.ty.scalar);
+        let sample = self.out.uint(0);
+        let image = self.pointer_into(handle, handle.ty.id, &[]);
+        let ty = self.out.pointer(StorageClass::Image, component);
+        let pointer = self
+            .out
+            .typed(Op::ImageTexelPointer, ty, &[image, at, sample]);
+        self.mark_non_uniform(handle, pointer)
+    }
+
+    pub fn atomic(&mut self, id: InstId, op: AtomicOp, args: &[Value]) {
+        let Some(handle) = self.handle(args[0]) else {
+            return;
+        };
+        let resource = handle.resource;
+        let scalar = handle.ty.scalar;
+        if scalar == Scalar::Float && op != AtomicOp::Exchange {
+            return self.refuse("the only atomic operation on floats is an exchange");
+        }
+        let at = match resource.shape {
+            Shape::Raw => {
+                let address = self.address(resource, Value::NONE, args[1]);
+                self.word_index(&handle, address, 0)
+            }
+            Shape::Structured => {
+                let address = self.address(resource, args[1], args[2]);
+                self.word_index(&handle, address, 0)
+            }
+            _ => self.texel_address(&handle, args),
+        };
+        let pointer = self.atomic_pointer(&handle, at);
+        let value = self.value_as(args[4], scalar);
+        let scope = if resource.class == RegisterClass::Shared {
+            Scope::Workgroup
+        } else {
+            Scope::Device
+        };
+        let scope = self.out.uint(scope as u32);
+        let relaxed = self.out.uint(MemorySemantics::empty().bits());
+        let code = match op {
+            AtomicOp::Add => Op::AtomicIAdd,
+            AtomicOp::And => Op::AtomicAnd,
+            AtomicOp::Or => Op::AtomicOr,
+            AtomicOp::Xor => Op::AtomicXor,
+            AtomicOp::IMin => Op::AtomicSMin,
+            AtomicOp::IMax => Op::AtomicSMax,
+            AtomicOp::UMin => Op::AtomicUMin,
+            AtomicOp::UMax => Op::AtomicUMax,
+            AtomicOp::Exchange => Op::AtomicExchange,
+            AtomicOp::CompareExchange => Op::AtomicCompareExchange,
+        };
+        let old = if op == AtomicOp::CompareExchange {
+            let expected = self.value_as(args[5], scalar);
+            self.update_unless_discarded(
+                code,
+                scalar,
+                &[pointer, scope, relaxed, relaxed, value, expected],
+            )
+        } else {
+            self.update_unless_discarded(code, scalar, &[pointer, scope, relaxed, value])
+        };
+        self.set(id, old, scalar);
+    }
+
+    /// Adds `step` to the counter of a UAV. The result is the lower of its two values: the old one
+    /// after an increment, and the new one after a decrement.
+    pub fn step_counter(&mut self, id: InstId, buffer: Value, step: i32) {
+        let Some(handle) = self.aspect_of(buffer, Aspect::Counter) else {
+            return;
+        };
+        let first_word = self.out.uint(0);
+        let scope = self.out.uint(Scope::Device as u32);
+        let relaxed = self.out.uint(MemorySemantics::empty().bits());
+        let pointer = self.atomic_pointer(&handle, first_word);
+        let operands = [pointer, scope, relaxed, self.out.uint(step.cast_unsigned())];
+        let old = self.update_unless_discarded(Op::AtomicIAdd, Uint, &operands);
+        let lower = self.out.offset(Some(old), step.min(0).cast_unsigned());
+        self.set(id, lower, Uint);
+    }
+}
+
+fn read_op(resource: &Resource) -> Op {
+    if resource.class == RegisterClass::Unordered {
+        Op::ImageRead
+    } else {
+        Op::ImageFetch
+    }
+}

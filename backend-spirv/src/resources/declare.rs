@@ -1,0 +1,181 @@
+//! Declares the variable of a resource, and gives it its descriptor.
+
+use hlslc_common::reflection::{RegisterClass, Resource, Shape};
+use spirv::{Capability, Decoration, Op, StorageClass};
+
+use super::bindings::{self, Placement};
+use super::types::shared_words;
+use super::{Aspect, Declared, DescriptorArray, Key, ResourceType};
+use crate::encoder::Scalar;
+use crate::writer::{Problem, Writer};
+use crate::{Descriptor, DescriptorType, Register, Usage};
+
+impl Writer<'_> {
+    /// Declares a variable for `count` registers, or with 0 for any number.
+    #[cold]
+    pub(super) fn declare(&mut self, key: Key, count: u32) -> Option<Declared> {
+        let resource = &self.program.resources[key.resource];
+        if resource.class == RegisterClass::Shared {
+            return Some(self.declare_shared(resource));
+        }
+        let kind = self.descriptor_type(resource, key.aspect);
+        let Some(kind) = kind.filter(|_| resource.register.is_some()) else {
+            let name = &resource.name;
+            self.refuse(format!("'{name}' has no register that SPIR-V can bind"));
+            return None;
+        };
+        let register = Register {
+            bank: resource.class,
+            space: resource.space,
+            index: key.first_register,
+        };
+        let Placement { slot, first, count } = self.placement(key, register, count, kind)?;
+
+        let is_single_sampled = self.options.single_sampled.contains(&register);
+        let shape = match resource.shape {
+            _ if key.aspect == Aspect::Counter => Shape::Raw,
+            Shape::Texture2DMs if is_single_sampled => Shape::Texture2D,
+            Shape::Texture2DMsArray if is_single_sampled => Shape::Texture2DArray,
+            shape => shape,
+        };
+        let ty = self.resource_type(key.resource, kind, shape);
+        let whole = match count {
+            0 => {
+                self.descriptor_indexing(Capability::RuntimeDescriptorArray);
+                self.out.distinct_type(Op::TypeRuntimeArray, &[ty.id])
+            }
+            1 => ty.id,
+            _ => self.out.array(ty.id, count),
+        };
+        let variable = self.out.variable(ty.class, whole, None);
+        self.out
+            .decorate(variable, Decoration::DescriptorSet, &[slot.set]);
+        self.out
+            .decorate(variable, Decoration::Binding, &[slot.binding]);
+        // A storage buffer says this on its member.
+        if kind != DescriptorType::StorageBuffer && self.is_coherent(resource) {
+            self.out.decorate(variable, Decoration::Coherent, &[]);
+        }
+        let descriptor = Descriptor {
+            name: descriptor_name(resource, register, key.aspect),
+            register: first,
+            counter: key.aspect == Aspect::Counter,
+            count,
+            ty: kind,
+            slot,
+        };
+        self.out.name(variable, &descriptor.name);
+        self.report_clash(resource, &descriptor);
+        self.interface.descriptors.push(descriptor);
+        let array = (count != 1).then_some(DescriptorArray {
+            kind,
+            first_register: first.index,
+        });
+        Some(Declared {
+            variable,
+            ty,
+            array,
+        })
+    }
+
+    /// Shared memory is an array of words, and has no descriptor.
+    fn declare_shared(&mut self, resource: &Resource) -> Declared {
+        let word = self.out.scalar(Scalar::Uint);
+        let ty = ResourceType {
+            class: StorageClass::Workgroup,
+            id: self.out.array(word, shared_words(resource)),
+            scalar: Scalar::Uint,
+            shape: resource.shape,
+        };
+        let variable = self.out.variable(ty.class, ty.id, None);
+        self.out.name(variable, &resource.name);
+        Declared {
+            variable,
+            ty,
+            array: None,
+        }
+    }
+
+    fn placement(
+        &mut self,
+        key: Key,
+        register: Register,
+        count: u32,
+        kind: DescriptorType,
+    ) -> Option<Placement> {
+        use DescriptorType::{SampledImage, Sampler, StorageImage};
+        let options = self.options;
+        let program = self.program;
+        let is_counter = key.aspect == Aspect::Counter;
+        let usage = match kind {
+            _ if is_counter => Usage::Counter,
+            Sampler | SampledImage | StorageImage => Usage::Texture,
+            _ => Usage::Buffer,
+        };
+        let Some(mut placement) = bindings::place(options, register, count, usage) else {
+            let what = if is_counter { "the counter of " } else { "" };
+            let name = &program.resources[key.resource].name;
+            let register = bindings::spell(register);
+            self.refuse(format!(
+                "there is no binding for {what}'{name}' ({register})"
+            ));
+            return None;
+        };
+        if options.bindings.is_none() && !options.shifts.is_empty() {
+            // Bytecode does not say who chose a register, and Direct3D 9's constants have fixed
+            // buffers.
+            let may_move = self.is_from_source() && !program.profile.is_d3d9();
+            let must_move =
+                may_move && bindings::gives_way(options, program, key.resource, placement.slot);
+            if is_counter || must_move {
+                let declared = &self.interface.descriptors;
+                placement.slot = bindings::free_slot(options, program, declared, register.space);
+            }
+        }
+        Some(placement)
+    }
+
+    /// Reports a descriptor that has the slot of an earlier one. Under the default bindings that is
+    /// an error. Where the caller chose the slots it may be meant, as for a texture and a sampler
+    /// that make one combined descriptor.
+    fn report_clash(&mut self, resource: &Resource, new: &Descriptor) {
+        let has_map = self.options.bindings.is_some();
+        // One row of a map may hold several resources, and rows of one type may be views of one
+        // array of descriptors.
+        let is_alias =
+            |other: &Descriptor| has_map && (other.ty == new.ty || other.register == new.register);
+        let mut earlier = self.interface.descriptors.iter();
+        let Some(other) = earlier.find(|other| other.slot == new.slot && !is_alias(other)) else {
+            return;
+        };
+        let [first, second] =
+            [other, new].map(|it| format!("'{}' ({})", it.name, bindings::spell(it.register)));
+        let clash = format!(
+            "{first} and {second} both have binding {} of set {}",
+            new.slot.binding, new.slot.set
+        );
+        if has_map || !self.options.shifts.is_empty() {
+            self.warnings.push(Problem {
+                span: resource.span,
+                message: clash,
+            });
+        } else {
+            self.span = resource.span;
+            self.refuse(format!(
+                "{clash}, their default binding; give shifts or a map"
+            ));
+        }
+    }
+}
+
+/// Bytecode without reflection has no names, so the register then serves as one.
+fn descriptor_name(resource: &Resource, register: Register, aspect: Aspect) -> String {
+    let mut name = String::from(resource.name.as_str());
+    if name.is_empty() {
+        name = bindings::spell(register).replace(", ", "_");
+    }
+    if aspect == Aspect::Counter {
+        name.push_str("_counter");
+    }
+    name
+}

@@ -1,0 +1,251 @@
+//! Resources. This file finds the variable, and the element of it, that a handle means.
+//!
+//! A resource is declared when code first uses it, so a module has only the descriptors that it
+//! needs. Before shader model 5.1 an array is only a run of registers, as it is in bytecode, and
+//! each element with a constant index is declared by itself.
+
+mod bindings;
+mod buffers;
+mod declare;
+mod queries;
+mod textures;
+mod types;
+mod uniforms;
+
+use hlslc_common::reflection::{Resource, Shape};
+use hlslc_vsir::{InstFlags, InstId, ResourceId, Value};
+use rustc_hash::FxHashMap;
+use smallvec::smallvec;
+use spirv::{Capability, Decoration, Op, StorageClass};
+
+use crate::encoder::{Id, Path, Scalar};
+use crate::writer::Writer;
+use crate::{DescriptorType, Vulkan};
+
+/// What has been declared for resources so far.
+#[derive(Default)]
+pub struct Descriptors {
+    declared: FxHashMap<Key, Declared>,
+    push_constants: Option<Id>,
+    /// The render target's sample count.
+    sample_count: Option<Id>,
+    /// The table of the standard sample positions.
+    sample_positions: Option<Id>,
+}
+
+/// A UAV may need two descriptors.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Aspect {
+    Contents,
+    Counter,
+}
+
+/// What one variable is declared for.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Key {
+    resource: ResourceId,
+    first_register: u32,
+    aspect: Aspect,
+}
+
+/// The type of one resource, or of one element of an array of them.
+#[derive(Clone, Copy)]
+struct ResourceType {
+    class: StorageClass,
+    id: Id,
+    /// The type of a texel's components, or of a buffer's words.
+    scalar: Scalar,
+    /// The shape that the module declares, which may not be the resource's own.
+    shape: Shape,
+}
+
+#[derive(Clone, Copy)]
+struct Declared {
+    variable: Id,
+    ty: ResourceType,
+    /// Present if the variable is an array of descriptors.
+    array: Option<DescriptorArray>,
+}
+
+#[derive(Clone, Copy)]
+struct DescriptorArray {
+    kind: DescriptorType,
+    /// A caller's map may start the array before the resource.
+    first_register: u32,
+}
+
+/// One resource, or one element of an array of them.
+struct Handle<'a> {
+    resource: &'a Resource,
+    ty: ResourceType,
+    /// The variable, and the element's index if it is an array.
+    path: Path,
+    /// That index may differ between invocations.
+    non_uniform: bool,
+}
+
+impl Handle<'_> {
+    fn is_image(&self) -> bool {
+        self.ty.class == StorageClass::UniformConstant
+    }
+
+    /// The shape of an image. A Direct3D 9 sampler that says nothing of its shape is flat.
+    fn image_shape(&self) -> Shape {
+        match self.ty.shape {
+            Shape::None => Shape::Texture2D,
+            shape => shape,
+        }
+    }
+}
+
+impl<'a> Writer<'a> {
+    /// What the handle `value` means. Like all methods here, it gives `None` after an error.
+    fn handle(&mut self, value: Value) -> Option<Handle<'a>> {
+        self.aspect_of(value, Aspect::Contents)
+    }
+
+    fn aspect_of(&mut self, value: Value, aspect: Aspect) -> Option<Handle<'a>> {
+        let op = value.is_some().then(|| self.function.op(value));
+        let Some(hlslc_vsir::Op::Resource(resource)) = op else {
+            self.refuse("SPIR-V needs to know which resource this is");
+            return None;
+        };
+        let index = self.function.args(value.inst()).first();
+        self.element(
+            value.inst(),
+            resource,
+            index.copied().unwrap_or_default(),
+            aspect,
+        )
+    }
+
+    /// The element `index` of the resource `id`, which the instruction `user` names.
+    fn element(
+        &mut self,
+        user: InstId,
+        id: ResourceId,
+        index: Value,
+        aspect: Aspect,
+    ) -> Option<Handle<'a>> {
+        let resource = &self.program.resources[id];
+        let mut first_register = resource.register.unwrap_or(0);
+        let mut count = resource.count;
+        let mut fixed_index = self.constant_or_zero(index);
+        if let Some(fixed) = &mut fixed_index
+            && !self.program.profile.at_least(5, 1)
+        {
+            first_register = first_register.wrapping_add(std::mem::take(fixed));
+            count = 1;
+        }
+        let declared = self.declared(
+            Key {
+                resource: id,
+                first_register,
+                aspect,
+            },
+            count,
+        )?;
+        let mut handle = Handle {
+            resource,
+            ty: declared.ty,
+            path: smallvec![declared.variable],
+            non_uniform: false,
+        };
+        let Some(array) = declared.array else {
+            return Some(handle);
+        };
+        let skipped = first_register - array.first_register;
+        let element = if let Some(fixed) = fixed_index {
+            self.out.uint(skipped.wrapping_add(fixed))
+        } else {
+            handle.non_uniform = self.function[user].flags.contains(InstFlags::NON_UNIFORM);
+            self.allow_indexing(array.kind, &handle);
+            let index = self.value_as(index, Scalar::Uint);
+            self.out.offset(Some(index), skipped)
+        };
+        handle.path.push(element);
+        Some(handle)
+    }
+
+    fn declared(&mut self, key: Key, count: u32) -> Option<Declared> {
+        if let Some(&known) = self.descriptors.declared.get(&key) {
+            return Some(known);
+        }
+        let declared = self.declare(key, count)?;
+        self.descriptors.declared.insert(key, declared);
+        Some(declared)
+    }
+
+    /// Marks what was made from a handle whose index may differ between invocations.
+    fn mark_non_uniform(&mut self, handle: &Handle, id: Id) -> Id {
+        if handle.non_uniform {
+            self.out.decorate(id, Decoration::NonUniform, &[]);
+        }
+        id
+    }
+
+    /// A pointer to a part of type `ty` within a handle's resource.
+    fn pointer_into(&mut self, handle: &Handle, ty: Id, indices: &[Id]) -> Id {
+        let mut path = handle.path.clone();
+        path.extend_from_slice(indices);
+        let pointer = self.out.access(handle.ty.class, ty, &path);
+        self.mark_non_uniform(handle, pointer)
+    }
+
+    /// Loads an image or sampler.
+    fn load_object(&mut self, handle: &Handle) -> Id {
+        let pointer = self.pointer_into(handle, handle.ty.id, &[]);
+        let object = self.out.typed(Op::Load, handle.ty.id, &[pointer]);
+        self.mark_non_uniform(handle, object)
+    }
+
+    fn descriptor_indexing(&mut self, capability: Capability) {
+        self.out.extension(
+            capability,
+            "SPV_EXT_descriptor_indexing",
+            Some(Vulkan::V1_2),
+        );
+    }
+
+    /// Asks for the capabilities that a computed index into an array of `kind` needs.
+    fn allow_indexing(&mut self, kind: DescriptorType, handle: &Handle) {
+        use Capability::*;
+        let (dynamic, divergent) = match kind {
+            DescriptorType::Sampler | DescriptorType::SampledImage => (
+                SampledImageArrayDynamicIndexing,
+                SampledImageArrayNonUniformIndexing,
+            ),
+            DescriptorType::StorageImage => (
+                StorageImageArrayDynamicIndexing,
+                StorageImageArrayNonUniformIndexing,
+            ),
+            DescriptorType::UniformBuffer => (
+                UniformBufferArrayDynamicIndexing,
+                UniformBufferArrayNonUniformIndexing,
+            ),
+            DescriptorType::StorageBuffer => (
+                StorageBufferArrayDynamicIndexing,
+                StorageBufferArrayNonUniformIndexing,
+            ),
+            DescriptorType::UniformTexelBuffer => (
+                UniformTexelBufferArrayDynamicIndexing,
+                UniformTexelBufferArrayNonUniformIndexing,
+            ),
+            DescriptorType::StorageTexelBuffer => (
+                StorageTexelBufferArrayDynamicIndexing,
+                StorageTexelBufferArrayNonUniformIndexing,
+            ),
+        };
+        if matches!(
+            kind,
+            DescriptorType::UniformTexelBuffer | DescriptorType::StorageTexelBuffer
+        ) {
+            self.descriptor_indexing(dynamic);
+        }
+        self.out.capability(dynamic);
+        if handle.non_uniform {
+            self.descriptor_indexing(ShaderNonUniform);
+            self.descriptor_indexing(divergent);
+        }
+    }
+}

@@ -1,0 +1,146 @@
+//! Execution modes: what a stage declares about itself.
+
+use hlslc_common::signature::{
+    Domain, InputPrimitive, Partitioning, SystemValue, TessellatorOutput, Topology,
+};
+use hlslc_common::{Flags, ShaderKind};
+use spirv::{Capability, ExecutionMode as Mode};
+
+use crate::Vulkan;
+use crate::writer::Writer;
+
+impl Writer<'_> {
+    pub(super) fn declare_modes(&mut self) {
+        self.float_modes();
+        match self.kind() {
+            ShaderKind::Pixel => self.pixel_modes(),
+            ShaderKind::Geometry => self.geometry_modes(),
+            ShaderKind::Hull | ShaderKind::Domain => self.tessellation_modes(),
+            ShaderKind::Compute => {
+                let size = self.program.attributes.thread_group.map(|it| it.max(1));
+                self.out.mode(Mode::LocalSize, &size);
+            }
+            _ => {}
+        }
+    }
+
+    /// Without this mode a driver may assume that no value is NaN or infinite. Before Vulkan 1.2 it
+    /// is an extension, which a host enables only if it knows of the need, so there it takes `/Gis`
+    /// on a compile from source.
+    fn float_modes(&mut self) {
+        let is_wanted = if self.options.vulkan >= Vulkan::V1_2 {
+            // Direct3D 9 promises nothing about NaN.
+            self.is_exact() || !self.program.profile.is_d3d9()
+        } else {
+            self.program.flags.contains(Flags::IEEE_STRICT) && self.is_from_source()
+        };
+        if is_wanted && !self.options.finite_math {
+            self.out.extension(
+                Capability::SignedZeroInfNanPreserve,
+                "SPV_KHR_float_controls",
+                Some(Vulkan::V1_2),
+            );
+            self.out.mode(Mode::SignedZeroInfNanPreserve, &[u32::BITS]);
+            if self.survey.has_doubles {
+                self.out.mode(Mode::SignedZeroInfNanPreserve, &[u64::BITS]);
+            }
+        }
+    }
+
+    fn pixel_modes(&mut self) {
+        self.out.mode(Mode::OriginUpperLeft, &[]);
+        if self.program.attributes.early_depth_stencil {
+            self.out.mode(Mode::EarlyFragmentTests, &[]);
+        }
+        for (_, element) in self.program.elements.iter() {
+            let modes: &[Mode] = match element.system_value {
+                SystemValue::Depth => &[Mode::DepthReplacing],
+                SystemValue::DepthGreaterEqual => &[Mode::DepthReplacing, Mode::DepthGreater],
+                SystemValue::DepthLessEqual => &[Mode::DepthReplacing, Mode::DepthLess],
+                SystemValue::StencilRef => &[Mode::StencilRefReplacingEXT],
+                _ => &[],
+            };
+            for &mode in modes {
+                self.out.mode(mode, &[]);
+            }
+        }
+        if self.is_rasteriser_ordered() {
+            let (capability, mode) = if self.program.runs_per_sample() {
+                (
+                    Capability::FragmentShaderSampleInterlockEXT,
+                    Mode::SampleInterlockOrderedEXT,
+                )
+            } else {
+                (
+                    Capability::FragmentShaderPixelInterlockEXT,
+                    Mode::PixelInterlockOrderedEXT,
+                )
+            };
+            self.out
+                .extension(capability, "SPV_EXT_fragment_shader_interlock", None);
+            self.out.mode(mode, &[]);
+        }
+    }
+
+    fn geometry_modes(&mut self) {
+        let attributes = &self.program.attributes;
+        self.out.capability(Capability::Geometry);
+        let input = match attributes.input_primitive {
+            InputPrimitive::Point | InputPrimitive::None => Mode::InputPoints,
+            InputPrimitive::Line => Mode::InputLines,
+            InputPrimitive::Triangle => Mode::Triangles,
+            InputPrimitive::LineAdjacent => Mode::InputLinesAdjacency,
+            InputPrimitive::TriangleAdjacent => Mode::InputTrianglesAdjacency,
+            InputPrimitive::Patch => {
+                return self.refuse("Vulkan has no geometry shaders that take patches");
+            }
+        };
+        let mut topologies = attributes.topologies.iter();
+        let output = match topologies.find(|&&it| it != Topology::None) {
+            Some(Topology::LineStrip) => Mode::OutputLineStrip,
+            Some(Topology::TriangleStrip) => Mode::OutputTriangleStrip,
+            _ => Mode::OutputPoints,
+        };
+        self.out.mode(input, &[]);
+        self.out.mode(output, &[]);
+        self.out
+            .mode(Mode::OutputVertices, &[attributes.output_vertices.max(1)]);
+        self.out.mode(
+            Mode::Invocations,
+            &[attributes.instances.unwrap_or(1).max(1)],
+        );
+    }
+
+    fn tessellation_modes(&mut self) {
+        let attributes = &self.program.attributes;
+        self.out.capability(Capability::Tessellation);
+        let (partitioning, output) = if self.program.profile.kind == ShaderKind::Hull {
+            self.out
+                .mode(Mode::OutputVertices, &[attributes.output_vertices.max(1)]);
+            (attributes.partitioning, attributes.tessellator_output)
+        } else {
+            self.options.tessellator.unwrap_or_default()
+        };
+        let domain = match attributes.domain {
+            Domain::None => None,
+            Domain::Isoline => Some(Mode::Isolines),
+            Domain::Triangle => Some(Mode::Triangles),
+            Domain::Quad => Some(Mode::Quads),
+        };
+        let spacing = match partitioning {
+            Partitioning::None => None,
+            Partitioning::Integer | Partitioning::Pow2 => Some(Mode::SpacingEqual),
+            Partitioning::FractionalOdd => Some(Mode::SpacingFractionalOdd),
+            Partitioning::FractionalEven => Some(Mode::SpacingFractionalEven),
+        };
+        let primitive = match output {
+            TessellatorOutput::None | TessellatorOutput::Line => None,
+            TessellatorOutput::Point => Some(Mode::PointMode),
+            TessellatorOutput::TriangleCw => Some(Mode::VertexOrderCw),
+            TessellatorOutput::TriangleCcw => Some(Mode::VertexOrderCcw),
+        };
+        for mode in [domain, spacing, primitive].into_iter().flatten() {
+            self.out.mode(mode, &[]);
+        }
+    }
+}
