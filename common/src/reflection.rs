@@ -246,7 +246,7 @@ bitflags::bitflags! {
         #[doc(hidden)]
         const TEMPLATED = 1 << 10;
         /// In `hs_5_0`, a `cbuffer` with no register that only the patch constant function reads.
-        /// It is bound and listed after the others.
+        /// It is bound and listed after the others. A `tbuffer` with this flag is only listed so.
         #[doc(hidden)]
         const PATCH_ONLY = 1 << 11;
     }

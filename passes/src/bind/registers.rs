@@ -171,7 +171,8 @@ fn runs_in_order(resources: &Resources, members: &[ResourceId], usages: &Usages)
     runs.sort_by_key(|run| {
         let first = &resources[run.members[0]];
         (
-            first.flags.contains(ResourceFlags::PATCH_ONLY),
+            first.class == RegisterClass::ConstantBuffer
+                && first.flags.contains(ResourceFlags::PATCH_ONLY),
             rank(first, run),
         )
     });

@@ -3,7 +3,7 @@
 use std::ops::{Index, IndexMut};
 
 use hlslc_common::ShaderKind;
-use hlslc_common::reflection::{Constant, RegisterClass, ResourceFlags, TypeClass};
+use hlslc_common::reflection::{Constant, RegisterClass, ResourceFlags, Shape, TypeClass};
 use hlslc_vsir::{Function, FunctionId, InstId, Op, Program, ResourceId, Value};
 use smallvec::SmallVec;
 
@@ -51,8 +51,11 @@ pub(super) fn find_usages(program: &mut Program, analyses: &Analyses) -> Usages 
     }
     if program.profile.kind == ShaderKind::Hull && !program.profile.at_least(5, 1) {
         for (id, resource) in program.resources.iter_mut() {
-            let is_buffer = resource.class == RegisterClass::ConstantBuffer;
-            if is_buffer && resource.register.is_none() && !usages.is_used(id) {
+            let goes_last = match resource.class {
+                RegisterClass::ConstantBuffer => resource.register.is_none(),
+                _ => resource.shape == Shape::Constants,
+            };
+            if goes_last && !usages.is_used(id) {
                 resource.flags |= ResourceFlags::PATCH_ONLY;
             }
         }

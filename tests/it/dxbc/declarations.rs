@@ -302,3 +302,17 @@ fn masks_and_recast_bits_are_never_narrow() {
         "{listing}"
     );
 }
+
+#[test]
+fn a_texture_buffer_that_only_the_patch_function_reads_is_defined_last() {
+    let text = r#"tbuffer Patch { float factor; }; cbuffer Points { float height; };
+        struct Point { float4 p : P; };
+        void constants(out float edges[2] : SV_TessFactor) { edges[0] = factor; edges[1] = 1; }
+        [domain("isoline")] [partitioning("integer")] [outputtopology("point")]
+        [outputcontrolpoints(3)] [patchconstantfunc("constants")]
+        Point main() { return (Point)height; }"#;
+    assert_lists(
+        &compiled("hs_5_0", text),
+        "// cbuffer Points\n// tbuffer Patch",
+    );
+}
