@@ -113,8 +113,9 @@ fn number_slots(
     Ok(next)
 }
 
-/// As in FXC, a kind of an instance's data is bound if a method of its class or of a base reads that
-/// kind. A class reports an extent if its own methods read that kind, or it has such an instance.
+/// As in FXC, a kind of an instance's data is bound if a method of its class or of a base reads
+/// that kind. A class reports an extent if its own methods read that kind, or it has such an
+/// instance.
 fn bind_instances(program: &mut Program, linkage: &mut Linkage, usages: &mut Usages) {
     let mut is_read: Vec<Kinds> = vec![Kinds::default(); linkage.classes.len()];
     for (class, is_read) in linkage.classes.iter().zip(&mut is_read) {

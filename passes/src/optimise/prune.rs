@@ -1,8 +1,9 @@
 //! Removes the code that FXC finds dead, so that the same resources and uniforms are bound.
 //!
 //! What FXC knows is in [`Knowledge`]. It ignores NaN, where hlslc otherwise computes what the
-//! language says. So this pass works on a copy of the function, and keeps that copy only if it reads
-//! less of the interface. There a register is at stake for every input, and a result only for NaN.
+//! language says. So this pass works on a copy of the function, and keeps that copy only if it
+//! reads less of the interface. There a register is at stake for every input, and a result only for
+//! NaN.
 
 use hlslc_common::arithmetic::{Alu, TRUE};
 use hlslc_vsir::{BlockId, Function, InstFlags, InstId, Op, Program, Terminator, Type, Value};

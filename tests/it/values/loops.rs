@@ -1,4 +1,5 @@
-//! Loops that have to be unrolled, though no constant gives their length; and the indices that loops apply.
+//! Loops that have to be unrolled, though no constant gives their length; and the indices that
+//! loops apply.
 
 use super::optimiser::{count_in_listing, refusal};
 use super::{floats, integers, shader};

@@ -1,5 +1,5 @@
-//! Finds the reads of shared memory in which the threads of a group may see different values, though
-//! the address is the same: those that a write may precede with no barrier in between.
+//! Finds the reads of shared memory in which the threads of a group may see different values,
+//! though the address is the same: those that a write may precede with no barrier in between.
 //!
 //! An error rests on the answer, so it errs towards no race. As in FXC, any barrier that stands
 //! between the two in the source counts, even one under a condition.

@@ -2,8 +2,8 @@
 //! that, or where the arms are cheaper than a branch.
 //!
 //! One walk from the last block to the first sums up what each construct holds, so an `if` is
-//! decided after all that is inside it. Then the function is rebuilt once. An arm may be run in vain
-//! if it is *speculatable*: it holds no jump, no loop, and no write that a select cannot undo.
+//! decided after all that is inside it. Then the function is rebuilt once. An arm may be run in
+//! vain if it is *speculatable*: it holds no jump, no loop, and no write that a select cannot undo.
 
 pub(super) mod nesting;
 pub(super) mod switches;

@@ -1,7 +1,8 @@
 //! What FXC knows of a value when it decides which code is dead, and so which resources are bound.
 //!
 //! The aim is to know neither more nor less than FXC, since either would move registers. The rules
-//! were found by compiling probes with it, and `docs/optimiser.md` lists them. There are four parts:
+//! were found by compiling probes with it, and `docs/optimiser.md` lists them. There are four
+//! parts:
 //!
 //! | Part | Example |
 //! |---|---|

@@ -72,8 +72,8 @@ struct Held {
 
 /// The source of each lane of a load that has one, and that something reads.
 ///
-/// The blocks are walked in source order. A store is forgotten where its arm ends, so those that are
-/// remembered dominate the walk.
+/// The blocks are walked in source order. A store is forgotten where its arm ends, so those that
+/// are remembered dominate the walk.
 fn find_sources(
     program: &Program,
     function: &Function,
