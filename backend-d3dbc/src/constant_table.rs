@@ -4,7 +4,7 @@ use hlslc_common::Name;
 use hlslc_common::reflection::{BaseType, Member, TypeClass, TypeInfo};
 
 use crate::decode::{halves_at, word_at};
-use crate::{Comment, Damage, Shader};
+use crate::{Comment, Damage, Shader, token};
 
 /// `D3DXREGISTER_SET`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::FromRepr)]
@@ -28,7 +28,8 @@ impl RegisterSet {
 
     /// The registers that a whole value of type `ty` takes. Saturates.
     pub fn registers(self, ty: &TypeInfo) -> u32 {
-        let (rows, columns) = (u32::from(ty.rows), u32::from(ty.columns));
+        let rows = u32::from(ty.rows);
+        let columns = u32::from(ty.columns);
         let each = match (ty.class, self) {
             (TypeClass::Struct, _) => ty.members.iter().fold(0, |sum: u32, member| {
                 sum.saturating_add(self.registers(&member.ty))
@@ -73,6 +74,25 @@ pub struct ConstantTable {
 
 const HEADER_SIZE: usize = 28;
 const ENTRY_SIZE: usize = 20;
+const TYPE_SIZE: usize = 16;
+const MEMBER_SIZE: usize = 8;
+
+/// The offsets of the words of the header, after its size.
+mod header {
+    pub const CREATOR: usize = 4;
+    pub const VERSION: usize = 8;
+    pub const ENTRY_COUNT: usize = 12;
+    pub const ENTRIES: usize = 16;
+    pub const FLAGS: usize = 20;
+    pub const TARGET: usize = 24;
+}
+
+/// The offsets within an entry, after its name.
+mod entry {
+    pub const REGISTERS: usize = 4;
+    pub const TYPE: usize = 12;
+    pub const DEFAULT: usize = 16;
+}
 
 impl ConstantTable {
     /// The tag of its comment block.
@@ -92,14 +112,16 @@ impl ConstantTable {
                 .default
                 .as_ref()
                 .map_or(0, |bytes| writer.aligned(bytes.iter().copied()));
-            let place = entry.set as u32 | u32::from(entry.register) << 16;
+            let set_and_register = entry.set as u32 | u32::from(entry.register) << 16;
             writer.fill(
                 HEADER_SIZE + index * ENTRY_SIZE,
-                &[name, place, entry.count.into(), ty, default],
+                &[name, set_and_register, entry.count.into(), ty, default],
             );
         }
-        let (target, creator) = (writer.text(&self.target), writer.text(&self.creator));
-        let (header, count) = (HEADER_SIZE as u32, self.entries.len() as u32);
+        let target = writer.text(&self.target);
+        let creator = writer.text(&self.creator);
+        let header = HEADER_SIZE as u32;
+        let count = self.entries.len() as u32;
         writer.fill(
             0,
             &[
@@ -124,15 +146,15 @@ impl ConstantTable {
             data,
             budget: MOST_BYTES_READ,
         };
-        let first = word_at(data, 16)? as usize;
-        let entries = (0..word_at(data, 12)? as usize)
+        let first = word_at(data, header::ENTRIES)? as usize;
+        let entries = (0..word_at(data, header::ENTRY_COUNT)? as usize)
             .map(|index| reader.entry(first.saturating_add(index * ENTRY_SIZE)));
         Ok(Self {
             entries: entries.collect::<Result<_, _>>()?,
-            creator: reader.text(4)?,
-            version: word_at(data, 8)?,
-            flags: word_at(data, 20)?,
-            target: reader.text(24)?,
+            creator: reader.text(header::CREATOR)?,
+            version: word_at(data, header::VERSION)?,
+            flags: word_at(data, header::FLAGS)?,
+            target: reader.text(header::TARGET)?,
         })
     }
 }
@@ -153,6 +175,7 @@ impl Shader {
     }
 }
 
+/// Appends to the table. Each method returns the offset of what it has written.
 struct Writer {
     data: Vec<u8>,
 }
@@ -173,7 +196,7 @@ impl Writer {
 
     fn aligned(&mut self, bytes: impl IntoIterator<Item = u8>) -> u32 {
         let offset = self.data.len().next_multiple_of(4);
-        self.data.resize(offset, 0xab);
+        self.data.resize(offset, token::PADDING);
         self.data.extend(bytes);
         offset as u32
     }
@@ -219,6 +242,7 @@ const DEEPEST_STRUCT: usize = 64;
 
 struct Reader<'a> {
     data: &'a [u8],
+    /// What is left of [`MOST_BYTES_READ`].
     budget: usize,
 }
 
@@ -245,21 +269,21 @@ impl Reader<'_> {
 
     fn entry(&mut self, offset: usize) -> Result<TableEntry, Damage> {
         let name = self.text(offset)?;
-        let [set, register, count] = halves_at(self.data, offset + 4)?;
+        let [set, register, count] = halves_at(self.data, offset + entry::REGISTERS)?;
         let set = RegisterSet::from_repr(set)
-            .ok_or_else(|| Damage::new(offset + 4, "a register set is unknown"))?;
-        let ty = self.ty(offset + 12, 0)?;
-        let default = match word_at(self.data, offset + 16)? as usize {
+            .ok_or_else(|| Damage::new(offset + entry::REGISTERS, "a register set is unknown"))?;
+        let ty = self.ty(offset + entry::TYPE, 0)?;
+        let default = match word_at(self.data, offset + entry::DEFAULT)? as usize {
             0 => None,
             start => {
                 let rest = self
                     .data
                     .get(start..)
-                    .ok_or_else(|| Damage::new(offset + 16, "a default is missing"))?;
+                    .ok_or_else(|| Damage::new(offset + entry::DEFAULT, "a default is missing"))?;
                 let size = (set.registers(&ty) as usize)
                     .saturating_mul(set.register_size())
                     .min(rest.len());
-                self.spend(offset + 16, size)?;
+                self.spend(offset + entry::DEFAULT, size)?;
                 Some(rest[..size].to_vec())
             }
         };
@@ -275,7 +299,7 @@ impl Reader<'_> {
 
     /// The type that the word at `pointer` points to.
     fn ty(&mut self, pointer: usize, depth: usize) -> Result<TypeInfo, Damage> {
-        self.spend(pointer, 16)?;
+        self.spend(pointer, TYPE_SIZE)?;
         if depth > DEEPEST_STRUCT {
             return Err(Damage::new(pointer, "structs nest too deeply"));
         }
@@ -283,9 +307,12 @@ impl Reader<'_> {
         let [class, base, rows, columns, elements, count] = halves_at(self.data, offset)?;
         let class = TypeClass::from_repr(class)
             .ok_or_else(|| Damage::new(offset, "a type's class is unknown"))?;
-        let list = word_at(self.data, offset + 12)? as usize;
-        let (mut members, mut next) = (Vec::new(), 0u32);
-        for record in (0..usize::from(count)).map(|index| list.saturating_add(index * 8)) {
+        // The pointer to the members is the last word.
+        let list = word_at(self.data, offset + TYPE_SIZE - 4)? as usize;
+        let mut members = Vec::new();
+        let mut next = 0u32;
+        for record in (0..usize::from(count)).map(|index| list.saturating_add(index * MEMBER_SIZE))
+        {
             let member = Member {
                 name: self.text(record)?,
                 offset: next,

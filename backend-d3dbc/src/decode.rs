@@ -1,12 +1,14 @@
 //! From bytes to instructions.
 
-use crate::encode::{COISSUED, COMMENT, END, INDEXED, PREDICATED};
 use crate::instruction::{
     Destination, File, Index, Instruction, Modifier, REGISTERS_IN_FILE, Register, SECOND_CONSTANTS,
     Source, Swizzle,
 };
 use crate::opcode::{Comparison, Form, Opcode};
-use crate::{Comment, Damage, Shader, Version};
+use crate::{Comment, Damage, Shader, Version, token};
+
+/// The last of the three further files of constants.
+const LAST_CONSTANTS: u16 = SECOND_CONSTANTS + 2;
 
 /// Whether `bytes` start with the version token of a Direct3D 9 shader.
 pub fn is_bytecode(bytes: &[u8]) -> bool {
@@ -53,13 +55,14 @@ impl Shader {
             instructions: Vec::new(),
         };
         loop {
-            let token = decoder.token()?;
-            match token & 0xffff {
-                END => return Ok(shader),
-                COMMENT => shader
-                    .comments
-                    .extend(decoder.comment(token as usize >> 16 & 0x7fff)?),
-                _ => shader.instructions.push(decoder.instruction(token)?),
+            let word = decoder.token()?;
+            match token::OPCODE.get(word) {
+                token::END => return Ok(shader),
+                token::COMMENT => {
+                    let tokens = token::COMMENT_LENGTH.get(word) as usize;
+                    shader.comments.extend(decoder.comment(tokens)?);
+                }
+                _ => shader.instructions.push(decoder.instruction(word)?),
             }
         }
     }
@@ -93,13 +96,13 @@ impl Decoder<'_> {
         }))
     }
 
-    fn instruction(&mut self, token: u32) -> Result<Instruction, Damage> {
+    fn instruction(&mut self, word: u32) -> Result<Instruction, Damage> {
         let start = self.offset - 4;
-        let opcode = Opcode::from_repr(token as u16).ok_or_else(|| self.error("unknown opcode"))?;
+        let opcode = Opcode::from_repr(word as u16).ok_or_else(|| self.error("unknown opcode"))?;
         let mut instruction = Instruction::new(opcode, None, &[]);
         instruction.position = start as u32;
-        instruction.control = (token >> 16) as u8;
-        instruction.coissue = token & COISSUED != 0;
+        instruction.control = token::CONTROL.get(word) as u8;
+        instruction.coissue = token::COISSUED.is_set(word);
         if opcode.compares() && Comparison::from_repr(instruction.control).is_none() {
             return Err(self.error("unknown comparison"));
         }
@@ -109,22 +112,22 @@ impl Decoder<'_> {
         if opcode.has_destination() {
             instruction.destination = Some(self.destination()?);
         }
-        if token & PREDICATED != 0 {
+        if token::PREDICATED.is_set(word) {
             instruction.predicate = Some(self.source()?);
         }
-        let length = token as usize >> 24 & 15;
-        // Shader model 3 needs no scratch registers for `sgn`, and assemblers differ on whether they name them.
-        let short_sign = opcode == Opcode::Sgn && length < 4;
-        for _ in 0..if short_sign {
-            1
-        } else {
-            opcode.sources(self.version)
-        } {
+        let length = token::LENGTH.get(word) as usize;
+        // Shader model 3 needs no scratch registers for `sgn`, and assemblers differ on whether
+        // they name them.
+        let sources = match opcode {
+            Opcode::Sgn if length < 4 => 1,
+            _ => opcode.sources(self.version),
+        };
+        for _ in 0..sources {
             instruction.sources.push(self.source()?);
         }
         if let Form::Definition(words) = opcode.row().form {
-            for word in &mut instruction.literal[..words] {
-                *word = self.token()?;
+            for literal in &mut instruction.literal[..words] {
+                *literal = self.token()?;
             }
         }
         if self.version.major >= 2 && self.offset != start + 4 + length * 4 {
@@ -137,33 +140,34 @@ impl Decoder<'_> {
     }
 
     fn destination(&mut self) -> Result<Destination, Damage> {
-        let token = self.token()?;
+        let word = self.token()?;
         Ok(Destination {
-            mask: (token >> 16) as u8 & 15,
-            saturate: token & 1 << 20 != 0,
-            partial_precision: token & 1 << 21 != 0,
-            centroid: token & 1 << 22 != 0,
-            shift: (token >> 20) as i8 >> 4,
-            precision: (token >> 14) as u8 & 3,
-            register: self.register(token)?,
+            mask: token::MASK.get(word) as u8,
+            saturate: token::SATURATE.is_set(word),
+            partial_precision: token::PARTIAL_PRECISION.is_set(word),
+            centroid: token::CENTROID.is_set(word),
+            // The two shifts extend the sign.
+            shift: (token::SHIFT.get(word) << 4) as i8 >> 4,
+            precision: token::PRECISION.get(word) as u8,
+            register: self.register(word)?,
         })
     }
 
     fn source(&mut self) -> Result<Source, Damage> {
-        let token = self.token()?;
+        let word = self.token()?;
         Ok(Source {
-            swizzle: Swizzle((token >> 16) as u8),
-            modifier: Modifier::from_repr((token >> 24) as u8 & 15)
+            swizzle: swizzle_of(word),
+            modifier: Modifier::from_repr(token::MODIFIER.get(word) as u8)
                 .ok_or_else(|| self.error("unknown modifier"))?,
-            precision: (token >> 14) as u8 & 3,
-            register: self.register(token)?,
+            precision: token::PRECISION.get(word) as u8,
+            register: self.register(word)?,
         })
     }
 
-    fn register(&mut self, token: u32) -> Result<Register, Damage> {
-        let number = token as u16 % REGISTERS_IN_FILE;
-        let mut register = match file_number(token) {
-            file @ SECOND_CONSTANTS..=13 => Register::new(
+    fn register(&mut self, word: u32) -> Result<Register, Damage> {
+        let number = token::NUMBER.get(word) as u16;
+        let mut register = match file_number(word) {
+            file @ SECOND_CONSTANTS..=LAST_CONSTANTS => Register::new(
                 File::Constant,
                 number + (file - SECOND_CONSTANTS + 1) * REGISTERS_IN_FILE,
             ),
@@ -172,7 +176,7 @@ impl Decoder<'_> {
                 number,
             ),
         };
-        if token & INDEXED != 0 {
+        if token::INDEXED.is_set(word) {
             register.index = Some(if self.version.major < 2 {
                 Index::Address(0)
             } else {
@@ -183,15 +187,19 @@ impl Decoder<'_> {
     }
 
     fn index(&mut self) -> Result<Index, Damage> {
-        let token = self.token()?;
-        match File::from_repr(file_number(token) as u8) {
-            Some(File::ADDRESS) => Ok(Index::Address((token >> 16) as u8 & 3)),
+        let word = self.token()?;
+        match File::from_repr(file_number(word) as u8) {
+            Some(File::ADDRESS) => Ok(Index::Address(swizzle_of(word).get(0))),
             Some(File::LoopCounter) => Ok(Index::LoopCounter),
             _ => Err(self.error("only a0 and aL can address a register")),
         }
     }
 }
 
-fn file_number(token: u32) -> u16 {
-    (token >> 28 & 7 | token >> 8 & 0x18) as u16
+fn file_number(word: u32) -> u16 {
+    (token::FILE_LOW.get(word) | token::FILE_HIGH.get(word) << token::FILE_LOW_BITS) as u16
+}
+
+fn swizzle_of(word: u32) -> Swizzle {
+    Swizzle(token::SWIZZLE.get(word) as u8)
 }

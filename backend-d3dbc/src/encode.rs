@@ -1,16 +1,11 @@
 //! From instructions to bytes.
 
 use crate::instruction::{
-    File, Index, Instruction, REGISTERS_IN_FILE, Register, SECOND_CONSTANTS, Source, Swizzle,
+    Destination, File, Index, Instruction, REGISTERS_IN_FILE, Register, SECOND_CONSTANTS, Source,
+    Swizzle,
 };
 use crate::opcode::Form;
-use crate::{Comment, Shader, Version};
-
-pub(crate) const END: u32 = 0xffff;
-pub(crate) const COMMENT: u32 = 0xfffe;
-pub(crate) const INDEXED: u32 = 1 << 13;
-pub(crate) const PREDICATED: u32 = 1 << 28;
-pub(crate) const COISSUED: u32 = 1 << 30;
+use crate::{Comment, Shader, Version, token};
 
 impl Shader {
     /// The binary.
@@ -18,6 +13,7 @@ impl Shader {
     /// # Panics
     /// If a comment block holds more than [`Comment::CAPACITY`] bytes.
     pub fn encode(&self) -> Vec<u8> {
+        // The length, the tag and the padding of a comment, and six tokens for an instruction.
         let comments: usize = self
             .comments
             .iter()
@@ -29,13 +25,13 @@ impl Shader {
             bytes,
         };
         encoder.token(self.version.token());
-        self.comments
-            .iter()
-            .for_each(|comment| encoder.comment(comment));
-        self.instructions
-            .iter()
-            .for_each(|instruction| encoder.instruction(instruction));
-        encoder.token(END);
+        for comment in &self.comments {
+            encoder.comment(comment);
+        }
+        for instruction in &self.instructions {
+            encoder.instruction(instruction);
+        }
+        encoder.token(token::END);
         encoder.bytes
     }
 }
@@ -55,66 +51,79 @@ impl Encoder {
             comment.data.len() <= Comment::CAPACITY,
             "a comment block is too long for its length field"
         );
-        self.token((comment.data.len().div_ceil(4) as u32 + 1) << 16 | COMMENT);
+        // The tag is a token too.
+        let tokens = comment.data.len().div_ceil(4) as u32 + 1;
+        self.token(token::COMMENT | token::COMMENT_LENGTH.put(tokens));
         self.bytes.extend_from_slice(&comment.tag);
         self.bytes.extend_from_slice(&comment.data);
         self.bytes
-            .resize(self.bytes.len().next_multiple_of(4), 0xab);
+            .resize(self.bytes.len().next_multiple_of(4), token::PADDING);
     }
 
     fn instruction(&mut self, instruction: &Instruction) {
         let start = self.bytes.len();
-        let flags = (u32::from(instruction.predicate.is_some()) * PREDICATED)
-            | (u32::from(instruction.coissue) * COISSUED);
-        self.token(instruction.opcode as u32 | u32::from(instruction.control) << 16 | flags);
+        let first = token::OPCODE.put(instruction.opcode as u16)
+            | token::CONTROL.put(instruction.control)
+            | token::PREDICATED.put(instruction.predicate.is_some())
+            | token::COISSUED.put(instruction.coissue);
+        self.token(first);
         let form = instruction.opcode.row().form;
         if form == Form::Declaration {
             self.token(instruction.literal[0]);
         }
         if let Some(to) = instruction.destination {
-            let modifiers = u32::from(to.saturate)
-                | u32::from(to.partial_precision) << 1
-                | u32::from(to.centroid) << 2;
-            let fields = u32::from(to.mask) << 16 | modifiers << 20 | (to.shift as u32 & 15) << 24;
-            self.operand(to.register, fields | u32::from(to.precision) << 14);
+            self.destination(to);
         }
-        instruction
-            .predicate
-            .iter()
-            .chain(&instruction.sources)
-            .for_each(|&source| self.source(source));
+        for &source in instruction.predicate.iter().chain(&instruction.sources) {
+            self.source(source);
+        }
         if let Form::Definition(words) = form {
-            instruction.literal[..words]
-                .iter()
-                .for_each(|&word| self.token(word));
+            for &word in &instruction.literal[..words] {
+                self.token(word);
+            }
         }
         if self.version.major >= 2 {
-            self.bytes[start + 3] |= ((self.bytes.len() - start) / 4 - 1) as u8;
+            let following = (self.bytes.len() - start) as u32 / 4 - 1;
+            let first = first | token::LENGTH.put(following);
+            self.bytes[start..start + 4].copy_from_slice(&first.to_le_bytes());
         }
     }
 
+    fn destination(&mut self, to: Destination) {
+        let fields = token::MASK.put(to.mask)
+            | token::SATURATE.put(to.saturate)
+            | token::PARTIAL_PRECISION.put(to.partial_precision)
+            | token::CENTROID.put(to.centroid)
+            | token::SHIFT.put(to.shift.cast_unsigned())
+            | token::PRECISION.put(to.precision);
+        self.operand(to.register, fields);
+    }
+
     fn source(&mut self, source: Source) {
-        let fields = u32::from(source.swizzle.0) << 16 | (source.modifier as u32) << 24;
-        self.operand(source.register, fields | u32::from(source.precision) << 14);
+        let fields = token::SWIZZLE.put(source.swizzle.0)
+            | token::MODIFIER.put(source.modifier as u8)
+            | token::PRECISION.put(source.precision);
+        self.operand(source.register, fields);
     }
 
     fn operand(&mut self, register: Register, fields: u32) {
         let file = match register.number / REGISTERS_IN_FILE {
-            0 => register.file as u32,
-            further => u32::from(SECOND_CONSTANTS + further - 1),
+            0 => register.file as u16,
+            further => SECOND_CONSTANTS + further - 1,
         };
-        let name =
-            (file & 7) << 28 | (file >> 3) << 11 | u32::from(register.number % REGISTERS_IN_FILE);
-        self.token(1 << 31 | name | fields | (u32::from(register.index.is_some()) * INDEXED));
+        let name = token::FILE_LOW.put(file)
+            | token::FILE_HIGH.put(file >> token::FILE_LOW_BITS)
+            | token::NUMBER.put(register.number)
+            | token::INDEXED.put(register.index.is_some());
+        self.token(token::IS_OPERAND.put(true) | name | fields);
+        // Shader model 1 has only `a0.x`, and no token that names it.
         match register.index.filter(|_| self.version.major >= 2) {
             None => {}
             Some(Index::LoopCounter) => self.source(Register::new(File::LoopCounter, 0).into()),
-            Some(Index::Address(component)) => {
-                self.source(Source {
-                    swizzle: Swizzle::replicate(component),
-                    ..Register::new(File::ADDRESS, 0).into()
-                });
-            }
+            Some(Index::Address(component)) => self.source(Source {
+                swizzle: Swizzle::replicate(component),
+                ..Register::new(File::ADDRESS, 0).into()
+            }),
         }
     }
 }

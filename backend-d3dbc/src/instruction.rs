@@ -1,9 +1,10 @@
-//! One instruction as its tokens describe it: registers, operands and modifiers, and how they are spelt.
+//! One instruction as its tokens describe it: registers, operands and modifiers, and how they are
+//! spelt.
 
 use smallvec::SmallVec;
 
-use crate::Version;
 use crate::opcode::Opcode;
+use crate::{Version, token};
 
 /// A register file, with its number in the format.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::FromRepr)]
@@ -36,7 +37,8 @@ impl File {
     pub const ADDRESS: Self = Self::Texture;
 }
 
-/// Constants past this number are encoded in the three further constant files, which start at [`SECOND_CONSTANTS`].
+/// Constants past this number are encoded in the three further constant files, which start at
+/// [`SECOND_CONSTANTS`].
 pub(crate) const REGISTERS_IN_FILE: u16 = 2048;
 pub(crate) const SECOND_CONSTANTS: u16 = 11;
 
@@ -50,6 +52,16 @@ pub(crate) struct Register {
 }
 
 impl Register {
+    /// `vPos`
+    pub const PIXEL_POSITION: Self = Self::new(File::Miscellaneous, 0);
+    /// `vFace`
+    pub const FACE: Self = Self::new(File::Miscellaneous, 1);
+
+    /// A number that is too large for the format becomes one that the limits refuse.
+    pub fn numbered(file: File, number: u32) -> Self {
+        Self::new(file, u16::try_from(number).unwrap_or(u16::MAX))
+    }
+
     pub const fn new(file: File, number: u16) -> Self {
         Self {
             file,
@@ -67,7 +79,8 @@ pub(crate) enum Index {
     LoopCounter,
 }
 
-/// The component that a source gives at each of four places, two bits a place.
+/// For each of the four *places* of a source, the component of the register that it gives. The
+/// format has two bits for each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Swizzle(pub u8);
 
@@ -79,7 +92,7 @@ impl Swizzle {
     }
 
     pub const fn replicate(component: u8) -> Self {
-        Self(component * 0x55)
+        Self::new([component; 4])
     }
 
     pub fn get(self, place: usize) -> u8 {
@@ -99,6 +112,7 @@ pub(crate) enum Modifier {
     Negate,
     Bias,
     NegateBias,
+    /// `_bx2`: twice the source, less 1.
     Sign,
     NegateSign,
     Complement,
@@ -133,16 +147,19 @@ impl Modifier {
     /// The modifier that gives the opposite sign, if there is one.
     pub fn negated(self) -> Option<Self> {
         use Modifier::*;
-        let pairs = [
-            (None, Negate),
-            (Bias, NegateBias),
-            (Sign, NegateSign),
-            (Double, NegateDouble),
-            (Abs, NegateAbs),
-        ];
-        pairs
-            .into_iter()
-            .find_map(|(a, b)| (self == a).then_some(b).or((self == b).then_some(a)))
+        Some(match self {
+            None => Negate,
+            Negate => None,
+            Bias => NegateBias,
+            NegateBias => Bias,
+            Sign => NegateSign,
+            NegateSign => Sign,
+            Double => NegateDouble,
+            NegateDouble => Double,
+            Abs => NegateAbs,
+            NegateAbs => Abs,
+            Complement | DivideByZ | DivideByW | Not => return Option::None,
+        })
     }
 }
 
@@ -166,6 +183,12 @@ impl From<Register> for Source {
         }
     }
 }
+
+// Write masks.
+pub(crate) const MASK_X: u8 = 0b0001;
+pub(crate) const MASK_XY: u8 = 0b0011;
+pub(crate) const MASK_XYZ: u8 = 0b0111;
+pub(crate) const MASK_XYZW: u8 = 0b1111;
 
 /// A destination operand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -204,6 +227,7 @@ pub(crate) fn places(mask: u8) -> impl Iterator<Item = usize> + Clone {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Instruction {
     pub opcode: Opcode,
+    /// A comparison, or the kind of a `texld`.
     pub control: u8,
     /// It runs together with the instruction before it.
     pub coissue: bool,
@@ -235,35 +259,43 @@ impl Instruction {
     pub fn define(opcode: Opcode, register: Register, literal: [u32; 4]) -> Self {
         Self {
             literal,
-            ..Self::new(opcode, Some(Destination::new(register, 15)), &[])
+            ..Self::new(opcode, Some(Destination::new(register, MASK_XYZW)), &[])
         }
     }
 
     /// A declaration of an input or output.
     pub fn declare(destination: Destination, usage: u32, index: u32) -> Self {
+        Self::declaration(
+            destination,
+            token::USAGE.put(usage) | token::USAGE_INDEX.put(index),
+        )
+    }
+
+    fn declaration(destination: Destination, fields: u32) -> Self {
         Self {
-            literal: [1 << 31 | index << 16 | usage, 0, 0, 0],
+            literal: [token::IS_OPERAND.put(true) | fields, 0, 0, 0],
             ..Self::new(Opcode::Dcl, Some(destination), &[])
         }
     }
 
     /// A declaration of a sampler; `kind` is an index into [`TEXTURE_KINDS`].
     pub fn declare_sampler(number: u16, kind: u32) -> Self {
-        Self::declare(
-            Destination::new(Register::new(File::Sampler, number), 15),
-            kind << 27,
-            0,
-        )
+        let sampler = Destination::new(Register::new(File::Sampler, number), MASK_XYZW);
+        Self::declaration(sampler, token::TEXTURE_KIND.put(kind))
     }
 
     /// The usage and usage index of a declaration.
     pub fn usage(&self) -> (usize, u32) {
-        (self.literal[0] as usize & 31, self.literal[0] >> 16 & 15)
+        let fields = self.literal[0];
+        (
+            token::USAGE.get(fields) as usize,
+            token::USAGE_INDEX.get(fields),
+        )
     }
 
     /// The index into [`TEXTURE_KINDS`] of a sampler's declaration.
     pub fn texture_kind(&self) -> usize {
-        self.literal[0] as usize >> 27 & 15
+        token::TEXTURE_KIND.get(self.literal[0]) as usize
     }
 }
 

@@ -1,4 +1,5 @@
-//! The `Aon9` chunk: Direct3D 9 code, and how the runtime feeds it from the bindings of shader model 4.
+//! The `Aon9` chunk: Direct3D 9 code, and how the runtime feeds it from the bindings of shader
+//! model 4.
 
 use crate::decode::{bytes_at, halves_at, word_at};
 use crate::{Damage, Shader, Version};
@@ -25,6 +26,7 @@ pub(crate) struct RowMapping {
     pub conversions: [Conversion; 4],
 }
 
+/// The target that stands for the first user clip plane.
 pub(crate) const CLIP_PLANES: u16 = 0x1000;
 
 /// A component of a constant buffer that is copied to a `b` or `i` register.
@@ -63,6 +65,37 @@ pub struct Level9 {
 }
 
 const HEADER_SIZE: usize = 36;
+/// The offset in the header of the code's offset.
+const CODE: usize = 12;
+
+/// A table of mappings.
+#[derive(Clone, Copy)]
+struct Table {
+    /// The offset in the header of its count and its own offset.
+    header: usize,
+    record_size: usize,
+}
+
+const ROWS: Table = Table {
+    header: 16,
+    record_size: 12,
+};
+const LOOPS: Table = Table {
+    header: 20,
+    record_size: 8,
+};
+const BOOLEANS: Table = Table {
+    header: 24,
+    record_size: 8,
+};
+const SAMPLERS: Table = Table {
+    header: 28,
+    record_size: 4,
+};
+const RUNTIME: Table = Table {
+    header: 32,
+    record_size: 4,
+};
 
 impl Level9 {
     /// The chunk's data, without its tag and length.
@@ -75,6 +108,7 @@ impl Level9 {
             position_offset,
         } = &self.mappings;
         let mut tables = Vec::new();
+        // Appends a table, and gives its word of the header.
         let mut table = |count: usize, halves: &mut dyn Iterator<Item = u16>| {
             let offset = HEADER_SIZE + tables.len();
             tables.extend(halves.flat_map(u16::to_le_bytes));
@@ -104,7 +138,8 @@ impl Level9 {
         );
 
         let code = self.shader.encode();
-        let (start, size) = ((HEADER_SIZE + tables.len()) as u32, code.len() as u32);
+        let start = (HEADER_SIZE + tables.len()) as u32;
+        let size = code.len() as u32;
         let version = Version {
             minor: 0,
             ..self.shader.version
@@ -131,7 +166,7 @@ impl Level9 {
 
     /// Reads the chunk's data. Offsets in errors count from its start.
     pub fn decode(data: &[u8]) -> Result<Self, Damage> {
-        let start = word_at(data, 12)? as usize;
+        let start = word_at(data, CODE)? as usize;
         let shader = Shader::decode(data.get(start..).unwrap_or_default());
         let shader = shader.map_err(|error| Damage {
             offset: error.offset.saturating_add(start),
@@ -147,7 +182,7 @@ impl Level9 {
             })
         };
         let mappings = Mappings {
-            rows: table(data, 16, 12, |offset| {
+            rows: ROWS.read(data, |offset| {
                 let [buffer, first_row, rows, target] = halves_at(data, offset)?;
                 let [Some(x), Some(y), Some(z), Some(w)] =
                     bytes_at(data, offset + 8)?.map(Conversion::from_repr)
@@ -162,33 +197,35 @@ impl Level9 {
                     conversions: [x, y, z, w],
                 })
             })?,
-            loops: table(data, 20, 8, scalar)?,
-            booleans: table(data, 24, 8, scalar)?,
-            samplers: table(data, 28, 4, |offset| {
+            loops: LOOPS.read(data, scalar)?,
+            booleans: BOOLEANS.read(data, scalar)?,
+            samplers: SAMPLERS.read(data, |offset| {
                 bytes_at(data, offset).map(|[texture, sampler, target]| SamplerMapping {
                     texture,
                     sampler,
                     target,
                 })
             })?,
-            position_offset: table(data, 32, 4, |offset| {
-                halves_at(data, offset).map(|[_, target]| target)
-            })?
-            .pop(),
+            position_offset: RUNTIME
+                .read(data, |offset| {
+                    halves_at(data, offset).map(|[_, target]| target)
+                })?
+                .pop(),
         };
         Ok(Self { shader, mappings })
     }
 }
 
-/// Reads the records whose count and offset stand at `header`.
-fn table<T>(
-    data: &[u8],
-    header: usize,
-    record_size: usize,
-    read: impl Fn(usize) -> Result<T, Damage>,
-) -> Result<Vec<T>, Damage> {
-    let [count, offset] = halves_at(data, header)?.map(usize::from);
-    (0..count)
-        .map(|index| read(offset + index * record_size))
-        .collect()
+impl Table {
+    /// `record` reads the record at an offset.
+    fn read<T>(
+        self,
+        data: &[u8],
+        record: impl Fn(usize) -> Result<T, Damage>,
+    ) -> Result<Vec<T>, Damage> {
+        let [count, first] = halves_at(data, self.header)?.map(usize::from);
+        (0..count)
+            .map(|index| record(first + index * self.record_size))
+            .collect()
+    }
 }

@@ -1,8 +1,9 @@
 //! Direct3D 9 shader bytecode: shader models 1 to 3, and the `Aon9` chunk of feature level 9.
 //!
-//! Everything meets in [`Shader`], a list of instructions over one opcode table. [`Shader::decode`] and
-//! [`Shader::encode`] convert it from and to bytes, [`assemble`] and [`Shader::listing`] from and to text, and
-//! [`write`] and [`read`] from and to VSIR. Damaged input gives an error with its position, never a panic.
+//! Everything meets in [`Shader`], a list of instructions over one opcode table. [`Shader::decode`]
+//! and [`Shader::encode`] convert it from and to bytes, [`assemble`] and [`Shader::listing`] from
+//! and to text, and [`write`] and [`read`] from and to VSIR. Damaged input gives an error with its
+//! position, never a panic.
 
 mod assemble;
 mod constant_table;
@@ -14,6 +15,7 @@ mod listing;
 mod opcode;
 mod read;
 mod shader;
+mod token;
 mod validate;
 mod write;
 

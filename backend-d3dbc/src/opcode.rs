@@ -28,6 +28,7 @@ pub(crate) struct Row {
     pixel: (u8, u8),
 }
 
+// The first and last versions of each row.
 const NEVER: (u8, u8) = (1, 0);
 const ALL: (u8, u8) = (0x10, 0x3f);
 const SM1: (u8, u8) = (0x10, 0x14);
@@ -62,6 +63,8 @@ macro_rules! opcodes {
     };
 }
 
+// Each row gives the variant, its number, its mnemonic, its form, its sources, its slots, and the
+// versions of vertex and of pixel shaders that have it.
 opcodes! {
     Nop 0 "nop" Flow, 0 0 ALL ALL;
     Mov 1 "mov" Arithmetic, 1 1 ALL ALL;

@@ -136,12 +136,13 @@ impl Shader {
 
     /// The texture slots and the arithmetic slots that the code takes.
     pub fn slots(&self) -> (u32, u32) {
-        let (mut texture, mut arithmetic) = (0, 0);
-        for instruction in self
-            .instructions
-            .iter()
-            .filter(|instruction| !instruction.coissue)
-        {
+        let mut texture = 0;
+        let mut arithmetic = 0;
+        for instruction in &self.instructions {
+            // The second of a pair shares the slot of the first.
+            if instruction.coissue {
+                continue;
+            }
             let slots = instruction.opcode.slots(self.version);
             let reads = match instruction.opcode {
                 Opcode::TexLdd => 1,

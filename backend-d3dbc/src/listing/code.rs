@@ -7,10 +7,10 @@ use hlslc_common::abilities::USAGES;
 
 use super::number::float;
 use crate::instruction::{
-    Destination, File, Index, Instruction, Modifier, Register, Source, Swizzle, TEXTURE_KINDS,
-    places, register_name,
+    Destination, File, Index, Instruction, MASK_XYZW, Modifier, Register, Source, Swizzle,
+    TEXTURE_KINDS, places, register_name,
 };
-use crate::opcode::{BIAS, Comparison, Opcode, PROJECT};
+use crate::opcode::{BIAS, Comparison, Form, Opcode, PROJECT};
 use crate::{Shader, Version};
 
 const COMPONENTS: [char; 4] = ['x', 'y', 'z', 'w'];
@@ -24,7 +24,8 @@ pub(super) fn write(
 ) -> fmt::Result {
     use Opcode::*;
     writeln!(out, "    {}", shader.version)?;
-    let (mut depth, mut slot) = (0usize, 0);
+    let mut depth = 0usize;
+    let mut slot = 0;
     for instruction in &shader.instructions {
         if matches!(instruction.opcode, Else | EndIf | EndLoop | EndRep) {
             depth = depth.saturating_sub(1);
@@ -54,7 +55,7 @@ pub(super) fn write(
             if instruction.coissue { "  + " } else { "    " },
             ""
         )?;
-        line(out, instruction, shader.version, options.hex_literals)?;
+        line(out, instruction, shader.version, options)?;
         depth += usize::from(matches!(
             instruction.opcode,
             If | IfCompare | Else | Loop | Rep
@@ -63,6 +64,10 @@ pub(super) fn write(
     if options.instructions_only {
         return Ok(());
     }
+    slot_count(out, shader)
+}
+
+fn slot_count(out: &mut Formatter<'_>, shader: &Shader) -> fmt::Result {
     let (texture, arithmetic) = shader.slots();
     let total = texture + arithmetic;
     write!(
@@ -80,7 +85,7 @@ fn line(
     out: &mut Formatter<'_>,
     instruction: &Instruction,
     version: Version,
-    is_hex: bool,
+    options: ListingOptions,
 ) -> fmt::Result {
     if let Some(predicate) = instruction.predicate {
         write!(
@@ -99,21 +104,15 @@ fn line(
         out.write_str(std::mem::replace(&mut separator, ", "))?;
         source(out, from, version)?;
     }
-    match instruction.opcode {
-        Opcode::Def if is_hex => instruction
-            .literal
-            .iter()
-            .try_for_each(|bits| write!(out, ", 0x{bits:08x}"))?,
-        Opcode::Def => instruction
-            .literal
-            .iter()
-            .try_for_each(|&bits| write!(out, ", {}", float(bits)))?,
-        Opcode::DefI => instruction
-            .literal
-            .iter()
-            .try_for_each(|&bits| write!(out, ", {}", bits as i32))?,
-        Opcode::DefB => write!(out, ", {}", instruction.literal[0] != 0)?,
-        _ => {}
+    if let Form::Definition(words) = instruction.opcode.row().form {
+        for &bits in &instruction.literal[..words] {
+            match instruction.opcode {
+                Opcode::DefI => write!(out, ", {}", bits as i32)?,
+                Opcode::DefB => write!(out, ", {}", bits != 0)?,
+                _ if options.hex_literals => write!(out, ", 0x{bits:08x}")?,
+                _ => write!(out, ", {}", float(bits))?,
+            }
+        }
     }
     out.write_char('\n')
 }
@@ -174,9 +173,11 @@ fn destination(out: &mut Formatter<'_>, to: Destination, version: Version) -> fm
     }
     out.write_char(' ')?;
     register(out, to.register, "", version)?;
-    if to.mask != 15 {
+    if to.mask != MASK_XYZW {
         out.write_char('.')?;
-        places(to.mask).try_for_each(|place| out.write_char(COMPONENTS[place]))?;
+        for place in places(to.mask) {
+            out.write_char(COMPONENTS[place])?;
+        }
     }
     out.write_str(PRECISIONS[usize::from(to.precision)])
 }
@@ -188,9 +189,9 @@ fn source(out: &mut Formatter<'_>, from: Source, version: Version) -> fmt::Resul
     if from.swizzle != Swizzle::IDENTITY {
         out.write_char('.')?;
         let shown = if from.swizzle.is_replicate() { 1 } else { 4 };
-        (0..shown).try_for_each(|place| {
-            out.write_char(COMPONENTS[usize::from(from.swizzle.get(place))])
-        })?;
+        for place in 0..shown {
+            out.write_char(COMPONENTS[usize::from(from.swizzle.get(place))])?;
+        }
     }
     out.write_str(PRECISIONS[usize::from(from.precision)])
 }

@@ -35,7 +35,8 @@ impl ConstantTable {
 }
 
 impl Level9 {
-    /// What a `level_9` listing has between the output signature's closing `//` and the shader model 4 code.
+    /// What a `level_9` listing has between the output signature's closing `//` and the shader
+    /// model 4 code.
     pub fn listing(&self) -> String {
         let text = fmt::from_fn(|out| {
             mappings::write(out, &self.mappings)?;

@@ -6,19 +6,22 @@ pub fn nine_digits(value: f64) -> String {
         let sign = if value.is_sign_negative() { "-" } else { "" };
         return format!("{sign}1.#{}", if value.is_nan() { "QNAN" } else { "INF" });
     }
-    let trimmed = |digits: &str| {
-        if digits.contains('.') {
-            digits.trim_end_matches('0').trim_end_matches('.')
-        } else {
-            digits
-        }
-        .to_owned()
-    };
     let scientific = format!("{value:.8e}");
     let (mantissa, exponent) = scientific.split_once('e').unwrap_or((&scientific, "0"));
     match exponent.parse::<i32>().unwrap_or(0) {
-        exponent @ -4..9 => trimmed(&format!("{value:.0$}", (8 - exponent) as usize)),
-        exponent => format!("{}e{exponent:+04}", trimmed(mantissa)),
+        exponent @ -4..9 => {
+            let decimals = (8 - exponent) as usize;
+            without_trailing_zeros(&format!("{value:.decimals$}")).to_owned()
+        }
+        exponent => format!("{}e{exponent:+04}", without_trailing_zeros(mantissa)),
+    }
+}
+
+fn without_trailing_zeros(digits: &str) -> &str {
+    if digits.contains('.') {
+        digits.trim_end_matches('0').trim_end_matches('.')
+    } else {
+        digits
     }
 }
 

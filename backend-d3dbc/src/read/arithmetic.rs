@@ -25,23 +25,25 @@ impl Reader<'_> {
         }
         let [a, b, c] = sources;
         if let Some((columns, rows)) = opcode.matrix() {
-            let (first, mut lanes) = (instruction.sources[1], [Value::NONE; 4]);
+            let first = instruction.sources[1];
+            let mut lanes = [Value::NONE; 4];
             for (row, lane) in (0..).zip(&mut lanes[..rows]) {
                 let register = Register {
                     number: first.register.number + row,
                     ..first.register
                 };
                 let row = self.source(Source { register, ..first })?;
-                *lane = self.out.b.dot(&a[..columns], &row[..columns]);
+                *lane = self.out.builder.dot(&a[..columns], &row[..columns]);
             }
             return Ok(lanes);
         }
         let one = self.float(1.0);
+        // A scalar instruction reads the last place of its swizzle.
         Ok(match opcode {
-            Dp3 => [self.out.b.dot(&a[..3], &b[..3]); 4],
-            Dp4 => [self.out.b.dot(&a, &b); 4],
+            Dp3 => [self.out.builder.dot(&a[..3], &b[..3]); 4],
+            Dp4 => [self.out.builder.dot(&a, &b); 4],
             Dp2Add => {
-                let product = self.out.b.dot(&a[..2], &b[..2]);
+                let product = self.out.builder.dot(&a[..2], &b[..2]);
                 [self.alu(Alu::FAdd, &[product, c[3]]); 4]
             }
             Rcp => [self.alu(Alu::FDiv, &[one, a[3]]); 4],
@@ -65,7 +67,7 @@ impl Reader<'_> {
                 Value::NONE,
             ],
             Nrm => {
-                let square = self.out.b.dot(&a[..3], &a[..3]);
+                let square = self.out.builder.dot(&a[..3], &a[..3]);
                 let scale = self.alu(Alu::Rsq, &[square]);
                 a.map(|lane| self.alu(Alu::FMul, &[lane, scale]))
             }
@@ -73,40 +75,52 @@ impl Reader<'_> {
             Lit => self.lighting(a),
             Crs => {
                 let [x, y, z] = [(1, 2), (2, 0), (0, 1)].map(|(i, j)| {
-                    let (left, right) = (
-                        self.alu(Alu::FMul, &[a[i], b[j]]),
-                        self.alu(Alu::FMul, &[a[j], b[i]]),
-                    );
-                    self.out.b.subtract(left, right)
+                    let left = self.alu(Alu::FMul, &[a[i], b[j]]);
+                    let right = self.alu(Alu::FMul, &[a[j], b[i]]);
+                    self.out.builder.subtract(left, right)
                 });
                 [x, y, z, Value::NONE]
             }
             Bem => self.bumped(to.register.number, a, b),
             _ => {
+                let loads_a0 =
+                    to.register.file == File::ADDRESS && !self.version.is_pixel && opcode != SetP;
                 let mut lanes = [Value::NONE; 4];
                 for place in places(to.mask) {
-                    lanes[place] = self.lanewise(instruction, [a[place], b[place], c[place]]);
-                    if to.register.file == File::ADDRESS && !self.version.is_pixel && opcode != SetP
-                    {
-                        let rounding = if self.version.major == 1 {
-                            Alu::Floor
-                        } else {
-                            Alu::RoundEven
-                        };
-                        let whole = self.alu(rounding, &[lanes[place]]);
-                        lanes[place] = self.alu(Alu::FToI, &[whole]);
-                    }
+                    let result = self.lanewise(instruction, [a[place], b[place], c[place]]);
+                    lanes[place] = if loads_a0 {
+                        self.address(result)
+                    } else {
+                        result
+                    };
                 }
                 lanes
             }
         })
     }
 
+    /// The integer that `a0` holds for a float.
+    fn address(&mut self, value: Value) -> Value {
+        let rounding = if self.version.major == 1 {
+            Alu::Floor
+        } else {
+            Alu::RoundEven
+        };
+        let whole = self.alu(rounding, &[value]);
+        self.alu(Alu::FToI, &[whole])
+    }
+
+    fn derivative(&mut self, direction: Derivative, value: Value) -> Value {
+        self.out
+            .builder
+            .emit(Op::Derivative(direction), Type::Float, 1, &[value])[0]
+    }
+
     fn lanewise(&mut self, instruction: &Instruction, [a, b, c]: [Value; 3]) -> Value {
         use Opcode::*;
         match instruction.opcode {
             Add => self.alu(Alu::FAdd, &[a, b]),
-            Sub => self.out.b.subtract(a, b),
+            Sub => self.out.builder.subtract(a, b),
             Mul => self.alu(Alu::FMul, &[a, b]),
             Mad => self.multiply_add(a, b, c),
             Min => self.alu(Alu::FMin, &[a, b]),
@@ -117,7 +131,7 @@ impl Reader<'_> {
             Sge => self.indicator(Alu::FGe, a, b),
             SetP => self.compare(instruction.control, a, b),
             Lrp => {
-                let distance = self.out.b.subtract(b, c);
+                let distance = self.out.builder.subtract(b, c);
                 self.multiply_add(a, distance, c)
             }
             Cmp => {
@@ -132,20 +146,13 @@ impl Reader<'_> {
             }
             Sgn => {
                 let zero = self.float(0.0);
-                let (positive, negative) = (
-                    self.indicator(Alu::FLt, zero, a),
-                    self.indicator(Alu::FLt, a, zero),
-                );
-                self.out.b.subtract(positive, negative)
+                let positive = self.indicator(Alu::FLt, zero, a);
+                let negative = self.indicator(Alu::FLt, a, zero);
+                self.out.builder.subtract(positive, negative)
             }
-            Dsx => self
-                .out
-                .b
-                .emit(Op::Derivative(Derivative::X), Type::Float, 1, &[a])[0],
-            Dsy => self
-                .out
-                .b
-                .emit(Op::Derivative(Derivative::Y), Type::Float, 1, &[a])[0],
+            Dsx => self.derivative(Derivative::X, a),
+            Dsy => self.derivative(Derivative::Y, a),
+            // These are `mov` and `mova`.
             _ => a,
         }
     }

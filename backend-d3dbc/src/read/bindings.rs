@@ -1,12 +1,15 @@
-//! The interface of a plain shader: its declarations become elements, and its constant table resources.
+//! The interface of a plain shader: its declarations become elements, and its constant table
+//! resources.
 
 use hlslc_common::abilities::USAGES;
 use hlslc_common::reflection::{BaseType, Constant, RegisterClass, Resource, ResourceFlags, Shape};
 use hlslc_common::signature::{Element, Interpolation, Port, SystemValue};
 use hlslc_vsir::{ElementId, Op, Program, ResourceId, Type, Value};
 
-use super::{Interface, Lanes, MOST_CONSTANTS, Output, Texture, Textures};
-use crate::instruction::{File, Instruction, Register, places};
+use super::{
+    Interface, Lanes, MOST_CONSTANTS, Output, PORT_REGISTERS, ROW_BYTES, Texture, Textures,
+};
+use crate::instruction::{File, Instruction, MASK_XYZW, Register, places};
 use crate::opcode::Opcode;
 use crate::{Damage, RegisterSet, Shader, TableEntry, Version};
 
@@ -19,33 +22,46 @@ const SHAPES: [Shape; 5] = [
     Shape::Texture3D,
 ];
 
+/// The `c` registers that every device has.
+const USUAL_CONSTANTS: u32 = 256;
+/// A matrix instruction reads up to this many registers in a row, and may start at the last.
+const MATRIX_ROWS: u32 = 4;
+
+/// An element with its components of a register. Shader model 3 may put several into one register.
+#[derive(Clone, Copy)]
+struct Declared {
+    register: Register,
+    mask: u8,
+    element: ElementId,
+}
+
 pub(super) struct Bindings {
     version: Version,
-    /// Each element with its register and components. Shader model 3 may put several into one register.
-    elements: Vec<(Register, u8, ElementId)>,
+    elements: Vec<Declared>,
     /// What `dcl` or the caller says about each sampler.
-    shapes: [Shape; 16],
+    shapes: [Shape; PORT_REGISTERS as usize],
     shadows: u32,
     projected: u32,
 }
 
 fn resource_of(entry: TableEntry) -> Resource {
-    let bank = [
-        RegisterClass::LegacyBool,
-        RegisterClass::LegacyInt,
-        RegisterClass::LegacyFloat,
-        RegisterClass::Sampler,
-    ][entry.set as usize];
+    let class = match entry.set {
+        RegisterSet::Bool => RegisterClass::LegacyBool,
+        RegisterSet::Int => RegisterClass::LegacyInt,
+        RegisterSet::Float => RegisterClass::LegacyFloat,
+        RegisterSet::Sampler => RegisterClass::Sampler,
+    };
     let shape = match entry.ty.base {
         _ if entry.set != RegisterSet::Sampler => Shape::Constants,
         BaseType::SAMPLER_1D | BaseType::TEXTURE_1D => Shape::Texture1D,
         _ => Shape::None,
     };
-    let (name, count) = (entry.name, u32::from(entry.count));
+    let name = entry.name;
+    let count = u32::from(entry.count);
     let size = if entry.set == RegisterSet::Sampler {
         0
     } else {
-        count * 16
+        count * ROW_BYTES
     };
     let default = entry.default.filter(|_| entry.set == RegisterSet::Float);
     let constant = Constant {
@@ -58,7 +74,7 @@ fn resource_of(entry: TableEntry) -> Resource {
     };
     Resource {
         name,
-        class: bank,
+        class,
         shape,
         size,
         count,
@@ -74,70 +90,60 @@ impl Bindings {
         textures: &Textures,
         program: &mut Program,
     ) -> Result<Self, Damage> {
-        let Textures {
-            ref shapes,
-            shadows,
-            projected,
-        } = *textures;
-        let shapes = if shader.version.major == 1 {
-            &shapes[..]
-        } else {
-            &[]
-        };
         let mut bindings = Self {
             version: shader.version,
             elements: Vec::new(),
-            shapes: [Shape::None; 16],
-            shadows,
-            projected,
+            shapes: [Shape::None; PORT_REGISTERS as usize],
+            shadows: textures.shadows,
+            projected: textures.projected,
         };
+        // The shapes come from the table, the caller and the declarations, each overriding the
+        // last.
         for entry in shader
             .constant_table()?
             .into_iter()
             .flat_map(|table| table.entries)
         {
-            let shape = match entry.ty.base {
-                BaseType::SAMPLER_2D | BaseType::TEXTURE_2D => Shape::Texture2D,
-                BaseType::SAMPLER_3D | BaseType::TEXTURE_3D => Shape::Texture3D,
-                BaseType::SAMPLER_CUBE | BaseType::TEXTURE_CUBE => Shape::Cube,
-                _ => Shape::None,
-            };
             if entry.set == RegisterSet::Sampler {
-                bindings
-                    .shapes
-                    .iter_mut()
-                    .skip(entry.register.into())
-                    .take(entry.count.into())
-                    .for_each(|it| *it = shape);
+                bindings.note_shape(&entry);
             }
             program.resources.alloc(resource_of(entry));
         }
-        for (known, &given) in bindings
-            .shapes
-            .iter_mut()
-            .zip(shapes)
-            .filter(|(_, given)| **given != Shape::None)
-        {
-            *known = given;
+        if shader.version.major == 1 {
+            for (known, &given) in bindings.shapes.iter_mut().zip(&textures.shapes) {
+                if given != Shape::None {
+                    *known = given;
+                }
+            }
         }
-        for instruction in shader
-            .instructions
-            .iter()
-            .filter(|it| it.opcode == Opcode::Dcl)
-        {
-            let damaged = || {
-                Damage::new(
+        for instruction in &shader.instructions {
+            if instruction.opcode == Opcode::Dcl && bindings.declare(instruction, program).is_none()
+            {
+                return Err(Damage::new(
                     instruction.position as usize,
                     "the declaration makes no sense",
-                )
-            };
-            bindings.declare(instruction, program).ok_or_else(damaged)?;
+                ));
+            }
         }
         bindings.split_mixed_arrays(program);
         Ok(bindings)
     }
 
-    /// A resource has one shape, so an array of samplers of several kinds becomes a resource for each element.
+    fn note_shape(&mut self, samplers: &TableEntry) {
+        let shape = match samplers.ty.base {
+            BaseType::SAMPLER_2D | BaseType::TEXTURE_2D => Shape::Texture2D,
+            BaseType::SAMPLER_3D | BaseType::TEXTURE_3D => Shape::Texture3D,
+            BaseType::SAMPLER_CUBE | BaseType::TEXTURE_CUBE => Shape::Cube,
+            _ => Shape::None,
+        };
+        let from_first = self.shapes.iter_mut().skip(samplers.register.into());
+        for known in from_first.take(samplers.count.into()) {
+            *known = shape;
+        }
+    }
+
+    /// A resource has one shape, so an array of samplers of several kinds becomes a resource for
+    /// each element.
     fn split_mixed_arrays(&self, program: &mut Program) {
         let mut elements = Vec::new();
         for (_, array) in program
@@ -170,15 +176,16 @@ impl Bindings {
             elements.extend(split);
             *array = own;
         }
-        elements
-            .into_iter()
-            .for_each(|element| _ = program.resources.alloc(element));
+        for element in elements {
+            program.resources.alloc(element);
+        }
     }
 
+    /// Gives `None` if the declaration makes no sense.
     fn declare(&mut self, instruction: &Instruction, program: &mut Program) -> Option<()> {
         let to = instruction
             .destination
-            .filter(|to| to.register.number < 16 && to.mask != 0)?;
+            .filter(|to| to.register.number < PORT_REGISTERS && to.mask != 0)?;
         if to.register.file == File::Sampler {
             self.shapes[usize::from(to.register.number)] =
                 *SHAPES.get(instruction.texture_kind())?;
@@ -195,7 +202,7 @@ impl Bindings {
         if self
             .elements
             .iter()
-            .any(|&(register, mask, _)| register == to.register && mask & to.mask != 0)
+            .any(|other| other.register == to.register && other.mask & to.mask != 0)
         {
             return None;
         }
@@ -270,42 +277,38 @@ impl Bindings {
             lanes,
             ..Element::default()
         });
-        self.elements.push((register, mask, id));
+        self.elements.push(Declared {
+            register,
+            mask,
+            element: id,
+        });
         id
     }
 
     /// The elements in a register. One that needs no declaration is added at its first use.
-    fn elements_in(
-        &mut self,
-        program: &mut Program,
-        register: Register,
-    ) -> Option<Vec<(u8, ElementId)>> {
-        if !self.elements.iter().any(|element| element.0 == register) {
-            let undeclared_attribute =
-                self.version.major == 1 && register.file == File::Input && register.number < 16;
+    fn elements_in(&mut self, program: &mut Program, register: Register) -> Option<Vec<Declared>> {
+        if !self.elements.iter().any(|it| it.register == register) {
+            let undeclared_attribute = self.version.major == 1
+                && register.file == File::Input
+                && register.number < PORT_REGISTERS;
             let fallback = undeclared_attribute.then_some(("texcoord", register.number.into()));
             let (semantic, index) = self.fixed_semantic(register).or(fallback)?;
             if self.version.major == 3 && matches!(register.file, File::Input | File::Output) {
                 return None;
             }
-            self.add(program, register, 15, semantic, index);
+            self.add(program, register, MASK_XYZW, semantic, index);
         }
-        Some(
-            self.elements
-                .iter()
-                .filter(|element| element.0 == register)
-                .map(|&(_, mask, id)| (mask, id))
-                .collect(),
-        )
+        let held = self.elements.iter().filter(|it| it.register == register);
+        Some(held.copied().collect())
     }
 }
 
-/// The resource that holds a register, and the register's position in it. Constants that the table does not name
-/// share a resource that starts at register 0.
-fn locate(program: &mut Program, bank: RegisterClass, number: u16) -> (ResourceId, u32) {
+/// The resource that holds a register, and the register's position in it. Constants that the table
+/// does not name share a resource that starts at register 0.
+fn locate(program: &mut Program, class: RegisterClass, number: u16) -> (ResourceId, u32) {
     let number = u32::from(number);
     let holds = |it: &Resource| {
-        it.class == bank
+        it.class == class
             && it
                 .register
                 .is_some_and(|first| (first..first + it.count).contains(&number))
@@ -313,12 +316,12 @@ fn locate(program: &mut Program, bank: RegisterClass, number: u16) -> (ResourceI
     if let Some((id, resource)) = program.resources.iter().find(|(_, it)| holds(it)) {
         return (id, number - resource.register.unwrap_or(0));
     }
-    let prefix: &str = bank.into();
+    let prefix: &str = class.into();
     let resource = Resource {
-        class: bank,
+        class,
         ..Resource::default()
     };
-    if bank == RegisterClass::Sampler {
+    if class == RegisterClass::Sampler {
         let name = format!("{prefix}{number}").into();
         return (
             program.resources.alloc(Resource {
@@ -330,20 +333,17 @@ fn locate(program: &mut Program, bank: RegisterClass, number: u16) -> (ResourceI
             0,
         );
     }
-    let count = if bank == RegisterClass::LegacyFloat {
-        256
-    } else {
-        16
+    let mut count = match class {
+        RegisterClass::LegacyFloat => USUAL_CONSTANTS,
+        _ => PORT_REGISTERS.into(),
     };
-    let count = if number < count {
-        count
-    } else {
-        u32::from(MOST_CONSTANTS) + 4
-    };
+    if number >= count {
+        count = u32::from(MOST_CONSTANTS) + MATRIX_ROWS;
+    }
     let rest = Resource {
         name: prefix.into(),
         shape: Shape::Constants,
-        size: count * 16,
+        size: count * ROW_BYTES,
         count,
         register: Some(0),
         ..resource
@@ -351,21 +351,21 @@ fn locate(program: &mut Program, bank: RegisterClass, number: u16) -> (ResourceI
     (program.resources.alloc(rest), number)
 }
 
-fn uniform(out: &mut Output, bank: RegisterClass, number: u16, ty: Type, index: Value) -> Lanes {
-    let (resource, row) = locate(&mut out.program, bank, number);
-    out.b
+fn uniform(out: &mut Output, class: RegisterClass, number: u16, ty: Type, index: Value) -> Lanes {
+    let (resource, row) = locate(&mut out.program, class, number);
+    out.builder
         .emit(Op::Uniform { resource, row }, ty, 4, &[index, Value::NONE])
 }
 
 impl Interface for Bindings {
     fn input(&mut self, out: &mut Output, register: Register) -> Option<Lanes> {
-        let mut lanes = [out.b.float(0.0); 4];
-        for (mask, element) in self.elements_in(&mut out.program, register)? {
-            let (values, count) = (
-                out.input(element, Type::Float),
-                usize::from(out.program.elements[element].lanes),
-            );
-            places(mask).for_each(|place| lanes[place] = values[place % count]);
+        let mut lanes = [out.builder.float(0.0); 4];
+        for Declared { mask, element, .. } in self.elements_in(&mut out.program, register)? {
+            let values = out.input(element, Type::Float);
+            let count = usize::from(out.program.elements[element].lanes);
+            for place in places(mask) {
+                lanes[place] = values[place % count];
+            }
         }
         Some(lanes)
     }
@@ -391,15 +391,14 @@ impl Interface for Bindings {
     }
 
     fn boolean(&mut self, out: &mut Output, number: u16) -> Option<Value> {
-        Some(
-            uniform(
-                out,
-                RegisterClass::LegacyBool,
-                number,
-                Type::Bool,
-                Value::NONE,
-            )[0],
-        )
+        let [flag, ..] = uniform(
+            out,
+            RegisterClass::LegacyBool,
+            number,
+            Type::Bool,
+            Value::NONE,
+        );
+        Some(flag)
     }
 
     fn texture(&mut self, out: &mut Output, number: u16, usual: Shape) -> Option<Texture> {
@@ -418,11 +417,13 @@ impl Interface for Bindings {
             resource.flags |= ResourceFlags::COMPARISON;
         }
         let index = if resource.count > 1 {
-            out.b.int(position)
+            out.builder.int(position)
         } else {
             Value::NONE
         };
-        let sampler = out.b.emit(Op::Resource(id), Type::Handle, 1, &[index])[0];
+        let sampler = out
+            .builder
+            .emit(Op::Resource(id), Type::Handle, 1, &[index])[0];
         Some(Texture {
             resource: Value::NONE,
             sampler,
@@ -438,7 +439,7 @@ impl Interface for Bindings {
     }
 
     fn output(&mut self, out: &mut Output, register: Register, lanes: Lanes) -> Option<()> {
-        for (mask, element) in self.elements_in(&mut out.program, register)? {
+        for Declared { mask, element, .. } in self.elements_in(&mut out.program, register)? {
             let mut stored = [Value::NONE; 4];
             if out.program.elements[element].lanes == 1 {
                 stored[0] = places(mask)
@@ -446,10 +447,12 @@ impl Interface for Bindings {
                     .find(|lane| lane.is_some())
                     .unwrap_or_default();
             } else {
-                places(mask).for_each(|place| stored[place] = lanes[place]);
+                for place in places(mask) {
+                    stored[place] = lanes[place];
+                }
             }
             if stored != [Value::NONE; 4] {
-                out.b.effect(Op::Output(element), &stored);
+                out.builder.effect(Op::Output(element), &stored);
             }
         }
         Some(())

@@ -13,10 +13,15 @@ const DEEPEST_CALL: usize = 16;
 /// Calls are inlined, so a short binary could stand for a huge program.
 const MOST_INSTRUCTIONS: usize = 1 << 18;
 
+/// Passing over this many instructions counts as translating one.
+const SEARCHED_PER_STEP: usize = 64;
+
+/// A construct that has begun and not ended.
 enum Open {
     Then,
     Else,
-    /// `counter` holds the iterations that are left, and the next slot `aL`.
+    /// `counter` holds the iterations that are left, and the next slot `aL`. A `rep` has no `aL`,
+    /// and so no step.
     Loop {
         counter: Slot,
         step: Option<Value>,
@@ -27,13 +32,15 @@ enum Open {
 pub(super) struct State {
     open: Vec<Open>,
     calls: usize,
+    /// The work so far, in instructions.
     translated: usize,
 }
 
 impl Reader<'_> {
     /// Translates from the instruction at `start` to the end of its routine.
     pub(super) fn routine(&mut self, start: usize) -> Result<(), Damage> {
-        let floor = self.flow.open.len();
+        // The constructs that callers have open are not this routine's to end.
+        let outer = self.flow.open.len();
         let mut rest = self.code[start..].iter().peekable();
         while let Some(instruction) = rest.next() {
             self.offset = instruction.position as usize;
@@ -46,31 +53,35 @@ impl Reader<'_> {
             if matches!(instruction.opcode, Opcode::Ret | Opcode::Label) {
                 break;
             }
-            self.out.b.span.line += u32::from(instruction.opcode.slots(self.version) != 0);
+            self.out.builder.span.line += u32::from(instruction.opcode.slots(self.version) != 0);
             if !instruction.opcode.has_destination() {
-                self.control(instruction, floor)?;
+                self.control(instruction, outer)?;
                 continue;
             }
-            // Both halves of a pair read their sources before either writes.
-            let first = self.operation(instruction)?;
             let partner = rest.next_if(|next| next.coissue && next.opcode.has_destination());
-            let second = partner
-                .map(|partner| self.operation(partner))
-                .transpose()?
-                .flatten();
-            for (instruction, lanes) in first
-                .map(|lanes| (instruction, lanes))
-                .into_iter()
-                .chain(partner.zip(second))
-            {
-                self.write(instruction, lanes)?;
-            }
+            self.slot(instruction, partner)?;
         }
-        if self.flow.open.len() > floor {
+        if self.flow.open.len() > outer {
             Err(self.error("a routine ends inside an `if` or a loop"))
         } else {
             Ok(())
         }
+    }
+
+    /// Translates an instruction, or a pair. Both halves of a pair read before either writes.
+    fn slot(&mut self, first: &Instruction, second: Option<&Instruction>) -> Result<(), Damage> {
+        let first_lanes = self.operation(first)?;
+        let second_lanes = match second {
+            Some(second) => self.operation(second)?,
+            None => None,
+        };
+        if let Some(lanes) = first_lanes {
+            self.write(first, lanes)?;
+        }
+        if let (Some(second), Some(lanes)) = (second, second_lanes) {
+            self.write(second, lanes)?;
+        }
+        Ok(())
     }
 
     /// The value of `aL`.
@@ -82,44 +93,43 @@ impl Reader<'_> {
             } => Some(counter.offset(1)),
             _ => None,
         });
-        slot.map(|slot| self.out.b.get(slot))
+        slot.map(|slot| self.out.builder.get(slot))
             .ok_or_else(|| self.error("aL is used outside a loop"))
     }
 
-    fn control(&mut self, instruction: &Instruction, floor: usize) -> Result<(), Damage> {
+    fn control(&mut self, instruction: &Instruction, outer: usize) -> Result<(), Damage> {
         use Opcode::*;
-        let in_loop = self.flow.open[floor..]
+        let in_loop = self.flow.open[outer..]
             .iter()
             .any(|open| matches!(open, Open::Loop { .. }));
-        match (instruction.opcode, self.flow.open[floor..].last()) {
+        match (instruction.opcode, self.flow.open[outer..].last()) {
             (Nop | Phase, _) => {}
             (If | IfCompare, _) => {
                 let condition = self.test(instruction)?;
-                self.out.b.begin_if(condition, Hint::Keep);
+                self.out.builder.begin_if(condition, Hint::Keep);
                 self.flow.open.push(Open::Then);
             }
             (Else, Some(Open::Then)) => {
                 self.flow.open.pop();
                 self.flow.open.push(Open::Else);
-                self.out.b.begin_else();
+                self.out.builder.begin_else();
             }
             (EndIf, Some(Open::Then | Open::Else)) => {
                 self.flow.open.pop();
-                self.out.b.end_if();
+                self.out.builder.end_if();
             }
-            (Rep, _) => self.begin_loop(instruction.sources[0], false)?,
-            (Loop, _) => self.begin_loop(instruction.sources[1], true)?,
+            (Rep | Loop, _) => self.begin_loop(instruction)?,
             (EndRep | EndLoop, Some(&Open::Loop { counter, step })) => {
                 self.flow.open.pop();
-                let minus_one = self.out.b.int(u32::MAX);
+                let minus_one = self.out.builder.int(u32::MAX);
                 for (offset, change) in [minus_one].into_iter().chain(step).enumerate() {
-                    let old = self.out.b.get(counter.offset(offset));
+                    let old = self.out.builder.get(counter.offset(offset));
                     let new = self.alu(Alu::IAdd, &[old, change]);
-                    self.out.b.set(counter.offset(offset), new);
+                    self.out.builder.set(counter.offset(offset), new);
                 }
-                self.out.b.end_loop();
+                self.out.builder.end_loop();
             }
-            (Break, _) if in_loop => self.out.b.break_out(),
+            (Break, _) if in_loop => self.out.builder.break_out(),
             (BreakCompare | BreakP, _) if in_loop => {
                 let condition = self.test(instruction)?;
                 self.break_if(condition);
@@ -127,9 +137,9 @@ impl Reader<'_> {
             (Call, _) => self.call(instruction.sources[0])?,
             (CallNz, _) => {
                 let condition = self.condition(instruction.sources[1])?[0];
-                self.out.b.begin_if(condition, Hint::Keep);
+                self.out.builder.begin_if(condition, Hint::Keep);
                 self.call(instruction.sources[0])?;
-                self.out.b.end_if();
+                self.out.builder.end_if();
             }
             _ => {
                 return Err(self.error("the instruction does not match the control flow around it"));
@@ -142,7 +152,8 @@ impl Reader<'_> {
         let [a, b] = instruction.sources[..] else {
             return Ok(self.condition(instruction.sources[0])?[0]);
         };
-        let (a, b) = (self.source(a)?[0], self.source(b)?[0]);
+        let a = self.source(a)?[0];
+        let b = self.source(b)?[0];
         Ok(self.compare(instruction.control, a, b))
     }
 
@@ -159,31 +170,37 @@ impl Reader<'_> {
     }
 
     fn break_if(&mut self, condition: Value) {
-        self.out.b.begin_if(condition, Hint::None);
-        self.out.b.break_out();
-        self.out.b.end_if();
+        self.out.builder.begin_if(condition, Hint::None);
+        self.out.builder.break_out();
+        self.out.builder.end_if();
     }
 
-    fn begin_loop(&mut self, Source { register, .. }: Source, counts: bool) -> Result<(), Damage> {
+    fn begin_loop(&mut self, instruction: &Instruction) -> Result<(), Damage> {
+        let (register, has_al) = match instruction.opcode {
+            Opcode::Loop => (instruction.sources[1].register, true),
+            _ => (instruction.sources[0].register, false),
+        };
         let [count, start, step, _] = match (register.file, self.definitions.get(&register)) {
-            (File::Integer, Some(words)) => words.map(|word| self.out.b.int(word)),
+            (File::Integer, Some(words)) => words.map(|word| self.out.builder.int(word)),
             (File::Integer, None) => self
                 .interface
                 .integer(&mut self.out, register.number)
-                .ok_or_else(|| self.missing())?,
-            _ => return Err(self.missing()),
+                .ok_or_else(|| self.bad_register())?,
+            _ => return Err(self.bad_register()),
         };
-        let b = &mut self.out.b;
-        let (counter, index, zero) = (b.new_slot(Type::Int), b.new_slot(Type::Int), b.int(0));
-        b.set(counter, count);
-        b.set(index, start);
-        b.begin_loop(Hint::Keep);
-        let left = b.get(counter);
-        let done = b.alu(Alu::IGe, &[zero, left]);
+        let builder = &mut self.out.builder;
+        let counter = builder.new_slot(Type::Int);
+        let index = builder.new_slot(Type::Int);
+        let zero = builder.int(0);
+        builder.set(counter, count);
+        builder.set(index, start);
+        builder.begin_loop(Hint::Keep);
+        let left = builder.get(counter);
+        let done = builder.alu(Alu::IGe, &[zero, left]);
         self.break_if(done);
         self.flow.open.push(Open::Loop {
             counter,
-            step: counts.then_some(step),
+            step: has_al.then_some(step),
         });
         Ok(())
     }
@@ -201,7 +218,7 @@ impl Reader<'_> {
             return Err(self.error("calls nest too deeply"));
         }
         // The search for the label is work too.
-        self.flow.translated += position / 64;
+        self.flow.translated += position / SEARCHED_PER_STEP;
         self.flow.calls += 1;
         self.routine(position + 1)?;
         self.flow.calls -= 1;

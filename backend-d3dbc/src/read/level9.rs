@@ -1,4 +1,5 @@
-//! The interface of `level_9` code: its mappings lead back to the bindings and signatures of shader model 4.
+//! The interface of `level_9` code: its mappings lead back to the bindings and signatures of shader
+//! model 4.
 
 use hlslc_common::abilities::{component_of, level9_varying};
 use hlslc_common::arithmetic::Alu;
@@ -16,21 +17,18 @@ pub(super) struct Mapped {
 }
 
 /// The resource that is bound at a register, and the register's position in it.
-fn bound(program: &Program, bank: RegisterClass, register: u32) -> Option<(ResourceId, u32)> {
-    let mut candidates = program.resources.iter().filter(|(_, it)| it.class == bank);
-    candidates.find_map(|(id, it)| {
-        Some((
-            id,
-            register
-                .checked_sub(it.register?)
-                .filter(|&at| at < it.count.max(1))?,
-        ))
+fn bound(program: &Program, class: RegisterClass, register: u32) -> Option<(ResourceId, u32)> {
+    let mut candidates = program.resources.iter().filter(|(_, it)| it.class == class);
+    candidates.find_map(|(id, resource)| {
+        let position = register.checked_sub(resource.register?)?;
+        (position < resource.count.max(1)).then_some((id, position))
     })
 }
 
+/// Reads a row of the constant buffer in the register `buffer`.
 fn row(out: &mut Output, buffer: u16, row: u16, ty: Type, index: Value) -> Option<Lanes> {
     let (resource, _) = bound(&out.program, RegisterClass::ConstantBuffer, buffer.into())?;
-    Some(out.b.emit(
+    Some(out.builder.emit(
         Op::Uniform {
             resource,
             row: row.into(),
@@ -41,24 +39,24 @@ fn row(out: &mut Output, buffer: u16, row: u16, ty: Type, index: Value) -> Optio
     ))
 }
 
+/// Reads the word that `list` maps to the `b` or `i` register `number`.
 fn scalar(out: &mut Output, list: &[ScalarMapping], number: u16) -> Option<Value> {
     let mapping = list.iter().find(|mapping| mapping.target == number)?;
-    Some(
-        row(out, mapping.buffer, mapping.row, Type::Int, Value::NONE)?
-            [usize::from(mapping.component)],
-    )
+    let words = row(out, mapping.buffer, mapping.row, Type::Int, Value::NONE)?;
+    Some(words[usize::from(mapping.component)])
 }
 
-fn handle(out: &mut Output, bank: RegisterClass, register: u8) -> Option<(ResourceId, Value)> {
-    let (id, position) = bound(&out.program, bank, register.into())?;
+fn handle(out: &mut Output, class: RegisterClass, register: u8) -> Option<(ResourceId, Value)> {
+    let (id, position) = bound(&out.program, class, register.into())?;
     let index = if out.program.resources[id].count > 1 {
-        out.b.int(position)
+        out.builder.int(position)
     } else {
         Value::NONE
     };
     Some((
         id,
-        out.b.emit(Op::Resource(id), Type::Handle, 1, &[index])[0],
+        out.builder
+            .emit(Op::Resource(id), Type::Handle, 1, &[index])[0],
     ))
 }
 
@@ -122,8 +120,8 @@ impl Mapped {
                 Value::NONE,
             )?;
             let mut stored = [Value::NONE; 4];
-            stored[usize::from(lane)] = out.b.dot(&position, &plane);
-            out.b.effect(Op::Output(element), &stored);
+            stored[usize::from(lane)] = out.builder.dot(&position, &plane);
+            out.builder.effect(Op::Output(element), &stored);
         }
         Some(())
     }
@@ -131,23 +129,25 @@ impl Mapped {
 
 impl Interface for Mapped {
     fn input(&mut self, out: &mut Output, register: Register) -> Option<Lanes> {
-        let mut lanes = [out.b.float(0.0); 4];
+        let mut lanes = [out.builder.float(0.0); 4];
         for (id, element) in self.elements(&out.program, Port::Input, register) {
-            let values = match element.component_type {
-                ComponentType::Sint => out.input(id, Type::Int).map(|lane| (lane, Some(Alu::IToF))),
-                ComponentType::Uint => out.input(id, Type::Int).map(|lane| (lane, Some(Alu::UToF))),
-                _ => out.input(id, Type::Float).map(|lane| (lane, None)),
+            let (ty, conversion) = match element.component_type {
+                ComponentType::Sint => (Type::Int, Some(Alu::IToF)),
+                ComponentType::Uint => (Type::Int, Some(Alu::UToF)),
+                _ => (Type::Float, None),
             };
-            for (lane, (value, conversion)) in (0..element.lanes).zip(values) {
+            let values = out.input(id, ty);
+            for (lane, value) in (0..element.lanes).zip(values) {
                 lanes[usize::from(component_of(&element, lane))] =
-                    conversion.map_or(value, |op| out.b.alu(op, &[value]));
+                    conversion.map_or(value, |op| out.builder.alu(op, &[value]));
             }
         }
         Some(lanes)
     }
 
     fn constant(&mut self, out: &mut Output, number: u16, index: Value) -> Option<Lanes> {
-        let (zero, one) = (out.b.float(0.0), out.b.float(1.0));
+        let zero = out.builder.float(0.0);
+        let one = out.builder.float(1.0);
         if self.mappings.position_offset == Some(number) {
             return Some([zero; 4]);
         }
@@ -163,11 +163,11 @@ impl Interface for Mapped {
         Some(std::array::from_fn(|place| {
             match mapping.conversions[place] {
                 Conversion::Float => floats[place],
-                Conversion::Int => out.b.alu(Alu::IToF, &[words[place]]),
-                Conversion::Uint => out.b.alu(Alu::UToF, &[words[place]]),
+                Conversion::Int => out.builder.alu(Alu::IToF, &[words[place]]),
+                Conversion::Uint => out.builder.alu(Alu::UToF, &[words[place]]),
                 Conversion::Bool => {
-                    let condition = out.b.bitcast(words[place], Type::Bool);
-                    out.b.alu(Alu::Select, &[condition, one, zero])
+                    let condition = out.builder.bitcast(words[place], Type::Bool);
+                    out.builder.alu(Alu::Select, &[condition, one, zero])
                 }
             }
         }))
@@ -176,15 +176,15 @@ impl Interface for Mapped {
     fn integer(&mut self, out: &mut Output, number: u16) -> Option<Lanes> {
         Some([
             scalar(out, &self.mappings.loops, number)?,
-            out.b.int(0),
-            out.b.int(1),
-            out.b.int(0),
+            out.builder.int(0),
+            out.builder.int(1),
+            out.builder.int(0),
         ])
     }
 
     fn boolean(&mut self, out: &mut Output, number: u16) -> Option<Value> {
         let word = scalar(out, &self.mappings.booleans, number)?;
-        Some(out.b.bitcast(word, Type::Bool))
+        Some(out.builder.bitcast(word, Type::Bool))
     }
 
     fn texture(&mut self, out: &mut Output, number: u16, _: Shape) -> Option<Texture> {
@@ -222,13 +222,13 @@ impl Interface for Mapped {
                 .filter(|(_, value)| value.is_some())
             {
                 *lane = match element.component_type {
-                    ComponentType::Sint => out.b.alu(Alu::FToI, &[value]),
-                    ComponentType::Uint => out.b.alu(Alu::FToU, &[value]),
+                    ComponentType::Sint => out.builder.alu(Alu::FToI, &[value]),
+                    ComponentType::Uint => out.builder.alu(Alu::FToU, &[value]),
                     _ => value,
                 };
             }
             if stored != [Value::NONE; 4] {
-                out.b.effect(Op::Output(id), &stored);
+                out.builder.effect(Op::Output(id), &stored);
             }
         }
         if register.file == File::Rasteriser && lanes.iter().all(|lane| lane.is_some()) {

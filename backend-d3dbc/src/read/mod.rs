@@ -1,5 +1,6 @@
-//! From instructions to generic VSIR. Registers become the builder's slots, and subroutines are inlined.
-//! The line of each span is the ordinal of the machine instruction, so that executed instructions can be counted.
+//! From instructions to generic VSIR. Registers become the builder's slots, and subroutines are
+//! inlined. The line of each span is the ordinal of the machine instruction, so that executed
+//! instructions can be counted.
 
 mod arithmetic;
 mod bindings;
@@ -16,11 +17,17 @@ use hlslc_common::reflection::Shape;
 use hlslc_common::signature::Precision;
 use hlslc_vsir::{Builder, ElementId, Op, Program, Slot, Type, Value, VariableId};
 
-use crate::instruction::{Destination, File, Instruction, Register, places};
+use crate::instruction::{Destination, File, Instruction, MASK_X, Register, places};
 use crate::opcode::Opcode;
 use crate::{Damage, Level9, Shader, Version};
 
+/// The `c` registers that the format can name.
 const MOST_CONSTANTS: u16 = 8192;
+
+/// The most inputs, outputs, samplers, `b` or `i` registers of any version.
+const PORT_REGISTERS: u16 = 16;
+
+const ROW_BYTES: u32 = 16;
 
 /// The four lanes of a register or operand.
 type Lanes = [Value; 4];
@@ -33,8 +40,8 @@ pub fn read(bytes: &[u8]) -> Result<Program, Damage> {
 /// What Direct3D 9 takes from the bound textures, and the code does not say.
 #[derive(Clone, Debug, Default)]
 pub struct Textures {
-    /// By stage of a `ps_1_x` shader. Where neither this nor the constant table gives one, it is 2D, or a cube for the
-    /// `texm3x3` instructions.
+    /// By stage of a `ps_1_x` shader. Where neither this nor the constant table gives one, it is
+    /// 2D, or a cube for the `texm3x3` instructions.
     pub shapes: Vec<Shape>,
     /// A bit for each sampler that compares.
     pub shadows: u32,
@@ -50,12 +57,14 @@ pub fn read_with_textures(bytes: &[u8], textures: &Textures) -> Result<Program, 
     translate(&shader, &mut bindings, program)
 }
 
-/// Reads the data of an `Aon9` chunk into a program with the interface of `model4`, the binary's other half. The
-/// position offset that the runtime supplies is taken as zero, so the two halves compute the same.
+/// Reads the data of an `Aon9` chunk into a program with the interface of `model4`, the binary's
+/// other half. The position offset that the runtime supplies is taken as zero, so the two halves
+/// compute the same.
 pub fn read_level9(data: &[u8], model4: &Program) -> Result<Program, Damage> {
     let Level9 { shader, mappings } = Level9::decode(data)?;
     let mut program = Program::new(model4.profile, model4.flags);
-    (program.resources, program.elements) = (model4.resources.clone(), model4.elements.clone());
+    program.resources = model4.resources.clone();
+    program.elements = model4.elements.clone();
     translate(
         &shader,
         &mut level9::Mapped {
@@ -69,7 +78,7 @@ pub fn read_level9(data: &[u8], model4: &Program) -> Result<Program, Damage> {
 /// The program and the function under construction.
 struct Output {
     program: Program,
-    b: Builder,
+    builder: Builder,
 }
 
 /// A sampler as a texture instruction needs it.
@@ -80,7 +89,8 @@ struct Texture {
     compares: bool,
 }
 
-/// What the registers that connect a shader with the outside stand for. `None` means that there is no such register.
+/// What the registers that connect a shader with the outside stand for. `None` means that there is
+/// no such register.
 trait Interface {
     fn input(&mut self, out: &mut Output, register: Register) -> Option<Lanes>;
     /// `c[number + index]`; the index may be absent.
@@ -101,7 +111,8 @@ trait Interface {
 impl Output {
     fn input(&mut self, element: ElementId, ty: Type) -> Lanes {
         let lanes = self.program.elements[element].lanes.into();
-        self.b.emit(Op::Input(element), ty, lanes, &[Value::NONE])
+        self.builder
+            .emit(Op::Input(element), ty, lanes, &[Value::NONE])
     }
 }
 
@@ -112,7 +123,7 @@ fn translate(
 ) -> Result<Program, Damage> {
     let out = Output {
         program,
-        b: Builder::new("main".into(), shader.instructions.len() * 8),
+        builder: Builder::new("main".into(), shader.instructions.len() * 8),
     };
     let mut reader = Reader {
         out,
@@ -129,8 +140,11 @@ fn translate(
     reader.prepare();
     reader.routine(0)?;
     reader.store_outputs()?;
-    let Output { mut program, b } = reader.out;
-    program.entry = Some(program.functions.alloc(b.finish(Vec::new())));
+    let Output {
+        mut program,
+        builder,
+    } = reader.out;
+    program.entry = Some(program.functions.alloc(builder.finish(Vec::new())));
     Ok(program)
 }
 
@@ -139,13 +153,15 @@ struct Reader<'a> {
     interface: &'a mut dyn Interface,
     version: Version,
     code: &'a [Instruction],
-    /// The first of four slots for each register that the code writes, and the components that it writes.
+    /// The first of four slots for each register that the code writes, and the components that it
+    /// writes.
     registers: BTreeMap<Register, (Slot, u8)>,
     definitions: BTreeMap<Register, [u32; 4]>,
     /// Runs of `def` registers that are indexed, by their first register.
     tables: BTreeMap<u16, VariableId>,
     flow: flow::State,
-    /// The products and coordinates of the `texm3x*pad` instructions since the last one that used them.
+    /// The products and coordinates of the `texm3x*pad` instructions since the last one that used
+    /// them.
     matrix_rows: Vec<(Value, Lanes)>,
     /// Of the instruction being read.
     offset: usize,
@@ -156,16 +172,17 @@ impl Reader<'_> {
         Damage::new(self.offset, message)
     }
 
-    fn missing(&self) -> Damage {
+    /// The error for a register that does not exist, or that cannot stand where it does.
+    fn bad_register(&self) -> Damage {
         self.error("the instruction names a register that it cannot use")
     }
 
     fn alu(&mut self, op: Alu, args: &[Value]) -> Value {
-        self.out.b.alu(op, args)
+        self.out.builder.alu(op, args)
     }
 
     fn float(&mut self, value: f32) -> Value {
-        self.out.b.float(value)
+        self.out.builder.float(value)
     }
 
     fn is_early_pixel(&self) -> bool {
@@ -200,7 +217,7 @@ impl Reader<'_> {
                 }
                 Opcode::Dcl | Opcode::TexKill => {}
                 Opcode::TexDepth | Opcode::TexM3x2Depth => {
-                    self.reserve(Register::new(File::Depth, 0), 1)
+                    self.reserve(Register::new(File::Depth, 0), MASK_X)
                 }
                 _ => self.reserve(
                     Register {
@@ -213,13 +230,15 @@ impl Reader<'_> {
         }
     }
 
+    /// Notes that the code writes the components in `mask` of `register`.
     fn reserve(&mut self, register: Register, mask: u8) {
         let ty = self.slot_type(register.file);
-        let b = &mut self.out.b;
-        self.registers
-            .entry(register)
-            .or_insert_with(|| ([(); 4].map(|()| b.new_slot(ty))[0], 0))
-            .1 |= mask;
+        let (_, written) = self.registers.entry(register).or_insert_with(|| {
+            // Slots are numbered in a row, so the first names all four.
+            let [first, ..] = [ty; 4].map(|ty| self.out.builder.new_slot(ty));
+            (first, 0)
+        });
+        *written |= mask;
     }
 
     fn store_outputs(&mut self) -> Result<(), Damage> {
@@ -234,7 +253,9 @@ impl Reader<'_> {
                 _ => continue,
             };
             let mut lanes = [Value::NONE; 4];
-            places(mask).for_each(|place| lanes[place] = self.out.b.get(slot.offset(place)));
+            for place in places(mask) {
+                lanes[place] = self.out.builder.get(slot.offset(place));
+            }
             let stored = self.interface.output(&mut self.out, register, lanes);
             stored.ok_or_else(|| self.error("the code writes an output that is not declared"))?;
         }
@@ -246,7 +267,7 @@ impl Reader<'_> {
         let partial = instruction
             .destination
             .is_some_and(|to| to.partial_precision);
-        self.out.b.precision = if partial {
+        self.out.builder.precision = if partial {
             Precision::Partial
         } else {
             Precision::Full

@@ -1,9 +1,10 @@
-//! Reading sources and writing destinations: registers, indices, swizzles, modifiers and predicates.
+//! Reading sources and writing destinations: registers, indices, swizzles, modifiers and
+//! predicates.
 
 use hlslc_common::arithmetic::Alu;
 use hlslc_vsir::{Op, Type, Value, Variable};
 
-use super::{Lanes, MOST_CONSTANTS, Reader};
+use super::{Lanes, MOST_CONSTANTS, PORT_REGISTERS, Reader};
 use crate::Damage;
 use crate::instruction::{File, Index, Instruction, Modifier, Register, Source, places};
 
@@ -12,7 +13,7 @@ impl Reader<'_> {
         match index {
             None => Ok(Value::NONE),
             Some(Index::LoopCounter) => self.loop_counter(),
-            Some(Index::Address(_)) if self.version.is_pixel => Err(self.missing()),
+            Some(Index::Address(_)) if self.version.is_pixel => Err(self.bad_register()),
             Some(Index::Address(component)) => {
                 Ok(self.held(Register::new(File::ADDRESS, 0))[usize::from(component)])
             }
@@ -22,8 +23,10 @@ impl Reader<'_> {
     /// What a register that the code may write holds.
     fn held(&mut self, register: Register) -> Lanes {
         match self.registers.get(&register) {
-            Some(&(slot, _)) => std::array::from_fn(|place| self.out.b.get(slot.offset(place))),
-            None => [self.out.b.undef(self.slot_type(register.file)); 4],
+            Some(&(slot, _)) => {
+                std::array::from_fn(|place| self.out.builder.get(slot.offset(place)))
+            }
+            None => [self.out.builder.undef(self.slot_type(register.file)); 4],
         }
     }
 
@@ -39,92 +42,95 @@ impl Reader<'_> {
         match register.file {
             File::Constant => self.constant(register.number, index),
             File::Input if index.is_some() => self.indexed_input(register.number, index),
-            _ if index.is_some() => Err(self.missing()),
+            _ if index.is_some() => Err(self.bad_register()),
             File::Temp => Ok(self.held(register)),
             File::Texture if self.version.is_pixel && !self.version.at_least(1, 4) => {
                 Ok(self.held(register))
             }
             File::Texture if self.version.is_pixel => self.input(register),
             File::Input | File::Miscellaneous => self.input(register),
-            _ => Err(self.missing()),
+            _ => Err(self.bad_register()),
         }
     }
 
-    fn constant(&mut self, number: u16, index: Value) -> Result<Lanes, Damage> {
-        let defined = |number: u16| {
-            self.definitions
-                .get(&Register::new(File::Constant, number))
-                .copied()
-        };
-        // An index that is known must not take a read outside the registers.
-        let known = self
-            .out
-            .b
-            .function()
-            .constant(index)
-            .map(|offset| u16::try_from(offset.wrapping_add(number.into())));
-        let (number, index) = match known {
-            Some(Ok(number @ ..MOST_CONSTANTS)) => (number, Value::NONE),
-            Some(_) => return Ok([self.out.b.float(0.0); 4]),
-            None => (number, index),
-        };
-        let lanes = match defined(number) {
-            None => self
-                .interface
-                .constant(&mut self.out, number, index)
-                .ok_or_else(|| self.missing())?,
+    /// The words that a `def` gives a `c` register.
+    fn defined(&self, number: u16) -> Option<[u32; 4]> {
+        self.definitions
+            .get(&Register::new(File::Constant, number))
+            .copied()
+    }
+
+    /// `c[number + index]`; the index may be absent.
+    fn constant(&mut self, mut number: u16, mut index: Value) -> Result<Lanes, Damage> {
+        if let Some(offset) = self.out.builder.function().constant(index) {
+            // An index that is known must not take a read outside the registers.
+            let Ok(sum @ ..MOST_CONSTANTS) = u16::try_from(offset.wrapping_add(number.into()))
+            else {
+                return Ok([self.float(0.0); 4]);
+            };
+            number = sum;
+            index = Value::NONE;
+        }
+        let lanes = match self.defined(number) {
+            None => {
+                let lanes = self.interface.constant(&mut self.out, number, index);
+                lanes.ok_or_else(|| self.bad_register())?
+            }
             Some(words) if index.is_none() => {
-                words.map(|bits| self.out.b.constant(Type::Float, bits))
+                words.map(|bits| self.out.builder.constant(Type::Float, bits))
             }
-            Some(_) => {
-                let first = (0..=number)
-                    .rev()
-                    .take_while(|&it| defined(it).is_some())
-                    .last()
-                    .unwrap_or(number);
-                let variable = *self.tables.entry(first).or_insert_with(|| {
-                    let initial: Vec<_> = (first..).map_while(defined).collect();
-                    let (name, rows) = (format!("c{first}").into(), initial.len() as u32);
-                    let table = Variable {
-                        name,
-                        ty: Type::Float,
-                        rows,
-                        lanes: 4,
-                        initial,
-                        ..Variable::default()
-                    };
-                    self.out.program.variables.alloc(table)
-                });
-                self.out.b.emit(
-                    Op::Table {
-                        variable,
-                        row: (number - first).into(),
-                    },
-                    Type::Float,
-                    4,
-                    &[index],
-                )
-            }
+            Some(_) => self.indexed_definition(number, index),
         };
         if !self.is_early_pixel() {
             return Ok(lanes);
         }
-        let (low, high) = (self.float(-1.0), self.float(1.0));
+        // The constants of `ps_1_x` are clamped.
+        let low = self.float(-1.0);
+        let high = self.float(1.0);
         Ok(lanes.map(|lane| {
             let above = self.alu(Alu::FMax, &[lane, low]);
             self.alu(Alu::FMin, &[above, high])
         }))
     }
 
+    /// The run of `def` registers around `number` becomes a table.
+    fn indexed_definition(&mut self, number: u16, index: Value) -> Lanes {
+        let mut first = number;
+        while first > 0 && self.defined(first - 1).is_some() {
+            first -= 1;
+        }
+        if !self.tables.contains_key(&first) {
+            let initial: Vec<_> = (first..).map_while(|number| self.defined(number)).collect();
+            let table = Variable {
+                name: format!("c{first}").into(),
+                ty: Type::Float,
+                rows: initial.len() as u32,
+                lanes: 4,
+                initial,
+                ..Variable::default()
+            };
+            self.tables
+                .insert(first, self.out.program.variables.alloc(table));
+        }
+        let read = Op::Table {
+            variable: self.tables[&first],
+            row: (number - first).into(),
+        };
+        self.out.builder.emit(read, Type::Float, 4, &[index])
+    }
+
     /// Whether `base + index` is `number`.
     fn selects(&mut self, base: u16, index: Value, number: u16) -> Value {
-        let distance = self.out.b.int(u32::from(number).wrapping_sub(base.into()));
+        let distance = self
+            .out
+            .builder
+            .int(u32::from(number).wrapping_sub(base.into()));
         self.alu(Alu::IEq, &[index, distance])
     }
 
     fn indexed_input(&mut self, base: u16, index: Value) -> Result<Lanes, Damage> {
         let mut lanes = [self.float(0.0); 4];
-        for number in 0..16 {
+        for number in 0..PORT_REGISTERS {
             if let Some(input) = self
                 .interface
                 .input(&mut self.out, Register::new(File::Input, number))
@@ -167,7 +173,8 @@ impl Reader<'_> {
             Double => (2.0, 0.0),
             NegateDouble => (-2.0, 0.0),
         };
-        let (scale, offset) = (self.float(scale), self.float(offset));
+        let scale = self.float(scale);
+        let offset = self.float(offset);
         Ok(lanes.map(|lane| self.multiply_add(lane, scale, offset)))
     }
 
@@ -181,13 +188,13 @@ impl Reader<'_> {
         let register = source.register;
         let held = match (register.file, self.definitions.get(&register)) {
             (File::Predicate, _) => self.held(register),
-            (File::Boolean, Some(words)) => [self.out.b.boolean(words[0] != 0); 4],
+            (File::Boolean, Some(words)) => [self.out.builder.boolean(words[0] != 0); 4],
             (File::Boolean, None) => {
                 [self.interface
                     .boolean(&mut self.out, register.number)
-                    .ok_or_else(|| self.missing())?; 4]
+                    .ok_or_else(|| self.bad_register())?; 4]
             }
-            _ => return Err(self.missing()),
+            _ => return Err(self.bad_register()),
         };
         let lanes: Lanes =
             std::array::from_fn(|place| held[usize::from(source.swizzle.get(place))]);
@@ -219,10 +226,10 @@ impl Reader<'_> {
             if lane.is_none() {
                 continue;
             }
-            if self.out.b.function().ty(*lane) != ty
+            if self.out.builder.function().ty(*lane) != ty
                 || (ty != Type::Float && (to.saturate || to.shift != 0))
             {
-                return Err(self.missing());
+                return Err(self.bad_register());
             }
             if to.shift != 0 {
                 let scale = self.float(2f32.powi(to.shift.into()));
@@ -233,26 +240,16 @@ impl Reader<'_> {
             }
             mask |= 1 << place;
         }
-        let first = Register::new(
-            to.register.file,
-            if index.is_some() {
-                0
-            } else {
-                to.register.number
-            },
-        );
-        let last = Register::new(
-            to.register.file,
-            if index.is_some() {
-                15
-            } else {
-                to.register.number
-            },
-        );
-        let targets: Vec<_> = self
-            .registers
-            .range(first..=last)
-            .map(|(it, &(slot, _))| (it.number, slot))
+        // A computed index may name any register of the file, so each gets a select.
+        let numbers = match to.register.index {
+            Some(_) => 0..=PORT_REGISTERS - 1,
+            None => to.register.number..=to.register.number,
+        };
+        let [first, last] =
+            [*numbers.start(), *numbers.end()].map(|it| Register::new(to.register.file, it));
+        let targets = self.registers.range(first..=last);
+        let targets: Vec<_> = targets
+            .map(|(register, &(slot, _))| (register.number, slot))
             .collect();
         for (number, slot) in targets {
             let chosen = index
@@ -264,10 +261,10 @@ impl Reader<'_> {
                     .into_iter()
                     .chain(predicate.map(|lanes| lanes[place]))
                 {
-                    let old = self.out.b.get(slot.offset(place));
+                    let old = self.out.builder.get(slot.offset(place));
                     value = self.alu(Alu::Select, &[condition, value, old]);
                 }
-                self.out.b.set(slot.offset(place), value);
+                self.out.builder.set(slot.offset(place), value);
             }
         }
         Ok(())

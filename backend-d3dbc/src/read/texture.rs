@@ -4,16 +4,18 @@ use hlslc_common::arithmetic::Alu;
 use hlslc_common::reflection::{RegisterClass, Resource, Shape};
 use hlslc_vsir::{Op, TextureOp, TextureOperands, Type, Value};
 
-use super::{Lanes, Reader};
+use super::{Lanes, ROW_BYTES, Reader};
 use crate::Damage;
-use crate::instruction::{Destination, File, Instruction, Register, places};
+use crate::instruction::{Destination, File, Instruction, MASK_XYZ, Register, places};
 use crate::opcode::{BIAS, Form, Opcode, PROJECT};
 
 /// The buffer with two rows for each stage: the bump matrix, then the luminance scale and offset.
 const BUMP_BUFFER: &str = "$BumpEnvironment";
 const BUMP_REGISTER: u32 = 3;
 const STAGES: u32 = 8;
+const ROWS_PER_STAGE: u32 = 2;
 
+/// Whether this module translates `opcode`.
 pub(super) fn handles(opcode: Opcode) -> bool {
     opcode.row().form == Form::Texture || matches!(opcode, Opcode::TexKill | Opcode::TexDepth)
 }
@@ -60,20 +62,26 @@ impl Reader<'_> {
             .predicate
             .map(|source| self.condition(source))
             .transpose()?;
-        let (zero, mut any) = (self.float(0.0), self.out.b.boolean(false));
-        for place in places(if self.version.major == 1 { 7 } else { to.mask }) {
+        let zero = self.float(0.0);
+        let mut any = self.out.builder.boolean(false);
+        for place in places(if self.version.major == 1 {
+            MASK_XYZ
+        } else {
+            to.mask
+        }) {
             let mut negative = self.alu(Alu::FLt, &[lanes[place], zero]);
             if let Some(predicate) = predicate {
                 negative = self.alu(Alu::And, &[negative, predicate[place]]);
             }
             any = self.alu(Alu::Or, &[any, negative]);
         }
-        self.out.b.effect(Op::Discard, &[any]);
+        self.out.builder.effect(Op::Discard, &[any]);
         Ok(())
     }
 
     fn write_depth(&mut self, z: Value, w: Value) {
-        let (zero, one) = (self.float(0.0), self.float(1.0));
+        let zero = self.float(0.0);
+        let one = self.float(1.0);
         let args = [
             self.alu(Alu::FEq, &[w, zero]),
             one,
@@ -81,13 +89,14 @@ impl Reader<'_> {
         ];
         let depth = self.alu(Alu::Select, &args);
         if let Some(&(slot, _)) = self.registers.get(&Register::new(File::Depth, 0)) {
-            self.out.b.set(slot, depth);
+            self.out.builder.set(slot, depth);
         }
     }
 
     /// An instruction of shader model 2 or 3, which names its sampler.
     fn load(&mut self, instruction: &Instruction) -> Result<Lanes, Damage> {
-        let (coordinates, sampler) = (self.source(instruction.sources[0])?, instruction.sources[1]);
+        let coordinates = self.source(instruction.sources[0])?;
+        let sampler = instruction.sources[1];
         let (op, gradients) = match (
             instruction.opcode,
             instruction.control,
@@ -103,7 +112,7 @@ impl Reader<'_> {
             _ => (TextureOp::Sample, None),
         };
         if sampler.register.file != File::Sampler {
-            return Err(self.missing());
+            return Err(self.bad_register());
         }
         let texel = self.access(
             op,
@@ -130,28 +139,25 @@ impl Reader<'_> {
         let texture = self
             .interface
             .texture(&mut self.out, number, usual)
-            .ok_or_else(|| self.missing())?;
+            .ok_or_else(|| self.bad_register())?;
         let mut access = TextureOperands {
             resource: texture.resource,
             sampler: texture.sampler,
             ..TextureOperands::default()
         };
         let count = texture.shape.dimensions();
+        // Only a plain Direct3D 9 sampler has a projected read in VSIR.
         if op == TextureOp::SampleProjected && (texture.resource.is_some() || texture.compares) {
             let divisor = coordinates[3];
-            (op, coordinates) = (
-                TextureOp::Sample,
-                coordinates.map(|lane| self.alu(Alu::FDiv, &[lane, divisor])),
-            );
+            op = TextureOp::Sample;
+            coordinates = coordinates.map(|lane| self.alu(Alu::FDiv, &[lane, divisor]));
         }
         access.coordinates[..count].copy_from_slice(&coordinates[..count]);
         if texture.compares {
             access.compare = coordinates[2];
-            return Ok([self
-                .out
-                .b
-                .texture(TextureOp::SampleCompareLevelZero, Type::Float, &access)[0];
-                4]);
+            let compare = TextureOp::SampleCompareLevelZero;
+            let [result, ..] = self.out.builder.texture(compare, Type::Float, &access);
+            return Ok([result; 4]);
         }
         if let Some((ddx, ddy)) = gradients {
             access.ddx[..count].copy_from_slice(&ddx[..count]);
@@ -159,7 +165,7 @@ impl Reader<'_> {
         } else if op != TextureOp::Sample {
             access.level = coordinates[3];
         }
-        Ok(self.out.b.texture(op, Type::Float, &access))
+        Ok(self.out.builder.texture(op, Type::Float, &access))
     }
 
     fn bump_row(&mut self, row: u32) -> Lanes {
@@ -172,16 +178,16 @@ impl Reader<'_> {
                 name: BUMP_BUFFER.into(),
                 class: RegisterClass::ConstantBuffer,
                 shape: Shape::Constants,
-                size: STAGES * 32,
+                size: STAGES * ROWS_PER_STAGE * ROW_BYTES,
                 count: 1,
                 register: Some(BUMP_REGISTER),
                 ..Resource::default()
             })
         });
-        self.out.b.emit(
+        self.out.builder.emit(
             Op::Uniform {
                 resource,
-                row: row % (STAGES * 2),
+                row: row % (STAGES * ROWS_PER_STAGE),
             },
             Type::Float,
             4,
@@ -191,11 +197,11 @@ impl Reader<'_> {
 
     /// `base`, moved by `offset` as the stage's bump matrix transforms it.
     pub(super) fn bumped(&mut self, stage: u16, mut base: Lanes, offset: Lanes) -> Lanes {
-        let matrix = self.bump_row(2 * u32::from(stage));
+        let matrix = self.bump_row(ROWS_PER_STAGE * u32::from(stage));
         for axis in 0..2 {
             let shift = self
                 .out
-                .b
+                .builder
                 .dot(&[matrix[axis], matrix[2 + axis]], &offset[..2]);
             base[axis] = self.alu(Alu::FAdd, &[base[axis], shift]);
         }
@@ -209,7 +215,8 @@ impl Reader<'_> {
         stage: u16,
     ) -> Result<Option<Lanes>, Damage> {
         use Opcode::*;
-        let (zero, one) = (self.float(0.0), self.float(1.0));
+        let zero = self.float(0.0);
+        let one = self.float(1.0);
         let source = instruction
             .sources
             .first()
@@ -242,12 +249,12 @@ impl Reader<'_> {
                 if instruction.opcode == TexBem {
                     return Ok(Some(texel));
                 }
-                let [scale, offset, ..] = self.bump_row(2 * u32::from(stage) + 1);
+                let [scale, offset, ..] = self.bump_row(ROWS_PER_STAGE * u32::from(stage) + 1);
                 let luminance = self.multiply_add(source[2], scale, offset);
                 texel.map(|lane| self.alu(Alu::FMul, &[lane, luminance]))
             }
             _ => {
-                let product = self.out.b.dot(&coordinates[..3], &source[..3]);
+                let product = self.out.builder.dot(&coordinates[..3], &source[..3]);
                 self.matrix_rows.push((product, coordinates));
                 return self.matrix_stage(instruction, stage);
             }
@@ -264,7 +271,8 @@ impl Reader<'_> {
         if matches!(instruction.opcode, TexM3x2Pad | TexM3x3Pad) {
             return Ok(None);
         }
-        let (zero, one) = (self.float(0.0), self.float(1.0));
+        let zero = self.float(0.0);
+        let one = self.float(1.0);
         let lanes = match (
             instruction.opcode,
             &std::mem::take(&mut self.matrix_rows)[..],
@@ -301,14 +309,14 @@ impl Reader<'_> {
     /// `eye` mirrored about `normal`, which need not have unit length.
     fn reflected(&mut self, normal: [Value; 3], eye: Lanes) -> Lanes {
         let products = [
-            self.out.b.dot(&normal, &eye[..3]),
-            self.out.b.dot(&normal, &normal),
+            self.out.builder.dot(&normal, &eye[..3]),
+            self.out.builder.dot(&normal, &normal),
         ];
         let along = self.alu(Alu::FDiv, &products);
         let twice = self.alu(Alu::FAdd, &[along, along]);
         std::array::from_fn(|axis| {
             let scaled = self.alu(Alu::FMul, &[normal[axis % 3], twice]);
-            self.out.b.subtract(scaled, eye[axis])
+            self.out.builder.subtract(scaled, eye[axis])
         })
     }
 }

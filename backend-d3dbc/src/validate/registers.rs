@@ -98,7 +98,7 @@ pub(crate) fn count(file: File, version: Version) -> u16 {
 }
 
 pub(crate) const POSITION_OUTPUT: Register = Register::new(File::Rasteriser, 0);
-pub(crate) const FACE: Register = Register::new(File::Miscellaneous, 1);
+pub(crate) const FACE: Register = Register::FACE;
 
 /// Whether a register holds one number, so that it takes no swizzle or mask.
 pub(crate) fn is_scalar(register: Register) -> bool {

@@ -4,10 +4,12 @@ use hlslc_common::abilities::Can;
 use hlslc_common::arithmetic::Alu;
 use hlslc_vsir::legacy::LegacyOp;
 use hlslc_vsir::{Derivative, InstId, Op, TextureOp, TextureOperands, Value};
+use smallvec::smallvec;
 
-use super::operands::Places;
+use super::literals::LiteralSource;
+use super::operands::{Results, Swizzled, Swizzling};
 use super::{Fault, Writer};
-use crate::instruction::{Destination, File, Instruction, Modifier, Register, Source};
+use crate::instruction::{Destination, Instruction, MASK_XYZ, MASK_XYZW, Modifier, Source};
 use crate::opcode::{BIAS, Opcode, PROJECT};
 
 /// What model 2's `sincos` must be given: the coefficients of the half angle's series.
@@ -23,8 +25,30 @@ enum Reads {
     Lanes,
     /// One component each.
     Scalars,
-    /// Each lane at the place of its number.
+    /// Each lane as the component of its number.
     Vectors,
+}
+
+impl Reads {
+    /// Where an operand with these lanes has to give each.
+    fn arrange(self, lanes: [Value; 4], results: &Results) -> Swizzled {
+        // An output such as the depth has one lane, but is written with a whole mask.
+        let is_scalar_register = results.destination.mask == MASK_XYZW
+            && results.components.iter().flatten().count() == 1;
+        match self {
+            Self::Vectors if lanes[1].is_some() => lanes,
+            Self::Lanes if !is_scalar_register => {
+                let mut swizzled = [Value::NONE; 4];
+                for (component, value) in results.components.into_iter().zip(lanes) {
+                    if let Some(component) = component {
+                        swizzled[component] = value;
+                    }
+                }
+                swizzled
+            }
+            _ => [lanes[0]; 4],
+        }
+    }
 }
 
 fn select(op: Op) -> Option<(Opcode, Reads)> {
@@ -65,74 +89,69 @@ fn select(op: Op) -> Option<(Opcode, Reads)> {
 
 impl Writer<'_> {
     pub(super) fn instruction(&mut self, id: InstId) -> Result<(), Fault> {
-        let (function, op) = (self.function, self.function[id].op);
-        let args = function.args(id);
+        let op = self.function[id].op;
+        let args = self.function.args(id);
         if op == Op::Legacy(LegacyOp::Kill) {
-            let [source] = self.sources([std::array::from_fn(|lane| args[lane])], true)?;
-            self.code.push(Instruction::new(
-                Opcode::TexKill,
-                Some(Destination::new(source.register, 15)),
-                &[],
-            ));
+            return self.kill(std::array::from_fn(|lane| args[lane]));
+        }
+        if op.is_machine_operand() {
             return Ok(());
         }
-        let Some((mut to, components)) = self.destination(id).filter(|_| !op.is_machine_operand())
-        else {
-            return Ok(());
-        };
-        if let Op::Texture(op) = op {
-            return self.texture(
-                op,
-                Destination { mask: 15, ..to },
-                TextureOperands::from_args(args),
-            );
-        }
-        let (mut opcode, reads) =
-            select(op).ok_or("an operation is left that has no instruction")?;
-        let groups = function.operand_groups(id);
-        let is_scalar_register = to.mask == 15 && components.iter().flatten().count() == 1;
-        let operands: [Places; 3] = std::array::from_fn(|operand| {
-            let Some(values) = groups.get(operand).map(|group| group.values(args)) else {
-                return [Value::NONE; 4];
-            };
-            let mut places = [Value::NONE; 4];
-            match reads {
-                Reads::Vectors if values[1].is_some() => places = values,
-                Reads::Lanes if !is_scalar_register => {
-                    components
-                        .iter()
-                        .zip(values)
-                        .for_each(|(at, value)| at.iter().for_each(|&at| places[at] = value));
-                }
-                _ => places = [values[0]; 4],
+        match (op, self.results(id)) {
+            (_, None) => Ok(()),
+            (Op::Texture(op), Some(results)) => {
+                let to = Destination {
+                    mask: MASK_XYZW,
+                    ..results.destination
+                };
+                self.texture(op, to, TextureOperands::from_args(args))
             }
-            places
-        });
-        let mut sources = self.sources(operands, false)?;
+            (_, Some(results)) => self.arithmetic(id, &results),
+        }
+    }
+
+    /// `texkill` names what it tests as a destination.
+    fn kill(&mut self, tested: Swizzled) -> Result<(), Fault> {
+        let [source] = self.sources([tested], Swizzling::Forbidden)?;
+        let tested = Destination::new(source.register, MASK_XYZW);
+        self.code
+            .push(Instruction::new(Opcode::TexKill, Some(tested), &[]));
+        Ok(())
+    }
+
+    fn arithmetic(&mut self, id: InstId, results: &Results) -> Result<(), Fault> {
+        let op = self.function[id].op;
+        let args = self.function.args(id);
+        let (mut opcode, reads) = select(op).ok_or_else(|| Fault::NoInstruction(op.name()))?;
+        let mut operands = [[Value::NONE; 4]; 3];
+        for (operand, group) in operands.iter_mut().zip(self.function.operand_groups(id)) {
+            *operand = reads.arrange(group.values(args), results);
+        }
+        let mut sources = self.sources(operands, Swizzling::Allowed)?;
+        let mut to = results.destination;
         match opcode {
             Opcode::Dp3 if args.len() == 8 => opcode = Opcode::Dp4,
-            Opcode::Nrm => to.mask = 7,
+            Opcode::Nrm => to.mask = MASK_XYZ,
+            // These take the magnitude themselves.
             Opcode::Rsq | Opcode::Log | Opcode::Pow if sources[0].modifier == Modifier::Abs => {
                 sources[0].modifier = Modifier::None;
             }
-            Opcode::SinCos if !self.abilities.can(Can::CLEAN_SINCOS) => {
-                for (position, words) in (1..).zip(SINCOS_COEFFICIENTS) {
-                    sources[position] = Register::new(File::Constant, 0).into();
-                    self.literals.request(
-                        self.code.len(),
-                        &[(position, words.map(|it| Some(it.to_bits())))],
-                        true,
-                    );
-                }
-            }
+            Opcode::SinCos if !self.abilities.can(Can::CLEAN_SINCOS) => self.request_coefficients(),
             _ => {}
         }
-        self.code.push(Instruction::new(
-            opcode,
-            Some(to),
-            &sources[..opcode.sources(self.version)],
-        ));
+        let sources = &sources[..opcode.sources(self.version)];
+        self.code.push(Instruction::new(opcode, Some(to), sources));
         Ok(())
+    }
+
+    /// Asks for the second and third sources of a `sincos`. Each is a register of its own.
+    fn request_coefficients(&mut self) {
+        for (position, numbers) in (1..).zip(SINCOS_COEFFICIENTS) {
+            let words = numbers.map(|number| Some(number.to_bits()));
+            let source = smallvec![LiteralSource { position, words }];
+            self.literals
+                .request(self.code.len(), source, Swizzling::Forbidden);
+        }
     }
 
     fn texture(
@@ -141,17 +160,21 @@ impl Writer<'_> {
         to: Destination,
         access: TextureOperands,
     ) -> Result<(), Fault> {
-        let ([u, v, w, _], widen) = (access.coordinates, |[x, y, z]: [Value; 3]| {
-            [x, y, z, Value::NONE]
-        });
+        let [u, v, w, _] = access.coordinates;
+        let widen = |[x, y, z]: [Value; 3]| [x, y, z, Value::NONE];
+        let sampler = [Value::NONE; 4];
         let operands = [
             [u, v, w, access.level],
-            [Value::NONE; 4],
+            sampler,
             widen(access.ddx),
             widen(access.ddy),
         ];
-        let mut sources =
-            self.sources(operands, !self.abilities.can(Can::FREE_TEXTURE_OPERANDS))?;
+        let swizzling = if self.abilities.can(Can::FREE_TEXTURE_OPERANDS) {
+            Swizzling::Allowed
+        } else {
+            Swizzling::Forbidden
+        };
+        let mut sources = self.sources(operands, swizzling)?;
         sources[1] = Source::from(self.sampler(access.sampler)?);
         let (opcode, control) = match op {
             TextureOp::Sample => (Opcode::Tex, 0),
@@ -159,7 +182,7 @@ impl Writer<'_> {
             TextureOp::SampleBias => (Opcode::Tex, BIAS),
             TextureOp::SampleLevel => (Opcode::TexLdl, 0),
             TextureOp::SampleGrad => (Opcode::TexLdd, 0),
-            _ => return Err("a texture access is left that has no instruction"),
+            _ => return Err(Fault::NoInstruction(op.into())),
         };
         let instruction =
             Instruction::new(opcode, Some(to), &sources[..opcode.sources(self.version)]);

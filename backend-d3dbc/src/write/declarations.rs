@@ -8,11 +8,13 @@ use hlslc_common::signature::{Interpolation, Port, Precision, SystemValue};
 use hlslc_vsir::{ElementId, Op, Value};
 
 use super::{Fault, Writer};
-use crate::instruction::{Destination, File, Instruction, Register, TEXTURE_KINDS};
+use crate::instruction::{
+    Destination, File, Instruction, MASK_XY, MASK_XYZW, Register, TEXTURE_KINDS,
+};
 
 /// What the code has used so far.
 #[derive(Default)]
-pub(super) struct Ports {
+pub(super) struct Declared {
     /// The first element in each register, and the components in use.
     elements: BTreeMap<Register, (ElementId, u8)>,
     samplers: BTreeMap<u16, Shape>,
@@ -42,8 +44,8 @@ impl Writer<'_> {
         }
     }
 
-    /// The register of an element, of which the components in `mask` are used.
-    pub(super) fn port(&mut self, id: ElementId, mask: u8) -> Register {
+    /// Notes that the code uses the components in `mask` of an element, and gives its register.
+    pub(super) fn use_element(&mut self, id: ElementId, mask: u8) -> Register {
         let element = &self.program.elements[id];
         let number = element.register.unwrap_or(0) as u16;
         let (file, number) = match (self.version.is_pixel, element.port, self.usage(id).0) {
@@ -61,65 +63,65 @@ impl Writer<'_> {
             _ => (File::Output, number),
         };
         let register = Register::new(file, number);
-        self.ports.elements.entry(register).or_insert((id, 0)).1 |= mask;
+        let (_, used) = self.declared.elements.entry(register).or_insert((id, 0));
+        *used |= mask;
         register
     }
 
     pub(super) fn sampler(&mut self, handle: Value) -> Result<Register, Fault> {
         let Op::Resource(resource) = self.function.op(handle) else {
-            return Err("a sampler is not known");
+            return Err(Fault::NoRegister);
         };
         let resource = &self.program.resources[resource];
         let position = self
             .function
             .constant(self.function.args(handle.inst())[0])
             .unwrap_or(0);
-        let number = (resource.register.ok_or("a sampler has no register")? + position) as u16;
-        self.ports.samplers.insert(number, resource.shape);
+        let number = (resource.register.ok_or(Fault::NoRegister)? + position) as u16;
+        self.declared.samplers.insert(number, resource.shape);
         Ok(Register::new(File::Sampler, number))
     }
 
-    pub(super) fn declare(&self, out: &mut Vec<Instruction>) {
-        let (is_pixel, major) = (self.version.is_pixel, self.version.major);
-        for (&register, &(id, used)) in &self.ports.elements {
-            let (element, (usage, index)) = (&self.program.elements[id], self.usage(id));
-            let from_x = u8::MAX >> used.leading_zeros();
-            let (mask, has_usage) = match register.file {
-                File::Input if !is_pixel => (15, true),
-                File::Input | File::Texture => (from_x, major == 3),
-                File::Miscellaneous => (if register.number == 0 { 3 } else { 15 }, false),
-                File::Output if major == 3 => (
-                    if self.is_scalar_output(id) {
-                        15
-                    } else {
-                        from_x
-                    },
-                    true,
-                ),
-                _ => continue,
-            };
-            let is_centroid = matches!(
+    /// Gives `None` for a register that needs no declaration.
+    fn declare_element(&self, register: Register, id: ElementId, used: u8) -> Option<Instruction> {
+        let is_pixel = self.version.is_pixel;
+        let is_model_3 = self.version.major == 3;
+        let x_to_last_used = u8::MAX >> used.leading_zeros();
+        let mask = match register.file {
+            File::Input | File::Texture if is_pixel => x_to_last_used,
+            File::Miscellaneous if register == Register::PIXEL_POSITION => MASK_XY,
+            File::Input | File::Miscellaneous => MASK_XYZW,
+            File::Output if is_model_3 && self.is_scalar_output(id) => MASK_XYZW,
+            File::Output if is_model_3 => x_to_last_used,
+            _ => return None,
+        };
+        let mut to = Destination::new(register, mask);
+        let is_model_3_varying = is_model_3 && register.file == File::Input;
+        if is_pixel && (is_model_3_varying || register.file == File::Texture) {
+            let element = &self.program.elements[id];
+            to.partial_precision = element.precision == Precision::Partial;
+            to.centroid = matches!(
                 element.interpolation,
                 Interpolation::LinearCentroid | Interpolation::NoPerspectiveCentroid
             );
-            let is_varying = is_pixel && register.file != File::Miscellaneous;
-            let to = Destination {
-                centroid: is_varying
-                    && is_centroid
-                    && (major == 3 || register.file == File::Texture),
-                partial_precision: is_varying
-                    && element.precision == Precision::Partial
-                    && (major == 3 || register.file == File::Texture),
-                ..Destination::new(register, mask)
-            };
-            let (usage, index) = if has_usage {
-                (usage_of(usage).unwrap_or(0) as u32, index)
-            } else {
-                (0, 0)
-            };
-            out.push(Instruction::declare(to, usage, index));
         }
-        for (&number, shape) in &self.ports.samplers {
+        // A pixel shader's other registers always have the same meaning.
+        if is_pixel && !is_model_3_varying {
+            return Some(Instruction::declare(to, 0, 0));
+        }
+        let (usage, index) = self.usage(id);
+        Some(Instruction::declare(
+            to,
+            usage_of(usage).unwrap_or(0) as u32,
+            index,
+        ))
+    }
+
+    pub(super) fn declare(&self, out: &mut Vec<Instruction>) {
+        for (&register, &(id, used)) in &self.declared.elements {
+            out.extend(self.declare_element(register, id, used));
+        }
+        for (&number, shape) in &self.declared.samplers {
             let name = match shape {
                 Shape::Cube => "cube",
                 Shape::Texture3D => "volume",

@@ -5,9 +5,31 @@ use hlslc_common::reflection::RegisterClass;
 use hlslc_vsir::legacy::LegacyOp;
 use hlslc_vsir::{BlockId, JumpKind, Op, Terminator, Value};
 
+use super::operands::Swizzling;
 use super::{Fault, Writer, uniform_registers};
 use crate::instruction::{File, Instruction, Register};
 use crate::opcode::{Comparison, Opcode};
+
+/// An `i` register that the code defines.
+pub(super) struct FixedCount {
+    register: Register,
+    count: u32,
+}
+
+impl FixedCount {
+    pub fn definition(&self) -> Instruction {
+        // `aL` starts at 0, and its step is 1.
+        Instruction::define(Opcode::DefI, self.register, [self.count, 0, 1, 0])
+    }
+}
+
+/// What an arm of an `if` does.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Arm {
+    Nothing,
+    OnlyBreaks,
+    More,
+}
 
 impl Writer<'_> {
     /// Writes `block` and those that follow it at the same depth.
@@ -15,10 +37,10 @@ impl Writer<'_> {
         let function = self.function;
         loop {
             for (position, &id) in function[block].insts.iter().enumerate() {
-                self.rest = &function[block].insts[position..];
+                self.rest_of_block = &function[block].insts[position..];
                 self.instruction(id)?;
             }
-            self.rest = &[];
+            self.rest_of_block = &[];
             match function[block].terminator {
                 Terminator::If {
                     condition,
@@ -30,10 +52,11 @@ impl Writer<'_> {
                 Terminator::Jump {
                     kind: JumpKind::Break,
                     ..
-                } => self.mark(Opcode::Break),
+                } => self.marker(Opcode::Break),
                 Terminator::Switch { .. } | Terminator::Call { .. } => {
-                    return Err("a switch or a call is left");
+                    return Err(Fault::ControlFlow);
                 }
+                // These stand at the ends of their constructs, where control goes on by itself.
                 Terminator::Jump { .. } | Terminator::Return(_) | Terminator::Unreachable => {}
             }
             let Some(merge) = function[block].terminator.merge() else {
@@ -43,159 +66,158 @@ impl Writer<'_> {
         }
     }
 
-    /// Writes an instruction with no operands, after which `a0` may hold anything.
-    fn mark(&mut self, opcode: Opcode) {
+    /// Writes an instruction with no operands. Other paths join after it, so `a0` may hold
+    /// anything.
+    fn marker(&mut self, opcode: Opcode) {
         self.code.push(Instruction::new(opcode, None, &[]));
         self.addresses = [None; 4];
     }
 
-    /// The jump that is all the code of an arm.
-    fn lone_jump(&self, arm: BlockId) -> Option<JumpKind> {
-        let Terminator::Jump { kind, .. } = self.function[arm].terminator else {
-            return None;
-        };
-        self.function[arm]
+    fn classify(&self, arm: BlockId) -> Arm {
+        let block = &self.function[arm];
+        let has_code = block
             .insts
             .iter()
-            .all(|&id| self.function[id].op.is_machine_operand())
-            .then_some(kind)
+            .any(|&id| !self.function[id].op.is_machine_operand());
+        match block.terminator.jump_kind() {
+            Some(JumpKind::Break) if !has_code => Arm::OnlyBreaks,
+            Some(_) if !has_code => Arm::Nothing,
+            _ => Arm::More,
+        }
     }
 
     fn branch(&mut self, condition: Value, then: BlockId, otherwise: BlockId) -> Result<(), Fault> {
-        let is_empty = |writer: &Self, arm| {
-            writer
-                .lone_jump(arm)
-                .is_some_and(|kind| kind != JumpKind::Break)
-        };
-        let breaks = |writer: &Self, arm| writer.lone_jump(arm) == Some(JumpKind::Break);
-        let mut arms = if condition.is_negated() {
-            [otherwise, then]
-        } else {
-            [then, otherwise]
-        };
-        let comparisons = match self.function.op(condition) {
+        use Comparison::{Eq, Ge, Lt, Ne};
+        let mut arms = [then, otherwise];
+        if condition.is_negated() {
+            arms.reverse();
+        }
+        let [mut comparison, inverse] = match self.function.op(condition) {
+            // `rep` makes the test of a counted loop, so only the arm that goes on is written.
             Op::Legacy(LegacyOp::Exhausted) => return self.region(otherwise),
             Op::Legacy(LegacyOp::Running) => return self.region(then),
-            Op::Legacy(LegacyOp::Less) => [Comparison::Lt, Comparison::Ge],
-            Op::Legacy(LegacyOp::AtLeast) => [Comparison::Ge, Comparison::Lt],
-            Op::Legacy(LegacyOp::Equal) => [Comparison::Eq, Comparison::Ne],
-            Op::Legacy(LegacyOp::Unequal) => [Comparison::Ne, Comparison::Eq],
+            Op::Legacy(LegacyOp::Less) => [Lt, Ge],
+            Op::Legacy(LegacyOp::AtLeast) => [Ge, Lt],
+            Op::Legacy(LegacyOp::Equal) => [Eq, Ne],
+            Op::Legacy(LegacyOp::Unequal) => [Ne, Eq],
             _ => {
                 let test = self.flow_register(condition, File::Boolean)?;
                 self.code
                     .push(Instruction::new(Opcode::If, None, &[test.into()]));
-                return self.arms(arms, is_empty(self, arms[1]));
+                return self.arms(arms);
             }
         };
-        let inverts = !breaks(self, arms[0]) && (breaks(self, arms[1]) || is_empty(self, arms[0]));
-        arms.rotate_left(inverts.into());
+        // The inverse test lets a lone `break` come first, or an empty arm last.
+        if let [Arm::Nothing, _] | [Arm::More, Arm::OnlyBreaks] = arms.map(|arm| self.classify(arm))
+        {
+            arms.reverse();
+            comparison = inverse;
+        }
         let sides = self.function.args(condition.inst());
-        let sources = self.sources([[sides[0]; 4], [sides[1]; 4]], false)?;
-        let opcode = if breaks(self, arms[0]) {
-            Opcode::BreakCompare
-        } else {
-            Opcode::IfCompare
-        };
-        let control = comparisons[usize::from(inverts)] as u8;
-        self.code.push(Instruction {
-            control,
+        let sources = self.sources([[sides[0]; 4], [sides[1]; 4]], Swizzling::Allowed)?;
+        let test = |opcode| Instruction {
+            control: comparison as u8,
             ..Instruction::new(opcode, None, &sources)
-        });
-        if opcode == Opcode::BreakCompare {
+        };
+        if self.classify(arms[0]) == Arm::OnlyBreaks {
+            self.code.push(test(Opcode::BreakCompare));
             self.region(arms[1])
         } else {
-            self.arms(arms, is_empty(self, arms[1]))
+            self.code.push(test(Opcode::IfCompare));
+            self.arms(arms)
         }
     }
 
-    fn arms(&mut self, [first, second]: [BlockId; 2], is_second_empty: bool) -> Result<(), Fault> {
+    fn arms(&mut self, [first, second]: [BlockId; 2]) -> Result<(), Fault> {
         self.region(first)?;
-        if !is_second_empty {
-            self.mark(Opcode::Else);
+        if self.classify(second) != Arm::Nothing {
+            self.marker(Opcode::Else);
             self.region(second)?;
         }
-        self.mark(Opcode::EndIf);
+        self.marker(Opcode::EndIf);
         Ok(())
     }
 
+    /// The `b` or `i` register that `uniform` reads.
     fn flow_register(&self, uniform: Value, file: File) -> Result<Register, Fault> {
         let Op::Uniform { resource, row } = self.function.op(uniform) else {
-            return Err("a test is no uniform");
+            return Err(Fault::NoRegister);
         };
         let first = self.program.resources[resource]
             .register
-            .ok_or("a uniform has no register")?;
-        Ok(Register::new(file, (first + row) as u16))
+            .ok_or(Fault::NoRegister)?;
+        Ok(Register::numbered(file, first + row))
+    }
+
+    /// The counter and the count of a counted loop.
+    fn counted_test(&self, header: BlockId) -> Option<[Value; 2]> {
+        let Terminator::If { condition, .. } = self.function[header].terminator else {
+            return None;
+        };
+        match (
+            self.function.op(condition),
+            self.function.args(condition.inst()),
+        ) {
+            (Op::Legacy(op), &[counter, count]) if op.counts() => Some([counter, count]),
+            _ => None,
+        }
+    }
+
+    /// Whether `counter` indexes constants in the blocks from `header` up to `merge`.
+    fn is_index(&self, counter: Value, header: BlockId, merge: BlockId) -> bool {
+        let function = self.function;
+        let blocks = (header.index()..merge.index()).map(BlockId::new);
+        blocks.flat_map(|block| &function[block].insts).any(|&id| {
+            matches!(function[id].op, Op::Uniform { .. } | Op::Table { .. })
+                && function.args(id)[0] == counter
+        })
     }
 
     fn repeat(&mut self, header: BlockId, merge: BlockId) -> Result<(), Fault> {
-        let function = self.function;
-        let test = match function[header].terminator {
-            Terminator::If { condition, .. } if matches!(function.op(condition), Op::Legacy(op) if op.counts()) => {
-                Some(function.args(condition.inst()))
-            }
-            _ => None,
-        };
-        let count = match test.map(|args| (args[1], function.constant(args[1]))) {
+        let test = self.counted_test(header);
+        let count = match test {
             None => self.fixed_count(Abilities::ITERATIONS),
-            Some((_, Some(count))) => self.fixed_count(count),
-            Some((uniform, None)) => self.flow_register(uniform, File::Integer)?,
+            Some([_, count]) => match self.function.constant(count) {
+                Some(count) => self.fixed_count(count),
+                None => self.flow_register(count, File::Integer)?,
+            },
         };
-        let mut inside =
-            (header.index()..merge.index()).flat_map(|block| &function[BlockId::new(block)].insts);
-        let is_index = test.is_some_and(|test| {
-            inside.any(|&id| {
-                matches!(function[id].op, Op::Uniform { .. } | Op::Table { .. })
-                    && function.args(id)[0] == test[0]
-            })
-        });
+        // The back edge joins here.
         self.addresses = [None; 4];
-        self.code.push(match is_index {
-            true => Instruction::new(
+        let end = if test.is_some_and(|[counter, _]| self.is_index(counter, header, merge)) {
+            let counter = Register::new(File::LoopCounter, 0);
+            self.code.push(Instruction::new(
                 Opcode::Loop,
                 None,
-                &[Register::new(File::LoopCounter, 0).into(), count.into()],
-            ),
-            false => Instruction::new(Opcode::Rep, None, &[count.into()]),
-        });
-        self.region(header)?;
-        self.mark(if is_index {
+                &[counter.into(), count.into()],
+            ));
             Opcode::EndLoop
         } else {
+            self.code
+                .push(Instruction::new(Opcode::Rep, None, &[count.into()]));
             Opcode::EndRep
-        });
+        };
+        self.region(header)?;
+        self.marker(end);
         Ok(())
     }
 
     /// An `i` register that the code defines as `count`.
     fn fixed_count(&mut self, count: u32) -> Register {
-        let known = self
+        if let Some(known) = self.counts.iter().find(|known| known.count == count) {
+            return known.register;
+        }
+        let is_free = |&number: &u16| {
+            let mut uniforms = uniform_registers(self.program, RegisterClass::LegacyInt);
+            !uniforms.any(|registers| registers.contains(&number.into()))
+        };
+        let after = self
             .counts
-            .iter()
-            .find(|known| known.1 == count)
-            .map(|known| known.0);
-        let number = known.unwrap_or_else(|| {
-            let is_bound = |number: u32| {
-                uniform_registers(self.program, RegisterClass::LegacyInt)
-                    .any(|it| it.contains(&number))
-            };
-            let after = self.counts.last().map_or(0, |last| last.0 + 1);
-            let number = (after..u16::MAX)
-                .find(|&number| !is_bound(number.into()))
-                .unwrap_or(after);
-            self.counts.push((number, count));
-            number
-        });
-        Register::new(File::Integer, number)
-    }
-
-    pub(super) fn define_counts(&self) -> impl Iterator<Item = Instruction> {
-        self.counts.iter().map(|&(number, count)| {
-            Instruction::define(
-                Opcode::DefI,
-                Register::new(File::Integer, number),
-                [count, 0, 1, 0],
-            )
-        })
+            .last()
+            .map_or(0, |last| last.register.number + 1);
+        let number = (after..u16::MAX).find(is_free).unwrap_or(after);
+        let register = Register::new(File::Integer, number);
+        self.counts.push(FixedCount { register, count });
+        register
     }
 }

@@ -1,7 +1,10 @@
-//! Packs literals and constant arrays into the `c` registers that no uniform has.
+//! Lays out the constant pool: the `def` registers for literals and constant arrays, among the `c`
+//! registers that no uniform has. No instruction is added or moved for it.
 //!
-//! The literals of one instruction share a register. Swizzles and negation let instructions share them too.
-//! Numbers that `#pragma def` promises need no definition.
+//! An instruction can read one `c` register, so its literals must share one, and `limit-read-ports`
+//! has made sure that they can. Swizzles and negation let instructions share registers too. This is
+//! bin packing, by best fit, with the most constrained instructions first. Numbers that
+//! `#pragma def` promises need no definition.
 
 use std::cmp::Reverse;
 use std::ops::Range;
@@ -11,242 +14,333 @@ use hlslc_common::reflection::RegisterClass;
 use hlslc_vsir::VariableId;
 use smallvec::SmallVec;
 
-use super::{Fault, Writer, filled_constants, preset_constants, uniform_registers};
+use super::operands::Swizzling;
+use super::{Fault, Preset, Writer, filled_constants, uniform_registers};
 use crate::instruction::{File, Instruction, Modifier, Register, Swizzle};
 use crate::opcode::Opcode;
 
-/// The bits at each place of an operand, or in each component of a register.
+/// The bits in each component of a register, or those that an operand wants there.
 type Words = [Option<u32>; 4];
 
 const SIGN: u32 = 1 << 31;
+
 /// Only the newest registers are searched for room, which keeps packing linear.
 const MOST_SEARCHED: usize = 256;
 
-struct Request {
-    instruction: usize,
-    /// Each literal source with its position, those with the most different values first.
-    operands: SmallVec<[(usize, Words); 3]>,
-    /// They take no swizzle or modifier.
-    is_exact: bool,
+/// A source of an instruction that is a literal.
+#[derive(Clone, Copy)]
+pub(super) struct LiteralSource {
+    pub position: usize,
+    pub words: Words,
 }
 
+/// The literals that have to share one register.
+struct Request {
+    /// The position of their instruction in the code.
+    instruction: usize,
+    /// Those with the most different values first.
+    sources: SmallVec<[LiteralSource; 3]>,
+    swizzling: Swizzling,
+    can_negate: bool,
+}
+
+struct Table {
+    variable: VariableId,
+    registers: Range<u32>,
+}
+
+/// What the code has asked for so far.
 #[derive(Default)]
 pub(super) struct Literals {
     requests: Vec<Request>,
-    /// Each constant array with its registers.
-    tables: Vec<(VariableId, Range<u32>)>,
-}
-
-fn variety(words: &Words) -> usize {
-    (0..4)
-        .filter(|&place| words[place].is_some() && !words[..place].contains(&words[place]))
-        .count()
+    tables: Vec<Table>,
 }
 
 impl Literals {
-    pub fn request(&mut self, instruction: usize, operands: &[(usize, Words)], is_exact: bool) {
-        let mut operands: SmallVec<[_; 3]> = operands.into();
-        operands.sort_by_key(|operand| Reverse(variety(&operand.1)));
+    pub fn request(
+        &mut self,
+        instruction: usize,
+        mut sources: SmallVec<[LiteralSource; 3]>,
+        swizzling: Swizzling,
+    ) {
+        sources.sort_by_key(|source| Reverse(count_different(&source.words)));
+        let can_negate = swizzling == Swizzling::Allowed;
         self.requests.push(Request {
             instruction,
-            operands,
-            is_exact,
+            sources,
+            swizzling,
+            can_negate,
         });
     }
 }
 
-/// A register's contents, and how each operand of a request reads them.
-type Fit = (Words, SmallVec<[(Swizzle, Modifier); 3]>);
+fn count_different(words: &Words) -> usize {
+    let is_new = |&at: &usize| words[at].is_some() && !words[..at].contains(&words[at]);
+    (0..4).filter(is_new).count()
+}
 
-/// Finds or makes room for `words` in `held`, and gives the component of each place.
-fn seat(
+fn count_used(words: &Words) -> usize {
+    words.iter().flatten().count()
+}
+
+/// How a source reads its words from a register.
+#[derive(Clone, Copy)]
+struct Reading {
+    /// What the register then holds.
+    contents: Words,
+    swizzle: Swizzle,
+    modifier: Modifier,
+}
+
+/// How the sources of a request read one register.
+struct Fit {
+    contents: Words,
+    readings: SmallVec<[Reading; 3]>,
+}
+
+/// Puts `words` where `swizzle` reads them, unless other words are there.
+fn read_through(mut contents: Words, words: Words, swizzle: [u8; 4]) -> Option<Reading> {
+    for (word, component) in words.into_iter().zip(swizzle) {
+        if let Some(word) = word
+            && *contents[usize::from(component)].get_or_insert(word) != word
+        {
+            return None;
+        }
+    }
+    Some(Reading {
+        contents,
+        swizzle: Swizzle::new(swizzle),
+        modifier: Modifier::None,
+    })
+}
+
+/// Finds `words` among `contents`, or makes room for them.
+fn find_room(
     abilities: &Abilities,
-    held: Words,
+    mut contents: Words,
     words: Words,
-    is_exact: bool,
-) -> Option<(Words, Swizzle)> {
-    let through = |swizzle: [u8; 4]| {
-        let mut held = held;
-        let mut pairs = words
-            .iter()
-            .zip(swizzle)
-            .filter_map(|(&word, component)| Some((word?, usize::from(component))));
-        pairs
-            .all(|(word, component)| *held[component].get_or_insert(word) == word)
-            .then(|| (held, Swizzle::new(swizzle)))
-    };
-    if is_exact {
-        return through(SWIZZLES[0]);
+    swizzling: Swizzling,
+) -> Option<Reading> {
+    if swizzling == Swizzling::Forbidden {
+        return read_through(contents, words, SWIZZLES[0]);
     }
-    if !abilities.can(Can::SWIZZLE) && variety(&words) > 1 {
-        return SWIZZLES
+    if !abilities.can(Can::SWIZZLE) && count_different(&words) > 1 {
+        let readings = SWIZZLES
             .into_iter()
-            .filter_map(through)
-            .min_by_key(|fit| fit.0.iter().flatten().count());
+            .filter_map(|it| read_through(contents, words, it));
+        return readings.min_by_key(|reading| count_used(&reading.contents));
     }
-    let (mut held, mut wanted) = (held, [None; 4]);
-    for (place, word) in words
-        .into_iter()
-        .enumerate()
+    let mut wanted = [None; 4];
+    for (wanted, word) in wanted
+        .iter_mut()
+        .zip(words)
         .filter(|(_, word)| word.is_some())
     {
-        let component = held
-            .iter()
-            .position(|&it| it == word)
-            .or_else(|| held.iter().position(Option::is_none))?;
-        (held[component], wanted[place]) = (word, Some(component as u8));
+        let known = contents.iter().position(|&held| held == word);
+        let component = known.or_else(|| contents.iter().position(Option::is_none))?;
+        contents[component] = word;
+        *wanted = Some(component as u8);
     }
-    Some((held, Swizzle::new(abilities.swizzle(wanted)?)))
+    let swizzle = Swizzle::new(abilities.swizzle(wanted)?);
+    Some(Reading {
+        contents,
+        swizzle,
+        modifier: Modifier::None,
+    })
 }
 
-fn fit(abilities: &Abilities, mut held: Words, request: &Request, is_signed: bool) -> Option<Fit> {
-    let mut reads = SmallVec::new();
-    for &(_, words) in &request.operands {
-        let signs = [(0, Modifier::None), (SIGN, Modifier::Negate)]
-            .into_iter()
-            .take(1 + usize::from(is_signed));
-        let seats = signs.filter_map(|(sign, modifier)| {
-            Some((
-                seat(
-                    abilities,
-                    held,
-                    words.map(|word| Some(word? ^ sign)),
-                    request.is_exact,
-                )?,
-                modifier,
-            ))
-        });
-        let ((contents, swizzle), modifier) =
-            seats.min_by_key(|it| it.0.0.iter().flatten().count())?;
-        held = contents;
-        reads.push((swizzle, modifier));
+impl Request {
+    /// Adds the limits of the instruction, now that it is known.
+    fn constrain(&mut self, instruction: &Instruction, abilities: &Abilities) {
+        use Opcode::{Dsx, Dsy, Tex, TexLdd, TexLdl};
+        if matches!(instruction.opcode, Tex | TexLdl | TexLdd | Dsx | Dsy) {
+            self.can_negate = false;
+        }
+        // Here only a plain `mov` writes an output.
+        if !abilities.can(Can::WRITE_OUTPUTS)
+            && let Some(file @ (File::Colour | File::Depth)) =
+                instruction.destination.map(|to| to.register.file)
+        {
+            self.can_negate = false;
+            if file == File::Colour {
+                self.swizzling = Swizzling::Forbidden;
+            }
+        }
     }
-    Some((held, reads))
+
+    /// Each source in turn takes the sign that adds the fewest words to the register.
+    fn fit(&self, abilities: &Abilities, contents: Words) -> Option<Fit> {
+        let mut fit = Fit {
+            contents,
+            readings: SmallVec::new(),
+        };
+        for source in &self.sources {
+            let mut best = find_room(abilities, fit.contents, source.words, self.swizzling);
+            if self.can_negate
+                && let opposite = source.words.map(|word| word.map(|word| word ^ SIGN))
+                && let Some(negated) = find_room(abilities, fit.contents, opposite, self.swizzling)
+                && best
+                    .is_none_or(|plain| count_used(&negated.contents) < count_used(&plain.contents))
+            {
+                best = Some(Reading {
+                    modifier: Modifier::Negate,
+                    ..negated
+                });
+            }
+            let best = best?;
+            fit.contents = best.contents;
+            fit.readings.push(best);
+        }
+        Some(fit)
+    }
+}
+
+/// A register that literals are read from.
+struct PoolRegister {
+    number: u32,
+    contents: Words,
 }
 
 impl Writer<'_> {
     /// The `c` registers that uniforms and constant arrays have, in order.
     fn taken(&self) -> Vec<Range<u32>> {
-        let uniforms = filled_constants(self.program);
-        let mut taken: Vec<_> = uniforms
-            .chain(self.literals.tables.iter().map(|table| table.1.clone()))
-            .collect();
+        let tables = self
+            .literals
+            .tables
+            .iter()
+            .map(|table| table.registers.clone());
+        let mut taken: Vec<_> = filled_constants(self.program).chain(tables).collect();
         taken.sort_by_key(|range| range.start);
         taken
     }
 
-    /// The registers whose numbers `#pragma def` gives. Like FXC, this relies only on those in a row from `c0` on.
-    fn presets(&self) -> Vec<(u32, Words)> {
+    /// The registers whose numbers `#pragma def` gives. Like FXC, this relies only on those in a
+    /// row from `c0` on.
+    fn presets(&self) -> Vec<PoolRegister> {
         let preset = |number: u32| {
-            let (_, words) = preset_constants(self.program)
-                .filter(|preset| preset.0 == number)
+            let latest = Preset::all(self.program)
+                .filter(|it| it.register == number)
                 .last()?;
-            let is_uniform = uniform_registers(self.program, RegisterClass::LegacyFloat)
-                .any(|it| it.contains(&number));
-            (!is_uniform).then_some((number, words.map(Some)))
+            let mut uniforms = uniform_registers(self.program, RegisterClass::LegacyFloat);
+            let is_uniform = uniforms.any(|registers| registers.contains(&number));
+            (!is_uniform).then(|| PoolRegister {
+                number,
+                contents: latest.words.map(Some),
+            })
         };
         (0..).map_while(preset).collect()
     }
 
     /// The first register of a constant array.
     pub(super) fn table(&mut self, variable: VariableId) -> u32 {
-        let known = self
+        if let Some(known) = self
             .literals
             .tables
             .iter()
-            .find(|table| table.0 == variable)
-            .map(|table| table.1.start);
-        known.unwrap_or_else(|| {
-            let rows = self.program.variables[variable].rows;
-            let first = first_gap(&self.taken(), 0, rows);
-            self.literals.tables.push((variable, first..first + rows));
-            first
-        })
+            .find(|table| table.variable == variable)
+        {
+            return known.registers.start;
+        }
+        let rows = self.program.variables[variable].rows;
+        let first = first_gap(&self.taken(), 0, rows);
+        self.literals.tables.push(Table {
+            variable,
+            registers: first..first + rows,
+        });
+        first
     }
 
     /// Completes the sources that are literals, and gives the definitions.
     pub(super) fn define_literals(&mut self) -> Result<Vec<Instruction>, Fault> {
-        let (taken, mut requests) = (self.taken(), std::mem::take(&mut self.literals.requests));
-        let mut registers = self.presets();
-        let preset_count = registers.len();
-        requests.sort_by_key(|it| {
-            Reverse((
-                it.is_exact,
-                it.operands.iter().map(|it| variety(&it.1)).sum::<usize>(),
-            ))
-        });
-        for mut request in requests {
-            let instruction = &mut self.code[request.instruction];
-            let to = instruction.destination.map(|to| to.register.file);
-            let is_bare = matches!(to, Some(File::Colour | File::Depth))
-                && !self.abilities.can(Can::WRITE_OUTPUTS);
-            request.is_exact |= is_bare && to == Some(File::Colour);
-            let is_signed = !(request.is_exact
-                || is_bare
-                || matches!(
-                    instruction.opcode,
-                    Opcode::Tex | Opcode::TexLdl | Opcode::TexLdd | Opcode::Dsx | Opcode::Dsy
-                ));
-            let fits = registers
+        let taken = self.taken();
+        let mut pool = self.presets();
+        let presets = pool.len();
+        let mut requests = std::mem::take(&mut self.literals.requests);
+        requests.sort_by_key(|request| {
+            let words = request
+                .sources
                 .iter()
-                .enumerate()
-                .rev()
-                .take(MOST_SEARCHED)
-                .filter_map(|(position, &(_, held))| {
-                    let fit = fit(&self.abilities, held, &request, is_signed)?;
-                    Some((
-                        fit.0.iter().flatten().count() - held.iter().flatten().count(),
-                        position,
-                        fit,
-                    ))
-                });
-            let (position, (held, reads)) = match fits.min_by_key(|it| (it.0, it.1)) {
-                Some((_, position, fit)) => (position, fit),
-                None => {
-                    registers.push((
-                        first_gap(&taken, registers.last().map_or(0, |last| last.0 + 1), 1),
-                        [None; 4],
-                    ));
-                    let fit = fit(&self.abilities, [None; 4], &request, false);
-                    (
-                        registers.len() - 1,
-                        fit.ok_or("the literals of an instruction do not fit one register")?,
-                    )
-                }
-            };
-            registers[position].1 = held;
-            for (&(source, _), (swizzle, modifier)) in request.operands.iter().zip(reads) {
-                let source = &mut instruction.sources[source];
-                source.register.number = u16::try_from(registers[position].0).unwrap_or(u16::MAX);
-                (source.swizzle, source.modifier) = (swizzle, modifier);
-            }
-        }
-        let rows = self.literals.tables.iter().flat_map(|(variable, numbers)| {
-            numbers
-                .clone()
-                .zip(self.program.variables[*variable].initial.iter().copied())
+                .map(|source| count_different(&source.words));
+            Reverse((request.swizzling, words.sum::<usize>()))
         });
-        let definitions = rows.chain(
-            registers
-                .into_iter()
-                .skip(preset_count)
-                .map(|(number, held)| (number, held.map(Option::unwrap_or_default))),
-        );
-        let define = |(number, literal): (u32, [u32; 4])| {
-            let register = Register::new(File::Constant, u16::try_from(number).unwrap_or(u16::MAX));
-            Instruction::define(Opcode::Def, register, literal)
+        for request in requests {
+            self.place(request, &mut pool, &taken)?;
+        }
+
+        let define = |number: u32, words: [u32; 4]| {
+            Instruction::define(
+                Opcode::Def,
+                Register::numbered(File::Constant, number),
+                words,
+            )
         };
-        Ok(definitions.map(define).collect())
+        let mut definitions = Vec::new();
+        for table in &self.literals.tables {
+            let rows = table
+                .registers
+                .clone()
+                .zip(&self.program.variables[table.variable].initial);
+            definitions.extend(rows.map(|(number, &words)| define(number, words)));
+        }
+        for register in &pool[presets..] {
+            definitions.push(define(
+                register.number,
+                register.contents.map(Option::unwrap_or_default),
+            ));
+        }
+        Ok(definitions)
+    }
+
+    /// Puts a request's literals into the register of `pool` that they add the least to, or into a
+    /// new one.
+    fn place(
+        &mut self,
+        mut request: Request,
+        pool: &mut Vec<PoolRegister>,
+        taken: &[Range<u32>],
+    ) -> Result<(), Fault> {
+        let instruction = &mut self.code[request.instruction];
+        request.constrain(instruction, &self.abilities);
+        let searched = pool.len().saturating_sub(MOST_SEARCHED)..pool.len();
+        let fits =
+            searched.filter_map(|at| Some((at, request.fit(&self.abilities, pool[at].contents)?)));
+        let best = fits
+            .min_by_key(|(at, fit)| count_used(&fit.contents) - count_used(&pool[*at].contents));
+        let (position, fit) = match best {
+            Some(best) => best,
+            None => {
+                let after = pool.last().map_or(0, |last| last.number + 1);
+                let contents = Words::default();
+                pool.push(PoolRegister {
+                    number: first_gap(taken, after, 1),
+                    contents,
+                });
+                request.can_negate = false;
+                let fit = request
+                    .fit(&self.abilities, contents)
+                    .ok_or(Fault::TooManyLiterals)?;
+                (pool.len() - 1, fit)
+            }
+        };
+        pool[position].contents = fit.contents;
+        for (literal, reading) in request.sources.iter().zip(fit.readings) {
+            let source = &mut instruction.sources[literal.position];
+            source.register = Register::numbered(File::Constant, pool[position].number);
+            source.swizzle = reading.swizzle;
+            source.modifier = reading.modifier;
+        }
+        Ok(())
     }
 }
 
-/// The first of `count` registers in a row, from `from` on, that are in none of the sorted ranges `taken`.
+/// The first of `count` registers in a row, from `from` on, that are in none of the sorted ranges
+/// `taken`.
 fn first_gap(taken: &[Range<u32>], from: u32, count: u32) -> u32 {
-    taken.iter().fold(from, |first, range| {
+    let mut first = from;
+    for range in taken {
         if range.start < first + count {
-            first.max(range.end)
-        } else {
-            first
+            first = first.max(range.end);
         }
-    })
+    }
+    first
 }

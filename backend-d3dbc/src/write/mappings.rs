@@ -1,77 +1,92 @@
-//! The mappings of a `level_9` shader, from the resources that its passes made. Each names, among its other registers,
-//! the shader model 4 binding that it comes from.
+//! The mappings of a `level_9` shader, from the resources that its passes made. Each names, among
+//! its other registers, the shader model 4 binding that it comes from.
 
 use hlslc_common::abilities::{CLIP_PLANE, POSITION_OFFSET};
-use hlslc_common::reflection::{BaseType, RegisterClass, ResourceFlags};
+use hlslc_common::reflection::{BaseType, RegisterClass, Resource, ResourceFlags};
 use hlslc_vsir::Program;
 
 use crate::level9::{CLIP_PLANES, Conversion, Mappings, RowMapping, SamplerMapping, ScalarMapping};
 
+const ROW_BYTES: u32 = 16;
+
 pub(super) fn of(program: &Program) -> Mappings {
-    let (mut mappings, mut planes) = (Mappings::default(), CLIP_PLANES);
+    let mut mappings = Mappings::default();
+    let mut next_plane = CLIP_PLANES;
     for (_, resource) in program.resources.iter() {
-        let source = |bank| {
-            resource
-                .other_registers
-                .iter()
-                .find(|it| it.0 == bank)
-                .map(|it| it.1 as u16)
-        };
-        let offset = resource
-            .constants
-            .first()
-            .map_or(0, |constant| constant.offset);
-        let (buffer, row) = (
-            source(RegisterClass::ConstantBuffer).unwrap_or(0),
-            (offset / 16) as u16,
-        );
+        let is_used = !resource.flags.contains(ResourceFlags::UNUSED);
         if resource.name == CLIP_PLANE {
+            let ScalarMapping {
+                buffer,
+                row,
+                target,
+                ..
+            } = first_scalar(resource, next_plane);
+            let conversions = Default::default();
             mappings.rows.push(RowMapping {
                 buffer,
                 first_row: row,
                 rows: 1,
-                target: planes,
-                conversions: Default::default(),
+                target,
+                conversions,
             });
-            planes += 1;
+            next_plane += 1;
+        } else if let (Some(register), true) = (resource.register, is_used) {
+            add(program, &mut mappings, resource, register as u16);
         }
-        let Some(target) = resource
-            .register
-            .filter(|_| !resource.flags.contains(ResourceFlags::UNUSED))
-        else {
-            continue;
-        };
-        let scalar = ScalarMapping {
-            buffer,
-            row,
-            component: (offset % 16 / 4) as u16,
-            target: target as u16,
-        };
-        match (
-            resource.class,
-            source(RegisterClass::Sampler).zip(source(RegisterClass::View)),
-        ) {
-            (RegisterClass::LegacyFloat, _) if resource.name == POSITION_OFFSET => {
-                mappings.position_offset = Some(scalar.target)
-            }
-            (RegisterClass::LegacyFloat, _) => {
-                add_rows(program, &mut mappings.rows, scalar, resource.count as u16)
-            }
-            (RegisterClass::LegacyInt, _) => mappings.loops.push(scalar),
-            (RegisterClass::LegacyBool, _) => mappings.booleans.push(scalar),
-            (RegisterClass::Sampler, Some((sampler, texture))) => {
+    }
+    mappings.rows.sort_by_key(|mapping| mapping.target);
+    mappings.samplers.sort_by_key(|mapping| mapping.target);
+    mappings
+}
+
+/// The shader model 4 register of `class` that `resource` comes from.
+fn source(resource: &Resource, class: RegisterClass) -> Option<u32> {
+    let &(_, register) = resource
+        .other_registers
+        .iter()
+        .find(|&&(own, _)| own == class)?;
+    Some(register)
+}
+
+/// Where in a constant buffer `resource` starts.
+fn first_scalar(resource: &Resource, target: u16) -> ScalarMapping {
+    let offset = resource
+        .constants
+        .first()
+        .map_or(0, |constant| constant.offset);
+    ScalarMapping {
+        buffer: source(resource, RegisterClass::ConstantBuffer).unwrap_or(0) as u16,
+        row: (offset / ROW_BYTES) as u16,
+        component: (offset % ROW_BYTES / 4) as u16,
+        target,
+    }
+}
+
+/// Adds the mapping of a resource whose Direct3D 9 register is `target`.
+fn add(program: &Program, mappings: &mut Mappings, resource: &Resource, target: u16) {
+    let first = first_scalar(resource, target);
+    match resource.class {
+        RegisterClass::LegacyFloat if resource.name == POSITION_OFFSET => {
+            mappings.position_offset = Some(target);
+        }
+        RegisterClass::LegacyFloat => {
+            add_rows(program, &mut mappings.rows, first, resource.count as u16)
+        }
+        RegisterClass::LegacyInt => mappings.loops.push(first),
+        RegisterClass::LegacyBool => mappings.booleans.push(first),
+        RegisterClass::Sampler => {
+            if let Some(sampler) = source(resource, RegisterClass::Sampler)
+                && let Some(texture) = source(resource, RegisterClass::View)
+            {
                 mappings.samplers.push(SamplerMapping {
                     texture: texture as u8,
                     sampler: sampler as u8,
                     target: target as u8,
                 });
             }
-            _ => {}
         }
+        _ => {}
     }
-    mappings.rows.sort_by_key(|mapping| mapping.target);
-    mappings.samplers.sort_by_key(|mapping| mapping.target);
-    mappings
 }
 
 /// Adds `count` rows from `first` on, in runs whose components have the same types.

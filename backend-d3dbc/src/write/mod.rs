@@ -1,6 +1,11 @@
-//! From allocated VSIR to instructions. The passes have met every rule on operands, so each VSIR instruction becomes
-//! one here; what is added is the loading of `a0`, the literals' registers and the declarations.
+//! From allocated VSIR to instructions.
+//!
+//! The passes have met every rule on operands, so each VSIR instruction becomes one here. The
+//! writer adds what VSIR leaves implicit in an operand: the declarations, the `def`s that hold
+//! literals (`literals.rs`), and the loads of `a0` (`address.rs`). Last it checks the limits of the
+//! profile, which only the finished code can be measured against.
 
+mod address;
 mod code;
 mod declarations;
 mod early;
@@ -14,7 +19,7 @@ mod table;
 use std::ops::Range;
 
 use hlslc_common::abilities::{Abilities, PRESET_CONSTANT};
-use hlslc_common::reflection::{RegisterClass, ResourceFlags};
+use hlslc_common::reflection::{RegisterClass, Resource, ResourceFlags};
 use hlslc_common::{Diag, Diagnostics, Reported, Span};
 use hlslc_vsir::{Function, InstId, Program};
 
@@ -23,7 +28,7 @@ use crate::{Level9, Shader, Version};
 
 /// Writes a program that the `d3d9` or `ps1` pipeline has finished, with its constant table.
 pub fn write(program: &Program, diagnostics: &mut Diagnostics) -> Result<Shader, Reported> {
-    let mut shader = code(program, diagnostics)?;
+    let mut shader = write_code(program, diagnostics)?;
     shader.comments.push(table::comment(program, diagnostics)?);
     Ok(shader)
 }
@@ -31,14 +36,56 @@ pub fn write(program: &Program, diagnostics: &mut Diagnostics) -> Result<Shader,
 /// Writes a program that the `level9` pipeline has finished.
 pub fn write_level9(program: &Program, diagnostics: &mut Diagnostics) -> Result<Level9, Reported> {
     Ok(Level9 {
-        shader: code(program, diagnostics)?,
+        shader: write_code(program, diagnostics)?,
         mappings: mappings::of(program),
     })
 }
 
 /// A rule that the passes should have met.
-type Fault = &'static str;
+#[derive(Debug, thiserror::Error)]
+enum Fault {
+    #[error("there is no entry point")]
+    NoEntry,
+    #[error("no instruction does this '{0}'")]
+    NoInstruction(&'static str),
+    #[error("control flow is left that has no instruction")]
+    ControlFlow,
+    #[error("an operand is in no register that it can be in")]
+    NoRegister,
+    #[error("an operand needs a swizzle that it cannot have")]
+    NoSwizzle,
+    #[error("the literals of an instruction do not fit one register")]
+    TooManyLiterals,
+}
 
+impl Fault {
+    fn report(self, diagnostics: &mut Diagnostics) -> Reported {
+        let message = format!("internal error: in the Direct3D 9 writer: {self}");
+        diagnostics.error(Span::default(), Diag::Internal, message)
+    }
+}
+
+fn write_code(program: &Program, diagnostics: &mut Diagnostics) -> Result<Shader, Reported> {
+    let entry = program
+        .entry
+        .ok_or_else(|| Fault::NoEntry.report(diagnostics))?;
+    let function = &program.functions[entry];
+    let instructions = if program.profile.is_early_pixel() {
+        return early::code(program, function, diagnostics);
+    } else {
+        limits::check_temporaries(program, function, diagnostics)?;
+        Writer::new(program, function).instructions()
+    };
+    let shader = Shader {
+        version: Version::of(program.profile),
+        comments: Vec::new(),
+        instructions: instructions.map_err(|fault| fault.report(diagnostics))?,
+    };
+    limits::check_shader(program, &shader, diagnostics)?;
+    Ok(shader)
+}
+
+/// The writer for every profile but `ps_1_x`.
 struct Writer<'a> {
     program: &'a Program,
     function: &'a Function,
@@ -46,92 +93,83 @@ struct Writer<'a> {
     version: Version,
     code: Vec<Instruction>,
     literals: literals::Literals,
-    ports: declarations::Ports,
+    declared: declarations::Declared,
     /// The address in each component of `a0`.
     addresses: [Option<InstId>; 4],
     /// The current instruction, and those that follow it in its block.
-    rest: &'a [InstId],
-    /// The counts in the `i` registers that the code defines.
-    counts: Vec<(u16, u32)>,
+    rest_of_block: &'a [InstId],
+    counts: Vec<flow::FixedCount>,
 }
 
-fn code(program: &Program, diagnostics: &mut Diagnostics) -> Result<Shader, Reported> {
-    let fail = |diagnostics: &mut Diagnostics, fault: Fault| {
-        diagnostics.error(
-            Span::default(),
-            Diag::Internal,
-            format!("internal error: in the Direct3D 9 writer: {fault}"),
-        )
-    };
-    let function = &program.functions[program
-        .entry
-        .ok_or_else(|| fail(diagnostics, "there is no entry point"))?];
-    if program.profile.is_early_pixel() {
-        return early::code(program, function, diagnostics);
+impl<'a> Writer<'a> {
+    fn new(program: &'a Program, function: &'a Function) -> Self {
+        /// Room for control flow and loads of `a0`.
+        const SPARE: usize = 8;
+        Self {
+            program,
+            function,
+            abilities: Abilities::of(program.profile),
+            version: Version::of(program.profile),
+            code: Vec::with_capacity(function.placed().count() + SPARE),
+            literals: literals::Literals::default(),
+            declared: declarations::Declared::default(),
+            addresses: [None; 4],
+            rest_of_block: &[],
+            counts: Vec::new(),
+        }
     }
-    limits::check_program(program, function, diagnostics)?;
-    let mut writer = Writer {
-        program,
-        function,
-        abilities: Abilities::of(program.profile),
-        version: Version::of(program.profile),
-        code: Vec::with_capacity(function.placed().count() + 8),
-        literals: Default::default(),
-        ports: Default::default(),
-        addresses: [None; 4],
-        rest: &[],
-        counts: Vec::new(),
-    };
-    writer
-        .region(Function::ENTRY)
-        .map_err(|fault| fail(diagnostics, fault))?;
-    let mut instructions = writer
-        .define_literals()
-        .map_err(|fault| fail(diagnostics, fault))?;
-    instructions.extend(writer.define_counts());
-    writer.declare(&mut instructions);
-    instructions.append(&mut writer.code);
-    let shader = Shader {
-        version: writer.version,
-        comments: Vec::new(),
-        instructions,
-    };
-    limits::check_shader(program, &shader, diagnostics).map(|()| shader)
+
+    /// The code is written first, since it decides what has to be defined and declared before it.
+    fn instructions(mut self) -> Result<Vec<Instruction>, Fault> {
+        self.region(Function::ENTRY)?;
+        let mut instructions = self.define_literals()?;
+        instructions.extend(self.counts.iter().map(flow::FixedCount::definition));
+        self.declare(&mut instructions);
+        instructions.append(&mut self.code);
+        Ok(instructions)
+    }
 }
 
-/// The registers of `bank` that uniforms have.
-fn uniform_registers(program: &Program, bank: RegisterClass) -> impl Iterator<Item = Range<u32>> {
-    let resources = program.resources.iter().map(|(_, resource)| resource);
-    let used =
-        resources.filter(move |it| it.class == bank && !it.flags.contains(ResourceFlags::UNUSED));
-    used.filter_map(|it| Some(it.register?..it.register? + it.count))
-}
-
-/// The `c` registers that `#pragma def` fills, with their bits, in the order of the source.
-fn preset_constants(program: &Program) -> impl Iterator<Item = (u32, [u32; 4])> {
-    let presets = program
-        .resources
-        .iter()
-        .filter(|(_, it)| it.name == PRESET_CONSTANT);
-    presets.filter_map(|(_, preset)| {
-        let words: [_; 4] = preset
-            .constants
-            .first()?
-            .default
-            .as_ref()?
-            .as_chunks()
-            .0
-            .try_into()
-            .ok()?;
-        Some((
-            preset.other_registers.first()?.1,
-            words.map(u32::from_le_bytes),
-        ))
+/// The registers of `class` that uniforms have.
+fn uniform_registers(program: &Program, class: RegisterClass) -> impl Iterator<Item = Range<u32>> {
+    program.resources.iter().filter_map(move |(_, resource)| {
+        let is_used = resource.class == class && !resource.flags.contains(ResourceFlags::UNUSED);
+        let first = resource.register.filter(|_| is_used)?;
+        Some(first..first + resource.count)
     })
+}
+
+/// A `c` register whose numbers `#pragma def` promises.
+struct Preset {
+    register: u32,
+    words: [u32; 4],
+}
+
+impl Preset {
+    fn of(resource: &Resource) -> Option<Self> {
+        if resource.name != PRESET_CONSTANT {
+            return None;
+        }
+        let &(_, register) = resource.other_registers.first()?;
+        let bytes = resource.constants.first()?.default.as_ref()?;
+        let words: [[u8; 4]; 4] = bytes.as_chunks().0.try_into().ok()?;
+        Some(Self {
+            register,
+            words: words.map(u32::from_le_bytes),
+        })
+    }
+
+    /// In the order of the source.
+    fn all(program: &Program) -> impl Iterator<Item = Self> {
+        program
+            .resources
+            .iter()
+            .filter_map(|(_, resource)| Self::of(resource))
+    }
 }
 
 /// The `c` registers that the application fills, and that definitions must therefore leave alone.
 fn filled_constants(program: &Program) -> impl Iterator<Item = Range<u32>> {
-    let presets = preset_constants(program).map(|(number, _)| number..number.saturating_add(1));
+    let presets = Preset::all(program).map(|it| it.register..it.register.saturating_add(1));
     uniform_registers(program, RegisterClass::LegacyFloat).chain(presets)
 }

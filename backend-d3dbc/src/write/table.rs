@@ -56,29 +56,41 @@ fn entry(resource: &Resource) -> Option<TableEntry> {
         _ => return None,
     };
     let constant = resource.constants.first()?;
-    let ty = constant.ty.clone();
-    let default = constant.default.as_ref().map(|floats| {
-        let words = (0..)
-            .zip(floats.as_chunks().0)
-            .filter(|&(at, _)| resource.scalar_at(at / 4, at as usize % 4).is_some());
-        let scalars = words.map(|(_, &bytes)| f32::from_le_bytes(bytes));
-        match set {
-            RegisterSet::Bool => scalars
-                .flat_map(|it| (u32::from(it != 0.0) * u32::MAX).to_le_bytes())
-                .collect(),
-            RegisterSet::Int => scalars
-                .flat_map(|it| [it as i32, 0, 1, 0])
-                .flat_map(i32::to_le_bytes)
-                .collect(),
-            _ => floats.clone(),
-        }
-    });
+    let default = constant
+        .default
+        .as_ref()
+        .map(|floats| default_in(set, resource, floats));
     Some(TableEntry {
         name: resource.name.clone(),
         set,
         register: resource.register? as u16,
         count: resource.count as u16,
-        ty,
+        ty: constant.ty.clone(),
         default,
     })
+}
+
+/// A default value, which is given as the floats of `c` registers, as registers of `set` hold it.
+fn default_in(set: RegisterSet, resource: &Resource, floats: &[u8]) -> Vec<u8> {
+    if !matches!(set, RegisterSet::Bool | RegisterSet::Int) {
+        return floats.to_vec();
+    }
+    // Each scalar has a register, so the padding of rows is left out.
+    let mut words: Vec<i32> = Vec::new();
+    for (position, &bytes) in floats.as_chunks().0.iter().enumerate() {
+        if resource
+            .scalar_at(position as u32 / 4, position % 4)
+            .is_none()
+        {
+            continue;
+        }
+        let number = f32::from_le_bytes(bytes);
+        match set {
+            RegisterSet::Bool if number == 0.0 => words.push(0),
+            RegisterSet::Bool => words.push(-1),
+            // The count, and then the start and the step of `aL`.
+            _ => words.extend([number as i32, 0, 1, 0]),
+        }
+    }
+    words.into_iter().flat_map(i32::to_le_bytes).collect()
 }

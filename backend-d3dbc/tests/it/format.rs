@@ -146,11 +146,9 @@ fn a_listing_can_show_slots_offsets_and_bits() {
         .unwrap()
         .encode();
     let mut options = hlslc_common::ListingOptions::default();
-    (
-        options.instruction_numbers,
-        options.byte_offsets,
-        options.hex_literals,
-    ) = (true, true, true);
+    options.instruction_numbers = true;
+    options.byte_offsets = true;
+    options.hex_literals = true;
     options.instructions_only = true;
     let wanted = "    vs_2_0
       0x00000004:     def c0, 0x40200000, 0x00000000, 0x00000000, 0x00000000

@@ -7,7 +7,8 @@ use crate::opcode::Opcode;
 /// What the limits on control flow are about.
 #[derive(Default)]
 pub(super) struct FlowUse {
-    /// The instructions that count as static: each `rep`, `loop` and `if` on a `b` register, and the `else` of those.
+    /// The instructions that count as static: each `rep`, `loop` and `if` on a `b` register, and
+    /// the `else` of those.
     pub static_instructions: u32,
     pub loop_depth: u32,
     pub static_if_depth: u32,
@@ -22,6 +23,7 @@ struct Construct {
     opcode: Opcode,
     /// It is an `if` with a comparison, or a loop with a `break` that depends on one.
     diverges: bool,
+    /// It holds a derivative of a temporary.
     derives: bool,
 }
 
@@ -73,7 +75,9 @@ impl FlowUse {
                         open.pop().is_some_and(|it| it.diverges && it.derives);
                 }
                 _ if derives_from_temporary(instruction) => {
-                    open.iter_mut().for_each(|it| it.derives = true)
+                    for construct in &mut open {
+                        construct.derives = true;
+                    }
                 }
                 _ => {}
             }
@@ -81,6 +85,7 @@ impl FlowUse {
         found
     }
 
+    /// `breaks` is the level that a `break` with a comparison adds.
     fn measure_depths(&mut self, open: &[Construct], breaks: u32) {
         let depth = |opcode| open.iter().filter(|it| it.opcode == opcode).count() as u32;
         self.loop_depth = self

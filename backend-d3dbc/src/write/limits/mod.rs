@@ -3,7 +3,7 @@
 mod flow;
 
 use hlslc_common::abilities::{Abilities, Can, Flow};
-use hlslc_common::{Diag, Diagnostics, Flags, Reported, Span, Variant};
+use hlslc_common::{Diag, Diagnostics, Flags, Profile, Reported, Span, Variant};
 use hlslc_vsir::{Function, Program};
 
 use self::flow::FlowUse;
@@ -15,29 +15,115 @@ const DEEPEST_IF: u32 = 24;
 /// In a vertex shader of model 2.
 const MOST_STATIC_INSTRUCTIONS: u32 = 16;
 
+/// FXC has an error code of its own for profiles with at most this many `c` registers.
+const FEW_CONSTANTS: u32 = 32;
+/// The `r` registers of the profile that has the most.
+const MOST_TEMPORARIES: usize = 32;
+
 struct Checker<'a> {
-    program: &'a Program,
+    profile: Profile,
+    abilities: Abilities,
     diagnostics: &'a mut Diagnostics,
 }
 
-impl Checker<'_> {
-    fn limit(&mut self, code: Diag, what: &str, needed: u32, limit: u32) {
-        if needed > limit {
-            let profile = self.program.profile;
-            self.diagnostics.error(
-                Span::default(),
-                code,
-                format!("the shader needs {needed} {what}, but {profile} has {limit}"),
-            );
+/// Without enough registers the code cannot be written at all, so this comes first.
+pub(super) fn check_temporaries(
+    program: &Program,
+    function: &Function,
+    diagnostics: &mut Diagnostics,
+) -> Result<(), Reported> {
+    let mut checker = Checker::new(program.profile, diagnostics);
+    checker.limit(
+        Diag::TooManyTemporaries,
+        "temporary registers",
+        function.temps,
+        checker.abilities.temps,
+    );
+    diagnostics.check()
+}
+
+pub(super) fn check_shader(
+    program: &Program,
+    shader: &Shader,
+    diagnostics: &mut Diagnostics,
+) -> Result<(), Reported> {
+    let mut checker = Checker::new(program.profile, diagnostics);
+    checker.check_constants(shader);
+    // `allocate-ps1` has kept to the other limits of `ps_1_x`.
+    if !program.profile.is_early_pixel() {
+        let validates = !program.flags.contains(Flags::SKIP_VALIDATION);
+        let flow = FlowUse::of(shader);
+        checker.check_nesting(&flow);
+        if validates {
+            checker.check_flow(&flow, shader);
+        }
+        checker.check_definitions(shader);
+        if validates {
+            checker.check_read_depth(shader);
+            checker.check_slots(shader);
+        }
+    }
+    diagnostics.check()
+}
+
+impl<'a> Checker<'a> {
+    fn new(profile: Profile, diagnostics: &'a mut Diagnostics) -> Self {
+        Self {
+            profile,
+            abilities: Abilities::of(profile),
+            diagnostics,
         }
     }
 
-    fn check_flow(&mut self, abilities: &Abilities, shader: &Shader) {
-        let (profile, flow) = (self.program.profile, FlowUse::of(shader));
-        let deepest_loop = if abilities.flow == Flow::Dynamic {
-            Abilities::LOOP_DEPTH
+    fn limit(&mut self, kind: Diag, what: &str, needed: u32, limit: u32) {
+        if needed > limit {
+            let message = format!(
+                "the shader needs {needed} {what}, but {} has {limit}",
+                self.profile
+            );
+            self.diagnostics.error(Span::default(), kind, message);
+        }
+    }
+
+    fn check_constants(&mut self, shader: &Shader) {
+        let limit = self.abilities.constants;
+        let kind = if limit <= FEW_CONSTANTS {
+            Diag::TooManyPixelConstants
         } else {
-            1
+            Diag::TooManyConstants
+        };
+        self.limit(
+            kind,
+            "`c` registers",
+            end_of_definitions(shader, Opcode::Def),
+            limit,
+        );
+    }
+
+    fn check_definitions(&mut self, shader: &Shader) {
+        let needed = end_of_definitions(shader, Opcode::DefI);
+        self.limit(
+            Diag::TooManyIntConstants,
+            "`i` registers",
+            needed,
+            Abilities::FLOW_REGISTERS,
+        );
+        let definitions = shader
+            .instructions
+            .iter()
+            .filter(|it| it.opcode == Opcode::Def);
+        let mut numbers = definitions.flat_map(|it| it.literal).map(f32::from_bits);
+        if !numbers.all(f32::is_finite) {
+            let message = "a constant is infinite or NaN, which Direct3D 9 does not allow";
+            self.diagnostics
+                .error(Span::default(), Diag::InvalidConstant, message);
+        }
+    }
+
+    fn check_nesting(&mut self, flow: &FlowUse) {
+        let deepest_loop = match self.abilities.flow {
+            Flow::Dynamic => Abilities::LOOP_DEPTH,
+            _ => 1,
         };
         self.limit(
             Diag::LoopsTooDeep,
@@ -45,9 +131,10 @@ impl Checker<'_> {
             flow.loop_depth,
             deepest_loop,
         );
+        let what = "levels of branches on `b` registers";
         self.limit(
             Diag::StaticBranchesTooDeep,
-            "levels of branches on `b` registers",
+            what,
             flow.static_if_depth,
             DEEPEST_IF,
         );
@@ -57,9 +144,10 @@ impl Checker<'_> {
             flow.dynamic_if_depth,
             DEEPEST_IF,
         );
-        if self.program.flags.contains(Flags::SKIP_VALIDATION) {
-            return;
-        }
+    }
+
+    fn check_flow(&mut self, flow: &FlowUse, shader: &Shader) {
+        let profile = self.profile;
         if shader.version.major == 2 && profile.variant != Variant::Software {
             let what = "loops and arms of branches on `b` registers";
             self.limit(
@@ -77,131 +165,60 @@ impl Checker<'_> {
                 .error(Span::default(), Diag::GradientInDynamicFlow, message);
         }
     }
-}
 
-/// The limits without which code cannot be written at all.
-pub(super) fn check_program(
-    program: &Program,
-    function: &Function,
-    diagnostics: &mut Diagnostics,
-) -> Result<(), Reported> {
-    let (abilities, mut checker) = (
-        Abilities::of(program.profile),
-        Checker {
-            program,
-            diagnostics,
-        },
-    );
-    checker.limit(
-        Diag::TooManyTemporaries,
-        "temporary registers",
-        function.temps,
-        abilities.temps,
-    );
-    diagnostics.check()
-}
-
-pub(super) fn check_shader(
-    program: &Program,
-    shader: &Shader,
-    diagnostics: &mut Diagnostics,
-) -> Result<(), Reported> {
-    let (abilities, mut checker) = (
-        Abilities::of(program.profile),
-        Checker {
-            program,
-            diagnostics,
-        },
-    );
-    let defined = |opcode: Opcode| {
-        let definitions = shader
-            .instructions
-            .iter()
-            .filter(|it| it.opcode == opcode)
-            .filter_map(|it| it.destination);
-        definitions
-            .map(|to| u32::from(to.register.number) + 1)
-            .max()
-            .unwrap_or(0)
-    };
-    let code = if abilities.constants <= 32 {
-        Diag::TooManyPixelConstants
-    } else {
-        Diag::TooManyConstants
-    };
-    checker.limit(
-        code,
-        "`c` registers",
-        defined(Opcode::Def),
-        abilities.constants,
-    );
-    checker.check_flow(&abilities, shader);
-    checker.limit(
-        Diag::TooManyIntConstants,
-        "`i` registers",
-        defined(Opcode::DefI),
-        Abilities::FLOW_REGISTERS,
-    );
-    let mut literals = shader
-        .instructions
-        .iter()
-        .filter(|it| it.opcode == Opcode::Def)
-        .flat_map(|it| it.literal);
-    if literals.any(|bits| !f32::from_bits(bits).is_finite()) {
-        checker.diagnostics.error(
-            Span::default(),
-            Diag::InvalidConstant,
-            "a constant is infinite or NaN, which Direct3D 9 does not allow",
-        );
-    }
-    if !program.flags.contains(Flags::SKIP_VALIDATION) {
-        if !abilities.can(Can::DEPENDENT_READS) {
-            checker.limit(
+    fn check_read_depth(&mut self, shader: &Shader) {
+        if !self.abilities.can(Can::DEPENDENT_READS) {
+            let what = "levels of dependent texture reads";
+            self.limit(
                 Diag::DependentReadsTooDeep,
-                "levels of dependent texture reads",
+                what,
                 read_depth(shader),
                 Abilities::READ_DEPTH.into(),
             );
         }
+    }
+
+    fn check_slots(&mut self, shader: &Shader) {
         let (texture, arithmetic) = charged_slots(shader);
-        match abilities.texture_slots {
-            Some(limit) => {
-                checker.limit(
-                    Diag::TooManyArithmeticInstructions,
-                    "arithmetic instruction slots",
-                    arithmetic,
-                    abilities.slots,
-                );
-                checker.limit(
-                    Diag::TooManyTextureInstructions,
-                    "texture instruction slots",
-                    texture,
-                    limit,
-                );
-            }
-            None => checker.limit(
-                match (abilities.is_pixel, shader.version.major) {
-                    (true, _) => Diag::TooManyArithmeticInstructions,
-                    (false, 1) => Diag::TooManyInstructionsIn11,
-                    _ => Diag::TooManyVertexInstructions,
-                },
-                "instruction slots",
-                texture + arithmetic,
-                abilities.slots,
-            ),
+        let slots = self.abilities.slots;
+        let kind = match (self.abilities.is_pixel, shader.version.major) {
+            (true, _) => Diag::TooManyArithmeticInstructions,
+            (false, 1) => Diag::TooManyInstructionsIn11,
+            (false, _) => Diag::TooManyVertexInstructions,
+        };
+        if let Some(texture_slots) = self.abilities.texture_slots {
+            self.limit(kind, "arithmetic instruction slots", arithmetic, slots);
+            self.limit(
+                Diag::TooManyTextureInstructions,
+                "texture instruction slots",
+                texture,
+                texture_slots,
+            );
+        } else {
+            self.limit(kind, "instruction slots", texture + arithmetic, slots);
         }
     }
-    diagnostics.check()
 }
 
-/// The texture and arithmetic slots that the validator counts, which are not quite those of a listing.
+/// The register after the last that an instruction with `opcode` defines.
+fn end_of_definitions(shader: &Shader, opcode: Opcode) -> u32 {
+    let definitions = shader.instructions.iter().filter(|it| it.opcode == opcode);
+    let registers = definitions.filter_map(|it| Some(it.destination?.register.number));
+    registers.max().map_or(0, |last| u32::from(last) + 1)
+}
+
+/// The texture and arithmetic slots that the validator counts, which are not quite those of a
+/// listing.
 fn charged_slots(shader: &Shader) -> (u32, u32) {
     let (mut texture, mut arithmetic) = shader.slots();
     for instruction in &shader.instructions {
         match instruction.opcode {
             Opcode::Lrp => arithmetic += 1,
             Opcode::Lit if shader.version.major >= 2 => arithmetic += 2,
-            Opcode::TexKill => (texture, arithmetic) = (texture + 1, arithmetic - 1),
+            Opcode::TexKill => {
+                texture += 1;
+                arithmetic -= 1;
+            }
             _ => {}
         }
     }
@@ -210,7 +227,7 @@ fn charged_slots(shader: &Shader) -> (u32, u32) {
 
 /// The highest order of any texture read, counted by register as Microsoft's validator does.
 fn read_depth(shader: &Shader) -> u32 {
-    let mut orders = [None::<u32>; 32];
+    let mut orders = [None::<u32>; MOST_TEMPORARIES];
     for instruction in &shader.instructions {
         let Some(to) = instruction
             .destination
