@@ -1,34 +1,78 @@
-//! Keeps only the branches that FXC would keep. The choice shows in the interface: a `bool` uniform that a branch
-//! tests is in a `b` register, and one that a select reads is in a `c` register.
+//! If-conversion for Direct3D 9: keeps only the branches that the profile can run and that FXC
+//! would keep. The choice decides whether a `bool` uniform is in a `b` or a `c` register, so the
+//! costs here are estimates of FXC's, and not those of `flatten`.
+//!
+//! The machine has no `continue` either, so each loop is left with one, at the end of its body.
+//! That makes new `if`s, which is why pipelines run the pass twice.
+//!
+//! One sweep from the last block to the first sums up what each construct holds, so every `if` is
+//! decided after those inside it. [`Plans`] then carries out the decisions.
 
 use hlslc_common::abilities::{Abilities, Flow};
 use hlslc_common::arithmetic::Alu;
+use hlslc_common::reflection::RegisterClass;
 use hlslc_common::{Diag, Diagnostics, Flags, ShaderKind, Span};
-use hlslc_vsir::{BlockId, Effect, Function, Hint, JumpKind, Op, Program, Terminator, Value};
+use hlslc_vsir::{
+    BlockId, Effect, Function, Hint, InstId, JumpKind, Op, Program, Terminator, Value,
+};
 use rustc_hash::FxHashMap;
 
-use super::loops::{bound, derives_from_temporary};
-use super::uniforms::{Place, has_boolean_register, names_boolean_register, tested_boolean};
+use super::loops::{bound, derives_from_temporary, loops_inside};
+use super::uniforms::{UniformScalar, tested_boolean};
 use crate::analysis::Nesting;
-use crate::optimise::rebuild::{Plan, Plans};
-use crate::optimise::replace_functions;
-use crate::{Context, Outcome, Pass};
+use crate::machine::COMPONENTS;
+use crate::optimise::rebuild::{Folding, Plan, Plans};
+use crate::optimise::replace_analysed_functions;
+use crate::{Context, Log, Outcome, Parameter, ParameterKind, Pass};
 
 pub(super) const PASS: Pass = Pass::new(
     "shape-legacy-flow",
     "Flattens short branches, and leaves each loop one `continue`, at its end.",
     run,
 )
-.required();
+.partly_required()
+.parameters(&[COST]);
 
-/// The most instructions in both arms of a flattened `if` on a `bool` uniform. It is twice that on a computed value.
-const MOST_FLATTENED: u32 = 25;
+const COST: Parameter = Parameter::new(
+    "cost",
+    ParameterKind::Integer,
+    "The most instructions in an `if` on a `bool` uniform that is flattened by choice; 25 by \
+     default. Any other `if` may have twice as many.",
+);
+const DEFAULT_COST: u32 = 25;
+
+/// The cost of a texture read, a loop or a branch that stays. Only `/Gfa` flattens that by choice.
+const PROHIBITIVE: u32 = u32::MAX;
 
 fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
-    let changed = replace_functions(program, |program, function| {
-        (function.blocks.len() > 1).then(|| shape(program, function, context.diagnostics))?
-    });
-    context.diagnostics.check().map(|()| changed)
+    let folding = Folding::of(context);
+    let mut budget = context.arguments.integer(COST.name).unwrap_or(DEFAULT_COST);
+    if context.only_required() || program.flags.contains(Flags::PREFER_FLOW_CONTROL) {
+        budget = 0;
+    } else if budget > 0 && program.flags.contains(Flags::AVOID_FLOW_CONTROL) {
+        budget = PROHIBITIVE;
+    }
+    let changed =
+        replace_analysed_functions(program, context.analyses, |program, function, analyses| {
+            if function.blocks.len() == 1 {
+                return None;
+            }
+            let mut planner = Planner {
+                program,
+                function,
+                nesting: analyses.nesting(function),
+                flow: Abilities::of(program.profile).flow,
+                budget,
+                plans: Plans::new(function),
+                diagnostics: context.diagnostics,
+                log: context.log,
+            };
+            planner.plans.folding = folding;
+            planner.plan_function();
+            planner.plans.carry_out(function, planner.nesting)
+        });
+    context.diagnostics.check()?;
+    Ok(changed)
 }
 
 /// What the blocks of a construct hold.
@@ -40,10 +84,11 @@ struct Contents {
     writes: bool,
     /// A jump that leaves the construct.
     jumps_out: bool,
+    /// A derivative that dynamic control flow forbids.
     derives: bool,
     /// A vertex shader's read through `a0`.
-    addresses: bool,
-    /// A `continue` that the next round removes.
+    indexes_constants: bool,
+    /// A `continue` that this run removes, so that the next run sees other constructs.
     will_change: bool,
 }
 
@@ -53,150 +98,185 @@ impl Contents {
         self.writes |= other.writes;
         self.jumps_out |= other.jumps_out;
         self.derives |= other.derives;
-        self.addresses |= other.addresses;
+        self.indexes_constants |= other.indexes_constants;
         self.will_change |= other.will_change;
     }
+
+    fn can_flatten(self) -> bool {
+        !(self.writes || self.jumps_out || self.will_change)
+    }
 }
 
-fn shape(
-    program: &Program,
-    function: &Function,
-    diagnostics: &mut Diagnostics,
-) -> Option<Function> {
-    let (nesting, flow) = (Nesting::new(function), Abilities::of(program.profile).flow);
-    let mut contents = vec![Contents::default(); function.blocks.len()];
-    let mut plans = Plans::new(function);
-    for (id, block) in function.blocks.iter().rev() {
-        let mut inside = contents[id.index()];
-        match block.terminator {
-            Terminator::If {
-                condition, hint, ..
-            } => {
-                let uniform = tested_boolean(program, function, condition)
-                    .filter(|it| has_boolean_register(program, it.0));
-                let must = uniform.is_none() && (flow < Flow::Dynamic || inside.derives);
-                let is_stuck = inside.writes || inside.jumps_out || inside.will_change;
-                if must && inside.derives && !inside.will_change && (hint == Hint::Keep || is_stuck)
-                {
-                    let message = format!(
-                        "{} cannot branch around a derivative of a computed value",
-                        program.profile
-                    );
-                    diagnostics.error(block.span, Diag::CannotBranch, message);
+struct Planner<'a> {
+    program: &'a Program,
+    function: &'a Function,
+    nesting: &'a Nesting,
+    flow: Flow,
+    /// The highest cost at which a static branch is flattened by choice.
+    budget: u32,
+    plans: Plans,
+    diagnostics: &'a mut Diagnostics,
+    log: Log<'a>,
+}
+
+impl Planner<'_> {
+    fn plan_function(&mut self) {
+        // By head. An entry is whole when the sweep reaches its block.
+        let mut contents = vec![Contents::default(); self.function.blocks.len()];
+        for (id, block) in self.function.blocks.iter().rev() {
+            let mut inside = contents[id.index()];
+            match block.terminator {
+                Terminator::If {
+                    condition, hint, ..
+                } => {
+                    inside.cost = self.plan_if(id, condition, hint, inside);
                 }
-                // FXC keeps a branch on a flag around a read through `a0`, however short.
-                let cost = if uniform.is_some() && inside.addresses {
-                    u32::MAX
-                } else {
-                    inside.cost
-                };
-                let is_cheap =
-                    hint != Hint::Keep && cost <= budget(program, uniform.map(|it| it.0));
-                if !is_stuck && (must || is_cheap || hint == Hint::Flatten) {
-                    plans[id] = Plan::Flatten;
-                    if inside.cost == u32::MAX && flow == Flow::Dynamic {
-                        guard_open_loops(program, function, id, &mut plans);
+                Terminator::Loop { .. } => {
+                    inside.cost = PROHIBITIVE;
+                    // The jumps in a loop go no further than that loop.
+                    inside.jumps_out = false;
+                }
+                Terminator::Jump {
+                    kind: JumpKind::Merge,
+                    ..
+                } => {}
+                Terminator::Jump {
+                    kind: JumpKind::Continue,
+                    target,
+                    ..
+                } => {
+                    inside.jumps_out = true;
+                    if let Some(head) = self.nesting.owner(target)
+                        && self.nesting.parent(id) != Some(head)
+                    {
+                        self.plans[head] = Plan::SingleContinue;
+                        inside.will_change = true;
                     }
-                    inside.cost = inside.cost.saturating_add(1);
-                } else if uniform.is_some() {
-                    // FXC decides on the `if` around this one as if this were flattened.
-                    plans[id] = Plan::Stay;
-                } else {
-                    inside.cost = u32::MAX;
                 }
+                _ => inside.jumps_out = true,
             }
-            Terminator::Jump {
-                kind: JumpKind::Merge,
-                ..
-            } => {}
-            Terminator::Jump {
-                kind: JumpKind::Continue,
-                target,
-                ..
-            } => {
-                if let Some(head) = nesting
-                    .owner(target)
-                    .filter(|&head| nesting.parent(id) != Some(head))
-                {
-                    (plans[head], inside.will_change) = (Plan::SingleContinue, true);
-                }
-                inside.jumps_out = true;
+            if let Some(parent) = self.nesting.parent(id) {
+                inside.add(self.measure(id));
+                contents[parent.index()].add(inside);
             }
-            // The jumps in a loop go no further than that loop.
-            Terminator::Loop { .. } => (inside.cost, inside.jumps_out) = (u32::MAX, false),
-            _ => inside.jumps_out = true,
-        }
-        if let Some(parent) = nesting.parent(id) {
-            inside.add(measure(program, function, &nesting, id));
-            contents[parent.index()].add(inside);
         }
     }
-    plans.carry_out(function, &nesting)
-}
 
-/// A loop that no counter bounds might never end where the `if` that `head` opens would have skipped it.
-fn guard_open_loops(program: &Program, function: &Function, head: BlockId, plans: &mut Plans) {
-    for block in Nesting::blocks_inside(function, head) {
-        if matches!(function[block].terminator, Terminator::Loop { .. })
-            && bound(program, function, block).is_none()
-        {
-            plans[block] = Plan::Guarded;
+    /// Decides on the `if` that ends `head`, and returns what it costs the construct around it.
+    fn plan_if(&mut self, head: BlockId, condition: Value, hint: Hint, arms: Contents) -> u32 {
+        let span = self.function[head].span;
+        let flag = tested_boolean(self.program, self.function, condition)
+            .filter(|flag| flag.has_boolean_register(self.program));
+        let must_flatten = flag.is_none() && (self.flow < Flow::Dynamic || arms.derives);
+        let has_to_stay = hint == Hint::Keep || !arms.can_flatten();
+        if must_flatten && has_to_stay && arms.derives && !arms.will_change {
+            let profile = self.program.profile;
+            let message =
+                format!("{profile} cannot branch around a derivative of a computed value");
+            self.diagnostics.error(span, Diag::CannotBranch, message);
+        }
+
+        let reason = if !arms.can_flatten() {
+            None
+        } else if must_flatten {
+            Some("the profile cannot branch here")
+        } else if hint == Hint::Flatten {
+            Some("it is marked [flatten]")
+        } else if hint != Hint::Keep && self.is_cheap(flag, arms) {
+            Some("it is short")
+        } else {
+            None
+        };
+        if let Some(reason) = reason {
+            self.log.remark(span, format_args!("flattened: {reason}"));
+            self.log.count("branches-flattened", 1);
+            self.plans[head] = Plan::Flatten;
+            if arms.cost == PROHIBITIVE && self.flow == Flow::Dynamic {
+                self.guard_unbounded_loops(head);
+            }
+            arms.cost.saturating_add(1)
+        } else if flag.is_some() {
+            self.log.remark(span, "kept, as a branch on a `b` register");
+            self.plans[head] = Plan::Stay;
+            // FXC decides on the `if` around this one as if this were flattened.
+            arms.cost
+        } else {
+            PROHIBITIVE
         }
     }
-}
 
-fn budget(program: &Program, uniform: Option<Place>) -> u32 {
-    let names_register = uniform.is_some_and(|place| names_boolean_register(program, place));
-    if names_register
-        || program
-            .flags
-            .intersects(Flags::PREFER_FLOW_CONTROL | Flags::SKIP_OPTIMISATION)
-    {
-        0
-    } else if program.flags.contains(Flags::AVOID_FLOW_CONTROL) {
-        u32::MAX
-    } else if uniform.is_some() {
-        MOST_FLATTENED
-    } else {
-        2 * MOST_FLATTENED
+    /// `flag` is the uniform in a `b` register that the `if` would test.
+    fn is_cheap(&self, flag: Option<UniformScalar>, arms: Contents) -> bool {
+        let Some(flag) = flag else {
+            return arms.cost <= self.budget.saturating_mul(2);
+        };
+        // FXC keeps a static branch around a read through `a0`, however short it is.
+        let cost = if arms.indexes_constants {
+            PROHIBITIVE
+        } else {
+            arms.cost
+        };
+        if flag.names_register(self.program, RegisterClass::LegacyBool) {
+            cost == 0
+        } else {
+            cost <= self.budget
+        }
     }
-}
 
-fn measure(program: &Program, function: &Function, nesting: &Nesting, block: BlockId) -> Contents {
-    let mut contents = Contents::default();
-    // The lanes of one expression share a span and an operation, and will be packed.
-    let mut lanes: FxHashMap<(Op, Span), u32> = FxHashMap::default();
-    let is_product_here = |arg: &Value| {
-        function.op(*arg) == Op::Alu(Alu::FMul) && nesting.block_of(arg.inst()) == Some(block)
-    };
-    for &id in &function[block].insts {
-        let (op, span) = (function[id].op, function[id].span);
-        let cost = match op {
-            Op::Texture(_) => u32::MAX,
+    /// A loop that no counter bounds might never end where the flattened `if` at `head` would have
+    /// skipped it.
+    fn guard_unbounded_loops(&mut self, head: BlockId) {
+        for inner in loops_inside(self.function, head) {
+            if bound(self.program, self.function, inner).is_none() {
+                self.plans[inner] = Plan::Guarded;
+            }
+        }
+    }
+
+    /// What the instructions of one block hold.
+    fn measure(&self, block: BlockId) -> Contents {
+        let is_vertex = self.program.profile.kind == ShaderKind::Vertex;
+        let mut contents = Contents::default();
+        let mut lanes_seen = FxHashMap::default();
+        for &id in &self.function[block].insts {
+            let op = self.function[id].op;
+            contents.add(Contents {
+                cost: self.cost_of(id, block, &mut lanes_seen),
+                writes: op.effect() == Effect::Writes && op != Op::Discard,
+                derives: derives_from_temporary(self.program, self.function, id),
+                indexes_constants: is_vertex && matches!(op, Op::Uniform { .. } | Op::Table { .. }),
+                ..Contents::default()
+            });
+        }
+        contents
+    }
+
+    /// The lanes of one expression share an operation and a span, and will be packed. So
+    /// `lanes_seen` counts by those two, and only each fourth lane costs an instruction.
+    fn cost_of(
+        &self,
+        id: InstId,
+        block: BlockId,
+        lanes_seen: &mut FxHashMap<(Op, Span), usize>,
+    ) -> u32 {
+        let function = self.function;
+        let is_product_here = |arg: &Value| {
+            function.op(*arg) == Op::Alu(Alu::FMul)
+                && self.nesting.block_of(arg.inst()) == Some(block)
+        };
+        match function[id].op {
+            Op::Texture(_) => PROHIBITIVE,
             Op::Alu(Alu::FNeg | Alu::FAbs | Alu::Mov | Alu::Saturate) => 0,
             // This becomes part of a `mad`.
             Op::Alu(Alu::FAdd) if function.args(id).iter().any(is_product_here) => 0,
-            _ if op.is_machine_operand() => 0,
-            _ if op.is_lanewise() => u32::from(
-                lanes
-                    .entry((op, span))
-                    .and_modify(|count| *count += 1)
-                    .or_default()
-                    .is_multiple_of(4),
-            ),
+            op if op.is_machine_operand() => 0,
+            op if op.is_lanewise() => {
+                let seen = lanes_seen.entry((op, function[id].span)).or_default();
+                let cost = u32::from(seen.is_multiple_of(COMPONENTS));
+                *seen += 1;
+                cost
+            }
             _ => 1,
-        };
-        let writes = op.effect() == Effect::Writes && op != Op::Discard;
-        let derives = derives_from_temporary(program, function, id);
-        let addresses = program.profile.kind == ShaderKind::Vertex
-            && matches!(op, Op::Uniform { .. } | Op::Table { .. });
-        contents.add(Contents {
-            cost,
-            writes,
-            derives,
-            addresses,
-            ..Contents::default()
-        });
+        }
     }
-    contents
 }

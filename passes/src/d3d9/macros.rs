@@ -1,14 +1,16 @@
-//! Finds `nrm`, `pow` and `lrp` in packed code. Their results cannot go everywhere, so each is used only where it
-//! needs no copy that the longer form would not need.
+//! Finds `nrm`, `pow` and `lrp` in packed code.
+//!
+//! These macro instructions cannot write a vertex shader's outputs, nor the register of some of
+//! their operands. So each is used only where it needs no copy that the longer form would not need.
 
 use hlslc_common::abilities::{Abilities, Can};
 use hlslc_common::arithmetic::Alu;
 use hlslc_vsir::legacy::LegacyOp;
-use hlslc_vsir::{BlockId, Function, InstFlags, InstId, Op, Program, Stage, Value};
+use hlslc_vsir::{Function, InstFlags, InstId, Op, Program, Stage, Value};
 use smallvec::SmallVec;
 
-use super::operands::operands;
-use crate::analysis::{Nesting, Uses};
+use super::operands::{number, operands};
+use crate::analysis::{Nesting, Preserved, Uses};
 use crate::optimise::remove_dead_code;
 use crate::{Context, Outcome, Pass};
 
@@ -17,152 +19,193 @@ pub(super) const PASS: Pass = Pass::new(
     "Replaces the instructions that `nrm`, `pow` and `lrp` stand for.",
     run,
 )
-.stages(Stage::Legal, Stage::Legal);
+.stages(Stage::Legal, Stage::Legal)
+.preserves(Preserved::CFG);
 
-fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
+fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
     let abilities = Abilities::of(program.profile);
-    let Some(entry) = program
-        .entry
-        .filter(|_| abilities.can(Can::MODEL_2_ARITHMETIC))
-    else {
+    let (Some(entry), true) = (program.entry, abilities.can(Can::MODEL_2_ARITHMETIC)) else {
         return Ok(false);
     };
     let function = &mut program.functions[entry];
-    // Results that would otherwise be computed in an output, or in the place of one of their own operands.
-    let mut is_bound = vec![false; function.insts.len()];
-    let outputs = function
-        .placed()
-        .filter(|&id| matches!(function[id].op, Op::Output(_)) && !abilities.is_pixel);
-    let jumps = function
-        .blocks
-        .iter()
-        .flat_map(|(_, block)| block.terminator.args());
-    for value in outputs
-        .flat_map(|id| function.args(id))
-        .chain(jumps)
-        .filter(|value| value.is_some())
-    {
-        is_bound[value.inst().index()] = true;
+    let analyses = context.analyses.of(entry);
+    let has_destination = find_tied_results(function, &abilities);
+    let mut found = Vec::new();
+    for root in function.placed() {
+        let find = match function[root].op {
+            Op::Alu(Alu::FMul) => Matcher::normalisation,
+            Op::Alu(Alu::Exp2) => Matcher::power,
+            Op::Alu(Alu::FMad) => Matcher::interpolation,
+            _ => continue,
+        };
+        if has_destination[root.index()] || function[root].flags.contains(InstFlags::PRECISE) {
+            continue;
+        }
+        let matcher = Matcher {
+            function,
+            uses: analyses.uses(function),
+            nesting: analyses.nesting(function),
+            root,
+        };
+        found.extend(find(&matcher));
     }
-    let (uses, nesting) = (Uses::new(function), Nesting::new(function));
-    let found: Vec<_> = function
-        .placed()
-        .filter(|&id| !is_bound[id.index()] && !function[id].flags.contains(InstFlags::PRECISE))
-        .filter_map(|id| {
-            let matcher = Matcher {
-                function,
-                uses: &uses,
-                nesting: &nesting,
-                block: nesting.block_of(id),
-            };
-            match function[id].op {
-                Op::Alu(Alu::FMul) => matcher.normalise(id),
-                Op::Alu(Alu::Exp2) => matcher.power(id),
-                Op::Alu(Alu::FMad) => matcher.interpolation(id),
-                _ => None,
-            }
-            .map(|replacement| (id, replacement))
-        })
-        .collect();
-    for (id, (op, args)) in &found {
-        function.rewrite(*id, *op, args);
+    if found.is_empty() {
+        return Ok(false);
     }
-    Ok(!found.is_empty() && remove_dead_code(function))
+    context.count("macros-used", found.len());
+    for Macro { root, op, args } in found {
+        function.rewrite(root, op, &args);
+    }
+    remove_dead_code(function);
+    Ok(true)
 }
 
-type Replacement = (Op, SmallVec<[Value; 12]>);
+/// By instruction: whether it would best write an output of a vertex shader, or the register of a
+/// block's parameter, which may be one of its own operands.
+fn find_tied_results(function: &Function, abilities: &Abilities) -> Vec<bool> {
+    let mut is_tied = vec![false; function.insts.len()];
+    let mut tie = |values: &[Value]| {
+        for value in values.iter().filter(|value| value.is_some()) {
+            is_tied[value.inst().index()] = true;
+        }
+    };
+    for (_, block) in function.blocks.iter() {
+        tie(block.terminator.args());
+        if !abilities.is_pixel {
+            for &id in &block.insts {
+                if let Op::Output(_) = function[id].op {
+                    tie(function.args(id));
+                }
+            }
+        }
+    }
+    is_tied
+}
 
+/// What replaces the last instruction of a pattern.
+struct Macro {
+    root: InstId,
+    op: Op,
+    args: SmallVec<[Value; 12]>,
+}
+
+/// Matches patterns that end in the instruction `root`.
 struct Matcher<'a> {
     function: &'a Function,
     uses: &'a Uses,
     nesting: &'a Nesting,
-    block: Option<BlockId>,
+    root: InstId,
 }
 
 impl Matcher<'_> {
-    /// Whether `value` is a plain step of the current block, with `uses` uses.
-    fn is_step(&self, value: Value, uses: u32) -> bool {
-        self.uses.of(value) == uses
-            && !value.is_absolute()
-            && self.function[value.inst()].flags.is_empty()
-            && self.nesting.block_of(value.inst()) == self.block
+    fn replacement(&self, op: Op, args: &[Value]) -> Macro {
+        Macro {
+            root: self.root,
+            op,
+            args: args.into(),
+        }
     }
 
-    fn normalise(&self, id: InstId) -> Option<Replacement> {
-        let (left, right) = self
-            .function
-            .args(id)
-            .split_at_checked(3)
-            .filter(|sides| sides.1.len() == 3)?;
-        let (vector, scale) = if right == [right[0]; 3] {
+    /// Whether the macro can absorb `value`, which the pattern reads `reads` times: nothing else
+    /// reads it, it is in the root's block, and it is neither saturated nor precise.
+    fn can_absorb(&self, value: Value, reads: u32) -> bool {
+        self.uses.of(value) == reads
+            && self.function[value.inst()].flags.is_empty()
+            && self.nesting.block_of(value.inst()) == self.nesting.block_of(self.root)
+    }
+
+    /// The same for a value that the pattern reads once, and which must have no modifiers.
+    fn can_absorb_plain(&self, value: Value) -> bool {
+        !value.has_modifiers() && self.can_absorb(value, 1)
+    }
+
+    /// `vector * rsq(dot(vector, vector))`, with three lanes.
+    fn normalisation(&self) -> Option<Macro> {
+        let ([left, right], []) = self.function.args(self.root).as_chunks::<3>() else {
+            return None;
+        };
+        let (vector, scales) = if *right == [right[0]; 3] {
             (left, right)
         } else {
             (right, left)
         };
-        let [square] = operands(self.function, scale[0], Alu::Rsq)
-            .filter(|_| scale == [scale[0].plain(); 3])?;
-        let sides = self.function.args(square.inst());
-        let is_length = self.function.op(square) == Op::Dot
-            && sides.len() == 6
-            && sides[..3] == sides[3..]
-            && sides
-                .iter()
-                .zip(vector)
-                .all(|(a, b)| a.plain() == b.plain() && a.is_absolute() == b.is_absolute());
-        (is_length
-            && !square.is_negated()
-            && self.is_step(scale[0], 3)
-            && self.is_step(square.plain(), 1))
-        .then(|| (Op::Legacy(LegacyOp::Normalise), vector.into()))
-    }
-
-    fn power(&self, id: InstId) -> Option<Replacement> {
-        let &[product] = self.function.args(id) else {
+        let scale = scales[0].plain();
+        let [square] = operands(self.function, scale, Alu::Rsq)?;
+        let (Op::Dot, ([first, second], [])) = (
+            self.function.op(square),
+            self.function.args(square.inst()).as_chunks::<3>(),
+        ) else {
             return None;
         };
-        let [a, b] = operands(self.function, product, Alu::FMul)?;
-        [(a, b), (b, a)]
-            .into_iter()
-            .find_map(|(logarithm, exponent)| {
-                let [base] = operands(self.function, logarithm, Alu::Log2)?;
-                let is_plain = |value: Value| !value.has_modifiers() && self.is_step(value, 1);
-                (is_plain(product) && is_plain(logarithm))
-                    .then(|| (Op::Alu(Alu::Pow), [base, exponent][..].into()))
-            })
+        // Signs make no difference to a length.
+        let is_same_but_for_sign = |(&a, &b): (&Value, &Value)| a == b || a == b.negated();
+        let matches = *scales == [scale; 3]
+            && first == second
+            && first.iter().zip(vector).all(is_same_but_for_sign)
+            && !square.is_negated()
+            && self.can_absorb(scale, 3)
+            && self.can_absorb(square, 1);
+        matches.then(|| self.replacement(Op::Legacy(LegacyOp::Normalise), vector))
+    }
+
+    /// `exp2(log2(base) * exponent)`
+    fn power(&self) -> Option<Macro> {
+        let &[product] = self.function.args(self.root) else {
+            return None;
+        };
+        let [left, right] = operands(self.function, product, Alu::FMul)?;
+        for (logarithm, exponent) in [(left, right), (right, left)] {
+            if let Some([base]) = operands(self.function, logarithm, Alu::Log2)
+                && self.can_absorb_plain(product)
+                && self.can_absorb_plain(logarithm)
+            {
+                return Some(self.replacement(Op::Alu(Alu::Pow), &[base, exponent]));
+            }
+        }
+        None
     }
 
     /// `weight * (end - start) + start`
-    fn interpolation(&self, id: InstId) -> Option<Replacement> {
-        let (lanes, args) = (self.function[id].lanes(), self.function.args(id));
-        let (first, second, starts) = (&args[..lanes], &args[lanes..2 * lanes], &args[2 * lanes..]);
-        [(first, second), (second, first)]
-            .into_iter()
-            .find_map(|(weights, distances)| {
-                let sum = distances[0].inst();
-                let is_whole = self.function[sum].op == Op::Alu(Alu::FAdd)
-                    && self.function[sum].lanes() == lanes;
-                let is_step = |&value: &Value| {
-                    value.inst() == sum && !value.has_modifiers() && self.is_step(value, 1)
-                };
-                let terms =
-                    (is_whole && distances.iter().all(is_step)).then(|| self.function.args(sum))?;
-                let term = |side: usize| {
-                    distances
-                        .iter()
-                        .map(move |distance| terms[side * lanes + distance.lane()])
-                };
-                let is_opposite =
-                    |(term, &start): (Value, &Value)| match self.function.constant(start) {
-                        Some(bits) => self.function.constant(term) == Some(bits ^ 1 << 31),
-                        None => term == start.negated(),
-                    };
-                let side = (0..2).find(|&side| term(side).zip(starts).all(is_opposite))?;
-                let args = weights
-                    .iter()
-                    .copied()
-                    .chain(term(1 - side))
-                    .chain(starts.iter().copied());
-                Some((Op::Alu(Alu::Lrp), args.collect()))
-            })
+    fn interpolation(&self) -> Option<Macro> {
+        let lanes = self.function[self.root].lanes();
+        let (left, rest) = self.function.args(self.root).split_at(lanes);
+        let (right, starts) = rest.split_at(lanes);
+        for (weights, distances) in [(left, right), (right, left)] {
+            if let Some(ends) = self.minuends(distances, starts) {
+                let mut lrp = self.replacement(Op::Alu(Alu::Lrp), weights);
+                lrp.args.extend(ends);
+                lrp.args.extend_from_slice(starts);
+                return Some(lrp);
+            }
+        }
+        None
+    }
+
+    /// If `distances` are all the lanes of one sum that subtracts `starts`: what it subtracts them
+    /// from.
+    fn minuends(&self, distances: &[Value], starts: &[Value]) -> Option<SmallVec<[Value; 4]>> {
+        let function = self.function;
+        let lanes = distances.len();
+        let sum = distances[0].inst();
+        let is_absorbed_lane = |&lane: &Value| lane.inst() == sum && self.can_absorb_plain(lane);
+        if function[sum].op != Op::Alu(Alu::FAdd)
+            || function[sum].lanes() != lanes
+            || !distances.iter().all(is_absorbed_lane)
+        {
+            return None;
+        }
+        let terms = |side: usize| {
+            let operand = &function.args(sum)[side * lanes..];
+            distances
+                .iter()
+                .map(move |distance| operand[distance.lane()])
+        };
+        // A constant has no modifiers, so its opposite is another constant.
+        let is_opposite = |(term, &start): (Value, &Value)| match number(function, start) {
+            Some(start) => function.constant(term) == Some((-start).to_bits()),
+            None => term == start.negated(),
+        };
+        let subtracted = (0..2).find(|&side| terms(side).zip(starts).all(is_opposite))?;
+        Some(terms(1 - subtracted).collect())
     }
 }

@@ -1,13 +1,23 @@
-//! Legalisation for Direct3D 9, driven by [`hlslc_common::abilities`].
+//! The passes that fit a program to a profile of Direct3D 9, as [`hlslc_common::abilities`]
+//! describes it.
 //!
-//! First control flow, types and operations become those of the profile, in the generic stage. Then the passes of
-//! [`crate::machine`] make vector instructions, and `place-registers` fits them to the rules on operands.
+//! | Step | Stage | Modules |
+//! |---|---|---|
+//! | Choose the loops and branches that stay | generic | `target`, `loops`, `branches` |
+//! | Compute in floats, with the profile's operations | generic | `samplers`, `floats`, `flow` |
+//! | Bind the interface | generic | `semantics`, `bind`, `level9` |
+//! | Select instructions, between the passes of [`crate::machine`] | legal | `select`, `taps`, `macros`, `ports` |
+//! | Allocate registers | allocated | `allocate` |
+//!
+//! The machine of `ps_1_x` is unlike the later ones, so `ps1` replaces the last two steps for it.
+//!
+//! Applications depend on the registers of uniforms, and those depend on control flow: a `bool`
+//! that a branch tests is in a `b` register, but one that a select reads is in a `c` register. So
+//! the first step makes FXC's choices, even where others would give shorter code.
 
 mod allocate;
 mod bind;
 mod branches;
-mod breaks;
-mod early;
 mod floats;
 mod flow;
 mod level9;
@@ -15,7 +25,7 @@ mod loops;
 mod macros;
 mod operands;
 mod ports;
-mod predicate;
+mod ps1;
 mod samplers;
 mod select;
 mod semantics;
@@ -24,22 +34,23 @@ mod target;
 mod uniforms;
 
 pub use self::level9::adopt_bindings;
-pub(crate) use self::loops::{Fate, fate};
 pub(crate) use self::target::LegacyFlow;
-pub(crate) use self::uniforms::tested_boolean;
 use crate::Pass;
+use crate::analysis::Preserved;
 
 /// The passes of this folder.
 pub const PASSES: &[Pass] = &[
     level9::ADAPT,
-    predicate::PASS,
+    loops::breaks::PASS,
+    loops::predicate::PASS,
     branches::PASS,
     samplers::PASS,
+    floats::reach::TRIM,
     floats::PASS,
     flow::PASS,
     level9::MAP,
-    early::LOWER,
-    early::STAGES,
+    ps1::lower::PASS,
+    ps1::stages::PASS,
     semantics::PASS,
     bind::PASS,
     select::PASS,
@@ -49,7 +60,8 @@ pub const PASSES: &[Pass] = &[
     allocate::PASS,
 ];
 
-/// The pipelines of this folder. `/Od` packs too, since a profile has few slots.
+/// The pipelines of this folder. `d3d9-machine` is the same at `/Od`, since a profile has few
+/// instruction slots.
 pub const PIPELINES: &[(&str, &str)] = &[
     ("d3d9", "d3d9-bind, d3d9-machine"),
     (
@@ -58,15 +70,27 @@ pub const PIPELINES: &[(&str, &str)] = &[
     ),
     (
         "ps1",
-        "generic, extract-preshader, d3d9-floats, lower-to-ps1, bind-texture-stages, d3d9-registers",
+        "generic, extract-preshader, d3d9-floats, lower-to-ps1, bind-texture-stages, \
+         d3d9-registers",
     ),
     (
         "d3d9-bind",
         "generic, extract-preshader, d3d9-floats, d3d9-registers",
     ),
     (
+        "d3d9-floats-Od",
+        "repeat<2>(shape-legacy-flow<cost=0>), combine-samplers, trim-indexed-uniforms, \
+         lower-to-floats, select-legacy-flow<compare-bounds>",
+    ),
+    (
+        "d3d9-floats-O0",
+        "repeat<2>(shape-legacy-flow), combine-samplers, trim-indexed-uniforms, \
+         lower-to-floats, select-legacy-flow<compare-bounds>",
+    ),
+    (
         "d3d9-floats",
-        "repeat<2>(shape-legacy-flow), combine-samplers, lower-to-floats, select-legacy-flow",
+        "repeat<2>(shape-legacy-flow), combine-samplers, trim-indexed-uniforms, \
+         lower-to-floats, select-legacy-flow",
     ),
     (
         "d3d9-registers",
@@ -78,3 +102,9 @@ pub const PIPELINES: &[(&str, &str)] = &[
          schedule, limit-read-ports, place-registers",
     ),
 ];
+
+/// What a pass preserves if it changes declarations, and no instruction or operand.
+const KEEPS_CODE: Preserved = Preserved::CFG
+    .union(Preserved::NESTING)
+    .union(Preserved::USES)
+    .union(Preserved::LIVENESS);

@@ -1,11 +1,13 @@
-//! Direct3D 9 has no textures apart from samplers, so each pair that the code uses becomes one sampler.
+//! Direct3D 9 has no textures apart from samplers, so each pair of a sampler and a texture that the
+//! code uses becomes one sampler. The new resources are made in the order of FXC's registers.
 
-use hlslc_common::Diag;
 use hlslc_common::reflection::{Constant, RegisterClass, Resource, ResourceFlags, Shape};
+use hlslc_common::{Diag, Diagnostics, Name, Reported, Span};
 use hlslc_vsir::{
     Function, Inst, InstId, Op, Program, ResourceId, TextureOp, TextureOperands, Type, Value,
 };
 
+use crate::analysis::Preserved;
 use crate::{Context, Outcome, Pass};
 
 pub(super) const PASS: Pass = Pass::new(
@@ -13,152 +15,199 @@ pub(super) const PASS: Pass = Pass::new(
     "Makes one sampler, `sampler+texture`, of each pair that is used together.",
     run,
 )
-.required();
+.required()
+.preserves(Preserved::CFG.union(Preserved::NESTING));
 
-/// A resource and the position in its array.
-type Element = (ResourceId, u32);
+/// A texture or a sampler, which may be an element of an array.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Object {
+    resource: ResourceId,
+    position: u32,
+}
 
-fn element(function: &Function, handle: Value) -> Option<Element> {
-    let Op::Resource(resource) = handle.is_some().then(|| function.op(handle))? else {
-        return None;
-    };
-    let index = function.args(handle.inst())[0];
-    Some((
-        resource,
-        if index.is_none() {
+impl Object {
+    /// Gives `None` if the handle is absent or has a computed index.
+    fn of(function: &Function, handle: Value) -> Option<Self> {
+        if handle.is_none() {
+            return None;
+        }
+        let Op::Resource(resource) = function.op(handle) else {
+            return None;
+        };
+        let index = function.args(handle.inst())[0];
+        let position = if index.is_none() {
             0
         } else {
             function.constant(index)?
-        },
-    ))
+        };
+        Some(Self { resource, position })
+    }
+
+    /// Its register in the model 4 half of a `level_9` shader.
+    fn register(self, program: &Program) -> u32 {
+        let first = program.resources[self.resource].register.unwrap_or(0);
+        first.saturating_add(self.position)
+    }
+}
+
+/// A read of a texture object through a sampler.
+#[derive(Clone, Copy)]
+struct Read {
+    inst: InstId,
+    sampler: Object,
+    texture: Object,
+}
+
+impl Read {
+    fn of(function: &Function, inst: InstId) -> Option<Self> {
+        let (Op::Texture(_), &[texture, sampler, ..]) = (function[inst].op, function.args(inst))
+        else {
+            return None;
+        };
+        Some(Self {
+            inst,
+            sampler: Object::of(function, sampler)?,
+            texture: Object::of(function, texture)?,
+        })
+    }
 }
 
 fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
     let Some(entry) = program.entry else {
         return Ok(false);
     };
-    let (function, is_level9) = (&mut program.functions[entry], program.profile.is_level9());
-    let pair = |id: InstId| {
-        let args = matches!(function[id].op, Op::Texture(_)).then(|| function.args(id))?;
-        Some((
-            (element(function, args[1])?, element(function, args[0])?),
-            id,
-        ))
-    };
-    let mut reads: Vec<_> = function.placed().filter_map(pair).collect();
+    let function = &program.functions[entry];
+    let mut reads: Vec<Read> = function
+        .placed()
+        .filter_map(|id| Read::of(function, id))
+        .collect();
     // As in FXC, the objects that name a register come first.
-    let rank = |element: Element| {
-        (
-            !program.resources[element.0]
-                .flags
-                .contains(ResourceFlags::USER_BOUND),
-            element,
-        )
+    let rank = |object: Object| {
+        let flags = program.resources[object.resource].flags;
+        (!flags.contains(ResourceFlags::USER_BOUND), object)
     };
-    reads.sort_by_key(|&((sampler, texture), _)| (rank(sampler), rank(texture)));
-    // A mapping names single registers, where a constant table keeps an array of textures whole.
-    let key = |&((sampler, texture), _): &((Element, Element), InstId)| {
-        (sampler, texture.0, if is_level9 { texture.1 } else { 0 })
+    reads.sort_by_key(|read| (rank(read.sampler), rank(read.texture)));
+
+    // The mappings of level 9 name single registers, but a constant table keeps an array of
+    // textures whole.
+    let is_level9 = program.profile.is_level9();
+    let share_sampler = |a: &Read, b: &Read| {
+        a.sampler == b.sampler
+            && a.texture.resource == b.texture.resource
+            && (!is_level9 || a.texture.position == b.texture.position)
     };
-    for group in reads.chunk_by(|a, b| key(a) == key(b)) {
-        let ((sampler_id, sampler_position), (texture_id, texture_position)) = group[0].0;
-        let (sampler, texture) = (
-            &program.resources[sampler_id],
-            &program.resources[texture_id],
-        );
-        let is_rival = |&((other, (it, position)), _): &((Element, Element), InstId)| {
-            it == texture_id && position != texture_position && other.0 != sampler_id
-        };
-        let has_other_sampler = || reads.iter().any(is_rival);
-        if !is_level9 && (sampler_position > 0 || (texture.count > 1 && has_other_sampler())) {
-            let message = format!(
-                "{} cannot pair these elements of arrays of samplers and textures",
-                program.profile
+    for group in reads.chunk_by(share_sampler) {
+        check_pair(
+            program,
+            group[0],
+            program.functions[entry][group[0].inst].span,
+            &reads,
+            context.diagnostics,
+        )?;
+        let combined = combine(program, group[0]);
+        let is_array = combined.count > 1;
+        let combined = program.resources.alloc(combined);
+        let function = &mut program.functions[entry];
+        for read in group {
+            redirect(
+                function,
+                read.inst,
+                combined,
+                is_array.then_some(read.texture.position),
             );
-            return Err(context.diagnostics.error(
-                function[group[0].1].span,
-                Diag::SamplerPairing,
-                message,
-            ));
-        }
-        if is_level9 && texture.shape == Shape::Texture1D {
-            let message = format!("{} has no textures of one dimension", program.profile);
-            return Err(context.diagnostics.error(
-                texture.span,
-                Diag::Texture1DNotInProfile,
-                message,
-            ));
-        }
-        let name: hlslc_common::Name = format!("{}+{}", sampler.name, texture.name).into();
-        let ty = texture
-            .constants
-            .first()
-            .map(|constant| constant.ty.clone())
-            .unwrap_or_default();
-        let count = if is_level9 { 1 } else { texture.count };
-        let combined = program.resources.alloc(Resource {
-            class: RegisterClass::Sampler,
-            shape: texture.shape,
-            count,
-            constants: vec![Constant {
-                name: name.clone(),
-                ty,
-                ..Constant::default()
-            }],
-            other_registers: vec![
-                (
-                    RegisterClass::Sampler,
-                    sampler
-                        .register
-                        .unwrap_or(0)
-                        .saturating_add(sampler_position),
-                ),
-                (
-                    RegisterClass::View,
-                    texture
-                        .register
-                        .unwrap_or(0)
-                        .saturating_add(texture_position),
-                ),
-            ],
-            span: texture.span,
-            name,
-            ..Resource::default()
-        });
-        for &((_, (_, position)), id) in group {
-            let mut leaf = |op, ty, args: &[Value]| {
-                function
-                    .add(Inst::new(op, ty, 1, Default::default()), args)
-                    .lane(0)
-            };
-            let index = if count > 1 {
-                leaf(Op::Const(position.into()), Type::Int, &[])
-            } else {
-                Value::NONE
-            };
-            let sampler = leaf(Op::Resource(combined), Type::Handle, &[index]);
-            let mut access = TextureOperands {
-                resource: Value::NONE,
-                sampler,
-                ..TextureOperands::from_args(function.args(id))
-            };
-            let mut op = function[id].op;
-            // Level 9 hardware compares with the third coordinate when the texture has a depth format.
-            if is_level9
-                && matches!(
-                    op,
-                    Op::Texture(TextureOp::SampleCompare | TextureOp::SampleCompareLevelZero)
-                )
-                && access.coordinates[2].is_none()
-            {
-                (op, access.coordinates[2]) = (
-                    Op::Texture(TextureOp::Sample),
-                    std::mem::take(&mut access.compare),
-                );
-                function[id].set_lanes(4);
+            if is_level9 {
+                compare_in_hardware(function, read.inst);
             }
-            function.rewrite(id, op, &access.to_args());
         }
     }
     Ok(!reads.is_empty())
+}
+
+fn check_pair(
+    program: &Program,
+    pair: Read,
+    span: Span,
+    reads: &[Read],
+    diagnostics: &mut Diagnostics,
+) -> Result<(), Reported> {
+    let profile = program.profile;
+    let texture = &program.resources[pair.texture.resource];
+    if profile.is_level9() {
+        if texture.shape == Shape::Texture1D {
+            let message = format!("{profile} has no textures of one dimension");
+            return Err(diagnostics.error(texture.span, Diag::Texture1DNotInProfile, message));
+        }
+        return Ok(());
+    }
+    let splits_array = |other: &Read| {
+        other.texture.resource == pair.texture.resource
+            && other.texture.position != pair.texture.position
+            && other.sampler.resource != pair.sampler.resource
+    };
+    if pair.sampler.position > 0 || (texture.count > 1 && reads.iter().any(splits_array)) {
+        let message =
+            format!("{profile} cannot pair these elements of arrays of samplers and textures");
+        return Err(diagnostics.error(span, Diag::SamplerPairing, message));
+    }
+    Ok(())
+}
+
+/// The sampler that stands for a pair. Its other registers say where a level 9 runtime finds the
+/// two.
+fn combine(program: &Program, pair: Read) -> Resource {
+    let sampler = &program.resources[pair.sampler.resource];
+    let texture = &program.resources[pair.texture.resource];
+    let name: Name = format!("{}+{}", sampler.name, texture.name).into();
+    let declared_type = texture
+        .constants
+        .first()
+        .map(|constant| constant.ty.clone());
+    Resource {
+        class: RegisterClass::Sampler,
+        shape: texture.shape,
+        count: if program.profile.is_level9() {
+            1
+        } else {
+            texture.count
+        },
+        constants: vec![Constant {
+            name: name.clone(),
+            ty: declared_type.unwrap_or_default(),
+            ..Constant::default()
+        }],
+        other_registers: vec![
+            (RegisterClass::Sampler, pair.sampler.register(program)),
+            (RegisterClass::View, pair.texture.register(program)),
+        ],
+        span: texture.span,
+        name,
+        ..Resource::default()
+    }
+}
+
+/// Makes `read` use the sampler `combined`, or its element at `position`, and no texture.
+fn redirect(function: &mut Function, read: InstId, combined: ResourceId, position: Option<u32>) {
+    let index = match position {
+        Some(position) => function.add_constant(Type::Int, position),
+        None => Value::NONE,
+    };
+    let handle = Inst::new(Op::Resource(combined), Type::Handle, 1, Span::default());
+    let sampler = function.add(handle, &[index]).lane(0);
+    function.args_mut(read)[..TextureOperands::COORDINATES]
+        .copy_from_slice(&[Value::NONE, sampler]);
+}
+
+/// Level 9 hardware compares with the third coordinate when the texture has a depth format.
+fn compare_in_hardware(function: &mut Function, read: InstId) {
+    let Op::Texture(TextureOp::SampleCompare | TextureOp::SampleCompareLevelZero) =
+        function[read].op
+    else {
+        return;
+    };
+    let mut operands = TextureOperands::from_args(function.args(read));
+    if operands.coordinates[2].is_none() {
+        operands.coordinates[2] = std::mem::take(&mut operands.compare);
+        function.rewrite(read, Op::Texture(TextureOp::Sample), &operands.to_args());
+        function[read].set_lanes(TextureOp::Sample.lanes());
+    }
 }

@@ -3,8 +3,13 @@
 use hlslc_common::abilities::Abilities;
 use hlslc_vsir::{BlockId, Function, Program, Value};
 
-use super::{Fate, fate, tested_boolean};
+use super::loops::loop_support;
+use super::uniforms::tested_boolean;
 use crate::target::{FlowRules, LoopSupport, Target};
+
+/// The lanes of arithmetic that a shader may grow to by unrolling what FXC unrolls. FXC itself has
+/// no limit.
+const ROOM_FOR_UNROLLING: usize = 1280;
 
 /// The rules of shader models 1 to 3 and of the `level_9` profiles.
 pub(crate) struct LegacyFlow;
@@ -26,11 +31,7 @@ impl FlowRules for LegacyFlow {
         function: &Function,
         head: BlockId,
     ) -> Option<LoopSupport> {
-        Some(match fate(program, function, head)? {
-            Fate::Unrolled => LoopSupport::Unsupported,
-            Fate::Kept => LoopSupport::PreferKept,
-            Fate::Arithmetic => LoopSupport::PreferUnrolled,
-        })
+        loop_support(program, function, head)
     }
 
     fn most_iterations(&self) -> u32 {
@@ -38,6 +39,6 @@ impl FlowRules for LegacyFlow {
     }
 
     fn room_for_unrolling(&self) -> usize {
-        Fate::ROOM
+        ROOM_FOR_UNROLLING
     }
 }

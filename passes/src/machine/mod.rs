@@ -62,16 +62,6 @@ fn have_same_origin(function: &Function, a: InstId, b: InstId) -> bool {
     function[a].span.origin == function[b].span.origin
 }
 
-/// The same as [`Function::add_constant`].
-pub(crate) fn constant(function: &mut Function, ty: Type, bits: u32) -> Value {
-    function.add_constant(ty, bits)
-}
-
-/// The same as [`Function::block_ids`].
-pub(crate) fn block_ids(function: &Function) -> impl DoubleEndedIterator<Item = BlockId> + use<> {
-    function.block_ids()
-}
-
 /// Puts new instructions into the blocks. Each pair is an instruction in a block, and a new one to
 /// go before it. The pairs are in the order of the code.
 pub(crate) fn insert_before(function: &mut Function, additions: Vec<(InstId, InstId)>) {

@@ -74,14 +74,14 @@ const GENERIC: &str = "inline, propagate-precise, merge-returns, \
     repeat(forward-stores, forward-shared-stores, drop-unread-fields, \
         drop-write-backs, drop-overwritten-stores, promote-variables, \
         settle-index-checks, mark-single-trips, narrow, simplify, dce, \
-        find-bad-indices, predicate-loops, unroll), \
+        find-bad-indices, remove-breaks, predicate-loops, unroll), \
     prune, index-by-select, repeat(chain-switches, flatten, simplify, dce, limit-nesting), \
     zero-undefined, hoist, find-legacy-textures, checks";
 
 const GENERIC_UNOPTIMISED: &str = "inline, propagate-precise, merge-returns, \
     repeat(forward-stores, forward-shared-stores<required>, \
         drop-write-backs, promote-variables, simplify, dce, \
-        find-bad-indices, predicate-loops, unroll<trips=0>), \
+        find-bad-indices, remove-breaks, predicate-loops<required>, unroll<trips=0>), \
     prune<required>, index-by-select, repeat(chain-switches, flatten<cost=0>, simplify, dce, limit-nesting), \
     zero-undefined, find-legacy-textures, checks";
 
@@ -138,7 +138,7 @@ pub(crate) fn function_ids(program: &Program) -> impl Iterator<Item = FunctionId
 }
 
 /// The blocks that open loops, outer ones first.
-fn loop_heads(function: &Function) -> impl Iterator<Item = BlockId> {
+pub(crate) fn loop_heads(function: &Function) -> impl Iterator<Item = BlockId> {
     function
         .block_ids()
         .filter(|&id| matches!(function[id].terminator, Terminator::Loop { .. }))
@@ -173,7 +173,7 @@ fn is_shared_memory(program: &Program, function: &Function, handle: Value) -> bo
 }
 
 /// Whether a block does nothing but break.
-fn only_breaks(function: &Function, block: BlockId) -> bool {
+pub(crate) fn only_breaks(function: &Function, block: BlockId) -> bool {
     let block = &function[block];
     block.insts.is_empty() && block.terminator.jump_kind() == Some(JumpKind::Break)
 }

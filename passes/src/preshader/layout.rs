@@ -6,150 +6,186 @@ use rustc_hash::FxHashMap;
 
 use super::survey::Survey;
 
-/// A lane of one of the new registers.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Place {
+const COMPONENTS: usize = 4;
+
+/// A component of one of the new registers.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Lane {
     pub register: usize,
-    pub lane: usize,
+    pub component: usize,
 }
 
-/// The results, and who reads them.
+/// A position in a group.
+#[derive(Clone, Copy)]
+struct Member {
+    group: usize,
+    position: usize,
+}
+
+/// The group that the last lane of a vector operation has put one operand into.
+#[derive(Clone, Copy)]
+struct OpenGroup {
+    op: Op,
+    group: usize,
+}
+
+/// The results, and where their readers find them.
 #[derive(Default)]
 pub(super) struct Layout {
     /// Values that belong side by side.
     groups: Vec<Values>,
-    /// The group and position of each value that has moved.
-    homes: FxHashMap<Value, (usize, usize)>,
+    /// For each value that has moved: where it was first put.
+    members: FxHashMap<Value, Member>,
     /// The groups that are one side of a dot product, by their values.
     sides: FxHashMap<Values, usize>,
-    /// Where each group starts.
-    starts: Vec<Place>,
+    /// By group: where it starts.
+    starts: Vec<Lane>,
     pub registers: Vec<Values>,
 }
 
 impl Layout {
     pub fn of(function: &Function, survey: &Survey<'_>) -> Self {
         let mut layout = Self::default();
-        // A vector's lanes are computed one after the other, at one place in the source.
-        let (mut span, mut open): (_, [Option<(Op, usize)>; 4]) = (Span::default(), [None; 4]);
+        // The lanes of a vector operation are computed one after the other, and have one span.
+        let mut span = Span::default();
+        let mut open = [None; 4];
         for &id in &survey.kept {
-            let (inst, args) = (&function[id], function.args(id));
-            if std::mem::replace(&mut span, inst.span) != inst.span {
+            if function[id].span != span {
+                span = function[id].span;
                 open = [None; 4];
             }
-            for (position, part) in args
-                .chunks(if inst.op == Op::Dot {
-                    args.len() / 2
-                } else {
-                    1
-                })
-                .enumerate()
-            {
-                if part.len() > 1
-                    && part.iter().all(|&arg| survey.is_uniform(arg))
-                    && part.iter().any(|&arg| survey.moves(arg))
-                {
-                    layout.add_side(part);
-                    continue;
-                }
-                let open = &mut open[if inst.op.is_lanewise() { position } else { 0 }];
-                for &arg in part.iter().filter(|&&arg| survey.moves(arg)) {
-                    let group = layout.add(
-                        arg,
-                        open.filter(|open| open.0 == inst.op).map(|open| open.1),
-                    );
-                    *open = group.map(|group| (inst.op, group)).or(*open);
-                }
-            }
+            layout.add_operands(function, survey, id, &mut open);
         }
         for (_, block) in function.blocks.iter() {
-            let moved = block
-                .terminator
-                .args()
-                .iter()
-                .filter(|&&arg| survey.moves(arg));
-            moved.fold(None, |group, &arg| layout.add(arg, group).or(group));
+            let mut group = None;
+            for &arg in block.terminator.args() {
+                if survey.moves(arg) {
+                    group = layout.add(arg, group).or(group);
+                }
+            }
         }
         layout.fill_registers();
         layout
     }
 
-    fn add_side(&mut self, values: &[Value]) {
-        let group = *self.sides.entry(values.into()).or_insert(self.groups.len());
-        if group == self.groups.len() {
-            self.groups.push(values.into());
+    /// `open` is by operand.
+    fn add_operands(
+        &mut self,
+        function: &Function,
+        survey: &Survey<'_>,
+        id: InstId,
+        open: &mut [Option<OpenGroup>; 4],
+    ) {
+        let op = function[id].op;
+        let args = function.args(id);
+        let operand_length = if op == Op::Dot { args.len() / 2 } else { 1 };
+        for (position, operand) in args.chunks(operand_length).enumerate() {
+            // A side of a dot product has to be one register, so its plain uniforms move too.
+            if operand.len() > 1
+                && operand.iter().all(|&arg| survey.is_uniform(arg))
+                && operand.iter().any(|&arg| survey.moves(arg))
+            {
+                self.add_side(operand);
+                continue;
+            }
+            let open = &mut open[if op.is_lanewise() { position } else { 0 }];
+            for &arg in operand.iter().filter(|&&arg| survey.moves(arg)) {
+                let wanted = open.filter(|open| open.op == op).map(|open| open.group);
+                if let Some(group) = self.add(arg, wanted) {
+                    *open = Some(OpenGroup { op, group });
+                }
+            }
         }
-        values
-            .iter()
-            .enumerate()
-            .for_each(|(lane, &value)| _ = self.homes.entry(value).or_insert((group, lane)));
     }
 
-    /// Adds a value to the `open` group or to a new one, and says which, unless it has a home already.
-    fn add(&mut self, value: Value, open: Option<usize>) -> Option<usize> {
-        if self.homes.contains_key(&value) {
+    fn add_side(&mut self, values: &[Value]) {
+        let group = *self.sides.entry(values.into()).or_insert_with(|| {
+            self.groups.push(values.into());
+            self.groups.len() - 1
+        });
+        for (position, &value) in values.iter().enumerate() {
+            self.members
+                .entry(value)
+                .or_insert(Member { group, position });
+        }
+    }
+
+    /// Adds a value to the `wanted` group or to a new one, and says which. Gives `None` if the
+    /// value is in a group already.
+    fn add(&mut self, value: Value, wanted: Option<usize>) -> Option<usize> {
+        if self.members.contains_key(&value) {
             return None;
         }
-        let group = open
-            .filter(|&group| self.groups[group].len() < 4)
-            .unwrap_or_else(|| {
+        let group = match wanted {
+            Some(group) if self.groups[group].len() < COMPONENTS => group,
+            _ => {
                 self.groups.push(Values::new());
                 self.groups.len() - 1
-            });
-        self.homes.insert(value, (group, self.groups[group].len()));
+            }
+        };
+        let position = self.groups[group].len();
+        self.members.insert(value, Member { group, position });
         self.groups[group].push(value);
         Some(group)
     }
 
-    /// Vectors start at `x`, since pixel shaders have few swizzles, and scalars fill the lanes that are left.
+    /// Each vector starts a register, since pixel shaders have few swizzles. Scalars then fill the
+    /// components that are left.
     fn fill_registers(&mut self) {
-        let mut order: Vec<_> = (0..self.groups.len()).collect();
-        order.sort_by_key(|&group| self.groups[group].len() == 1);
-        self.starts = vec![
-            Place {
-                register: 0,
-                lane: 0
-            };
-            order.len()
-        ];
-        let mut first_with_room = 0;
-        for group in order {
-            let values = &self.groups[group];
-            first_with_room += self.registers[first_with_room..]
-                .iter()
-                .take_while(|lanes| lanes.len() == 4)
-                .count();
-            let register = if values.len() == 1 {
-                first_with_room
-            } else {
-                self.registers.len()
-            };
-            self.registers
-                .resize(self.registers.len().max(register + 1), Values::new());
-            self.starts[group] = Place {
+        self.starts = vec![Lane::default(); self.groups.len()];
+        for (start, vector) in self.starts.iter_mut().zip(&self.groups) {
+            if vector.len() > 1 {
+                start.register = self.registers.len();
+                self.registers.push(vector.clone());
+            }
+        }
+        let mut register = 0;
+        for (start, group) in self.starts.iter_mut().zip(&self.groups) {
+            let &[scalar] = &group[..] else { continue };
+            while self
+                .registers
+                .get(register)
+                .is_some_and(|held| held.len() == COMPONENTS)
+            {
+                register += 1;
+            }
+            if register == self.registers.len() {
+                self.registers.push(Values::new());
+            }
+            *start = Lane {
                 register,
-                lane: self.registers[register].len(),
+                component: self.registers[register].len(),
             };
-            self.registers[register].extend_from_slice(values);
+            self.registers[register].push(scalar);
+        }
+    }
+
+    fn lane(&self, member: Member) -> Lane {
+        let start = self.starts[member.group];
+        Lane {
+            component: start.component + member.position,
+            ..start
         }
     }
 
     /// Where a value that has moved is.
-    pub fn place(&self, value: Value) -> Place {
-        let (group, position) = self.homes[&value];
-        Place {
-            lane: self.starts[group].lane + position,
-            ..self.starts[group]
-        }
+    pub fn lane_of(&self, value: Value) -> Lane {
+        self.lane(self.members[&value])
     }
 
-    /// The register that holds the whole side of the dot product `id` to which the operand at `position` belongs.
-    pub fn place_in_side(&self, function: &Function, id: InstId, position: usize) -> Option<Place> {
-        let (args, half) = (function.args(id), function.args(id).len() / 2);
-        let side = (function[id].op == Op::Dot).then(|| &args[position / half * half..][..half])?;
-        self.sides.get(side).map(|&group| Place {
-            lane: position % half,
-            ..self.starts[group]
-        })
+    /// Where the operand of `id` at `position` is, if it is in a side of a dot product that has
+    /// moved as a whole.
+    pub fn lane_in_side(&self, function: &Function, id: InstId, position: usize) -> Option<Lane> {
+        if function[id].op != Op::Dot {
+            return None;
+        }
+        let args = function.args(id);
+        let length = args.len() / 2;
+        let side = args.chunks(length).nth(position / length)?;
+        let group = *self.sides.get(side)?;
+        Some(self.lane(Member {
+            group,
+            position: position % length,
+        }))
     }
 }

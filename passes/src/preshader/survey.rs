@@ -2,18 +2,21 @@
 
 use hlslc_common::ShaderKind;
 use hlslc_common::arithmetic::{Alu, Width, Widths};
-use hlslc_vsir::{Function, InstId, Op, Program, Type, Value};
+use hlslc_vsir::{Function, Inst, InstId, Op, Program, Type, Value};
 
 use super::copy::rows;
 
 /// The most rows that a preshader chooses among for one computed index.
 const MOST_CHOICES: u32 = 256;
 
+/// An instruction is of the highest kind among its own and those of its operands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Kind {
     /// A uniform or constant, or what the shader gets from one for nothing.
     Free,
+    /// The loader can compute it, and the shader would need an instruction.
     Computed,
+    /// Only the shader can compute it.
     Varying,
 }
 
@@ -75,7 +78,7 @@ fn is_free(function: &Function, id: InstId) -> bool {
 
 impl<'a> Survey<'a> {
     pub fn of(program: &Program, function: &'a Function) -> Self {
-        let leaf = |(id, inst): (InstId, &hlslc_vsir::Inst)| match inst.op {
+        let kind_of_leaf = |(id, inst): (InstId, &Inst)| match inst.op {
             Op::Const(_) | Op::Undef => Kind::Free,
             op @ Op::Uniform { .. } if function.is_leaf(id) && is_known_to_loader(program, op) => {
                 Kind::Free
@@ -84,47 +87,50 @@ impl<'a> Survey<'a> {
         };
         let mut survey = Self {
             function,
-            kinds: function.insts.iter().map(leaf).collect(),
+            kinds: function.insts.iter().map(kind_of_leaf).collect(),
             kept: Vec::new(),
         };
+        // Parameters stay varying, so one sweep in the order of the code is enough.
         for id in function
             .placed()
             .filter(|&id| runs_on_cpu(program, function, id))
         {
-            let own = if is_free(function, id) {
+            let mut kind = if is_free(function, id) {
                 Kind::Free
             } else {
                 Kind::Computed
             };
-            survey.kinds[id.index()] = function
-                .args(id)
-                .iter()
-                .filter(|arg| arg.is_some())
-                .map(|&arg| survey.kind(arg))
-                .fold(own, Kind::max);
+            for &arg in function.args(id).iter().filter(|arg| arg.is_some()) {
+                kind = kind.max(survey.kind(arg));
+            }
+            survey.kinds[id.index()] = kind;
         }
+        survey.kept = survey.find_kept();
+        survey
+    }
 
+    /// What varies stays, and so does what it reads, back to the values that move.
+    fn find_kept(&self) -> Vec<InstId> {
+        let function = self.function;
         let mut is_read = vec![false; function.insts.len()];
-        let ends = function
-            .blocks
-            .iter()
-            .flat_map(|(_, block)| block.terminator.args());
-        ends.filter(|arg| arg.is_some())
-            .for_each(|arg| is_read[arg.inst().index()] = true);
+        let mark = |is_read: &mut [bool], args: &[Value]| {
+            for arg in args.iter().filter(|arg| arg.is_some()) {
+                is_read[arg.inst().index()] = true;
+            }
+        };
+        for (_, block) in function.blocks.iter() {
+            mark(&mut is_read, block.terminator.args());
+        }
+        let mut kept = Vec::new();
         for id in function.placed().rev() {
-            if survey.kinds[id.index()] == Kind::Varying
-                || (is_read[id.index()] && !survey.moves(id.lane(0)))
-            {
-                function
-                    .args(id)
-                    .iter()
-                    .filter(|arg| arg.is_some())
-                    .for_each(|arg| is_read[arg.inst().index()] = true);
-                survey.kept.push(id);
+            let result = id.lane(0);
+            if !self.is_uniform(result) || (is_read[id.index()] && !self.moves(result)) {
+                mark(&mut is_read, function.args(id));
+                kept.push(id);
             }
         }
-        survey.kept.reverse();
-        survey
+        kept.reverse();
+        kept
     }
 
     fn kind(&self, value: Value) -> Kind {
@@ -137,14 +143,17 @@ impl<'a> Survey<'a> {
 
     /// The divisions that stay in the shader, though the loader can compute their divisors.
     pub fn divisions_by_uniforms(&self) -> Vec<InstId> {
-        let divides = |&id: &InstId| self.function[id].op == Op::Alu(Alu::FDiv);
-        let by_uniform =
-            |divisor: Value| self.is_uniform(divisor) && self.function.constant(divisor).is_none();
+        let divides_by_uniform = |&id: &InstId| match self.function.alu_args(id.lane(0), Alu::FDiv)
+        {
+            Some(&[_, divisor]) => {
+                self.is_uniform(divisor) && self.function.constant(divisor).is_none()
+            }
+            _ => false,
+        };
         self.kept
             .iter()
             .copied()
-            .filter(divides)
-            .filter(|&id| by_uniform(self.function.args(id)[1]))
+            .filter(divides_by_uniform)
             .collect()
     }
 

@@ -1,8 +1,11 @@
 //! Shader models 1 to 3 and feature level 9: what each profile computes, binds and refuses.
 
+mod arithmetic;
+mod flags;
 mod limits;
 mod loops;
 mod pressure;
+mod ps1;
 mod taps;
 mod uniforms;
 
@@ -77,108 +80,10 @@ fn means(profile: &str, declarations: &str, body: &str, meaning: &str) {
 }
 
 #[test]
-fn lit_has_no_highlight_where_a_product_is_zero() {
-    for profile in ["vs_2_0", "ps_2_0"] {
-        let meaning = "p = p.x > 0 && p.y > 0 ? pow(p.y, 2.5) : 0;";
-        means(profile, "", "p = lit(saturate(p.x), p.y, 2.5).z;", meaning);
-    }
-    shows(
-        "vs_2_0",
-        &shader("vs_2_0", "", "p = lit(p.x, p.y, p.z);"),
-        &["lit "],
-    );
-    let written_out = shader("vs_2_0", "", "p = p.x > 0 && p.y > 0 ? pow(p.y, p.z) : 0;");
-    assert!(
-        !listing("vs_2_0", &written_out)
-            .iter()
-            .any(|line| line.starts_with("lit "))
-    );
-}
-
-#[test]
-fn a_power_of_zero_is_zero() {
-    means(
-        "ps_2_0",
-        "",
-        "float zero = 0; p.x = pow(zero, p.y);",
-        "p.x = 0;",
-    );
-}
-
-#[test]
-fn the_back_face_is_false_to_a_bool_or_uint() {
-    let text = |ty: &str, test: &str| {
-        format!(
-            "float4 main(float4 p : COLOR, {ty} face : VFACE) : COLOR {{ return {test} ? p : 2 * p; }}"
-        )
-    };
-    let signed = text("float", "face > 0");
-    for (ty, test) in [
-        ("uint", "face > 0"),
-        ("uint", "face"),
-        ("bool", "face"),
-        ("int", "face == 1"),
-    ] {
-        agree([
-            ("ps_3_0", Flags::empty(), &signed),
-            ("ps_3_0", Flags::empty(), &text(ty, test)),
-        ]);
-    }
-}
-
-#[test]
-fn the_face_may_be_read_first_in_a_branch() {
-    let text = |attribute: &str| {
-        format!(
-            "float4 main(float4 p : COLOR, float face : VFACE) : COLOR {{
-                {attribute} if (p.x > 0) p *= face;
-                return p + face;
-            }}"
-        )
-    };
-    agree([
-        ("ps_3_0", Flags::empty(), &text("[flatten]")),
-        ("ps_3_0", Flags::empty(), &text("[branch]")),
-    ]);
-}
-
-#[test]
-fn a_search_may_start_from_infinity() {
-    let search =
-        "float best = 1.#INF; for (int i = 0; i < 3; i++) if (p[i] < best) best = p[i]; p = best;";
-    means("ps_2_0", "", search, "p = min(min(p.x, p.y), p.z);");
-    means("vs_2_0", "", "p = max(-1.#INF, min(1.#INF, p));", "");
-}
-
-#[test]
-fn what_its_range_keeps_from_being_negative_converts_to_uint() {
-    means(
-        "ps_3_0",
-        "",
-        "p = (uint)(3 - 3 * saturate(p.x));",
-        "p = floor(3 - 3 * saturate(p.x));",
-    );
-    means(
-        "ps_3_0",
-        "uint u;",
-        "p = (uint)(u * 0.5);",
-        "p = floor(u * 0.5);",
-    );
-}
-
-#[test]
-fn an_unsigned_constant_past_the_signed_ones_is_positive() {
-    means(
-        "ps_3_0",
-        "uint u;",
-        "p.x = u < 3000000000u ? min(u, 4000000000u) : 7;",
-        "p.x = (float)u < 3e9 ? u : 7;",
-    );
-}
-
-#[test]
 fn every_profile_computes_what_model_3_does() {
-    let (text, mut faults, mut builds) = (include_str!("shaders.hlsl"), Vec::new(), 0);
+    let text = include_str!("shaders.hlsl");
+    let mut faults = Vec::new();
+    let mut builds = 0;
     for (comment, signature) in text.lines().zip(text.lines().skip(1)) {
         let Some(profiles) = comment.strip_prefix("// profiles: ") else {
             continue;
@@ -336,37 +241,6 @@ fn level_9_maps_the_texture_of_an_old_sampler() {
 }
 
 #[test]
-fn early_pixel_shaders_use_modifiers_and_both_pipes() {
-    let text = "sampler s; float4 main(float2 uv : TEXCOORD2, float4 c : COLOR) : COLOR {
-        float4 t = tex2D(s, uv);
-        return float4(saturate((1 - t.rgb) * c.rgb * 2), t.a + c.a);
-    }";
-    shows(
-        "ps_1_1",
-        text,
-        &[
-            "// s s2 1",
-            "tex t2",
-            "mul_x2_sat r0.xyz, 1-t2, v0",
-            "+ add r0.w, t2.w, v0.w",
-        ],
-    );
-}
-
-#[test]
-fn an_early_pixel_shader_may_choose_by_any_component() {
-    for component in ["r", "b", "a"] {
-        let text = format!(
-            "float4 main(float4 p : COLOR0, float4 q : COLOR1) : COLOR {{ return p.{component} > 0.5 ? p : q; }}"
-        );
-        agree([
-            ("ps_3_0", Flags::empty(), &text),
-            ("ps_1_1", Flags::empty(), &text),
-        ]);
-    }
-}
-
-#[test]
 fn what_does_not_fit_has_the_code_of_fxc() {
     let rows = [
         (
@@ -449,57 +323,6 @@ fn a_long_loop_of_texture_reads_selects_its_constants_and_a_short_one_is_unrolle
 }
 
 #[test]
-fn each_flag_gets_its_register_from_its_own_branch() {
-    let steps = |count: usize| "p = p * p.yzwx + p.wxyz;".repeat(count);
-    let rows = [
-        (format!("if (flag) {{ {} }}", steps(24)), "c0"),
-        (format!("if (flag) {{ {} }}", steps(27)), "b0"),
-        ("if (flag) return 1; else return p * p;".into(), "c0"),
-        (
-            format!(
-                "[flatten] if (p.x > 0) {{ p *= 2; if (flag) {{ {} }} }}",
-                steps(27)
-            ),
-            "b0",
-        ),
-        (
-            "if (flag) { p *= 2; [branch] if (other) p *= p; }".into(),
-            "c0",
-        ),
-    ];
-    for profile in ["vs_2_0", "ps_3_0"] {
-        for (body, register) in &rows {
-            shows(
-                profile,
-                &shader(profile, "bool flag, other;", body),
-                &[&format!("// flag {register} 1")],
-            );
-        }
-    }
-    let nested = shader(
-        "vs",
-        "bool flag;",
-        "if (p.x > 0) { p *= 2; [branch] if (flag) p += 1; }",
-    );
-    agree([
-        ("vs_1_1", Flags::empty(), &nested.replace("[branch]", "")),
-        ("vs_2_0", Flags::empty(), &nested),
-    ]);
-}
-
-#[test]
-fn a_flag_that_guards_skinning_is_in_a_b_register() {
-    for profile in ["vs_2_0", "vs_3_0"] {
-        let text = shader(
-            profile,
-            "bool skinned; float4x4 bones[20];",
-            "if (skinned) p = mul(p, bones[p.w]);",
-        );
-        shows(profile, &text, &["// skinned b0 1"]);
-    }
-}
-
-#[test]
 fn true_is_one_between_level_9_stages() {
     let text = "float4 main(float4 p : POSITION, out bool2 b : B) : SV_Position { b = bool2(true, p.x > 0); return p; }";
     let listing = listing("vs_4_0_level_9_1", text);
@@ -512,32 +335,4 @@ fn true_is_one_between_level_9_stages() {
         "{listing:?}"
     );
     assert!(!early.any(|line| line.contains('-')), "{listing:?}");
-}
-
-#[test]
-fn a_flag_that_is_compared_has_the_register_that_fxc_gives_it() {
-    let rows = [
-        ("vs_3_0", "flag", "b0"),
-        ("vs_3_0", "flag == false", "b0"),
-        ("vs_3_0", "flag == true", "c0"),
-        ("vs_3_0", "1 != flag", "c0"),
-        ("ps_3_0", "flag == true", "c0"),
-        ("ps_3_0", "!flag", "b0"),
-        ("vs_2_0", "!flag", "b0"),
-        ("vs_2_0", "flag == false", "c0"),
-    ];
-    for (profile, test, register) in rows {
-        let output = if profile.starts_with("vs") {
-            "POSITION"
-        } else {
-            "COLOR"
-        };
-        let text = format!(
-            "bool flag; float4 main(float4 p : TEXCOORD) : {output} {{
-                if ({test}) for (int i = 0; i < 40; i++) p = p * p.yzwx + p.wxyz * p.z;
-                return p;
-            }}"
-        );
-        shows(profile, &text, &[&format!("// flag {register} 1")]);
-    }
 }

@@ -1,15 +1,19 @@
 //! Orders a block for the fewest registers, whatever that does to the order of the source.
 //!
-//! The block is a graph of expressions. Its results are computed one after another, depth first, and of an
-//! instruction's operands the one that needs the most registers comes first (Sethi and Ullman's order). That is best for
-//! a tree, but leaves a shared value waiting for its other readers. So after each instruction, any reader of what it
-//! touched goes next if that, with the few instructions that it still lacks, leaves no more lanes live than before.
+//! The block is a graph of expressions. Its results are computed one after another, depth first,
+//! and of an instruction's operands the one that needs the most registers comes first (Sethi and
+//! Ullman's order). That is best for a tree, but leaves a shared value waiting for its other
+//! readers. So after each instruction, any reader of what it touched goes next if that, with the
+//! few instructions that it still lacks, leaves no more lanes live than before.
+//!
+//! An instruction is only ever placed after all its sources, so any order found is a valid one.
 
-use hlslc_vsir::{BlockId, Effect, Function, InstId};
+use std::cmp::Reverse;
+
+use hlslc_vsir::{BlockId, Effect, Function};
 use smallvec::SmallVec;
 
-use crate::analysis::Uses;
-use crate::machine::block_ids;
+use crate::analysis::{FunctionAnalyses, Uses};
 
 /// The most instructions that are brought forward for one reader.
 const MOST_BROUGHT: usize = 8;
@@ -24,36 +28,37 @@ struct Node {
     /// What must come before it, the most demanding first.
     sources: Positions,
     readers: Positions,
-    /// Its readers that are not placed yet. Whatever reads it after the block counts as one that never is.
+    /// Its readers that are not placed yet. Whatever reads it after the block counts as one that
+    /// never is.
     waiting: u32,
     /// The lanes of its result.
     width: u32,
     /// The lanes that computing it takes, were it a tree.
     need: u32,
+    /// It has a side effect, or a reader after the block, or no reader.
     is_root: bool,
     is_placed: bool,
 }
 
-pub(super) fn reorder(function: &mut Function) {
-    let uses = Uses::new(function);
+pub(super) fn reorder(function: &mut Function, analyses: &FunctionAnalyses) {
+    let uses = analyses.uses(function);
     let mut positions = vec![None; function.insts.len()];
-    for block in block_ids(function) {
-        let nodes = graph(function, &uses, block, &mut positions);
-        let order = Scheduler {
-            nodes,
+    for block in function.block_ids() {
+        let scheduler = Scheduler {
+            nodes: dependence_graph(function, uses, block, &mut positions),
             order: Vec::new(),
-        }
-        .run();
-        let insts: Vec<InstId> = order
+        };
+        let insts = &mut function[block].insts;
+        *insts = scheduler
+            .run()
             .into_iter()
-            .map(|position| function[block].insts[position])
+            .map(|position| insts[position])
             .collect();
-        function[block].insts = insts;
     }
 }
 
-/// `positions` is empty before and after.
-fn graph(
+/// `positions` is a buffer for the position of each instruction. It holds none before and after.
+fn dependence_graph(
     function: &Function,
     uses: &Uses,
     block: BlockId,
@@ -61,28 +66,26 @@ fn graph(
 ) -> Vec<Node> {
     let insts = &function[block].insts;
     let mut nodes: Vec<Node> = Vec::with_capacity(insts.len());
+    // By position: the operands in this block that read it.
     let mut reads = vec![0; insts.len()];
     let mut last_write = None;
     for (position, &id) in insts.iter().enumerate() {
         let mut sources = Positions::new();
-        for source in function
-            .args(id)
-            .iter()
-            .filter_map(|arg| *positions.get(arg.inst().index())?)
-        {
-            reads[source] += 1;
-            sources.push(source);
+        for arg in function.args(id) {
+            if let Some(&Some(source)) = positions.get(arg.inst().index()) {
+                reads[source] += 1;
+                sources.push(source);
+            }
         }
         // Outputs and `texkill` keep their order. Nothing else reads what they change.
         let writes = function[id].op.effect() == Effect::Writes;
         if writes {
             sources.extend(last_write.replace(position));
         }
+        // A source's result is held while the later ones are computed. So the first should be the
+        // one that needs the most beyond its result.
         sources.sort_unstable_by_key(|&source| {
-            (
-                nodes[source].width as i64 - nodes[source].need as i64,
-                source,
-            )
+            (Reverse(nodes[source].need - nodes[source].width), source)
         });
         sources.dedup();
         let width = uses.lanes(id).count() as u32;
@@ -126,7 +129,7 @@ impl Scheduler {
         while let Some(&top) = stack.last() {
             if self.nodes[top].is_placed {
                 stack.pop();
-            } else if let Some(source) = self.first_lacking(top) {
+            } else if let Some(source) = self.first_unplaced_source(top) {
                 stack.push(source);
             } else {
                 self.place_with_followers(top);
@@ -135,7 +138,7 @@ impl Scheduler {
         self.order
     }
 
-    fn first_lacking(&self, position: usize) -> Option<usize> {
+    fn first_unplaced_source(&self, position: usize) -> Option<usize> {
         self.nodes[position]
             .sources
             .iter()
@@ -143,14 +146,15 @@ impl Scheduler {
             .find(|&source| !self.nodes[source].is_placed)
     }
 
+    /// Places `first`, and then each reader of what has been touched that costs no lanes.
     fn place_with_followers(&mut self, first: usize) {
         let mut touched = Vec::new();
         self.place(first, &mut touched);
-        while let Some(value) = touched.pop() {
-            if self.nodes[value].waiting > MOST_READERS {
+        while let Some(node) = touched.pop() {
+            if self.nodes[node].waiting > MOST_READERS {
                 continue;
             }
-            for reader in self.nodes[value].readers.clone() {
+            for reader in self.nodes[node].readers.clone() {
                 for position in self.free_group(reader).unwrap_or_default() {
                     self.place(position, &mut touched);
                 }
@@ -168,17 +172,21 @@ impl Scheduler {
         }
     }
 
-    /// `reader` and what it lacks, in order, if they are few and free as many lanes as they leave live.
+    /// `reader` and what it lacks, in order, if they are few and free as many lanes as they leave
+    /// live.
     fn free_group(&self, reader: usize) -> Option<SmallVec<[usize; MOST_BROUGHT]>> {
         let mut group: SmallVec<[usize; MOST_BROUGHT]> = SmallVec::new();
         let mut work: Positions = smallvec::smallvec![reader];
         while let Some(position) = work.pop() {
             if !self.nodes[position].is_placed && !group.contains(&position) {
-                (group.len() < MOST_BROUGHT).then_some(())?;
+                if group.len() == MOST_BROUGHT {
+                    return None;
+                }
                 group.push(position);
                 work.extend_from_slice(&self.nodes[position].sources);
             }
         }
+        // The old order is one in which each comes after its sources.
         group.sort_unstable();
         let mut reads: SmallVec<[usize; 24]> = group
             .iter()
@@ -186,10 +194,13 @@ impl Scheduler {
             .copied()
             .collect();
         reads.sort_unstable();
-        let dying = reads
-            .chunk_by(|a, b| a == b)
-            .filter(|same| self.nodes[same[0]].waiting == same.len() as u32);
-        let freed: u32 = dying.map(|same| self.nodes[same[0]].width).sum();
+        let mut freed = 0;
+        for of_source in reads.chunk_by(|a, b| a == b) {
+            let source = &self.nodes[of_source[0]];
+            if source.waiting == of_source.len() as u32 {
+                freed += source.width;
+            }
+        }
         let made: u32 = group.iter().map(|&at| self.nodes[at].width).sum();
         (made <= freed).then_some(group)
     }

@@ -1,15 +1,15 @@
-//! Moves instructions to the latest block that comes before all their readers, so that their results take no register
-//! in the control flow that lies between.
+//! Moves instructions to the latest block that comes before all their readers, so that their
+//! results take no register in the control flow that lies between.
 //!
-//! A value is visible in the rest of its own region and in the constructs there. So the blocks form a dominator tree in
-//! which the parent of an arm, a header or a merge block is the head of its construct, and an instruction may go to any
-//! block on the way from its own to the common ancestor of its readers.
+//! A value is visible in the rest of its own region and in the constructs there. So the blocks form
+//! a dominator tree in which the parent of an arm, a header or a merge block is the head of its
+//! construct, and an instruction may go to any block on the way from its own to the common ancestor
+//! of its readers.
 
 use hlslc_vsir::{BlockId, Effect, Function, InstId, Op, Terminator, Value};
 use smallvec::SmallVec;
 
-use crate::analysis::Nesting;
-use crate::machine::block_ids;
+use crate::analysis::{FunctionAnalyses, Nesting, Preserved};
 
 /// Whether an instruction may enter a loop, where it runs in every iteration.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -21,58 +21,63 @@ pub(super) enum Loops {
 /// How many operands deep the cost of a move is followed.
 const DEEPEST: u32 = 6;
 
-pub(super) fn sink(function: &mut Function, loops: Loops) {
-    let nesting = Nesting::new(function);
-    let mut last_reads = vec![Function::ENTRY; function.insts.len()];
-    for (id, block) in function.blocks.iter() {
-        let reads = block
-            .insts
-            .iter()
-            .flat_map(|&inst| function.args(inst))
-            .chain(block.terminator.args());
-        reads
-            .filter(|arg| arg.is_some())
-            .for_each(|arg| last_reads[arg.inst().index()] = id);
-    }
+pub(super) fn sink(function: &mut Function, analyses: &mut FunctionAnalyses, loops: Loops) {
     let sinker = Sinker {
         function,
-        nesting,
-        last_reads,
+        nesting: analyses.nesting(function),
+        last_reads: find_last_reads(function),
         loops,
     };
-    // By instruction: the common ancestor of the readers that have been placed. All come later in the function.
-    let mut readers: Vec<Option<BlockId>> = vec![None; function.insts.len()];
+    // The sweep goes backwards, so all readers of an instruction have their new blocks before it.
+    // By instruction: the common ancestor of those blocks.
+    let mut latest: Vec<Option<BlockId>> = vec![None; function.insts.len()];
     let mut reversed: Vec<Vec<InstId>> = vec![Vec::new(); function.blocks.len()];
-    for block in block_ids(function).rev() {
-        let read_in = |readers: &mut [Option<BlockId>], args: &[Value], place: BlockId| {
-            for arg in args.iter().filter(|arg| arg.is_some()) {
-                let known = &mut readers[arg.inst().index()];
-                *known = Some(known.map_or(place, |other| sinker.common_ancestor(other, place)));
-            }
-        };
-        read_in(&mut readers, function[block].terminator.args(), block);
+    for block in function.block_ids().rev() {
+        sinker.note_reads(&mut latest, function[block].terminator.args(), block);
         for &id in function[block].insts.iter().rev() {
-            let target =
-                readers[id.index()].map_or(block, |latest| sinker.target(id, block, latest));
+            let target = latest[id.index()].map_or(block, |limit| sinker.target(id, block, limit));
             reversed[target.index()].push(id);
-            read_in(&mut readers, function.args(id), target);
+            sinker.note_reads(&mut latest, function.args(id), target);
         }
     }
     for ((_, block), mut insts) in function.blocks.iter_mut().zip(reversed) {
         insts.reverse();
         block.insts = insts;
     }
+    analyses.invalidate(Preserved::CFG);
+}
+
+/// By instruction: the last block that reads it.
+fn find_last_reads(function: &Function) -> Vec<BlockId> {
+    let mut last_reads = vec![Function::ENTRY; function.insts.len()];
+    for (id, block) in function.blocks.iter() {
+        let operands = block.insts.iter().flat_map(|&inst| function.args(inst));
+        for arg in operands.chain(block.terminator.args()) {
+            if arg.is_some() {
+                last_reads[arg.inst().index()] = id;
+            }
+        }
+    }
+    last_reads
 }
 
 struct Sinker<'a> {
     function: &'a Function,
-    nesting: Nesting,
+    nesting: &'a Nesting,
     /// By instruction: the last block that reads it, before anything has moved.
     last_reads: Vec<BlockId>,
     loops: Loops,
 }
 
 impl Sinker<'_> {
+    fn note_reads(&self, latest: &mut [Option<BlockId>], args: &[Value], block: BlockId) {
+        for arg in args.iter().filter(|arg| arg.is_some()) {
+            let known = &mut latest[arg.inst().index()];
+            *known = Some(known.map_or(block, |other| self.common_ancestor(other, block)));
+        }
+    }
+
+    /// A block's ancestors come before it, so the later of the two is never the answer.
     fn common_ancestor(&self, mut a: BlockId, mut b: BlockId) -> BlockId {
         while a != b {
             let later = if a > b { &mut a } else { &mut b };
@@ -81,27 +86,40 @@ impl Sinker<'_> {
         a
     }
 
-    /// Where `id` goes from `home`, if `latest` is as far as its readers allow.
-    fn target(&self, id: InstId, home: BlockId, latest: BlockId) -> BlockId {
-        let mut path = std::iter::successors(Some(latest), |&block| self.nesting.owner(block));
+    /// Where `id` goes `from` its block, if `limit` is as far as its readers allow. A move must not
+    /// keep more lanes live than it frees.
+    fn target(&self, id: InstId, from: BlockId, limit: BlockId) -> BlockId {
         let width = self.function[id].lanes() as u32;
-        let suits = |block| {
-            self.may_move(id, home, block) && self.kept_lanes(id, home, block, DEEPEST) <= width
+        let path = std::iter::successors(Some(limit), |&block| self.nesting.owner(block));
+        let suits = |&to: &BlockId| {
+            self.may_move(id, from, to) && self.kept_lanes(id, from, to, DEEPEST) <= width
         };
-        path.find(|&block| block <= home || suits(block))
-            .map_or(home, |block| block.max(home))
+        path.take_while(|&block| block > from)
+            .find(suits)
+            .unwrap_or(from)
     }
 
-    fn may_move(&self, id: InstId, home: BlockId, to: BlockId) -> bool {
+    fn is_loop_header(&self, block: BlockId) -> bool {
+        let owner = self.nesting.owner(block);
+        owner.is_some_and(|head| self.function[head].terminator.receiver() == Some(block))
+    }
+
+    fn may_move(&self, id: InstId, from: BlockId, to: BlockId) -> bool {
         let is_loop =
             |head: BlockId| matches!(self.function[head].terminator, Terminator::Loop { .. });
         // The header of a counted loop holds only its test, and its exit has no code.
-        let is_header = |block| matches!(self.nesting.owner(block), Some(head) if self.function[head].terminator.receiver() == Some(block));
-        let is_first_exit = self.nesting.parent(to).is_some_and(is_header);
+        if self.is_loop_header(to)
+            || self
+                .nesting
+                .parent(to)
+                .is_some_and(|it| self.is_loop_header(it))
+        {
+            return false;
+        }
         let enters_loop = self
             .nesting
             .ancestors(to)
-            .take_while(|&head| head >= home)
+            .take_while(|&head| head >= from)
             .any(is_loop);
         let op = self.function[id].op;
         let is_movable = match op.effect() {
@@ -110,14 +128,11 @@ impl Sinker<'_> {
             Effect::Convergent => self.nesting.parent(to).is_none(),
             _ => !matches!(op, Op::Legacy(legacy) if legacy.counts()),
         };
-        is_movable
-            && !is_header(to)
-            && !is_first_exit
-            && (self.loops == Loops::Enter || !enters_loop)
+        is_movable && (self.loops == Loops::Enter || !enters_loop)
     }
 
     /// The lanes that would stay live until `to` only so that `id` can be computed there.
-    fn kept_lanes(&self, id: InstId, home: BlockId, to: BlockId, depth: u32) -> u32 {
+    fn kept_lanes(&self, id: InstId, from: BlockId, to: BlockId, depth: u32) -> u32 {
         let args = self
             .function
             .args(id)
@@ -128,13 +143,14 @@ impl Sinker<'_> {
         lanes.dedup();
         let cost = |of_source: &[Value]| {
             let source = of_source[0].inst();
+            // A source that can move too may keep fewer lanes live than it has itself.
             let follows = depth > 0
                 && self.function[source].op != Op::Param
-                && self.nesting.block_of(source) == Some(home)
-                && self.may_move(source, home, to);
+                && self.nesting.block_of(source) == Some(from)
+                && self.may_move(source, from, to);
             match of_source.len() as u32 {
                 _ if self.last_reads[source.index()] >= to => 0,
-                held if follows => held.min(self.kept_lanes(source, home, to, depth - 1)),
+                held if follows => held.min(self.kept_lanes(source, from, to, depth - 1)),
                 held => held,
             }
         };

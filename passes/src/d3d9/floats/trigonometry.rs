@@ -1,4 +1,5 @@
-//! Sines and cosines: `sincos` takes angles between -π and π only, and costs eight slots for each.
+//! Sines and cosines. `sincos` takes one angle between -π and π, and costs eight slots. A
+//! polynomial costs about as many for four angles, and is all that `vs_1_1` has.
 
 use std::f32::consts::{PI, TAU};
 
@@ -7,7 +8,8 @@ use hlslc_vsir::{Function, Op, Value};
 
 use super::Emitter;
 
-/// A polynomial for `cos(x)` in `x²` between -π and π, highest power first. It is FXC's, so that results agree.
+/// A polynomial for `cos(x)` in `x²` between -π and π, highest power first. It is FXC's, so that
+/// results agree.
 const COSINE: [f32; 6] = [
     -2.523985e-7,
     2.47609e-5,
@@ -17,25 +19,31 @@ const COSINE: [f32; 6] = [
     1.0,
 ];
 
-/// Whether one expression takes the sine or cosine of two or more angles, which one polynomial does at once.
-pub(super) fn has_many_angles(function: &Function) -> bool {
-    let angles = function
-        .placed()
-        .map(|id| &function[id])
-        .filter(|inst| matches!(inst.op, Op::Alu(Alu::Sin | Alu::Cos)));
-    let sites: Vec<_> = angles.map(|inst| (inst.op, inst.span)).collect();
-    sites
-        .windows(5)
-        .chain((sites.len() < 5).then_some(&sites[..]))
-        .any(|near| {
-            near.iter()
-                .any(|site| near.iter().filter(|&it| it == site).count() >= 2)
-        })
+/// Whether one expression takes the sine or the cosine of two or more angles.
+pub(super) fn has_vector_angles(function: &Function) -> bool {
+    /// How far apart the lanes of one expression are looked for.
+    const WINDOW: usize = 4;
+    let mut earlier = Vec::new();
+    for inst in function.placed().map(|id| &function[id]) {
+        if let Op::Alu(Alu::Sin | Alu::Cos) = inst.op {
+            let site = (inst.op, inst.span);
+            if earlier
+                .iter()
+                .rev()
+                .take(WINDOW)
+                .any(|&other| other == site)
+            {
+                return true;
+            }
+            earlier.push(site);
+        }
+    }
+    false
 }
 
 impl Emitter<'_> {
-    /// `angle` plus `phase` turns less a half, between -π and π.
-    fn reduced(&mut self, angle: Value, phase: f32) -> Value {
+    /// The angle between -π and π that equals `angle` plus `phase - 0.5` turns.
+    fn reduce_range(&mut self, angle: Value, phase: f32) -> Value {
         let turns = self.scale(angle, 1.0 / TAU);
         let shifted = self.offset(turns, phase);
         let fraction = self.unary(Alu::Frac, shifted);
@@ -43,19 +51,22 @@ impl Emitter<'_> {
         self.offset(scaled, -PI)
     }
 
-    /// The function, of an equal angle between -π and π.
-    pub(super) fn in_range(&mut self, op: Alu, angle: Value) -> Value {
-        let reduced = self.reduced(angle, 0.5);
+    /// The sine or cosine `op`, for `sincos`.
+    pub(super) fn after_range_reduction(&mut self, op: Alu, angle: Value) -> Value {
+        let reduced = self.reduce_range(angle, 0.5);
         self.unary(op, reduced)
     }
 
+    /// The sine or cosine `op`, by Horner's rule.
     pub(super) fn polynomial(&mut self, op: Alu, angle: Value) -> Value {
-        let centred = self.reduced(angle, if op == Alu::Sin { 0.25 } else { 0.5 });
-        let square = self.multiply(centred, centred);
-        let highest = self.b.float(COSINE[0]);
-        COSINE[1..].iter().fold(highest, |sum, &coefficient| {
+        // A sine is the cosine of a quarter turn less.
+        let reduced = self.reduce_range(angle, if op == Alu::Sin { 0.25 } else { 0.5 });
+        let square = self.multiply(reduced, reduced);
+        let mut sum = self.float(COSINE[0]);
+        for &coefficient in &COSINE[1..] {
             let product = self.multiply(square, sum);
-            self.offset(product, coefficient)
-        })
+            sum = self.offset(product, coefficient);
+        }
+        sum
     }
 }

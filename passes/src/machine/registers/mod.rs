@@ -16,7 +16,5 @@ mod virtuals;
 
 pub(crate) use self::moves::{MOVES_SEARCHED, MoveStep, Reader, sequence_moves};
 pub(crate) use self::occupancy::{ComponentMap, IDENTITY, Occupancy, Sharing, interfere};
-pub(crate) use self::virtuals::{
-    Constraints, Location, VirtualId, VirtualRegister, VirtualRegisters,
-};
+pub(crate) use self::virtuals::{Constraints, VirtualId, VirtualRegister, VirtualRegisters};
 pub(crate) use crate::analysis::liveness::{LiveRange, Liveness, tick};
