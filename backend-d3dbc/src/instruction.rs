@@ -188,6 +188,7 @@ impl From<Register> for Source {
 pub(crate) const MASK_X: u8 = 0b0001;
 pub(crate) const MASK_XY: u8 = 0b0011;
 pub(crate) const MASK_XYZ: u8 = 0b0111;
+pub(crate) const MASK_W: u8 = 0b1000;
 pub(crate) const MASK_XYZW: u8 = 0b1111;
 
 /// A destination operand.

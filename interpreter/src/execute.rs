@@ -65,15 +65,20 @@ impl Machine<'_> {
         mut results: [u64; 4],
     ) {
         let inst = &function[id];
+        if inst.flags.shift() != 0 {
+            let scale = 2f32.powi(inst.flags.shift().into()).to_bits();
+            results = results.map(|word| Alu::FMul.evaluate(&[word as u32, scale]).into());
+        }
         if inst.flags.contains(InstFlags::SATURATE) {
             results = saturate(inst, results.map(|word| word as u32)).map(u64::from);
         }
-        for (lane, &bits) in results.iter().enumerate().take(inst.lanes()) {
-            let value = id.lane(lane);
-            if let Allocation::Output { element, lane } = function.allocation(value) {
-                thread.outputs.insert((element, lane), bits as u32);
-            }
-            thread.top().values[cell(function, value)] = bits;
+        if let Some((partner, results)) = thread.unwritten.take() {
+            write_results(thread, function, partner, results);
+        }
+        if inst.flags.contains(InstFlags::PAIRED) {
+            thread.unwritten = Some((id, results));
+        } else {
+            write_results(thread, function, id, results);
         }
         thread.top().next += 1;
         thread.steps += 1;
@@ -307,5 +312,19 @@ fn cell(function: &Function, value: Value) -> usize {
             component,
         } => function.value_count() + 4 * register as usize + usize::from(component),
         _ => value.index(),
+    }
+}
+
+fn write_results(thread: &mut Thread, function: &Function, id: InstId, results: [u64; 4]) {
+    for (value, bits) in id
+        .lanes()
+        .into_iter()
+        .zip(results)
+        .take(function[id].lanes())
+    {
+        if let Allocation::Output { element, lane } = function.allocation(value) {
+            thread.outputs.insert((element, lane), bits as u32);
+        }
+        thread.top().values[cell(function, value)] = bits;
     }
 }

@@ -48,6 +48,8 @@ pub(super) struct Thread {
     pub rows: FxHashMap<(VariableId, u32), [u32; 4]>,
     /// By element and lane.
     pub outputs: FxHashMap<(ElementId, u8), u32>,
+    /// The results of an instruction of `ps_1_x` whose partner has not run yet.
+    pub unwritten: Option<(InstId, [u64; 4])>,
     pub is_discarded: bool,
     /// The debugging messages that it has sent.
     pub messages: u32,

@@ -14,7 +14,7 @@ use crate::{
 bitflags::bitflags! {
     /// The yes-or-no properties of an instruction.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-    pub struct InstFlags: u8 {
+    pub struct InstFlags: u16 {
         /// No rewrite may change how the result is rounded.
         const PRECISE = 1;
         /// The result is clamped between 0 and 1. Not in the generic stage.
@@ -31,6 +31,37 @@ bitflags::bitflags! {
         /// [`Builder::keeps_tests_apart`]: crate::Builder::keeps_tests_apart
         /// [`Builder::keeps_zero_products`]: crate::Builder::keeps_zero_products
         const DISTINCT = 16;
+        /// The result is multiplied by 2 before it is clamped. Only in [`ps_1_x`](crate::ps1), like
+        /// the next three.
+        const SCALE_2 = 32;
+        /// It is multiplied by 4, or by 8 together with the flag before.
+        const SCALE_4 = 64;
+        /// It is divided by that scale instead.
+        const SCALE_DOWN = 128;
+        /// The result is written only once the next instruction has read its operands.
+        const PAIRED = 256;
+    }
+}
+
+impl InstFlags {
+    /// The flags that scale a result by two to the power `shift`, which is from -3 to 3.
+    pub fn of_shift(shift: i8) -> Self {
+        let mut flags = Self::empty();
+        flags.set(Self::SCALE_2, shift.unsigned_abs() & 1 != 0);
+        flags.set(Self::SCALE_4, shift.unsigned_abs() & 2 != 0);
+        flags.set(Self::SCALE_DOWN, shift < 0);
+        flags
+    }
+
+    /// The power of two that scales the result.
+    pub fn shift(self) -> i8 {
+        let magnitude =
+            i8::from(self.contains(Self::SCALE_2)) + 2 * i8::from(self.contains(Self::SCALE_4));
+        if self.contains(Self::SCALE_DOWN) {
+            -magnitude
+        } else {
+            magnitude
+        }
     }
 }
 

@@ -55,6 +55,7 @@ mod function;
 pub mod linkage;
 pub mod op;
 mod program;
+pub mod ps1;
 mod steps;
 mod support;
 pub mod text;

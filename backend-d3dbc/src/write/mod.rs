@@ -8,12 +8,12 @@
 mod address;
 mod code;
 mod declarations;
-mod early;
 mod flow;
 mod limits;
 mod literals;
 mod mappings;
 mod operands;
+mod ps1;
 mod table;
 
 use std::ops::Range;
@@ -54,6 +54,8 @@ enum Fault {
     NoRegister,
     #[error("an operand needs a swizzle that it cannot have")]
     NoSwizzle,
+    #[error("an operand needs a modifier that it cannot have")]
+    NoModifier,
     #[error("the literals of an instruction do not fit one register")]
     TooManyLiterals,
 }
@@ -71,7 +73,7 @@ fn write_code(program: &Program, diagnostics: &mut Diagnostics) -> Result<Shader
         .ok_or_else(|| Fault::NoEntry.report(diagnostics))?;
     let function = &program.functions[entry];
     let instructions = if program.profile.is_early_pixel() {
-        return early::code(program, function, diagnostics);
+        ps1::instructions(program, function)
     } else {
         limits::check_temporaries(program, function, diagnostics)?;
         Writer::new(program, function).instructions()

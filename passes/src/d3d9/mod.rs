@@ -53,6 +53,8 @@ pub const PASSES: &[Pass] = &[
     ps1::stages::PASS,
     semantics::PASS,
     bind::PASS,
+    ps1::select::PASS,
+    ps1::allocate::PASS,
     select::PASS,
     taps::PASS,
     macros::PASS,
@@ -71,7 +73,7 @@ pub const PIPELINES: &[(&str, &str)] = &[
     (
         "ps1",
         "generic, extract-preshader, d3d9-floats, lower-to-ps1, bind-texture-stages, \
-         d3d9-registers",
+         d3d9-registers, select-ps1, allocate-ps1",
     ),
     (
         "d3d9-bind",

@@ -23,7 +23,7 @@ pub(crate) mod registers;
 mod schedule;
 mod sink;
 
-use hlslc_vsir::{BlockId, Function, InstId, Op, Type, Value};
+use hlslc_vsir::{Function, InstId, Op, Value};
 
 pub(crate) use self::description::Machine;
 use crate::Pass;

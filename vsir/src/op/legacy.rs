@@ -46,6 +46,21 @@ pub enum LegacyOp {
     Running,
     /// `[counter]`: the counter's next value.
     Step,
+    /// `[r, g?, b?]`: each less 0.5. This and all that follow are for [`ps_1_x`](crate::ps1).
+    Bias,
+    /// `[r, g?, b?]`: twice each, less 1.
+    Expand,
+    /// `[r, g?, b?]`: 1 less each.
+    Complement,
+    /// `[r, g, b, x0, y0, z0, x1?, y1?, z1?, x2?, y2?, z2?]`: the dot product of a texel with each
+    /// row, as the coordinates of a texture read.
+    TexelMatrix,
+    /// `[a0, a1?, a2?, b0, b1?, b2?]`: the differences.
+    Subtract,
+    /// `[x, y, z]`: a copy of texture coordinates, which a texture instruction makes.
+    Coordinates,
+    /// Ends the first phase of `ps_1_4`.
+    Phase,
 }
 
 impl LegacyOp {
@@ -61,7 +76,28 @@ impl LegacyOp {
 
     /// `None` for `kill`, which has no result, and for what only an effect's runtime computes.
     pub(super) fn evaluate(self, args: &[u32]) -> Option<[u32; 4]> {
+        let colour = |lane: &dyn Fn(usize) -> u32| Some([lane(0), lane(1), lane(2), 0]);
+        let affine = |factor: f32, offset: f32| {
+            colour(&|lane| {
+                let scaled = Alu::FMul.evaluate(&[args[lane], factor.to_bits()]);
+                Alu::FAdd.evaluate(&[scaled, offset.to_bits()])
+            })
+        };
         let result = match self {
+            Self::Bias => return affine(1.0, -0.5),
+            Self::Expand => return affine(2.0, -1.0),
+            Self::Complement => return affine(-1.0, 1.0),
+            Self::TexelMatrix => {
+                return colour(&|row| arithmetic::dot(&args[..3], &args[3 + 3 * row..][..3]));
+            }
+            Self::Subtract => {
+                return colour(&|lane| {
+                    let negative = Alu::FNeg.evaluate(&[args[3 + lane]]);
+                    Alu::FAdd.evaluate(&[args[lane], negative])
+                });
+            }
+            Self::Coordinates => return colour(&|lane| args[lane]),
+            Self::Phase => 0,
             Self::Dot2Add => {
                 let product = arithmetic::dot(&args[..2], &args[2..4]);
                 return Some([Alu::FAdd.evaluate(&[product, args[4]]); 4]);

@@ -154,6 +154,14 @@ table! {
     Op::Legacy(LegacyOp::Exhausted) => row!("exhausted" [LEGACY, LEGACY]).legacy_operand(),
     Op::Legacy(LegacyOp::Running) => row!("running" [LEGACY, LEGACY]).legacy_operand(),
     Op::Legacy(LegacyOp::Step) => row!("step" [LEGACY]).legacy_operand(),
+    Op::Legacy(LegacyOp::Bias) => row!("bias" [LEGACY.up_to(3)]).legacy_operand(),
+    Op::Legacy(LegacyOp::Expand) => row!("expand" [LEGACY.up_to(3)]).legacy_operand(),
+    Op::Legacy(LegacyOp::Complement) => row!("complement" [LEGACY.up_to(3)]).legacy_operand(),
+    Op::Legacy(LegacyOp::TexelMatrix) =>
+        row!("texel_matrix" [LEGACY.exactly(3), LEGACY.exactly(3), LEGACY.up_to(3), LEGACY.up_to(3)]).legacy_operand(),
+    Op::Legacy(LegacyOp::Subtract) => row!("subtract" [LEGACY.up_to(3), LEGACY.up_to(3)]).legacy(),
+    Op::Legacy(LegacyOp::Coordinates) => row!("coordinates" [LEGACY.exactly(3)]).legacy(),
+    Op::Legacy(LegacyOp::Phase) => row!("phase" []).legacy().effect(Effect::Writes),
 
     Op::Input(_) => row!("input" [operand("vertex", Role::Index, INT).optional()]).gives(WORD, 1, 4).leaf(),
     Op::Interpolate(..) => row!("interpolate" [IN_PIXEL]).gives(WORD, 1, 4)

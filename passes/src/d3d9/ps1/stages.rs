@@ -1,6 +1,7 @@
 //! Up to `ps_1_3`, the number of a texture stage names both a sampler and a set of coordinates. So
 //! a sampler that the source gives no register takes the one that its coordinates demand.
 
+use hlslc_vsir::ps1::coordinate_set;
 use hlslc_vsir::{Function, Op, Program, TextureOperands, Value};
 
 use super::is_ps_1_4;
@@ -67,16 +68,4 @@ fn stage_for(program: &Program, function: &Function, last: Value, taken: &[u32])
         }
         _ => input_index(&last),
     }
-}
-
-/// The set of texture coordinates that `value` is a lane of, if it is such an input.
-fn coordinate_set(program: &Program, function: &Function, value: Value) -> Option<u32> {
-    let Op::Input(element) = function.op(value) else {
-        return None;
-    };
-    let element = &program.elements[element];
-    element
-        .semantic
-        .eq_ignore_ascii_case("texcoord")
-        .then_some(element.index)
 }
