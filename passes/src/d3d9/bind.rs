@@ -183,10 +183,12 @@ impl Binder<'_> {
 
     fn place_unnamed(&mut self) {
         let resources = &mut self.program.resources;
-        // Among equals, a sampler that was combined with a texture goes before plain ones.
+        // Arrays go first. Among those, and among single samplers, the ones that were combined with a
+        // texture go before the plain ones, however long those are.
         self.unnamed.sort_by_key(|&id| {
             let is_plain = other_register(&resources[id], RegisterClass::View).is_none();
-            (Reverse(self.needs[id.index()]), is_plain)
+            let need = self.needs[id.index()];
+            (need == 1, is_plain, Reverse(need))
         });
         self.reserved.sort_by_key(|range| range.start);
         for &id in &self.unnamed {

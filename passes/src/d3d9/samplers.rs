@@ -81,10 +81,12 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
         .placed()
         .filter_map(|id| Read::of(function, id))
         .collect();
-    // As in FXC, the objects that name a register come first.
+    // As in FXC, the globals that name a register come first. The name of a parameter of the entry
+    // point starts with `$`.
     let rank = |object: Object| {
-        let flags = program.resources[object.resource].flags;
-        (!flags.contains(ResourceFlags::USER_BOUND), object)
+        let resource = &program.resources[object.resource];
+        let is_named = resource.flags.contains(ResourceFlags::USER_BOUND);
+        (!is_named || resource.name.starts_with('$'), object)
     };
     reads.sort_by_key(|read| (rank(read.sampler), rank(read.texture)));
 

@@ -136,3 +136,26 @@ fn pairs_whose_objects_name_a_register_come_first() {
         &["// b+u s0", "// b+t s1", "// a+u s2", "// a+t s3"],
     );
 }
+
+#[test]
+fn an_array_of_textures_goes_before_a_longer_array_of_samplers() {
+    let text = |element: u32| {
+        format!(
+            "sampler2D a[5]; Texture2D t[2]; SamplerState s;
+            float4 main(float2 p : TEXCOORD) : COLOR {{
+                return tex2D(a[4], p) + t[{element}].Sample(s, p);
+            }}"
+        )
+    };
+    shows("ps_3_0", &text(1), &["// s+t s0 2", "// a s2 5"]);
+    shows("ps_3_0", &text(0), &["// a s0 5", "// s+t s5 1"]);
+}
+
+#[test]
+fn the_register_of_a_parameter_does_not_bring_its_pair_forward() {
+    let text = "Texture2D t, u; SamplerState s;
+        float4 main(float2 p : TEXCOORD, uniform SamplerState q : register(s5)) : COLOR {
+            return t.Sample(q, p) + u.Sample(s, p);
+        }";
+    shows("ps_3_0", text, &["// s+u s0 1", "// $q+t s1 1"]);
+}
