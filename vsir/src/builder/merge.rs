@@ -39,13 +39,16 @@ impl Builder {
     ///
     /// At this point all its jumps are known, no block is current, and the slots are as they were
     /// when it began. Afterwards the merge block is current if anything jumps to it, and each slot
-    /// holds a value that is visible there and is right for every path that arrives.
+    /// holds a value that is visible there and is right for every path that arrives. The
+    /// exception is when [`Self::argument_budget`] runs out: then no slot is merged, and the caller
+    /// must throw the function away.
     pub(super) fn close(&mut self) {
         let construct = self.constructs.last_mut().expect("a construct is open");
         let head = construct.head;
         let exits = std::mem::take(&mut construct.exits);
 
-        // Nothing inside the construct will be built any more, so this keeps the source order.
+        // Blocks are numbered in source order. All those inside the construct exist by now, so the
+        // merge block comes after them.
         let merge = self.function.blocks.alloc(Block::default());
         self.set_merge_block(head, merge);
         self.set_targets(&exits, merge);
@@ -87,7 +90,8 @@ impl Builder {
     }
 
     /// The slots that may hold something else at the innermost construct's `exits` than they did
-    /// before it, in order. The arguments that they may take are charged to the budget.
+    /// before it, in order. The arguments that they may take are charged to
+    /// [`Self::argument_budget`].
     fn changed_slots(&mut self, exits: &[Edge]) -> Vec<Slot> {
         // What one iteration writes before it continues is still there when a later one breaks. So
         // the back edges count too, though they do not lead to the merge block.
@@ -172,7 +176,8 @@ impl Builder {
         if let Some(first) = defined.next() {
             return defined.all(|value| value == first).then_some(first);
         }
-        // All are undefined. One that is the source's fault wins, so that its use is reported.
+        // All are undefined. Prefer one that comes from an uninitialised variable of the source to
+        // one that a pass made (`UNREAD`), so that a use of it is still reported.
         let is_from_source = |value: &Value| {
             !self.function[value.inst()]
                 .flags

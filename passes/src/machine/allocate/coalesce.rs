@@ -1,9 +1,10 @@
 //! Coalescing: brings the lanes of each operand into one virtual register, and each argument of a
 //! jump into the component of its parameter.
 //!
-//! It is greedy, and never undoes a merge. An operand that stays scattered is completed by copies
-//! into free components of one virtual register. Those copies are live only while the operand is
-//! read, so they get in the way of little else.
+//! It is greedy, and never undoes a merge. An operand is *scattered* if no one register holds all
+//! its lanes. One that stays so is completed by copies into free components of one virtual
+//! register. A copy is live only while the operand is read, so it gets in the way of little else.
+//! Its live range grows only if a later operand in the same block reuses it.
 
 use hlslc_common::arithmetic::Alu;
 use hlslc_vsir::{BlockId, Function, Inst, InstId, Op, OperandGroup, Value};
@@ -61,8 +62,9 @@ pub(super) fn coalesce(
     let operands = find_scattered_operands(function, virtuals);
     let merges = coalescing == Coalescing::On;
     if merges && function.blocks.len() > 1 {
-        // Vectors are formed first, so that a vector parameter meets its arguments as a whole. They
-        // share no components yet: a parameter needs one exact component, and so has first pick.
+        // Vectors are formed first, so a vector parameter meets its arguments as a whole. Their
+        // lanes may not share a component yet, even if they do not interfere. An operand can do
+        // with any component, but an argument needs that of its parameter, and so has first pick.
         for operand in &operands {
             virtuals.coalesce_operand(operand.lanes(function), Sharing::Never);
         }

@@ -37,6 +37,10 @@
 //! ```
 //!
 //! Had the second lane been a uniform, it would be copied into `r0.y` just before the sample.
+//!
+//! For rule 3, take a loop with the parameter `%i` that computes `%next = %i + 1` and continues
+//! with `%next`. If the addition is the last to read `%i`, the two do not interfere, and coalescing
+//! can put them into one component. If `%i` is read after it, they do, and the jump gets a copy.
 
 mod assign;
 mod coalesce;

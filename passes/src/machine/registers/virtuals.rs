@@ -146,8 +146,8 @@ impl<C: Constraints> VirtualRegisters<C> {
 
     /// Tries to bring `a` and `b` into one virtual register, and returns whether they are in one.
     ///
-    /// Each pair in `aligned` is a value beside `a` and one beside `b` that are to get the same
-    /// component, which makes a copy between them unnecessary.
+    /// Each pair in `aligned` is a member of `a`'s virtual register and a member of `b`'s that are
+    /// to get the same component, which makes a copy between them unnecessary.
     #[inline]
     pub fn coalesce(
         &mut self,

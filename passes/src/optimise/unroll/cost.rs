@@ -88,7 +88,8 @@ impl Body {
         }
     }
 
-    /// Whether `copies` copies, the last test included, are better than a loop.
+    /// Whether `copies` copies, the last test included, are better than a loop. The last copy
+    /// is taken to be only a test, so a `do` loop is charged for one iteration too few.
     pub fn is_cheaper_unrolled(&self, copies: u32) -> bool {
         let trips = copies - 1;
         let budget = if self.indexes_array && trips <= MOST_TRIPS_FOR_ARRAYS {

@@ -3,7 +3,7 @@
 //! The decision has three inputs: the source's attribute, the loop's [`Need`], and on a target with
 //! restricted loops its [`LoopSupport`]. It takes four steps, which [`Unroller::decide`] lists.
 //! Any choice gives right code, as long as `length.rs` gives enough copies. The rules only serve
-//! legality, size, and FXC's interface.
+//! legality and size, and give uniforms the same sizes and registers as FXC does.
 
 use std::fmt;
 
@@ -20,7 +20,8 @@ use crate::target::LoopSupport;
 /// The highest trip count of any loop that is unrolled.
 const MOST_FORCED_TRIPS: u32 = 65536;
 
-/// The copies of a loop that runs at most once. They are never more code than the loop.
+/// The copies of a loop that tests first and runs once: the body, and the test that ends it. So few
+/// copies are made without asking their cost. That includes a `do` loop that runs twice.
 const COPIES_OF_ONE_TRIP: u32 = 2;
 
 /// What becomes of a loop, and why.
@@ -58,8 +59,9 @@ impl Unroller<'_> {
         let hint = self.function[head].terminator.hint().unwrap_or_default();
         let need = self.needs[head.index()];
 
-        // Step 1: `[loop]` wins over every need, unless the target has no loops at all. If the need
-        // is real, `check-loops` or the check of the operand reports it.
+        // Step 1: `[loop]` wins over every need, unless the target has no loops at all (one with
+        // dynamic loops has `static_loops` too). If the code is illegal with the loop in it,
+        // `check-loops` or the check of the operand reports that.
         if hint == Hint::Keep && self.target.static_loops {
             return Decision::Keep(Obstacle::Marked);
         }

@@ -1,7 +1,8 @@
 //! How many copies do all of a loop's work.
 //!
-//! There are four sources, and the least number wins. The last three are upper bounds, for which
-//! the copies keep their tests. That is poor code, so only a loop that must go uses them.
+//! There are four sources, and the least number wins, except that an array's bound is ignored if
+//! constants give a count. The last three are upper bounds, for which the copies keep their tests.
+//! That is poor code, so they are used only for a loop that must be unrolled.
 //!
 //! | Source | Why the last copy may leave |
 //! |---|---|

@@ -2,10 +2,10 @@
 //! copies are cheaper than the loop.
 //!
 //! # Algorithm
-//! 1. `needs.rs` finds each loop's [`Need`]: how badly it has to go.
+//! 1. `needs.rs` finds each loop's [`Need`]: the strongest reason to unroll it, if there is one.
 //! 2. The function is [rebuilt](super::rebuild). As the walk meets a loop, `decide.rs` says whether
 //!    to unroll it. It takes the number of copies from `length.rs`, and their cost from `cost.rs`.
-//! 3. `confine.rs` makes legal the accesses that a surplus copy puts out of bounds.
+//! 3. `confine.rs` makes legal the accesses whose index has become a literal out of bounds.
 //!
 //! Deciding during the walk goes from the outside in. An inner loop is met once for each copy of
 //! the outer one, when the outer counter is a constant. So `for (j = 0; j < i; j++)` gets a trip
@@ -14,12 +14,16 @@
 //! # Terms
 //! - The *trip count* is how often the whole body runs.
 //! - A *copy* is one entry into the loop's header. A loop that tests first needs one more copy than
-//!   its trip count, of which only the test is left.
+//!   its trip count, of which only the test is left. So `for (i = 0; i < 3; i++)` has four copies,
+//!   and a `do` loop that runs three times has three.
+//! - A *counter* is a parameter of the header that is a constant in every copy.
+//! - A *forced exit* is a test whose condition the last copy replaces by a constant, so that it
+//!   leaves. It is needed where the number of copies does not come from folding.
 //!
 //! # Invariants
 //! - No loop is peeled or unrolled in part: the last copy never continues.
-//! - Each copy keeps every exit whose outcome is not known. So an upper bound on the trip count is
-//!   as good as an exact one: the surplus copies are skipped at run time.
+//! - Apart from a forced exit, each copy keeps every exit whose outcome is not known. So an upper
+//!   bound on the trip count is as safe as an exact one: surplus copies are skipped at run time.
 //! - Nothing fails for want of a trip count here, since a later round of the optimiser may find it.
 //!   `check-loops` reports the loops that had to go and are still there.
 
