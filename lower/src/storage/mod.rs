@@ -281,10 +281,19 @@ impl Storage<'_, '_> {
         }
     }
 
-    /// Stores to every place that `index` may name either `lanes` or what it held.
+    /// Stores to every place that `index` may name either `lanes` or what it held. In memory that
+    /// threads share, that would undo another thread's store, so there each store has a branch.
     fn store_by_selects(&mut self, place: &Place, index: HardIndex, lanes: &[Value]) -> Result {
+        let root = self.code.underlying_root(place);
         for at in 0..index.count {
             let candidate = index.fix(place, at);
+            if matches!(root, Root::Shared(_) | Root::Element(_)) {
+                let is_it = self.code.is_at(index.value, at);
+                self.code.begin_if(is_it, vsir::Hint::None);
+                self.store_unmarked(&candidate, lanes)?;
+                self.code.end_if();
+                continue;
+            }
             let old = self.load(&candidate)?;
             let is_it = self.code.is_at(index.value, at);
             let new = self.code.select(is_it, lanes, &old)?;

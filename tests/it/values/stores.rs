@@ -182,3 +182,17 @@ fn a_cast_says_whether_an_interlocked_word_is_signed() {
             .contains("atomic_umax")
     );
 }
+
+#[test]
+fn a_computed_index_into_a_cast_or_a_swizzle_stores_one_word() {
+    for target in ["((int[4])words[0])[j.x]", "words[0].wxzy[j.x]"] {
+        let text = format!(
+            "RWStructuredBuffer<int4> words; [numthreads(1, 1, 1)] void main() {{ {target} = 9; }}"
+        );
+        let expected = [
+            ("words[0] at byte 4", f64::NAN),
+            ("words[0] at byte 8", 9.0),
+        ];
+        shader(&["cs_5_0"], &text, &expected);
+    }
+}
