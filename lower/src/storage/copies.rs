@@ -4,6 +4,9 @@
 //! value shows that itself. For a variable the analysis is flow-insensitive: a word whose stores
 //! all write one lane of one input is a copy of that lane. Functions are not lowered in the order
 //! in which they run, so a later store that breaks what an evaluation has relied on is an error.
+//!
+//! A variable may also hold several inputs in turn. So a store of an input is forwarded to the loads
+//! that it dominates, up to the next loop or call, and those loads rely on nothing.
 
 use hlslc_common::Diag;
 use hlslc_vsir::{Function, Op, Value, Variable, VariableId};
@@ -45,9 +48,32 @@ struct Contents {
 pub(super) struct InputCopies {
     /// A word that has no entry has not been stored to.
     words: FxHashMap<Word, Contents>,
+    /// The words that are sure to hold an input at this point.
+    current: FxHashMap<Word, CurrentInput>,
+}
+
+#[derive(Clone, Copy)]
+struct CurrentInput {
+    value: Value,
+    /// How many branches were open around the store.
+    depth: u32,
 }
 
 impl InputCopies {
+    /// The input that `word` is sure to hold at this point.
+    pub fn current_input(&self, word: Word) -> Option<Value> {
+        self.current.get(&word).map(|input| input.value)
+    }
+
+    /// Forgets the stores of an arm that has ended, and has left `depth` branches open.
+    pub fn leave_arm(&mut self, depth: u32) {
+        self.current.retain(|_, input| input.depth <= depth);
+    }
+
+    pub fn forget_current(&mut self) {
+        self.current.clear();
+    }
+
     /// The input that `value` is a copy of, as far as the stores so far say.
     fn input_behind(&self, function: &Function, value: Value) -> Option<InputLane> {
         match Word::loaded_by(function, value) {
@@ -103,6 +129,12 @@ impl InputCopies {
                     lane,
                 };
                 self.note_word(code, word, input)?;
+                if is_fixed && InputLane::read_by(code.function(), value).is_some() {
+                    let depth = code.open_branches;
+                    self.current.insert(word, CurrentInput { value, depth });
+                } else {
+                    self.current.remove(&word);
+                }
             }
         }
         Ok(())

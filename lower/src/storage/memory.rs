@@ -12,7 +12,7 @@ use hlslc_vsir::{self as vsir, Op, Value, Variable, VariableId};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::copies::InputCopies;
+use super::copies::{InputCopies, Word};
 use crate::emit::{Address, Emitter};
 use crate::place::{MemoryId, Place, Root, Step};
 use crate::types::{TypedStep, leaf_lanes, scalar_of, word_count};
@@ -137,6 +137,16 @@ impl Memory {
         root
     }
 
+    /// Notes that an arm of a branch has ended, and has left `depth` branches open.
+    pub fn leave_arm(&mut self, depth: u32) {
+        self.copies.leave_arm(depth);
+    }
+
+    /// Notes that code elsewhere may have run: a callee, or another iteration of a loop.
+    pub fn forget_contents(&mut self) {
+        self.copies.forget_current();
+    }
+
     pub fn into_variables(self) -> Arena<Variable, VariableId> {
         self.variables
     }
@@ -156,6 +166,17 @@ impl Memory {
         let mut loaded = [Value::NONE; 4];
         for cell in Grid::of(place.ty).cells_of(place) {
             let row = address.fixed + cell.row;
+            let lane = cell.lane;
+            if address.computed.is_none()
+                && let Some(input) = self.copies.current_input(Word {
+                    variable,
+                    row,
+                    lane,
+                })
+            {
+                out.push(input);
+                continue;
+            }
             if loaded_row != Some(row) {
                 let op = Op::Load { variable, row };
                 loaded = code.with_precision(scalar, |code| {

@@ -126,6 +126,7 @@ impl Lowerer<'_> {
         if self.cx.tracks_inputs() {
             self.note_passed_inputs(function, arguments);
         }
+        self.memory.forget_contents();
         let code = &mut self.code;
         let facts = std::mem::take(&mut arguments.facts);
         let callee = self

@@ -52,6 +52,7 @@ impl Lowerer<'_> {
             for (&result, lane) in results.iter().zip(lanes) {
                 self.code.set(result, lane);
             }
+            self.memory.forget_contents();
         }
         self.code.end_switch();
         Ok(results.iter().map(|&it| self.code.get(it)).collect())

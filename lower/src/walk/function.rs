@@ -252,6 +252,7 @@ impl Lowerer<'_> {
     ) {
         self.scopes.unbind_since(Mark::default());
         self.frame = Frame::default();
+        self.memory.forget_contents();
         let next_capacity = if self.functions.has_waiting_callee() {
             CALLEE_CAPACITY
         } else {

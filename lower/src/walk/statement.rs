@@ -144,6 +144,7 @@ impl Lowerer<'_> {
         self.code.open_branches += 1;
         self.block(block)?;
         self.code.open_branches -= 1;
+        self.memory.leave_arm(self.code.open_branches);
         Ok(())
     }
 
@@ -187,6 +188,7 @@ impl Lowerer<'_> {
             test: None,
             is_conditional: condition.is_some(),
         };
+        self.memory.forget_contents();
         match statement.test_point {
             TestPoint::Start => {
                 self.code.begin_loop(hint);
@@ -203,6 +205,7 @@ impl Lowerer<'_> {
         self.block(statement.body)?;
         self.latch()?;
         self.code.open_loops -= 1;
+        self.memory.forget_contents();
         self.frame.latches.pop();
         self.code.span = span;
         self.code.end_loop();

@@ -195,6 +195,12 @@ fn an_input_is_evaluated_through_its_copies() {
     for (globals, body) in [
         (
             "static float c;",
+            "c = v[0]; float first = EvaluateAttributeSnapped(c, 0); c = v[1];
+            if (i.x) first += EvaluateAttributeSnapped(c, int2(4, 0));
+            c = 1; return first - c;",
+        ),
+        (
+            "static float c;",
             "c = v[1]; return EvaluateAttributeSnapped(c, int2(4, 0));",
         ),
         (
