@@ -69,9 +69,12 @@ impl HardIndex {
 }
 
 /// Whether the root of `place` can take the computed index at `position` in its path.
-fn can_index_array(place: &Place, position: usize) -> bool {
+/// An element of that array holds what `element` says.
+fn can_index_array(place: &Place, position: usize, element: Holds) -> bool {
     match place.root {
-        Root::Memory(_) | Root::Shared(_) | Root::Element(_) => true,
+        Root::Shared(_) | Root::Element(_) => true,
+        // As in FXC, the objects of structs that hold numbers too are never a range.
+        Root::Memory(_) => place.ty.numeric().is_some() || !element.contains(Holds::NUMBERS),
         Root::Vertices(_) => position == 0,
         // In an array of structs, the objects of each element are resources of their own.
         Root::Uniform(_) => {
@@ -344,9 +347,13 @@ impl Storage<'_, '_> {
         if place.has_computed_step() {
             let steps = self.code.cx.types.follow(place.root_ty, &place.path);
             for (position, step) in steps.enumerate() {
-                if let TypedStep::Element { length, index, .. } = step
+                if let TypedStep::Element {
+                    element,
+                    length,
+                    index,
+                } = step
                     && let Step::Computed(value) = index
-                    && !can_index_array(place, position)
+                    && !can_index_array(place, position, self.code.cx.types.holds(element))
                 {
                     return Some(HardIndex {
                         value,

@@ -66,7 +66,12 @@ pub(super) fn check_object(cx: &Context<'_>, variable: &Variable, resource: &Res
         _ => b"ts",
     };
     let has_register = class == RegisterClass::Sampler || !rules.samplers_are_textures();
-    if has_register && let Some(stray) = registers().find(|it| !tolerated.contains(&it.class)) {
+    // FXC does not make this check for an array.
+    let is_array = !resource.dimensions.is_empty();
+    if has_register
+        && !is_array
+        && let Some(stray) = registers().find(|it| !tolerated.contains(&it.class))
+    {
         return wrong_letter(cx, Diag::InvalidRegister, stray, name, class);
     }
     if !rules.has_ranges() {

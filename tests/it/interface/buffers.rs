@@ -1,3 +1,5 @@
+//! The layouts of buffers, and what reflection says of their variables.
+
 use hlslc::reflection::Constant;
 
 use super::{interface, returning};

@@ -1,3 +1,5 @@
+//! What the compiler refuses, and with which of FXC's codes.
+
 use super::{compile, returning};
 
 /// Each row has the code of the first error, a profile and a source.
@@ -320,4 +322,33 @@ fn functions() {
             ),
         ),
     ]);
+}
+
+#[track_caller]
+fn accepted(target: &str, text: &str) {
+    if let Err(error) = compile(target, text) {
+        panic!("{text}\n{error}");
+    }
+}
+
+#[test]
+fn only_a_single_object_needs_a_register_of_its_own_letter() {
+    let array = returning("Texture2D a[2] : register(u1);", "a[0].Load(0)");
+    accepted("ps_5_0", &array);
+    refused(&[(3591, "ps_5_1", array)]);
+}
+
+#[test]
+fn an_object_beside_numbers_needs_a_literal_index() {
+    let with = |fields: &str, body: &str| {
+        format!(
+            "struct S {{ {fields} Texture2D t; }}; Texture2D all[2]; uint n;
+            float4 main() : SV_Target {{ S s[2]; s[0].t = all[0]; s[1].t = all[1]; {body} }}"
+        )
+    };
+    let computed = "return s[n].t.Load(0);";
+    let unrolled = "float4 sum = 0; for (int k = 0; k < 2; k++) sum += s[k].t.Load(0); return sum;";
+    refused(&[(3512, "ps_5_1", with("float4 p;", computed))]);
+    accepted("ps_5_1", &with("", computed));
+    accepted("ps_5_1", &with("float4 p;", unrolled));
 }

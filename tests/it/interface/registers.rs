@@ -1,3 +1,5 @@
+//! The registers that resources get.
+
 use hlslc::reflection::ResourceFlags;
 
 use super::{interface, listing, returning};

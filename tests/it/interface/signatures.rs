@@ -1,3 +1,5 @@
+//! The elements of signatures, and their registers.
+
 use hlslc::reflection::{Port, SystemValue};
 
 use super::{interface, listing};
