@@ -134,6 +134,17 @@ impl Rules {
         self.profile.at_least(4, 1)
     }
 
+    /// Feature level 9 refuses any other input, even one that is not read.
+    pub fn always_interpolates_in_perspective(self) -> bool {
+        self.profile.is_level9()
+    }
+
+    /// Whether an entry point has to write all of an `out` parameter that is an array. Its elements
+    /// do not show that they were one, so no pass can tell. FXC does not check at `/Od`.
+    pub fn requires_whole_output_arrays(self, flags: Flags) -> bool {
+        self.packs_signatures() && !flags.contains(Flags::SKIP_OPTIMISATION)
+    }
+
     /// Whether the attribute `clipplanes` has an effect.
     pub fn has_clip_planes(self) -> bool {
         self.packs_signatures() && matches!(self.stage(), ShaderKind::Vertex | ShaderKind::Domain)

@@ -11,6 +11,7 @@ mod packing;
 mod semantics;
 mod signature;
 mod split;
+mod streams;
 mod system_values;
 mod tessellation;
 mod wires;
@@ -85,7 +86,8 @@ impl<'a> Varyings<'a> {
         &self.attributes
     }
 
-    pub fn finish(self) -> (Arena<Element, ElementId>, StageAttributes) {
+    pub fn finish(mut self) -> (Arena<Element, ElementId>, StageAttributes) {
+        self.attributes.needs_minimum_precision = self.signature.hides_minimum_precision;
         (self.signature.into_elements(), self.attributes)
     }
 

@@ -13,7 +13,7 @@ use super::semantics::{self, Points};
 use crate::Result;
 use crate::context::Context;
 
-const MOST_DISTANCE_REGISTERS: usize = 2;
+pub(super) const MOST_DISTANCE_REGISTERS: usize = 2;
 
 /// What decides which values may share a register.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -60,6 +60,8 @@ pub(super) struct Request<'e> {
     pub point: Points,
     /// Only values that agree in this share a register.
     pub interpolation: Interpolation,
+    /// And in this: FXC keeps such a value apart, although it is interpolated by sample.
+    pub has_sample_and_centroid: bool,
     pub registers: u32,
 }
 
@@ -89,6 +91,7 @@ struct Register {
     /// That of the last value that is not plain.
     class: Class,
     interpolation: Interpolation,
+    has_sample_and_centroid: bool,
 }
 
 impl Register {
@@ -96,7 +99,10 @@ impl Register {
     fn fit(&self, others: &[&mut Self]) -> Option<u8> {
         let mut taken = 0;
         for other in others {
-            if !self.class.may_follow(other.class) || self.interpolation != other.interpolation {
+            if !self.class.may_follow(other.class)
+                || self.interpolation != other.interpolation
+                || self.has_sample_and_centroid != other.has_sample_and_centroid
+            {
                 return None;
             }
             taken |= other.mask;
@@ -136,6 +142,8 @@ impl Packer {
             stream: element.stream,
             mask: (1 << element.lanes) - 1,
             class: Class::of(element, point),
+            has_sample_and_centroid: request.has_sample_and_centroid
+                && element.port != Port::PatchConstant,
             interpolation: match element.port {
                 Port::PatchConstant => Interpolation::None,
                 _ => request.interpolation,

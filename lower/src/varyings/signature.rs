@@ -10,7 +10,7 @@ use hlslc_common::id_arena::Arena;
 use hlslc_common::signature::{
     ComponentType, Domain, Element, Interpolation, Port, Precision, SystemValue,
 };
-use hlslc_common::{Diag, ShaderKind};
+use hlslc_common::{Diag, Name, ShaderKind};
 use hlslc_hir::{Form, Modifiers, Numeric, Scalar};
 use hlslc_vsir::ElementId;
 use smallvec::SmallVec;
@@ -19,7 +19,7 @@ use super::packing::{Packer, Position, Request};
 use super::semantics::{self, Points, Role};
 use super::split::{Numbering, Varying};
 use super::system_values::SemanticChecker;
-use super::{Phase, Wire, Wires};
+use super::{Phase, Wire, Wires, streams};
 use crate::Result;
 use crate::context::Context;
 use crate::layout::Vectors;
@@ -73,6 +73,8 @@ impl Site {
 struct InputType {
     is_float: bool,
     is_matrix_row: bool,
+    /// The vectors that its value has from this one on.
+    vectors_left: u32,
     lanes: u8,
     precision: Precision,
     interpolation: Interpolation,
@@ -89,6 +91,8 @@ struct VectorStart {
 struct PlacedVector {
     /// That of its semantic. Its element may have the index of an earlier vector.
     index: u32,
+    /// Its semantic as the source has it, which `/Gec` may have renamed.
+    spelling: Name,
     ty: InputType,
     start: VectorStart,
 }
@@ -99,6 +103,7 @@ struct ValueInProgress {
     site: Site,
     /// What its modifiers ask for. FXC packs by this, before it reads the suffix `_centroid`.
     packs_as: Interpolation,
+    has_sample_and_centroid: bool,
     vectors_left: u32,
     /// Where the next vector goes, once the first has reserved room for all.
     reserved: Option<Position>,
@@ -110,6 +115,8 @@ pub(super) struct Signature<'a> {
     elements: Arena<Element, ElementId>,
     vectors: Vec<PlacedVector>,
     packer: Packer,
+    /// A vector of minimum precision has joined an element, which may have another precision.
+    pub hides_minimum_precision: bool,
 }
 
 impl Index<ElementId> for Signature<'_> {
@@ -136,6 +143,7 @@ impl<'a> Signature<'a> {
             elements: Arena::new(),
             vectors: Vec::new(),
             packer: Packer::default(),
+            hides_minimum_precision: false,
         }
     }
 
@@ -200,6 +208,10 @@ impl<'a> Signature<'a> {
             numeric,
             site,
             packs_as: self.interpolation(value.modifiers, scalar),
+            has_sample_and_centroid: value
+                .modifiers
+                .contains(Modifiers::SAMPLE | Modifiers::CENTROID)
+                && !value.modifiers.contains(Modifiers::NOINTERPOLATION),
             vectors_left: vectors.count,
             reserved: None,
         };
@@ -281,6 +293,10 @@ impl<'a> Signature<'a> {
     /// Adds an element of Direct3D 9, which a pass checks and gives a register.
     fn add_unpacked(&mut self, mut element: Element) -> Result<VectorStart> {
         element.system_value = semantics::legacy_value(self.cx.rules.stage(), &element);
+        if element.system_value == SystemValue::LegacyFace && element.lanes > 1 {
+            let message = format!("'{}' has too many components", element.semantic);
+            return self.cx.fail(element.span, Diag::InvalidTypeForUse, message);
+        }
         self.add_element(element)
     }
 
@@ -294,6 +310,7 @@ impl<'a> Signature<'a> {
         let cx = self.cx;
         let point = value.site.point(cx.rules.stage());
         let stated = element.interpolation;
+        let spelling = element.semantic.clone();
         let checker = SemanticChecker::new(cx, value.site, self.domain, value.numeric.scalar);
         let role = checker.interpret(&mut element)?;
         // An interpolation that the semantic dictates holds for packing too.
@@ -308,11 +325,21 @@ impl<'a> Signature<'a> {
         let ty = InputType {
             is_float: element.component_type == ComponentType::Float,
             is_matrix_row: value.numeric.form == Form::RowMajorMatrix,
+            vectors_left: value.vectors_left,
             lanes: element.lanes,
             precision: element.precision,
             interpolation: element.interpolation,
         };
-        if let Some(earlier) = self.find_repeated(&element, role) {
+        // FXC looks only for the first vector of an input matrix. If that is new, so are the rest.
+        let is_new = value.reserved.is_some() && !point.is_output();
+        if !is_new && let Some(earlier) = self.find_repeated(&element, role) {
+            if !point.is_output() && !earlier.spelling.eq_ignore_ascii_case(&spelling) {
+                let message = format!(
+                    "'{spelling}' and '{}' are one system value",
+                    earlier.spelling
+                );
+                return cx.fail(element.span, Diag::ConflictingOutputs, message);
+            }
             if point.is_output() || earlier.ty != ty {
                 return self.refuse_repeated(&element, earlier, point);
             }
@@ -325,6 +352,7 @@ impl<'a> Signature<'a> {
                 element: &element,
                 point,
                 interpolation: packs_as,
+                has_sample_and_centroid: value.has_sample_and_centroid,
                 registers: value.vectors_left,
             };
             let position = match value.reserved {
@@ -335,10 +363,15 @@ impl<'a> Signature<'a> {
             element.first_component = position.component;
             value.reserved = Some(position.in_next_register());
         }
-        self.check_other_streams(&element)?;
+        streams::check_output(cx, &element, self.elements())?;
         let index = element.index;
         let start = self.join_or_add(element, numbering)?;
-        self.vectors.push(PlacedVector { index, ty, start });
+        self.vectors.push(PlacedVector {
+            index,
+            spelling,
+            ty,
+            start,
+        });
         Ok(start)
     }
 
@@ -378,24 +411,6 @@ impl<'a> Signature<'a> {
         self.cx.fail(new.span, kind, message)
     }
 
-    /// A geometry shader's streams share the output registers, where a system value has one place.
-    fn check_other_streams(&self, new: &Element) -> Result {
-        if new.port != Port::Output || new.system_value == SystemValue::None {
-            return Ok(());
-        }
-        let meaning = |it: &Element| (it.port, it.system_value, it.index);
-        let place = |it: &Element| (it.register, it.first_component);
-        let mut others = self.elements().filter(|old| old.stream != new.stream);
-        if others.any(|old| meaning(old) == meaning(new) && place(old) != place(new)) {
-            let message = format!(
-                "'{}' has to have the same place in all streams",
-                new.semantic
-            );
-            return self.cx.fail(new.span, Diag::ConflictingOutputs, message);
-        }
-        Ok(())
-    }
-
     /// Makes `new` the last lanes of the element before it in its register, if both count from one
     /// semantic, and else an element of its own.
     fn join_or_add(&mut self, new: Element, numbering: &mut Numbering<'_>) -> Result<VectorStart> {
@@ -407,6 +422,7 @@ impl<'a> Signature<'a> {
             {
                 let lane = old.lanes;
                 old.lanes += new.lanes;
+                self.hides_minimum_precision |= new.precision != Precision::Full;
                 return Ok(VectorStart { element, lane });
             }
         }

@@ -41,7 +41,7 @@ impl<'c, 'a> SemanticChecker<'c, 'a> {
     /// Sets the system value of `element`, and all that follows from it.
     pub fn interpret(&self, element: &mut Element) -> Result<Role> {
         if self.cx.settings.flags.contains(Flags::BACKWARDS_COMPATIBLE) {
-            self.modernise(element);
+            self.modernise(element)?;
         }
         let system = SystemSemantic::called(&element.semantic);
         let role = self.role_of(element, system)?;
@@ -63,13 +63,26 @@ impl<'c, 'a> SemanticChecker<'c, 'a> {
         self.cx.fail(element.span, kind, message)
     }
 
-    fn modernise(&self, element: &mut Element) {
+    fn modernise(&self, element: &mut Element) -> Result {
+        // The tessellation stages take `POSITION` for the system value even where it cannot be.
+        let is_tessellation =
+            matches!(self.cx.rules.stage(), ShaderKind::Hull | ShaderKind::Domain);
+        if is_tessellation && element.semantic.eq_ignore_ascii_case("position") {
+            if element.index == 0 && self.point.intersects(Points::PATCH_CONSTANTS) {
+                return self.misplaced(element);
+            }
+            if element.index != 0 && self.point.intersects(Points::POINT_IN | Points::POINT_OUT) {
+                let fault = format!("has no index {}", element.index);
+                return self.fail(element, Diag::InvalidSemantic, &fault);
+            }
+        }
         if let Some(name) = semantics::modern_name(&element.semantic, element.index, self.point) {
             element.semantic = Name::new_static(name);
             if name == "SV_IsFrontFace" {
                 make_uint(element);
             }
         }
+        Ok(())
     }
 
     fn role_of(&self, element: &Element, system: Option<&SystemSemantic>) -> Result<Role> {
@@ -81,7 +94,9 @@ impl<'c, 'a> SemanticChecker<'c, 'a> {
             && stage != ShaderKind::Geometry
             && matches!(
                 system.value,
-                SystemValue::PrimitiveId | SystemValue::DomainLocation
+                SystemValue::PrimitiveId
+                    | SystemValue::DomainLocation
+                    | SystemValue::OutputControlPointId
             )
         {
             site.is_per_vertex = false;
@@ -214,9 +229,6 @@ impl<'c, 'a> SemanticChecker<'c, 'a> {
         let is_output = element.port == Port::Output;
         let is_packed = role == Role::Packed;
         Some(match (system.value, system.ty) {
-            (Position, _) if is_float && element.interpolation == Interpolation::Constant => {
-                (Diag::InterpolationNotInProfile, "has to be interpolated")
-            }
             (Position, _) if is_float && lanes < 4 && is_output => {
                 (Diag::PositionNotFloat4, "has to be a float4")
             }
@@ -246,12 +258,22 @@ impl<'c, 'a> SemanticChecker<'c, 'a> {
     }
 
     fn check_interpolation(&self, element: &Element) -> Result {
-        use Interpolation::{Constant, LinearSample, NoPerspectiveSample};
+        use Interpolation::*;
         let cx = self.cx;
         let is_integer = element.component_type != ComponentType::Float;
         if is_integer && element.interpolation != Constant && !self.point.is_output() {
             let message = format!("the integer '{}' cannot be interpolated", element.name);
             return cx.fail(element.span, Diag::InvalidSignature, message);
+        }
+        if matches!(
+            element.interpolation,
+            Constant | NoPerspective | NoPerspectiveCentroid
+        ) && self.point == Points::PIXEL_IN
+            && element.system_value == SystemValue::None
+            && cx.rules.always_interpolates_in_perspective()
+        {
+            let message = format!("{} interpolates every input, and in perspective", cx.rules);
+            return cx.fail(element.span, Diag::InterpolationNotInProfile, message);
         }
         if matches!(element.interpolation, LinearSample | NoPerspectiveSample)
             && self.point == Points::PIXEL_IN

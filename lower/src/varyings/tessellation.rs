@@ -86,7 +86,7 @@ impl Varyings<'_> {
         }
         check_control_point_count(cx, patch.length, span)?;
         let signature = &mut self.signature;
-        let wires = split::declare_control_point(signature, parameter, patch.element, Phase::Main)?;
+        let wires = split::declare_control_point(signature, parameter, patch.element, phase)?;
         self.control_points.input = Some(InputPatch {
             patch,
             phase,

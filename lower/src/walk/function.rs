@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use hlslc_common::{Diag, Name};
-use hlslc_hir::{FunctionId, Modifiers, TypeId, VariableId};
+use hlslc_hir::{FunctionId, Modifiers, Type, TypeId, VariableId};
 use hlslc_vsir::{self as vsir, Value};
 use smallvec::SmallVec;
 
@@ -178,7 +178,12 @@ impl Lowerer<'_> {
     pub(super) fn leave(&mut self, mut lanes: Lanes) -> Result {
         let result_lanes = lanes.len();
         for position in 0..self.frame.output_parameters.len() {
-            lanes.extend(self.read_variable(self.frame.output_parameters[position])?);
+            let parameter = self.frame.output_parameters[position];
+            let value = self.read_variable(parameter)?;
+            if self.frame.pipeline_outputs.is_some() {
+                self.check_output_array(parameter, &value)?;
+            }
+            lanes.extend_from_slice(&value);
         }
         if let Some(outputs) = self.frame.pipeline_outputs.take() {
             self.write_pipeline_outputs(&outputs, &mut lanes)?;
@@ -192,6 +197,20 @@ impl Lowerer<'_> {
             *is_written |= !self.code.is_undefined(lane);
         }
         self.code.return_values(&lanes);
+        Ok(())
+    }
+
+    /// Refuses an entry point's output array whose `value` is undefined in some lane.
+    fn check_output_array(&self, id: VariableId, value: &[Value]) -> Result {
+        let cx = self.cx;
+        let parameter = &self.module[id];
+        if matches!(self.module.ty(parameter.ty), Type::Array { .. })
+            && cx.rules.requires_whole_output_arrays(cx.settings.flags)
+            && value.iter().any(|&lane| self.code.is_undefined(lane))
+        {
+            let message = format!("the array '{}' is not completely written", parameter.name);
+            return cx.fail(parameter.span, Diag::Uninitialised, message);
+        }
         Ok(())
     }
 

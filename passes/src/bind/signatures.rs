@@ -1,6 +1,6 @@
 //! Checks the inputs and outputs against what the optimised code does with them.
 
-use hlslc_common::signature::{Element, Port, SystemValue};
+use hlslc_common::signature::{Element, Interpolation, Port, SystemValue};
 use hlslc_common::{Diag, Diagnostics, Profile, Reported, ShaderKind};
 use hlslc_vsir::{ElementId, Function, Op, Program, Value};
 
@@ -41,21 +41,35 @@ fn check_coverage(program: &Program, diagnostics: &mut Diagnostics) -> Result<()
     Ok(())
 }
 
-/// An input that the profile lacks may be declared, as long as it is not read.
+/// An input that the pipeline cannot give may be declared, as long as it is not read.
 fn check_inputs(program: &Program, diagnostics: &mut Diagnostics) -> Result<(), Reported> {
     let profile = program.profile;
-    for (id, input) in inputs(program).filter(|(_, input)| is_lacking(input, profile)) {
+    for (id, input) in
+        inputs(program).filter(|(_, it)| is_lacking(it, profile) || is_flat_position(it))
+    {
         let reads_it =
             |function: &Function| function.uses().any(|it| function.op(it) == Op::Input(id));
         if program
             .roots()
             .any(|root| reads_it(&program.functions[root]))
         {
+            if is_flat_position(input) {
+                let message = format!("'{}' has to be interpolated", input.semantic);
+                return Err(diagnostics.error(
+                    input.span,
+                    Diag::InterpolationNotInProfile,
+                    message,
+                ));
+            }
             let message = format!("{profile} has no input '{}' here", input.semantic);
             return Err(diagnostics.error(input.span, Diag::InvalidSemantic, message));
         }
     }
     Ok(())
+}
+
+fn is_flat_position(input: &Element) -> bool {
+    input.system_value == SystemValue::Position && input.interpolation == Interpolation::Constant
 }
 
 /// Whether the pipeline gives an input no value.
@@ -70,25 +84,42 @@ fn is_lacking(input: &Element, profile: Profile) -> bool {
     }
 }
 
-/// Refuses a function that leaves undefined an output which the pipeline itself reads.
+/// The error for leaving `output` undefined, if FXC has one.
+fn undefined_output_kind(output: &Element, stage: ShaderKind) -> Option<Diag> {
+    use SystemValue::*;
+    let is_control_point = stage == ShaderKind::Hull && output.port == Port::Output;
+    match output.system_value {
+        Position if is_control_point => Some(Diag::PositionNotFloat4),
+        None | Target | DepthGreaterEqual | DepthLessEqual => Option::None,
+        _ if is_control_point => Option::None,
+        _ => Some(Diag::SystemValuePartlyWritten),
+    }
+}
+
+/// Refuses a function in which no path defines some lane of an output that the pipeline reads.
 fn check_outputs(
     program: &Program,
     function: &Function,
     diagnostics: &mut Diagnostics,
 ) -> Result<(), Reported> {
-    let is_undefined = |&lane: &Value| lane.is_some() && function.op(lane) == Op::Undef;
+    let is_undefined = |value: Value| value.is_some() && function.op(value) == Op::Undef;
     for id in function.placed() {
-        let Op::Output(element) = function[id].op else {
+        let op @ Op::Output(element) = function[id].op else {
             continue;
         };
         let output = &program.elements[element];
-        let may_be_undefined =
-            matches!(output.system_value, SystemValue::None | SystemValue::Target);
-        if !may_be_undefined && function.args(id).iter().any(is_undefined) {
-            let Element { semantic, name, .. } = output;
-            let message =
-                format!("the pipeline reads '{semantic}', so all of '{name}' has to be written");
-            return Err(diagnostics.error(output.span, Diag::SystemValuePartlyWritten, message));
+        let Some(kind) = undefined_output_kind(output, program.profile.kind) else {
+            continue;
+        };
+        for (lane, &value) in function.args(id).iter().enumerate() {
+            let mut writes = function.placed().filter(|&other| function[other].op == op);
+            if is_undefined(value) && writes.all(|it| is_undefined(function.args(it)[lane])) {
+                let Element { semantic, name, .. } = output;
+                let message = format!(
+                    "the pipeline reads '{semantic}', so all of '{name}' has to be written"
+                );
+                return Err(diagnostics.error(output.span, kind, message));
+            }
         }
     }
     Ok(())

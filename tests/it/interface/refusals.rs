@@ -352,3 +352,78 @@ fn an_object_beside_numbers_needs_a_literal_index() {
     accepted("ps_5_1", &with("", computed));
     accepted("ps_5_1", &with("float4 p;", unrolled));
 }
+
+#[test]
+fn inputs_that_are_refused_even_if_unread() {
+    let pixel = |parameters| format!("float4 main({parameters}) : SV_Target {{ return 1; }}");
+    let domain =
+        r#"[domain("isoline")] void main(float e[2] : SV_TessFactor, float4 p : POSITION) {}"#;
+    refused(&[
+        (3536, "ps_5_0", pixel("float3 a : T, float3x3 m : T")),
+        (4555, "ps_3_0", pixel("float2 face : VFACE")),
+        (4568, "ps_4_0_level_9_1", pixel("noperspective float a : A")),
+        (4568, "ps_4_0_level_9_3", pixel("int a : A")),
+        (
+            4574,
+            "ps_5_0 /Gec",
+            pixel("float4 a : VPOS, float4 b : SV_Position"),
+        ),
+        (4502, "ds_5_0 /Gec", domain.into()),
+    ]);
+}
+
+#[test]
+fn the_position_has_to_be_interpolated_only_where_it_is_read() {
+    let pixel = |result| {
+        format!(
+            "float4 main(nointerpolation float4 p : SV_Position) : SV_Target {{ return {result}; }}"
+        )
+    };
+    refused(&[(4568, "ps_5_0", pixel("p"))]);
+    accepted("ps_5_0", &pixel("1"));
+    accepted(
+        "vs_5_0",
+        "void main(out nointerpolation float4 p : SV_Position) { p = 1; }",
+    );
+}
+
+#[test]
+fn outputs_that_are_not_written() {
+    refused(&[
+        (
+            4000,
+            "vs_5_0",
+            "void main(out float a[2] : A) { a[0] = 1; }",
+        ),
+        (4580, "ps_5_0", "void main(out float depth : SV_Depth) {}"),
+    ]);
+    accepted(
+        "ps_5_0",
+        "void main(out float depth : SV_DepthGreaterEqual) {}",
+    );
+    accepted(
+        "vs_5_0",
+        "void main(float c : C, out float4 p : SV_Position) { [branch] if (c) return; p = 1; }",
+    );
+}
+
+#[test]
+fn the_places_of_a_geometry_shaders_outputs() {
+    let streams = |first: &str, second: &str| {
+        format!(
+            "struct A {{ {first} }}; struct B {{ {second} }}; [maxvertexcount(2)]
+            void main(point float v[1] : V, inout PointStream<A> a, inout PointStream<B> b)
+            {{ a.Append((A)0); b.Append((B)0); }}"
+        )
+    };
+    let late_id = "bool face : SV_IsFrontFace; uint id : SV_PrimitiveID;";
+    let two_more = "float4 z : Z; float4 a : SV_CullDistance; float4 b : SV_ClipDistance;";
+    refused(&[
+        (4555, "gs_5_0", streams(late_id, "float x : X;")),
+        (
+            4576,
+            "gs_5_0",
+            streams("float4 a : SV_ClipDistance1;", two_more),
+        ),
+    ]);
+}

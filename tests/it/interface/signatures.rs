@@ -315,3 +315,35 @@ fn a_hull_shader_that_only_copies_has_no_control_point_phase() {
     assert!(!has_phase("return v[i];"));
     assert!(has_phase("return v[1 - i];"));
 }
+
+#[test]
+fn only_the_first_vector_of_a_matrix_can_repeat_an_input() {
+    assert_eq!(
+        pixel_inputs("float2 a : T1, float4x2 m : T0"),
+        "T1@0.xy T0@1.xyzw T1@2.xyzw"
+    );
+    assert_eq!(
+        pixel_inputs("float4x2 m : T, float4x2 same : T"),
+        "T0@0.xyzw T1@1.xyzw"
+    );
+}
+
+#[test]
+fn a_value_with_both_sample_and_centroid_keeps_apart() {
+    let text = "struct S { centroid float x : X; float y : Y; }; void main(sample S s) {}";
+    assert_eq!(signature("ps_5_0", Port::Input, text), "X0@0.x Y0@1.x");
+}
+
+#[test]
+fn a_control_point_may_name_the_id_of_the_output() {
+    let main = "float4 main(InputPatch<Numbered, 2> v) : P { return v[1].id; }";
+    let point = "struct Numbered { float4 p : P; uint id : SV_OutputControlPointID; };";
+    let text = format!("{point} {}", hull(2, main));
+    assert_eq!(signature("hs_5_0", Port::Input, &text), "P0@0.xyzw");
+}
+
+#[test]
+fn a_field_of_minimum_precision_needs_the_feature_inside_any_element() {
+    let text = "struct S { float2 a; min16float2 b; }; S main() : T { return (S)0; }";
+    assert!(listing("vs_5_0", text).contains("Minimum-precision data types"));
+}
