@@ -282,11 +282,6 @@ impl Rules {
         !self.profile.is_d3d9()
     }
 
-    /// Whether the `tex` functions read through a separate texture, as in shader model 4.
-    pub fn emulates_tex_functions(self) -> bool {
-        !self.profile.is_d3d9()
-    }
-
     /// See [`hlslc_vsir::Builder::keeps_tests_apart`].
     pub fn keeps_tests_apart(self) -> bool {
         !self.profile.is_d3d9()

@@ -1,7 +1,6 @@
 //! Reads through a sampler: the methods of textures, and Direct3D 9's `tex` functions.
 
 use hlslc_common::Diag;
-use hlslc_common::arithmetic::Alu;
 use hlslc_common::reflection::Shape;
 use hlslc_hir::{Intrinsic, Method, Scalar};
 use hlslc_vsir::{self as vsir, TextureOp, TextureOperands, Value};
@@ -174,7 +173,7 @@ impl TexFunction {
         uniforms: &mut Uniforms<'_>,
         inputs: &[Lanes],
     ) -> Result<Lanes> {
-        let Self { shape, mut op } = self;
+        let Self { shape, op } = self;
         let mut operands = TextureOperands {
             resource: code.handle(uniforms.placeholder_texture(shape)),
             sampler: sampler(code, inputs)?,
@@ -189,22 +188,6 @@ impl TexFunction {
             }
             // The bias, the level or the divisor is in `w`.
             _ => operands.level = inputs[1][3],
-        }
-        if code.cx.rules.emulates_tex_functions() {
-            if op == TextureOp::SampleProjected {
-                let divisor = std::mem::take(&mut operands.level);
-                for coordinate in &mut operands.coordinates[..shape.dimensions()] {
-                    *coordinate = code.alu(Alu::FDiv, &[*coordinate, divisor]);
-                }
-                op = TextureOp::Sample;
-            }
-            if shape == Shape::Texture1D {
-                operands.coordinates[1] = code.float(0.5);
-                if op == TextureOp::SampleGrad {
-                    operands.ddx[1] = code.float(0.0);
-                    operands.ddy[1] = code.float(0.0);
-                }
-            }
         }
         Ok(code.texture(op, vsir::Type::Float, &operands)[..].into())
     }

@@ -70,7 +70,7 @@ pub const PASSES: &[Pass] = &[
 
 // The first `repeat` is a cycle: unrolling makes indices constant, which frees arrays, which may
 // make more trip counts and conditions constant.
-const GENERIC: &str = "inline, propagate-precise, merge-returns, \
+const GENERIC: &str = "expand-tex-functions, inline, propagate-precise, merge-returns, \
     repeat(forward-stores, forward-shared-stores, drop-unread-fields, \
         drop-write-backs, drop-overwritten-stores, promote-variables, \
         settle-index-checks, mark-single-trips, narrow, simplify, dce, \
@@ -78,7 +78,7 @@ const GENERIC: &str = "inline, propagate-precise, merge-returns, \
     prune, index-by-select, repeat(chain-switches, flatten, simplify, dce, limit-nesting), \
     zero-undefined, hoist, find-legacy-textures, checks";
 
-const GENERIC_UNOPTIMISED: &str = "inline, propagate-precise, merge-returns, \
+const GENERIC_UNOPTIMISED: &str = "expand-tex-functions, inline, propagate-precise, merge-returns, \
     repeat(forward-stores, forward-shared-stores<required>, \
         drop-write-backs, promote-variables, simplify, dce, \
         find-bad-indices, remove-breaks, predicate-loops<required>, unroll<trips=0>), \

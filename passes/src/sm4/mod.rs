@@ -10,11 +10,13 @@ mod precision;
 mod races;
 mod shifts;
 mod spares;
+mod tex_functions;
 
 use crate::Pass;
 
 /// The passes of this folder.
 pub const PASSES: &[Pass] = &[
+    tex_functions::PASS,
     doubles::PASS,
     inputs::PASS,
     legalise::PASS,
