@@ -10,8 +10,8 @@ use hlslc_passes::manager::{Manager, Pipeline};
 use hlslc_vsir::Program;
 use tracing::info_span;
 
-use super::passes::{self, SM4, SPIRV_TRANSLATE};
-use super::{Progress, borrow_defines, read, write};
+use super::passes;
+use super::{Progress, borrow_defines, write};
 use crate::outcome::refuse_warnings;
 use crate::source::Includer;
 use crate::{
@@ -216,17 +216,7 @@ impl<'a> Job<'a> {
         mut program: Program,
         diagnostics: &mut Diagnostics,
     ) -> Result<Output, Reported> {
-        if program.linkage.is_none() {
-            self.run_pipeline(&mut program, diagnostics)?;
-            return write::spirv(&program, self.options, diagnostics);
-        }
-        // SPIR-V has no class linkage, and it is the DXBC reader that turns a call through an
-        // interface into a switch.
-        passes::run_main(&SM4, self.progress, self.options, &mut program, diagnostics)?;
-        let bytes = write::dxbc(&program, &WriteOptions::default(), diagnostics)?;
-        let mut program = read(&bytes, self.options, diagnostics)?;
-        let translation = SPIRV_TRANSLATE.at(self.flags.level());
-        passes::run(translation, self.options, &mut program, diagnostics)?;
+        self.run_pipeline(&mut program, diagnostics)?;
         write::spirv(&program, self.options, diagnostics)
     }
 

@@ -6,6 +6,7 @@
 mod colours;
 mod constants;
 mod fixed_function;
+mod interfaces;
 mod legalise;
 mod operations;
 mod products;
@@ -17,6 +18,7 @@ use crate::Pass;
 
 /// The passes of this folder.
 pub const PASSES: &[Pass] = &[
+    interfaces::PASS,
     operations::PASS,
     constants::PASS,
     samplers::PASS,
@@ -32,7 +34,10 @@ pub const PASSES: &[Pass] = &[
 /// The name and text of each pipeline. From source, registers are bound first, so that they are
 /// those of the profile's own bytecode.
 pub const PIPELINES: &[(&str, &str)] = &[
-    ("spirv", "generic, bind, optimise-bound, spirv-translate"),
+    (
+        "spirv",
+        "generic, bind, optimise-bound, dispatch-interfaces, spirv-translate",
+    ),
     (
         "spirv-d3d9",
         "d3d9-bind, expand-legacy-operations, spirv-translate",

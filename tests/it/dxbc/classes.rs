@@ -95,9 +95,12 @@ impl Environment for Bound {
 
 /// The first and last lanes of the result.
 fn run(bytes: &[u8], key: u32, second_light: u32) -> [f32; 2] {
-    let program = hlslc::internal::read(bytes).unwrap();
+    run_program(&hlslc::internal::read(bytes).unwrap(), key, second_light)
+}
+
+fn run_program(program: &hlslc_vsir::Program, key: u32, second_light: u32) -> [f32; 2] {
     let outcome =
-        interpret::run(&program, &Bound { key, second_light }, &Settings::default()).unwrap();
+        interpret::run(program, &Bound { key, second_light }, &Settings::default()).unwrap();
     ["SV_TARGET0.x", "SV_TARGET0.w"].map(|wanted| {
         f32::from_bits(
             outcome
@@ -192,7 +195,7 @@ fn what_cannot_be_linked_is_refused() {
 }
 
 #[test]
-fn spirv_from_source_is_that_of_the_bytecode() {
+fn spirv_from_source_chooses_objects_as_the_bytecode_does() {
     let options = Options::new(Profile::parse("ps_5_0").unwrap()).spirv(Default::default());
     let module = hlslc::compile(
         Source::new("a.hlsl", CLASSES.as_bytes()),
@@ -200,12 +203,18 @@ fn spirv_from_source_is_that_of_the_bytecode() {
         &mut NoIncludes,
     )
     .unwrap();
-    assert_eq!(
-        module.bytes,
-        hlslc::translate(&compiled("ps_5_0", CLASSES), &Options::for_bytecode())
-            .unwrap()
-            .bytes
-    );
+    let source = Source::new("a.hlsl", CLASSES.as_bytes());
+    let program = hlslc::internal::build(source, &options, &mut NoIncludes).unwrap();
+    let bytes = compiled("ps_5_0", CLASSES);
+    for key in 0..4 {
+        for light in 0..4 {
+            assert_eq!(
+                run_program(&program, key, light),
+                run(&bytes, key, light),
+                "{key} {light}"
+            );
+        }
+    }
     assert!(
         module
             .spirv_interface
