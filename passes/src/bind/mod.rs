@@ -76,6 +76,7 @@ fn unbind(resource: &mut Resource) {
 fn locate_members(program: &mut Program, usages: &Usages) {
     // The first register of the latest run of each class. Comparison samplers have runs of their own.
     let mut run_starts = FxHashMap::default();
+    let mut combined_starts = FxHashMap::default();
     for (id, elements) in usages.iter() {
         let member = &program.resources[id];
         let Some(register) = member.register.filter(|_| member.name.contains('.')) else {
@@ -91,7 +92,13 @@ fn locate_members(program: &mut Program, usages: &Usages) {
             continue;
         };
         let end = register.saturating_add(last).saturating_add(1);
-        let extent = Some((*start, end.saturating_sub(*start)));
+        let mut first = *start;
+        if member.flags.contains(ResourceFlags::COMBINED) {
+            // The textures that `tex2D` reads are counted from the first that is in use.
+            let own = register.saturating_add(elements.first().copied().unwrap_or(last));
+            first = *combined_starts.entry(*start).or_insert(own);
+        }
+        let extent = Some((first, end.saturating_sub(first)));
 
         let name = member.name.clone();
         let owner = name.trim_start_matches('$').split(['.', '[']).next();

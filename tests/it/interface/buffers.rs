@@ -283,3 +283,14 @@ fn uniform_parameters_have_a_buffer_of_their_own() {
         .collect();
     assert_eq!(names, ["$t", "$Globals", "$Params"]);
 }
+
+#[test]
+fn the_textures_of_a_structs_old_samplers_start_at_the_first_in_use() {
+    let text = returning(
+        "struct S { sampler a, b, c; float x; }; S s;",
+        "tex2D(s.b, 0) + tex2D(s.c, s.x)",
+    );
+    let buffer = interface("ps_5_0 /Gec", &text).resources.pop().unwrap();
+    assert_eq!(buffer.constants[0].textures, Some((1, 2)));
+    assert_eq!(buffer.constants[0].samplers, Some((0, 3)));
+}
