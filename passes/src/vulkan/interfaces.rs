@@ -221,8 +221,8 @@ impl Dispatcher<'_> {
         })
     }
 
-    /// A switch on `register`, where `case` reads each bound resource that is like `member`. For any
-    /// other register the result is zero.
+    /// A switch on `register`, where `case` reads each resource that `member` may stand for. For any
+    /// other register the result is zero. A single candidate needs no switch.
     fn switch(
         &self,
         b: &mut Builder,
@@ -231,25 +231,52 @@ impl Dispatcher<'_> {
         ty: Type,
         case: impl Fn(&mut Builder, ResourceId) -> Values,
     ) -> [Value; 4] {
+        let candidates = self.candidates(member);
+        if let [(only, _)] = candidates[..] {
+            let results = case(b, only);
+            return std::array::from_fn(|lane| results.get(lane).copied().unwrap_or_default());
+        }
         let zero = b.constant(ty, 0);
         let slots = [ty; 4].map(|ty| b.new_slot(ty));
         for slot in slots {
             b.set(slot, zero);
         }
         b.begin_switch(register, Hint::Keep);
-        for (id, resource) in self.program.resources.iter() {
-            if let Some(number) = resource.register
-                && id != self.linkage.pointers
-                && is_like(resource, &self.program.resources[member])
-            {
-                b.begin_case(&[number]);
-                for (&slot, value) in slots.iter().zip(case(b, id)) {
-                    b.set(slot, value);
-                }
+        for (id, number) in candidates {
+            b.begin_case(&[number]);
+            for (&slot, value) in slots.iter().zip(case(b, id)) {
+                b.set(slot, value);
             }
         }
         b.end_switch();
         slots.map(|slot| b.get(slot))
+    }
+
+    /// The bound resources that `member` may stand for, with their registers.
+    fn candidates(&self, member: ResourceId) -> Vec<(ResourceId, u32)> {
+        let linkage = self.linkage;
+        let wanted = &self.program.resources[member];
+        let has_member = |object: &Object<'_>| {
+            let mut lineage = std::iter::successors(Some(object.class as usize), |&class| {
+                linkage.classes[class].base
+            });
+            lineage.any(|class| linkage.classes[class].members.contains(&member))
+        };
+        let objects = linkage
+            .interfaces
+            .iter()
+            .flat_map(|it| objects_for(linkage, it));
+        let buffers: Vec<u32> = objects.filter(has_member).map(|it| it.pointer[0]).collect();
+        let mut candidates = Vec::new();
+        for (id, resource) in self.program.resources.iter() {
+            if let Some(register) = resource.register
+                && is_like(resource, wanted)
+                && (wanted.class != RegisterClass::ConstantBuffer || buffers.contains(&register))
+            {
+                candidates.push((id, register));
+            }
+        }
+        candidates
     }
 }
 
