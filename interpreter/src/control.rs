@@ -112,7 +112,10 @@ impl<'a> Machine<'a> {
             Terminator::If {
                 then, otherwise, ..
             } => {
-                let arm = if args[0] != 0 { then } else { otherwise };
+                let mut arm = if args[0] != 0 { then } else { otherwise };
+                if self.settings.obeys_unroll_counts {
+                    arm = super::promises::forced_exit(thread, function).unwrap_or(arm);
+                }
                 self.arrive(thread, function, arm, &[]);
             }
             Terminator::Switch {

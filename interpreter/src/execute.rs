@@ -137,7 +137,10 @@ impl Machine<'_> {
         let inst = &function[id];
         let args = self.operands(thread, function, id, depth);
         match inst.op {
-            Op::Input(element) => self.input(thread, element, args[0], CENTRE),
+            Op::Input(element) => {
+                let lanes = self.input(thread, element, args[0], CENTRE);
+                self.converted_input(element, inst.ty, lanes)
+            }
             Op::IndexedInput { first, count } => {
                 self.indexed_input(thread, first, count, args[0], CENTRE)
             }

@@ -180,7 +180,7 @@ impl fmt::Display for Stopped {
         out.write_str(match self {
             Self::StepLimit => "does not end within the step limit",
             Self::TotalStepLimit => "takes too many steps in all its invocations",
-            Self::BrokenPromise => "takes a loop past an array's end or its [unroll] count",
+            Self::BrokenPromise => "takes a loop past the end of an array",
             Self::TooLarge => "needs more threads, vertices or memory than Direct3D allows",
         })
     }

@@ -1,28 +1,25 @@
-//! What the source promises about its loops. The unroller relies on both promises, as FXC's does,
-//! so a run that breaks one has no defined result.
+//! What the source promises about its loops. The unroller relies on both promises, as FXC's does.
 //!
-//! - An index inside a loop stays within its array. A loop over an array of 4 is unrolled 4 times.
-//! - A loop marked `[unroll(n)]` runs `n` iterations at most.
+//! - An index inside a loop stays within its array, so a loop over an array of 4 is unrolled 4
+//!   times. A run that breaks this has no defined result.
+//! - A loop marked `[unroll(n)]` runs `n` iterations at most. It is ended there, at its first exit.
 
 use hlslc_vsir::{BlockId, Function, Hint, InstId, JumpKind, Op, Program, Terminator, Value};
 
 use crate::machine::Machine;
-use crate::thread::{Level, Thread};
+use crate::thread::Thread;
 
 /// How deep an index that is no longer in the code is followed to values that are.
 const DEEPEST: u32 = 8;
 
 impl Machine<'_> {
-    /// Whether `thread`, which has just run the instructions of a block, has broken a promise
+    /// Whether `thread`, which has just run the instructions of a block, has left an array inside a loop
     /// there.
     pub fn breaks_promise(&self, thread: &Thread, function: &Function) -> bool {
         let frame = thread.frames.last().expect("the thread is running");
         let block = frame.block;
-        let Some(innermost) = thread.nesting[frame.nesting..].last() else {
+        if thread.nesting[frame.nesting..].is_empty() {
             return false;
-        };
-        if passes_unroll_count(function, innermost, block) {
-            return true;
         }
         let checks = function.index_checks_in(block.index()..block.index() + 1);
         let in_source = checks.iter().map(|check| (check.index, check.length));
@@ -34,44 +31,32 @@ impl Machine<'_> {
     }
 }
 
-/// Whether running `block` starts an iteration too many of a loop marked `[unroll(n)]`. An
-/// iteration starts when the loop's first exit is passed.
-fn passes_unroll_count(function: &Function, level: &Level, block: BlockId) -> bool {
+/// The arm that `thread` has to take, whatever the condition, because the `if` that ends its block
+/// is the first exit of an `[unroll(n)]` loop and passing it would start an iteration too many.
+pub(super) fn forced_exit(thread: &Thread, function: &Function) -> Option<BlockId> {
+    let frame = thread.frames.last()?;
+    let level = thread.nesting[frame.nesting..].last()?;
     let Terminator::Loop {
         header,
         hint: Hint::Unroll(Some(count)),
         ..
     } = function[level.opener].terminator
     else {
-        return false;
+        return None;
     };
-    let breaks = |arm: &BlockId| {
-        let terminator = &function[*arm].terminator;
-        matches!(
-            terminator,
-            Terminator::Jump {
-                kind: JumpKind::Break,
-                ..
-            }
-        )
-    };
+    let breaks = |arm: &BlockId| function[*arm].terminator.jump_kind() == Some(JumpKind::Break);
     let mut top_level = std::iter::successors(Some(header), |&at| function[at].terminator.merge());
-    let exit = top_level.find(|&at| {
-        let terminator = &function[at].terminator;
-        matches!(terminator, Terminator::If { .. }) && terminator.successors().iter().any(breaks)
-    });
-    if exit.and_then(|exit| function[exit].terminator.merge()) != Some(block) {
-        return false;
-    }
+    let (exit, arm) = top_level.find_map(|at| match function[at].terminator {
+        Terminator::If {
+            then, otherwise, ..
+        } => Some((at, [then, otherwise].into_iter().find(breaks)?)),
+        _ => None,
+    })?;
     // The test of a `do` loop starts the next iteration, and that of any other the present one.
-    let tests_last =
-        function[block].insts.is_empty() && function[block].terminator.merge().is_none();
-    let started = if tests_last {
-        level.iteration + 2
-    } else {
-        level.iteration + 1
-    };
-    started > count
+    let rest = &function[function[exit].terminator.merge()?];
+    let tests_last = rest.insts.is_empty() && rest.terminator.merge().is_none();
+    let started = level.iteration + if tests_last { 2 } else { 1 };
+    (exit == frame.block && started > count).then_some(arm)
 }
 
 /// The computed index of an instruction, and the number of rows or resources that it may reach.

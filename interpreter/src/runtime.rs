@@ -2,7 +2,8 @@
 //! source's resources, so a read of such a resource is traced back to one of those.
 
 use hlslc_common::reflection::{RegisterClass, Resource};
-use hlslc_vsir::{Program, ResourceId, Type};
+use hlslc_common::signature::ComponentType;
+use hlslc_vsir::{ElementId, Program, ResourceId, Type};
 
 use crate::inputs::UniformRow;
 use crate::layout::{ROW_BYTES, scalar_at};
@@ -88,6 +89,20 @@ pub(super) fn has_preshader(program: &Program) -> bool {
 }
 
 impl Machine<'_> {
+    /// The `lanes` of an input, for code that reads them as `ty`. Feature level 9 makes floats of
+    /// integer inputs.
+    pub fn converted_input(&self, element: ElementId, ty: Type, lanes: [u32; 4]) -> [u32; 4] {
+        let converts = self.settings.traces_resources
+            && self.program.profile.is_d3d9()
+            && ty == Type::Float
+            && self.program.elements[element].component_type != ComponentType::Float;
+        if converts {
+            lanes.map(|bits| (bits.cast_signed() as f32).to_bits())
+        } else {
+            lanes
+        }
+    }
+
     /// Does the work of an effect's loader: each output of the preshader becomes the uniform of the
     /// same name.
     pub fn run_preshader(&mut self) -> Result<(), Stopped> {

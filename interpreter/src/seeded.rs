@@ -306,7 +306,10 @@ impl<'a> Seeded<'a> {
         let row = offset / ROW_BYTES;
         let lane = offset % ROW_BYTES / WORD_BYTES;
         let path = match view.resource.register {
-            Some(first) if class >= RegisterClass::LegacyFloat => {
+            // What the compiler adds has such a name from before it has a register.
+            Some(first)
+                if class >= RegisterClass::LegacyFloat && !view.resource.name.starts_with('$') =>
+            {
                 format!("{}{}[{lane}]", <&str>::from(class), first.wrapping_add(row))
             }
             _ => format!("{}[{row}][{lane}]", view.label()),

@@ -45,7 +45,9 @@ pub struct Settings {
     pub presets: Presets,
     /// The races whose results are to be garbage.
     pub poison: Poison,
-    /// The run stops if it breaks one of the source's promises about its loops.
+    /// A loop marked `[unroll(n)]` ends after `n` iterations.
+    pub obeys_unroll_counts: bool,
+    /// The run stops if an index in a loop leaves its array.
     pub checks_promises: bool,
     /// A resource that a pass has made for the runtime to fill reads as the one that it stands for.
     pub traces_resources: bool,
@@ -64,6 +66,7 @@ impl Default for Settings {
             non_finite_is_undefined: false,
             presets: Presets::new(),
             poison: Poison::default(),
+            obeys_unroll_counts: false,
             checks_promises: false,
             traces_resources: false,
             runs_preshader: false,

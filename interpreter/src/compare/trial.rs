@@ -67,6 +67,7 @@ impl<'a> Trial<'a> {
         let settings = Settings {
             pixel: environment.pixel(),
             total_step_limit: trials.step_ceiling.saturating_mul(2),
+            obeys_unroll_counts: trials.relation == Relation::AcrossAPass,
             traces_resources: trials.relation == Relation::AcrossAPass,
             runs_preshader: has_preshader && !had_preshader,
             ..Settings::default()

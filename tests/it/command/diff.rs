@@ -25,7 +25,7 @@ fn the_status_is_the_verdict() {
     let different = project.run("diff sum square");
     assert_eq!(different.status, Some(1));
     assert_has(&different.stdout, "different: SV_POSITION0.w is");
-    assert_has(&different.stdout, "POSITION0[0] = ");
+    assert_has(&different.stdout, "POSITION0[3] = ");
 
     for line in [
         "diff sum a.hlsl",

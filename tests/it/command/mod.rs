@@ -8,6 +8,7 @@ mod outputs;
 mod packing;
 mod packs;
 mod passes;
+mod pipelines;
 mod profile;
 mod reduce;
 mod stored;

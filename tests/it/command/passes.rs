@@ -1,55 +1,72 @@
 //! Each file in `passes/` names passes and says what they should do to it. The result is checked by
-//! the verifier and the interpreter, and its code is kept as a snapshot; `INSTA_UPDATE=always` renews
-//! those. Two comments change that: after `// shows: declarations` the snapshot holds those too, and
-//! after `// error: X1234` the passes must refuse the file with that code.
+//! the verifier and the interpreter, and its code is kept as a snapshot; `INSTA_UPDATE=always`
+//! renews those.
+//!
+//! | Comment | Meaning |
+//! |---|---|
+//! | `// passes: LIST` | What runs. The file's name starts with that of the pass that it tests |
+//! | `// shows: declarations` | The snapshot holds those too |
+//! | `// error: X1234` | The passes must refuse the file with that code |
 
 mod optimiser;
-mod pipelines;
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 
-use super::Project;
+use super::{Project, assert_has};
+
+/// The text of each test, by its name.
+fn tests() -> BTreeMap<String, String> {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/it/command/passes");
+    let mut tests = BTreeMap::new();
+    for entry in fs::read_dir(&folder).unwrap() {
+        let path = entry.unwrap().path();
+        if path.extension().is_some_and(|ending| ending == "vsir") {
+            let name = path.file_stem().unwrap().to_str().unwrap();
+            tests.insert(name.to_owned(), fs::read_to_string(&path).unwrap());
+        }
+    }
+    assert!(!tests.is_empty(), "{} has no tests", folder.display());
+    tests
+}
+
+fn comment<'a>(text: &'a str, start: &str) -> Option<&'a str> {
+    text.lines().find_map(|line| line.strip_prefix(start))
+}
+
+/// Printed VSIR without the comment that lists the passes that have run.
+fn program_in(output: &str) -> &str {
+    match output.strip_prefix("// ran:") {
+        Some(rest) => rest.split_once('\n').unwrap().1,
+        None => output,
+    }
+}
 
 #[test]
 fn passes_give_their_snapshots() {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/it/command/passes");
-    let files = fs::read_dir(&folder)
-        .unwrap()
-        .map(|entry| entry.unwrap().path());
-    let inputs: BTreeSet<_> = files
-        .filter(|path| path.extension().is_some_and(|ending| ending == "vsir"))
-        .collect();
-    assert!(!inputs.is_empty(), "{} has no tests", folder.display());
-    for path in inputs {
-        let name = path.file_stem().unwrap().to_str().unwrap();
-        let text = fs::read_to_string(&path).unwrap();
+    for (name, text) in tests() {
         let project = Project::new(&[("a.vsir", &text)]);
-        if let Some(code) = text
-            .lines()
-            .find_map(|line| line.strip_prefix("// error: "))
-        {
-            let errors = project.fail("opt a.vsir");
-            assert!(
-                errors.contains(&format!("error {code}")),
-                "{name}: {errors}"
-            );
+        if let Some(code) = comment(&text, "// error: ") {
+            assert_has(&project.fail("opt a.vsir"), &format!("error {code}"));
             continue;
         }
         let run = project.succeed("opt --check-passes a.vsir");
         assert_eq!(run.stderr, "", "{name}");
-        assert_ne!(
-            run.stdout,
-            project.succeed("opt --passes= a.vsir").stdout,
+        let unchanged = project.succeed("opt --passes= a.vsir").stdout;
+        assert!(
+            program_in(&run.stdout) != program_in(&unchanged),
             "{name} shows no change"
         );
-        let mut code = &run.stdout[..];
-        if !text.contains("// shows: declarations") {
-            code = &code[code.find("function @").unwrap()..];
-        }
-        insta::with_settings!({ snapshot_path => "passes", prepend_module_to_snapshot => false, omit_expression => true }, {
-            insta::assert_snapshot!(name, code);
-        });
+
+        let shown = match comment(&text, "// shows: declarations") {
+            Some(_) => &run.stdout,
+            None => &run.stdout[run.stdout.find("function @").unwrap()..],
+        };
+        let mut settings = insta::Settings::clone_current();
+        settings.set_snapshot_path("passes");
+        settings.set_prepend_module_to_snapshot(false);
+        settings.set_omit_expression(true);
+        settings.bind(|| insta::assert_snapshot!(name, shown));
     }
 }

@@ -1,6 +1,6 @@
 //! Changing a job's pipeline from the command line, and VSIR text as the input of a compile.
 
-use crate::command::{Project, assert_has};
+use super::{Project, assert_has};
 
 const SHADER: &str = "float4 tint;
     float4 main(float4 colour : COLOR) : SV_Target { return colour * tint + colour.wzyx; }";
