@@ -129,11 +129,6 @@ impl Pass {
         self
     }
 
-    /// The same as `preserves(Preserved::CFG)`.
-    pub const fn keeps_cfg(self) -> Self {
-        self.preserves(Preserved::CFG)
-    }
-
     /// Sets [`Self::changes_results`].
     pub const fn changes_results(mut self) -> Self {
         self.changes_results = true;

@@ -16,7 +16,7 @@ pub use dominators::Dominators;
 pub use nesting::Nesting;
 pub(crate) use ranges::Assume;
 pub use ranges::{Interval, Range, Ranges};
-pub use trips::{ArrayBounds, Exit, Loop, Trips, count_trips, split_offset};
+pub use trips::{ArrayBounds, Exit, Loop, Trips, split_offset};
 pub use uniformity::{Among, Arrays, Uniformity};
 pub use uses::{Use, UseLists, Uses};
 

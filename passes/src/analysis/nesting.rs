@@ -21,7 +21,7 @@ pub struct Nesting {
 
 impl Nesting {
     /// One sweep will do, since a head comes before the blocks that it names.
-    pub fn new(function: &Function) -> Self {
+    pub(super) fn new(function: &Function) -> Self {
         let mut parents = vec![None; function.blocks.len()];
         let mut owners = vec![None; function.blocks.len()];
         let mut blocks = vec![None; function.insts.len()];

@@ -46,11 +46,6 @@ pub struct Uniformity {
 }
 
 impl Uniformity {
-    /// The same as [`FunctionAnalyses::uniformity`](super::FunctionAnalyses::uniformity).
-    pub fn new(program: &Program, function: &Function, nesting: &Nesting, among: Among) -> Self {
-        Self::find(program, function, &Cfg::new(function), nesting, among)
-    }
-
     pub(super) fn find(
         program: &Program,
         function: &Function,

@@ -13,7 +13,7 @@ pub struct Uses {
 
 impl Uses {
     /// Counts the operands of the instructions in blocks, and of terminators.
-    pub fn new(function: &Function) -> Self {
+    pub(super) fn new(function: &Function) -> Self {
         let mut uses = Self {
             counts: vec![0; function.value_count()],
         };

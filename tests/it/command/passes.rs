@@ -70,3 +70,27 @@ fn passes_give_their_snapshots() {
         settings.bind(|| insta::assert_snapshot!(name, shown));
     }
 }
+
+/// The first is tested from HLSL only. The others work on index checks, which are not part of
+/// VSIR's text.
+const WITHOUT_A_TEST: [&str; 3] = [
+    "dispatch-interfaces",
+    "find-bad-indices",
+    "settle-index-checks",
+];
+
+#[test]
+fn every_built_in_pass_has_a_test_but_the_known_few() {
+    let tests = tests();
+    let is_tested = |pass: &str| {
+        tests.iter().any(|(name, text)| {
+            let list = comment(text, "// passes:").unwrap_or_default();
+            let mut names = list.split(|letter: char| !letter.is_alphanumeric() && letter != '-');
+            name.starts_with(pass) && names.any(|listed| listed == pass)
+        })
+    };
+    let names = hlslc_passes::manager::passes().map(|pass| pass.name);
+    let mut untested: Vec<&str> = names.filter(|name| !is_tested(name)).collect();
+    untested.sort_unstable();
+    assert_eq!(untested, WITHOUT_A_TEST);
+}

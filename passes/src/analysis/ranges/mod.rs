@@ -68,16 +68,6 @@ pub struct Ranges<'a> {
 }
 
 impl<'a> Ranges<'a> {
-    /// The same as [`FunctionAnalyses::ranges`].
-    pub fn new(program: &'a Program, function: &'a Function) -> Self {
-        Walk::run(program, function, &Default::default(), Assume::Nothing)
-    }
-
-    /// The same as [`FunctionAnalyses::ranges_with_floats`].
-    pub fn with_floats(program: &'a Program, function: &'a Function) -> Self {
-        Walk::run(program, function, &Default::default(), Assume::AsFxc)
-    }
-
     pub(super) fn of_table(
         program: &'a Program,
         function: &'a Function,

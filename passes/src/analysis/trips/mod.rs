@@ -67,30 +67,6 @@ pub struct Loop<'a> {
     pub head: BlockId,
 }
 
-/// The same as [`Loop::trip_count`].
-pub fn count_trips(
-    program: &Program,
-    function: &Function,
-    nesting: &Nesting,
-    head: BlockId,
-    (most, use_bounds): (u32, bool),
-    outside: &dyn Fn(Value) -> Option<u64>,
-    steps: &mut usize,
-) -> Trips {
-    let bounds = if use_bounds {
-        ArrayBounds::Use
-    } else {
-        ArrayBounds::Ignore
-    };
-    let subject = Loop {
-        program,
-        function,
-        nesting,
-        head,
-    };
-    subject.trip_count(most, bounds, outside, steps)
-}
-
 impl Loop<'_> {
     /// Follows up to `most` whole iterations, by constants alone. So a copy of the loop that has
     /// been unrolled this often folds to straight code.
