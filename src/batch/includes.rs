@@ -1,7 +1,7 @@
 //! Records what the `#include`s of a job lead to, whoever resolves them.
 
 use std::io;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use rustc_hash::FxHashMap;
 
@@ -13,8 +13,8 @@ use crate::{IncludeKind, Includes, SourceFile};
 #[derive(Clone, Debug)]
 pub(crate) struct Included {
     pub file: Arc<SourceFile>,
-    /// Of its name and its text, which are all that a compile sees of it.
-    pub digest: Digest,
+    /// Of its name and its text, which are all that a compile sees of it. Only a cache asks for it.
+    digest: Arc<OnceLock<Digest>>,
 }
 
 /// One `#include`, and what it led to.
@@ -28,14 +28,15 @@ pub(crate) struct Lookup {
 
 impl Lookup {
     pub fn digest(&self) -> Option<Digest> {
-        self.found.as_ref().map(|included| included.digest)
+        let Included { file, digest } = self.found.as_ref()?;
+        Some(*digest.get_or_init(|| crate::digest::digest(&(file.name(), file.text()))))
     }
 }
 
 /// The files that a run has included, by name.
 ///
 /// A host's [`Includes`] may decode a file anew for each job. The jobs go on with the first copy,
-/// which has been hashed already and keeps its tokens.
+/// which is hashed only once and keeps its tokens.
 #[derive(Default)]
 pub(super) struct IncludedFiles(Mutex<FxHashMap<String, Included>>);
 
@@ -48,7 +49,7 @@ impl IncludedFiles {
             return known;
         }
         let included = Included {
-            digest: crate::digest::digest(&(file.name(), file.text())),
+            digest: Arc::default(),
             file,
         };
         lock(&self.0).insert(included.file.name().into(), included.clone());

@@ -68,7 +68,7 @@ impl Preprocessed {
         self.defines == job.options.defines
             && self.folders == job.folders
             && self.input.name == input.name
-            && self.input.digest() == input.digest()
+            && (std::ptr::eq(&*self.input, input) || self.input.bytes == input.bytes)
     }
 
     /// The tokens, and the diagnostics as the preprocessor left them.
@@ -89,6 +89,7 @@ impl Preprocessed {
 
     /// Equal keys give equal results, diagnostics included.
     fn key(&self, options: &Options) -> Result<Digest, Error> {
+        let _span = tracing::info_span!("hash-tokens").entered();
         let (tokens, diagnostics) = self.tokens()?;
         let source = self
             .digest

@@ -143,18 +143,20 @@ impl<'run, 'host> Worker<'run, 'host> {
             return Ok(built);
         }
         let shared = self.shared;
-        self.preprocessed.take_if(|last| !last.serves(job, input));
+        if let Some(last) = self.preprocessed.take_if(|last| !last.serves(job, input)) {
+            tracing::info_span!("free-source").in_scope(|| drop(last));
+        }
         let source = self
             .preprocessed
             .get_or_insert_with(|| Preprocessed::new(job, input, shared.recorder(job)));
         let lookups = source.lookups.clone();
-        let sources = Sources {
+        let sources = || Sources {
             input: input.digest(),
             lookups: &lookups,
         };
         let options = &job.options;
         if let Some(entry) = &entry
-            && let Some(output) = find_by_tokens(entry, source, sources, options)
+            && let Some(output) = find_by_tokens(entry, source, sources(), options)
         {
             return Ok(Built {
                 status: Status::Cached,
@@ -169,7 +171,12 @@ impl<'run, 'host> Worker<'run, 'host> {
             (Status::Compiled, source.compile(options)?)
         };
         if let Some(entry) = entry {
-            entry.add_result(sources, &output, movable(source, options, &output).as_ref());
+            let _span = tracing::info_span!("write-cache").entered();
+            entry.add_result(
+                sources(),
+                &output,
+                movable(source, options, &output).as_ref(),
+            );
         }
         Ok(Built {
             status,
@@ -200,8 +207,10 @@ impl<'run, 'host> Worker<'run, 'host> {
         job: &Job,
         input: &Loaded,
     ) -> Option<Built> {
+        let entry = entry?;
+        let _span = tracing::info_span!("read-cache").entered();
         let (output, lookups) =
-            entry?.find_by_sources(input.digest(), || self.shared.recorder(job))?;
+            entry.find_by_sources(input.digest(), || self.shared.recorder(job))?;
         Some(Built {
             status: Status::Cached,
             output,

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 const VERSION: u32 = 1;
 
 /// What one run of the command measured.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
 pub struct Run {
     /// No two have one name.
     pub jobs: Vec<Job>,
@@ -20,7 +20,7 @@ pub struct Run {
     pub outside_jobs: Vec<Step>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
 pub struct Job {
     pub name: String,
     /// None if the job failed.
@@ -38,7 +38,7 @@ pub struct Size {
     pub bytes: Option<u32>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Kind {
     Pass,
@@ -49,7 +49,7 @@ pub enum Kind {
 }
 
 /// The sums for all the runs of one pass, analysis or stage.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
 pub struct Step {
     pub name: Cow<'static, str>,
     pub kind: Kind,
@@ -57,17 +57,13 @@ pub struct Step {
     pub ns: u64,
     pub runs: u64,
     /// The runs that changed the program.
-    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(default)]
     pub changed: u64,
     /// Instructions of VSIR, less those that were added.
-    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(default)]
     pub removed: i64,
-    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(default)]
     pub counters: BTreeMap<Cow<'static, str>, u64>,
-}
-
-fn is_default<T: Default + PartialEq>(value: &T) -> bool {
-    *value == T::default()
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -111,18 +107,17 @@ impl Run {
     }
 
     pub fn to_json(&self) -> Vec<u8> {
-        #[derive(Serialize)]
-        struct Versioned<'a> {
-            version: u32,
-            #[serde(flatten)]
-            run: &'a Run,
-        }
-        let versioned = Versioned {
-            version: VERSION,
-            run: self,
-        };
-        let mut json = serde_json::to_vec(&versioned).expect("every key is a string");
-        json.push(b'\n');
+        let mut json = format!(r#"{{"version":{VERSION},"jobs":"#).into_bytes();
+        write_list(&mut json, &self.jobs, |json, job| {
+            write_field(json, "\n{\"name\":", &job.name);
+            write_field(json, r#","size":"#, &job.size);
+            json.extend_from_slice(br#","steps":"#);
+            write_list(json, &job.steps, write_step);
+            json.push(b'}');
+        });
+        json.extend_from_slice(b",\n\"outside_jobs\":");
+        write_list(&mut json, &self.outside_jobs, write_step);
+        json.extend_from_slice(b"}\n");
         json
     }
 
@@ -138,6 +133,43 @@ impl Run {
         jobs.sort_by_cached_key(|job| Reverse(job.ns()));
         jobs
     }
+}
+
+/// A batch has dozens of steps for each job, and a derived serialiser would spend most of its time
+/// escaping the same keys. That is 4% of the whole run.
+fn write_step(json: &mut Vec<u8>, step: &Step) {
+    write_field(json, r#"{"name":"#, &step.name);
+    json.extend_from_slice(br#","kind":""#);
+    json.extend_from_slice(step.kind.name().as_bytes());
+    write_field(json, r#"","ns":"#, &step.ns);
+    write_field(json, r#","runs":"#, &step.runs);
+    if step.changed != 0 {
+        write_field(json, r#","changed":"#, &step.changed);
+    }
+    if step.removed != 0 {
+        write_field(json, r#","removed":"#, &step.removed);
+    }
+    if !step.counters.is_empty() {
+        write_field(json, r#","counters":"#, &step.counters);
+    }
+    json.push(b'}');
+}
+
+/// `before` is JSON already.
+fn write_field(json: &mut Vec<u8>, before: &str, value: &impl Serialize) {
+    json.extend_from_slice(before.as_bytes());
+    serde_json::to_writer(json, value).expect("every key is a string");
+}
+
+fn write_list<T>(json: &mut Vec<u8>, items: &[T], write: impl Fn(&mut Vec<u8>, &T)) {
+    json.push(b'[');
+    for (position, item) in items.iter().enumerate() {
+        if position > 0 {
+            json.push(b',');
+        }
+        write(json, item);
+    }
+    json.push(b']');
 }
 
 impl Job {

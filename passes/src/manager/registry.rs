@@ -86,6 +86,7 @@ impl BuiltIn {
     #[inline]
     pub fn at(&self, level: OptimisationLevel) -> &Pipeline {
         self.by_level[level as usize].get_or_init(|| {
+            let _span = tracing::info_span!("parse-pipeline").entered();
             Pipeline::parse(self.text, level, &[])
                 .unwrap_or_else(|error| panic!("in the built-in pipeline '{}': {error}", self.text))
         })

@@ -72,6 +72,8 @@ pub struct Manager<'a> {
     analyses: Analyses,
     /// The number of the latest [`Bisection`].
     optional_runs: usize,
+    /// How many the program has, if a traced pass has counted them since its last change.
+    instructions: Option<usize>,
 }
 
 impl Default for Manager<'_> {
@@ -84,6 +86,7 @@ impl Default for Manager<'_> {
             outside: &|_, _, _| panic!("nothing was given to run it"),
             analyses: Analyses::default(),
             optional_runs: 0,
+            instructions: None,
         }
     }
 }
@@ -96,6 +99,7 @@ impl Manager<'_> {
         program: &mut Program,
         diagnostics: &mut Diagnostics,
     ) -> Result<(), Reported> {
+        let _span = tracing::info_span!("manage-passes").entered();
         if self.verify
             && let Err(fault) = verify(program)
         {
@@ -103,7 +107,9 @@ impl Manager<'_> {
             return Err(diagnostics.error(Span::default(), Diag::Internal, message));
         }
         self.analyses = Analyses::new(program);
+        self.instructions = None;
         self.run_steps(&pipeline.steps, program, diagnostics)?;
+        self.analyses = Analyses::default();
         Ok(())
     }
 
@@ -226,7 +232,9 @@ impl Manager<'_> {
         let pass = &instance.pass;
         let span = tracing::info_span!("pass", name = pass.name, changed = Empty, removed = Empty);
         let is_traced = !span.is_disabled();
-        let count_before = is_traced.then(|| program.instruction_count());
+        if is_traced && self.instructions.is_none() {
+            self.instructions = Some(program.instruction_count());
+        }
         let wants_remarks = self.observer.as_ref().is_some_and(|it| it.wants_remarks());
         let remarks = RefCell::default();
         let counters = RefCell::default();
@@ -261,11 +269,19 @@ impl Manager<'_> {
         }
         let changed = outcome?;
         diagnostics.check()?;
-        if let Some(before) = count_before {
+        let count_before = if changed {
+            self.instructions.take()
+        } else {
+            self.instructions
+        };
+        if let Some(before) = count_before.filter(|_| is_traced) {
             for (counter, amount) in counters.into_inner() {
                 tracing::info!(name: "counter", parent: &span, counter, amount);
             }
-            let removed = before as i64 - program.instruction_count() as i64;
+            let after = *self
+                .instructions
+                .get_or_insert_with(|| program.instruction_count());
+            let removed = before as i64 - after as i64;
             span.record("changed", changed).record("removed", removed);
         }
         Ok(changed)

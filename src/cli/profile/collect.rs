@@ -1,114 +1,190 @@
-//! A tracing layer that charges CPU time to the innermost span, and sums it for each job.
+//! A tracing subscriber that charges CPU time to the innermost span, and sums it for each job.
 //!
-//! A thread keeps the sums of the job that it works on to itself, and hands them over when it leaves
-//! the job's span, so a pass costs no lock. Jobs can nest on a thread, because one that waits for the
-//! shaders of its effect may steal another job, and those shaders enter a span of their job on
-//! other threads. Every span is closed by the thread that made it.
+//! A typical job opens seventy spans in a third of a millisecond, so a span must cost next to
+//! nothing. Nothing is stored for one: its id holds the numbers of its job and of its step. A thread
+//! keeps the sums of the job that it works on to itself, and hands them over when it leaves that job.
+//! Jobs can nest on a thread, because one that waits for the shaders of its effect may steal another
+//! job. Those shaders enter a span of their job on other threads.
 
 use std::cell::RefCell;
-use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::{Arc, Mutex};
 
-use hlslc_stats::{Job, Kind, Run, Size, Step};
-use indexmap::IndexMap;
-use rustc_hash::{FxHashMap, FxHashSet};
+use hlslc_stats::{Kind, Size, Step};
+use rustc_hash::FxHashMap;
 use tracing::field::{Field, Visit};
 use tracing::span::{Attributes, Id, Record};
 use tracing::{Event, Metadata, Subscriber};
-use tracing_subscriber::layer::{Context, Layer};
-use tracing_subscriber::registry::LookupSpan;
+use tracing_core::span::Current;
 
 use super::clock::Clock;
+use super::jobs::{Collected, JobNumber, NO_JOB};
 use crate::sync::lock;
 
 /// The step for the time of a job that is inside no other span.
 const REST_OF_JOB: &str = "other";
-/// With [`Detail::Totals`], the jobs that may gather before the faster ones are summed away.
-const MOST_SEPARATE_JOBS: usize = 1024;
 
-/// What is kept of each job.
+/// What a span's id holds.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Detail {
-    EveryJob,
-    /// Only the slowest jobs stay apart, so memory does not grow with the batch.
-    Totals,
+struct SpanKey {
+    job: JobNumber,
+    /// A position in [`NAMES`].
+    step: usize,
+    is_job: bool,
 }
 
-/// What all threads have handed over.
-pub struct Collected {
-    detail: Detail,
-    /// The jobs whose spans are open, by the span's id.
-    running: FxHashMap<u64, Job>,
-    ended: IndexMap<String, Job>,
-    outside_jobs: Vec<Step>,
-}
+impl SpanKey {
+    const STEP_BITS: u32 = 24;
 
-impl Collected {
-    pub fn new(detail: Detail) -> Self {
+    fn id(self) -> Id {
+        let key = (self.job << Self::STEP_BITS | self.step as u64) << 1 | u64::from(self.is_job);
+        // An id may not be zero.
+        Id::from_u64(key + 1)
+    }
+
+    fn of(id: &Id) -> Self {
+        let key = id.into_u64() - 1;
         Self {
-            detail,
-            running: FxHashMap::default(),
-            ended: IndexMap::new(),
-            outside_jobs: Vec::new(),
+            job: key >> 1 >> Self::STEP_BITS,
+            step: (key >> 1) as usize % (1 << Self::STEP_BITS),
+            is_job: key % 2 == 1,
         }
     }
+}
 
-    /// Gives all that has ended, and starts afresh.
-    pub fn take(&mut self) -> Run {
-        let mut jobs: Vec<Job> = std::mem::take(&mut self.ended).into_values().collect();
-        jobs.sort_by(|a, b| a.name.cmp(&b.name));
-        let outside_jobs = std::mem::take(&mut self.outside_jobs);
-        Run { jobs, outside_jobs }
-    }
+/// A pass, an analysis, a stage or, with no kind, a counter.
+#[derive(Clone, Copy)]
+struct Name {
+    text: &'static str,
+    kind: Option<Kind>,
+    /// Of the first span or event that had the name.
+    metadata: &'static Metadata<'static>,
+}
 
-    /// Takes over one thread's sums for `job`.
-    fn add(&mut self, job: Option<Id>, sums: Sums) {
-        let steps = match job.and_then(|id| self.running.get_mut(&id.into_u64())) {
-            Some(job) => {
-                job.size = sums.size.or(job.size);
-                &mut job.steps
-            }
-            None => &mut self.outside_jobs,
-        };
-        *steps = match steps.is_empty() {
-            true => sums.steps,
-            false => Step::sums(steps.iter().chain(&sums.steps)),
-        };
-    }
+/// Every name so far. tracing only lends a name, but there are as few as there are passes and
+/// counters, so each is kept for good and no job has to copy it.
+static NAMES: Mutex<Vec<Name>> = Mutex::new(Vec::new());
 
-    fn end(&mut self, job: Job) {
-        match self.ended.get_mut(&job.name) {
-            // Names are unique within a run, so this is a repetition.
-            Some(earlier) => earlier.keep_best(job),
-            None => {
-                self.ended.insert(job.name.clone(), job);
-            }
+/// One thread's sums for one job.
+#[derive(Default)]
+struct Sums {
+    job: JobNumber,
+    /// By step: one more than its position in `steps`, or zero.
+    positions: Vec<usize>,
+    steps: Vec<Step>,
+    /// The spans that the thread is inside, the innermost last, with the positions of their steps.
+    entered: Vec<(SpanKey, usize)>,
+    size: Option<Size>,
+}
+
+struct Thread {
+    clock: Clock,
+    /// This thread's copy of the part of [`NAMES`] that it has met, by kind.
+    numbers: [FxHashMap<&'static str, usize>; 4],
+    names: Vec<Name>,
+    /// The jobs that the thread is inside, the innermost last.
+    jobs: Vec<Sums>,
+}
+
+thread_local! {
+    static THREAD: RefCell<Thread> = RefCell::new(Thread {
+        clock: Clock::new(),
+        numbers: Default::default(),
+        names: Vec::new(),
+        jobs: Vec::new(),
+    });
+}
+
+impl Thread {
+    fn number(
+        &mut self,
+        text: &str,
+        kind: Option<Kind>,
+        metadata: &'static Metadata<'static>,
+    ) -> usize {
+        let numbers = &mut self.numbers[kind.map_or(0, |kind| 1 + kind as usize)];
+        if let Some(&number) = numbers.get(text) {
+            return number;
         }
-        if self.detail == Detail::Totals && self.ended.len() > MOST_SEPARATE_JOBS {
-            self.ended
-                .sort_by_cached_key(|_, job| std::cmp::Reverse(job.ns()));
-            let faster = self.ended.split_off(Run::SLOWEST_SHOWN);
-            let steps = faster.values().flat_map(|job| &job.steps);
-            self.outside_jobs = Step::sums(steps.chain(&self.outside_jobs));
+        let mut names = lock(&NAMES);
+        let known = names
+            .iter()
+            .position(|name| (name.kind, name.text) == (kind, text));
+        let number = known.unwrap_or_else(|| {
+            let text = &*text.to_owned().leak();
+            names.push(Name {
+                text,
+                kind,
+                metadata,
+            });
+            names.len() - 1
+        });
+        numbers.insert(names[number].text, number);
+        number
+    }
+
+    fn name(&mut self, number: usize) -> Name {
+        if number >= self.names.len() {
+            self.names.clone_from(&lock(&NAMES));
+        }
+        self.names[number]
+    }
+
+    /// The position of a step in the sums of the innermost job, if the thread is inside `key`'s job.
+    fn position(&mut self, key: SpanKey) -> Option<usize> {
+        let name = self.name(key.step);
+        let sums = self.jobs.last_mut().filter(|sums| sums.job == key.job)?;
+        if sums.positions.len() <= key.step {
+            sums.positions.resize(self.names.len(), 0);
+        }
+        if sums.positions[key.step] == 0 {
+            sums.steps.push(Step::new(name.text, name.kind?));
+            sums.positions[key.step] = sums.steps.len();
+        }
+        Some(sums.positions[key.step] - 1)
+    }
+
+    fn step(&mut self, span: &Id) -> Option<&mut Step> {
+        let position = self.position(SpanKey::of(span))?;
+        Some(&mut self.jobs.last_mut()?.steps[position])
+    }
+
+    /// Charges the time since the last call to the step that the thread is in.
+    fn charge(&mut self) {
+        let ns = self.clock.lap();
+        if let Some(sums) = self.jobs.last_mut()
+            && let Some(&(_, position)) = sums.entered.last()
+        {
+            sums.steps[position].ns += ns;
         }
     }
 }
 
 /// The fields of a span or an event.
-#[derive(Default)]
-struct Fields {
-    /// Of a pass, an analysis or a counter.
-    name: Option<&'static str>,
+struct Fields<OnName> {
+    /// Takes the name of a job, a pass, an analysis or a counter.
+    on_name: OnName,
     changed: bool,
     removed: i64,
     amount: u64,
     size: Option<Size>,
 }
 
-impl Visit for Fields {
+impl<OnName: FnMut(&str)> Fields<OnName> {
+    fn new(on_name: OnName) -> Self {
+        Self {
+            on_name,
+            changed: false,
+            removed: 0,
+            amount: 0,
+            size: None,
+        }
+    }
+}
+
+impl<OnName: FnMut(&str)> Visit for Fields<OnName> {
     fn record_str(&mut self, _: &Field, name: &str) {
-        self.name = Some(intern(name));
+        (self.on_name)(name);
     }
 
     fn record_bool(&mut self, _: &Field, changed: bool) {
@@ -134,103 +210,9 @@ impl Visit for Fields {
 
 /// The field `name` of a span, or else the span's own name.
 pub fn name_of_span(attributes: &Attributes<'_>) -> String {
-    struct Name(String);
-    impl Visit for Name {
-        fn record_str(&mut self, _: &Field, name: &str) {
-            name.clone_into(&mut self.0);
-        }
-
-        fn record_debug(&mut self, _: &Field, _: &dyn fmt::Debug) {}
-    }
-    let mut name = Name(attributes.metadata().name().to_owned());
-    attributes.record(&mut name);
-    name.0
-}
-
-/// tracing only lends a name. There are as few as there are passes and counters, so each is kept
-/// for good, and no job has to copy it.
-fn intern(name: &str) -> &'static str {
-    static NAMES: Mutex<BTreeSet<&str>> = Mutex::new(BTreeSet::new());
-    thread_local! {
-        static SEEN: RefCell<FxHashSet<&'static str>> = RefCell::default();
-    }
-    SEEN.with_borrow_mut(|seen| {
-        if let Some(&known) = seen.get(name) {
-            return known;
-        }
-        let mut names = lock(&NAMES);
-        let kept = names.get(name).copied();
-        let kept = kept.unwrap_or_else(|| name.to_owned().leak());
-        names.insert(kept);
-        seen.insert(kept);
-        kept
-    })
-}
-
-/// One thread's sums for one job, or for the work outside all jobs.
-#[derive(Default)]
-struct Sums {
-    steps: Vec<Step>,
-    positions: FxHashMap<(Kind, &'static str), usize>,
-    /// The spans that are not closed yet, each with the position of its step.
-    open: Vec<(Id, usize)>,
-    /// The steps that the thread is inside, the innermost last.
-    entered: Vec<usize>,
-    size: Option<Size>,
-}
-
-impl Sums {
-    fn position(&mut self, kind: Kind, name: &'static str) -> usize {
-        *self.positions.entry((kind, name)).or_insert_with(|| {
-            self.steps.push(Step::new(name, kind));
-            self.steps.len() - 1
-        })
-    }
-
-    /// Counts a run of a step, and gives its position.
-    fn begin(&mut self, kind: Kind, name: &'static str) -> usize {
-        let position = self.position(kind, name);
-        self.steps[position].runs += 1;
-        position
-    }
-
-    fn position_of(&self, span: &Id) -> Option<usize> {
-        let found = self.open.iter().rfind(|(id, _)| id == span);
-        found.map(|&(_, position)| position)
-    }
-}
-
-struct Thread {
-    clock: Clock,
-    outside_jobs: Sums,
-    /// The jobs that the thread is inside, the innermost last.
-    jobs: Vec<(Id, Sums)>,
-}
-
-impl Thread {
-    fn sums(&mut self) -> &mut Sums {
-        match self.jobs.last_mut() {
-            Some((_, sums)) => sums,
-            None => &mut self.outside_jobs,
-        }
-    }
-
-    /// Charges the time since the last call to the step that the thread is in.
-    fn charge(&mut self) {
-        let ns = self.clock.lap();
-        let sums = self.sums();
-        if let Some(&position) = sums.entered.last() {
-            sums.steps[position].ns += ns;
-        }
-    }
-}
-
-thread_local! {
-    static THREAD: RefCell<Thread> = RefCell::new(Thread {
-        clock: Clock::new(),
-        outside_jobs: Sums::default(),
-        jobs: Vec::new(),
-    });
+    let mut name = attributes.metadata().name().to_owned();
+    attributes.record(&mut Fields::new(|text: &str| text.clone_into(&mut name)));
+    name
 }
 
 /// None for the span of a job.
@@ -245,98 +227,124 @@ pub fn kind_of_span(metadata: &Metadata<'_>) -> Option<Kind> {
 
 pub struct Collector(pub Arc<Mutex<Collected>>);
 
-impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for Collector {
-    fn on_new_span(&self, attributes: &Attributes<'_>, id: &Id, _: Context<'_, S>) {
-        let Some(kind) = kind_of_span(attributes.metadata()) else {
-            let job = Job {
-                name: name_of_span(attributes),
-                ..Job::default()
-            };
-            lock(&self.0).running.insert(id.into_u64(), job);
-            return;
-        };
-        let mut fields = Fields::default();
-        attributes.record(&mut fields);
-        let name = fields.name.unwrap_or(attributes.metadata().name());
-        THREAD.with_borrow_mut(|thread| {
-            let sums = thread.sums();
-            let position = sums.begin(kind, name);
-            sums.open.push((id.clone(), position));
-        });
+impl Subscriber for Collector {
+    fn enabled(&self, _: &Metadata<'_>) -> bool {
+        true
     }
 
-    fn on_enter(&self, id: &Id, context: Context<'_, S>) {
+    fn new_span(&self, attributes: &Attributes<'_>) -> Id {
+        let metadata = attributes.metadata();
+        THREAD.with_borrow_mut(|thread| {
+            let Some(kind) = kind_of_span(metadata) else {
+                let job = lock(&self.0).begin(name_of_span(attributes));
+                let step = thread.number(REST_OF_JOB, Some(Kind::Stage), metadata);
+                return SpanKey {
+                    job,
+                    step,
+                    is_job: true,
+                }
+                .id();
+            };
+            let mut step = None;
+            let on_name = |name: &str| step = Some(thread.number(name, Some(kind), metadata));
+            attributes.record(&mut Fields::new(on_name));
+            let key = SpanKey {
+                job: thread.jobs.last().map_or(NO_JOB, |sums| sums.job),
+                step: step.unwrap_or_else(|| thread.number(metadata.name(), Some(kind), metadata)),
+                is_job: false,
+            };
+            key.id()
+        })
+    }
+
+    fn enter(&self, span: &Id) {
+        let key = SpanKey::of(span);
         THREAD.with_borrow_mut(|thread| {
             thread.charge();
-            if let Some(position) = thread.sums().position_of(id) {
-                thread.sums().entered.push(position);
-            } else if let Some(span) = context.span(id) {
-                // This is a job, or a stage of one that another thread has begun.
-                let mut sums = Sums::default();
-                let position = match kind_of_span(span.metadata()) {
-                    None => sums.begin(Kind::Stage, REST_OF_JOB),
-                    Some(kind) => sums.position(kind, span.name()),
-                };
-                sums.entered.push(position);
-                thread.jobs.push((id.clone(), sums));
+            let is_new_here = thread.jobs.last().is_none_or(|sums| sums.job != key.job);
+            if is_new_here {
+                thread.jobs.push(Sums {
+                    job: key.job,
+                    ..Sums::default()
+                });
             }
-        });
-    }
-
-    fn on_exit(&self, id: &Id, context: Context<'_, S>) {
-        THREAD.with_borrow_mut(|thread| {
-            thread.charge();
-            let Some((_, sums)) = thread.jobs.pop_if(|(entered, _)| entered == id) else {
-                thread.sums().entered.pop();
-                return;
-            };
-            let mut scope = context.span_scope(id).into_iter().flatten();
-            let job = scope.find(|span| kind_of_span(span.metadata()).is_none());
-            lock(&self.0).add(job.map(|span| span.id()), sums);
-        });
-    }
-
-    fn on_record(&self, id: &Id, values: &Record<'_>, _: Context<'_, S>) {
-        let mut fields = Fields::default();
-        values.record(&mut fields);
-        THREAD.with_borrow_mut(|thread| {
-            let sums = thread.sums();
-            if let Some(position) = sums.position_of(id) {
-                sums.steps[position].changed += u64::from(fields.changed);
-                sums.steps[position].removed += fields.removed;
-            }
-        });
-    }
-
-    fn on_event(&self, event: &Event<'_>, _: Context<'_, S>) {
-        let mut fields = Fields::default();
-        event.record(&mut fields);
-        THREAD.with_borrow_mut(|thread| {
-            let sums = thread.sums();
-            sums.size = fields.size.or(sums.size);
-            if let Some(position) = event.parent().and_then(|pass| sums.position_of(pass))
-                && let Some(counter) = fields.name
+            if let Some(position) = thread.position(key)
+                && let Some(sums) = thread.jobs.last_mut()
             {
-                let counters = &mut sums.steps[position].counters;
-                *counters.entry(counter.into()).or_default() += fields.amount;
+                // A thread that joins a job, or enters its innermost span again, starts no new run.
+                let is_joining = is_new_here && !key.is_job && key.job != NO_JOB;
+                let is_inside = sums.entered.last() == Some(&(key, position));
+                sums.steps[position].runs += u64::from(!is_joining && !is_inside);
+                sums.entered.push((key, position));
             }
         });
     }
 
-    fn on_close(&self, id: Id, _: Context<'_, S>) {
+    fn exit(&self, _: &Id) {
         THREAD.with_borrow_mut(|thread| {
-            let sums = thread.sums();
-            if let Some(at) = sums.open.iter().rposition(|(open, _)| *open == id) {
-                sums.open.remove(at);
-                if thread.jobs.is_empty() && thread.outside_jobs.open.is_empty() {
-                    lock(&self.0).add(None, std::mem::take(&mut thread.outside_jobs));
-                }
-            } else {
-                let mut collected = lock(&self.0);
-                if let Some(job) = collected.running.remove(&id.into_u64()) {
-                    collected.end(job);
-                }
+            thread.charge();
+            let has_left = |sums: &mut Sums| {
+                sums.entered.pop();
+                sums.entered.is_empty()
+            };
+            if let Some(sums) = thread.jobs.pop_if(has_left) {
+                lock(&self.0).add(sums.job, sums.steps, sums.size);
             }
         });
+    }
+
+    fn record(&self, span: &Id, values: &Record<'_>) {
+        let mut fields = Fields::new(|_: &str| {});
+        values.record(&mut fields);
+        if fields.changed || fields.removed != 0 {
+            THREAD.with_borrow_mut(|thread| {
+                if let Some(step) = thread.step(span) {
+                    step.changed += u64::from(fields.changed);
+                    step.removed += fields.removed;
+                }
+            });
+        }
+    }
+
+    fn event(&self, event: &Event<'_>) {
+        THREAD.with_borrow_mut(|thread| {
+            let mut counter = None;
+            let on_name = |name: &str| counter = Some(thread.number(name, None, event.metadata()));
+            let mut fields = Fields::new(on_name);
+            event.record(&mut fields);
+            let Fields { amount, size, .. } = fields;
+            if let Some(sums) = thread.jobs.last_mut() {
+                sums.size = size.or(sums.size);
+            }
+            if let Some(counter) = counter.map(|number| thread.name(number).text)
+                && let Some(step) = event.parent().and_then(|pass| thread.step(pass))
+            {
+                *step.counters.entry(counter.into()).or_default() += amount;
+            }
+        });
+    }
+
+    fn record_follows_from(&self, _: &Id, _: &Id) {}
+
+    fn current_span(&self) -> Current {
+        THREAD.with_borrow_mut(|thread| {
+            match thread.jobs.last().and_then(|sums| sums.entered.last()) {
+                Some(&(key, _)) => Current::new(key.id(), thread.name(key.step).metadata),
+                None => Current::none(),
+            }
+        })
+    }
+
+    fn clone_span(&self, span: &Id) -> Id {
+        let key = SpanKey::of(span);
+        if key.is_job {
+            lock(&self.0).share(key.job);
+        }
+        span.clone()
+    }
+
+    fn try_close(&self, span: Id) -> bool {
+        let key = SpanKey::of(&span);
+        key.is_job && lock(&self.0).release(key.job)
     }
 }

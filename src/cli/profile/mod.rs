@@ -5,16 +5,18 @@
 
 mod clock;
 mod collect;
+mod jobs;
 mod size;
 mod trace;
 
 use std::sync::{Arc, Mutex};
 
 use hlslc_stats::{Run, page};
+use tracing::subscriber::set_global_default;
 use tracing_subscriber::layer::SubscriberExt;
-use tracing_subscriber::registry::Registry;
 
-use self::collect::{Collected, Collector, Detail};
+use self::collect::Collector;
+use self::jobs::{Collected, Detail};
 pub use self::size::record_size;
 use self::trace::{Trace, Tracer};
 use super::error::CommandResult;
@@ -83,19 +85,18 @@ pub struct Profiler {
 
 impl Profiler {
     pub fn start(options: &ProfileOptions) -> CommandResult<Self> {
+        let wants_trace = options.trace.is_some();
         let detail = if options.forbids_cache() || options.wants_report() {
             Some(Detail::EveryJob)
         } else {
-            options.time_passes.map(|_| Detail::Totals)
+            (options.time_passes.is_some() || wants_trace).then_some(Detail::Totals)
         };
         let collected = detail.map(|detail| Arc::new(Mutex::new(Collected::new(detail))));
-        let wants_trace = options.trace.is_some();
         let trace = wants_trace.then(|| Arc::new(Mutex::new(Trace::new())));
-        if collected.is_some() || trace.is_some() {
-            let subscriber = Registry::default()
-                .with(collected.clone().map(Collector))
-                .with(trace.clone().map(Tracer));
-            tracing::subscriber::set_global_default(subscriber)?;
+        match (collected.clone().map(Collector), trace.clone().map(Tracer)) {
+            (Some(collector), Some(tracer)) => set_global_default(collector.with(tracer))?,
+            (Some(collector), None) => set_global_default(collector)?,
+            (None, _) => {}
         }
         let wants_json = options.time_passes == Some(TimeForm::Json);
         Ok(Self {

@@ -1,23 +1,23 @@
 //! A tracing layer that keeps every span, for a Chrome trace. Its times are the wall clock's.
 
+use std::cell::RefCell;
 use std::sync::{Arc, Mutex};
 use std::thread::{self, ThreadId};
 use std::time::{Duration, Instant};
 
 use indexmap::IndexMap;
+use rustc_hash::FxHashMap;
 use serde_json::json;
 use tracing::Subscriber;
 use tracing::span::{Attributes, Id};
 use tracing_subscriber::layer::{Context, Layer};
-use tracing_subscriber::registry::LookupSpan;
 
 use super::collect::{kind_of_span, name_of_span};
 use crate::sync::lock;
 
 struct Slice {
-    name: String,
-    category: &'static str,
-    /// The position in [`Trace::threads`] of the thread that made the span.
+    span: Id,
+    /// The position in [`Trace::threads`] of the thread that entered the span.
     thread: usize,
     start: Duration,
     end: Duration,
@@ -26,6 +26,8 @@ struct Slice {
 pub struct Trace {
     origin: Instant,
     slices: Vec<Slice>,
+    /// The name and the category of each span.
+    labels: FxHashMap<Id, (String, &'static str)>,
     /// The name of each thread.
     threads: IndexMap<ThreadId, String>,
 }
@@ -35,6 +37,7 @@ impl Trace {
         Self {
             origin: Instant::now(),
             slices: Vec::new(),
+            labels: FxHashMap::default(),
             threads: IndexMap::new(),
         }
     }
@@ -49,8 +52,9 @@ impl Trace {
             })
         });
         let slices = self.slices.iter().map(|slice| {
+            let (name, category) = &self.labels[&slice.span];
             json!({
-                "ph": "X", "name": slice.name, "cat": slice.category,
+                "ph": "X", "name": name, "cat": category,
                 "pid": 1, "tid": slice.thread + 1,
                 "ts": microseconds(slice.start), "dur": microseconds(slice.end - slice.start),
             })
@@ -62,32 +66,36 @@ impl Trace {
 
 pub struct Tracer(pub Arc<Mutex<Trace>>);
 
-/// A span's position in [`Trace::slices`].
-struct Position(usize);
+thread_local! {
+    /// The positions in [`Trace::slices`] of the spans that this thread is inside.
+    static ENTERED: RefCell<Vec<usize>> = RefCell::default();
+}
 
-impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for Tracer {
-    fn on_new_span(&self, attributes: &Attributes<'_>, id: &Id, context: Context<'_, S>) {
-        let Some(span) = context.span(id) else { return };
+impl<S: Subscriber> Layer<S> for Tracer {
+    fn on_new_span(&self, attributes: &Attributes<'_>, id: &Id, _: Context<'_, S>) {
+        let category = kind_of_span(attributes.metadata()).map_or("job", |kind| kind.name());
+        let label = (name_of_span(attributes), category);
+        lock(&self.0).labels.insert(id.clone(), label);
+    }
+
+    fn on_enter(&self, id: &Id, _: Context<'_, S>) {
         let mut trace = lock(&self.0);
         let current = thread::current();
         let entry = trace.threads.entry(current.id());
         let thread = entry.index();
         entry.or_insert_with(|| current.name().unwrap_or("worker").to_owned());
         let start = trace.origin.elapsed();
-        span.extensions_mut().insert(Position(trace.slices.len()));
+        ENTERED.with_borrow_mut(|entered| entered.push(trace.slices.len()));
         trace.slices.push(Slice {
-            name: name_of_span(attributes),
-            category: kind_of_span(attributes.metadata()).map_or("job", |kind| kind.name()),
+            span: id.clone(),
             thread,
             start,
             end: start,
         });
     }
 
-    fn on_exit(&self, id: &Id, context: Context<'_, S>) {
-        if let Some(span) = context.span(id)
-            && let Some(&Position(position)) = span.extensions().get()
-        {
+    fn on_exit(&self, _: &Id, _: Context<'_, S>) {
+        if let Some(position) = ENTERED.with_borrow_mut(Vec::pop) {
             let mut trace = lock(&self.0);
             trace.slices[position].end = trace.origin.elapsed();
         }
