@@ -19,8 +19,9 @@ fn compiled(profile: &str, text: &str) -> Vec<u8> {
     .bytes
 }
 
+/// Asserts that comparing the two gives `verdict`, in a report that holds the text `shown`.
 #[track_caller]
-fn expect(first: &[u8], second: &[u8], verdict: Verdict, shown: &str) -> Report {
+fn assert_verdict(first: &[u8], second: &[u8], verdict: Verdict, shown: &str) -> Report {
     let report = diff(first, second, &Default::default());
     assert!(
         report.verdict() == verdict && report.to_string().contains(shown),
@@ -29,17 +30,15 @@ fn expect(first: &[u8], second: &[u8], verdict: Verdict, shown: &str) -> Report 
     report
 }
 
-/// Each edit of `source` must change the verdict.
+/// Asserts that `source` agrees with itself, and differs from what each edit makes of it. An edit
+/// is a text and its replacement.
 #[track_caller]
-fn catches(build: impl Fn(&str) -> Vec<u8>, source: &str, edits: &[(&str, &str)]) {
+fn assert_edits_are_caught(build: impl Fn(&str) -> Vec<u8>, source: &str, edits: &[(&str, &str)]) {
     let right = build(source);
-    expect(&right, &right, Verdict::Same, "agree");
+    assert_verdict(&right, &right, Verdict::Same, "agree");
     for (from, to) in edits {
-        let report = diff(
-            &right,
-            &build(&source.replace(from, to)),
-            &Default::default(),
-        );
+        let edited = build(&source.replace(from, to));
+        let report = diff(&right, &edited, &Default::default());
         assert_eq!(
             report.verdict(),
             Verdict::Different,
@@ -59,7 +58,7 @@ fn mistakes_in_assembly_are_caught() {
         add r0, r0, c1
         endif
         mov o0, r0";
-    catches(
+    assert_edits_are_caught(
         assembled,
         source,
         &[
@@ -72,19 +71,20 @@ fn mistakes_in_assembly_are_caught() {
 }
 
 #[test]
-fn executed_instructions_count_each_round_of_a_loop() {
+fn executed_instructions_count_each_iteration_of_a_loop() {
     let shader = |body: &str| {
         assembled(&format!(
             "vs_2_0 defi i0, 3, 0, 0, 0 dcl_position v0 {body} mov oPos, r0"
         ))
     };
     let rolled = shader("mov r0, v0 rep i0 add r0, r0, v0 endrep");
-    let report = expect(
+    let report = assert_verdict(
         &rolled,
         &shader("add r0, v0, v0 add r0, r0, r0"),
         Verdict::Same,
         "256 trials",
     );
+    // The loop executes 9 instructions in each trial, and the straight code 3.
     assert_eq!(report.executed(), [256 * 9, 256 * 3]);
 }
 
@@ -93,7 +93,7 @@ fn code_that_no_input_reaches_is_counted() {
     let shader = assembled(
         "vs_3_0 dcl_position o0 mov o0, c0 if_lt c0.x, c0.y if_gt c0.x, c0.y mov o0, c1 endif endif",
     );
-    expect(
+    assert_verdict(
         &shader,
         &shader,
         Verdict::Same,
@@ -120,7 +120,7 @@ fn mistakes_in_source_are_caught_on_every_target() {
         ("clip(uv.w + 1);", ""),
     ];
     for profile in ["ps_5_0", "ps_3_0", "ps_4_0_level_9_1"] {
-        catches(|text| compiled(profile, text), source, &edits);
+        assert_edits_are_caught(|text| compiled(profile, text), source, &edits);
     }
 }
 
@@ -138,7 +138,7 @@ fn writes_to_memory_are_compared() {
         ("^ 1", "^ 2"),
         ("[id],", "[id + 1],"),
     ];
-    catches(|text| compiled("cs_5_0", text), source, &edits);
+    assert_edits_are_caught(|text| compiled("cs_5_0", text), source, &edits);
 }
 
 /// A group of four threads, in which `body` has the thread's index in `id`.
@@ -152,22 +152,22 @@ fn group(body: &str) -> Vec<u8> {
 
 #[test]
 fn a_race_that_only_the_second_shader_has_is_a_difference() {
-    // Run one after another, the threads of both leave the same.
+    // If the threads run one after another, both shaders leave the same values in `pairs`.
     let own_half = group("[branch] if (id & 1) pairs[id / 2].y = 7; else pairs[id / 2].x = 9;");
     let whole =
         group("uint2 p = pairs[id / 2]; pairs[id / 2] = id & 1 ? uint2(p.x, 7) : uint2(9, p.y);");
-    expect(
+    assert_verdict(
         &own_half,
         &whole,
         Verdict::Different,
         "threads 0 and 1 race for a word of pairs",
     );
-    expect(&whole, &own_half, Verdict::Same, "agree");
-    expect(&whole, &whole, Verdict::Same, "agree");
+    assert_verdict(&whole, &own_half, Verdict::Same, "agree");
+    assert_verdict(&whole, &whole, Verdict::Same, "agree");
 
     let atomic = group("InterlockedAdd(cells[0], id);");
-    expect(&atomic, &atomic, Verdict::Same, "0 are ill-conditioned");
-    expect(
+    assert_verdict(&atomic, &atomic, Verdict::Same, "0 are ill-conditioned");
+    assert_verdict(
         &atomic,
         &group("cells[0] += id;"),
         Verdict::Different,
@@ -184,14 +184,14 @@ fn a_barrier_orders_only_the_memory_that_it_names() {
     };
     let right = with("GroupMemoryBarrierWithGroupSync()");
     for barrier in ["GroupMemoryBarrier()", "DeviceMemoryBarrierWithGroupSync()"] {
-        expect(
+        assert_verdict(
             &right,
             &with(barrier),
             Verdict::Different,
             "race for a word of groupshared memory",
         );
     }
-    expect(
+    assert_verdict(
         &right,
         &with("AllMemoryBarrierWithGroupSync()"),
         Verdict::Same,
@@ -208,8 +208,8 @@ fn a_race_that_changes_no_result_is_no_difference() {
     let early = group(&format!(
         "{start} uint x = common[(id - 1) & 3]; cells[id] = id > 1 ? x : 9;"
     ));
-    expect(&guarded, &early, Verdict::Same, "0 are ill-conditioned");
-    expect(
+    assert_verdict(&guarded, &early, Verdict::Same, "0 are ill-conditioned");
+    assert_verdict(
         &group("if (id == 0) cells[0] = 77;"),
         &group("cells[0] = 77;"),
         Verdict::Same,
@@ -230,7 +230,7 @@ fn a_residency_status_belongs_to_its_read() {
         ("Mapped(first)", "Mapped(third)"),
         ("CheckAccessFullyMapped(first)", "true"),
     ];
-    catches(|text| compiled("ps_5_0", text), source, &edits);
+    assert_edits_are_caught(|text| compiled("ps_5_0", text), source, &edits);
 }
 
 #[test]
@@ -242,25 +242,25 @@ fn debugging_messages_are_compared() {
         ("printf", "errorf"),
         ("abort();", ";"),
     ];
-    catches(|text| compiled("ps_5_0", text), source, &edits);
+    assert_edits_are_caught(|text| compiled("ps_5_0", text), source, &edits);
 }
 
 #[test]
-fn uniforms_and_resources_meet_by_name() {
+fn uniforms_and_resources_are_matched_by_name() {
     let main =
         "float4 main(float2 uv : TEXCOORD) : SV_Target { return mul(t.Sample(s, uv), m) * scale; }";
     let first = format!("float scale; float4x4 m; Texture2D t; SamplerState s; {main}");
     let second = format!(
         "row_major float4x4 m; float scale; Texture2D t : register(t3); SamplerState s : register(s2); {main}"
     );
-    for profiles in [
+    for [first_profile, second_profile] in [
         ["ps_5_0", "ps_5_1"],
         ["ps_4_0", "ps_2_0"],
         ["ps_3_0", "ps_4_0_level_9_3"],
     ] {
-        expect(
-            &compiled(profiles[0], &first),
-            &compiled(profiles[1], &second),
+        assert_verdict(
+            &compiled(first_profile, &first),
+            &compiled(second_profile, &second),
             Verdict::Same,
             "agree",
         );
@@ -271,7 +271,7 @@ fn uniforms_and_resources_meet_by_name() {
 fn booleans_of_a_struct_are_found_in_their_own_registers() {
     let source = "struct S { bool3 flags; int counts[2]; bool last; } s;
         float4 main(float4 c : COLOR) : SV_Target { [branch] if (s.flags.y) c *= c; [branch] if (s.last) c += 1; return c; }";
-    expect(
+    assert_verdict(
         &compiled("ps_4_0", source),
         &compiled("ps_3_0", source),
         Verdict::Same,
@@ -288,13 +288,15 @@ fn both_halves_of_a_level_9_binary_are_compared() {
             &format!("float4 main(float4 c : A) : SV_Target {{ return c * {factor}; }}"),
         )
     };
-    let (right, wrong, tag) = (shader(3), shader(5), Tag(*b"Aon9"));
+    let right = shader(3);
+    let wrong = shader(5);
+    let tag = Tag(*b"Aon9");
     let mut mixed = Container::parse(&right).unwrap();
     mixed.set(
         tag,
         Container::parse(&wrong).unwrap().find(tag).unwrap().data,
     );
-    let report = expect(
+    let report = assert_verdict(
         &right,
         &mixed.to_bytes(),
         Verdict::Different,
@@ -313,7 +315,7 @@ fn effects_are_compared_with_their_preshaders_and_states() {
         ("angle * 2", "angle * 3"),
         ("c * (", "c.yxzw * ("),
     ];
-    catches(|text| compiled("fx_2_0", text), source, &edits);
+    assert_edits_are_caught(|text| compiled("fx_2_0", text), source, &edits);
     let options = Options::new(Profile::parse("fx_2_0").unwrap()).flags(hlslc::Flags::NO_PRESHADER);
     let without = hlslc::compile(
         Source::new("a.fx", source.as_bytes()),
@@ -321,7 +323,7 @@ fn effects_are_compared_with_their_preshaders_and_states() {
         &mut NoIncludes,
     )
     .unwrap();
-    expect(
+    assert_verdict(
         &compiled("fx_2_0", source),
         &without.bytes,
         Verdict::Same,
@@ -331,23 +333,21 @@ fn effects_are_compared_with_their_preshaders_and_states() {
 
 #[test]
 fn what_cannot_be_compared_says_why() {
-    let (vertex, pixel) = (
-        assembled("vs_2_0 mov oPos, c0"),
-        assembled("ps_2_0 mov oC0, c0"),
-    );
-    expect(
+    let vertex = assembled("vs_2_0 mov oPos, c0");
+    let pixel = assembled("ps_2_0 mov oC0, c0");
+    assert_verdict(
         &vertex,
         &pixel,
         Verdict::Incomparable,
         "one is a vs_2_0 shader and the other a ps_2_0 shader",
     );
-    expect(
+    assert_verdict(
         &vertex,
         b"text",
         Verdict::Incomparable,
         "the second cannot be read",
     );
-    expect(
+    assert_verdict(
         &vertex[..10],
         &vertex,
         Verdict::Incomparable,
@@ -363,7 +363,7 @@ fn calls_through_interfaces_are_compared_for_each_class() {
         cbuffer Lights { Dim dim; Tinted tinted; }
         Light light;
         float4 main(float4 c : COLOR) : SV_Target { return light.shade(c); }";
-    catches(
+    assert_edits_are_caught(
         |text| compiled("ps_5_0", text),
         source,
         &[("c * scale", "c / scale"), ("c + tint", "c - tint")],
@@ -373,7 +373,7 @@ fn calls_through_interfaces_are_compared_for_each_class() {
 #[test]
 fn texture_shaders_are_compared() {
     let source = "float scale; float4 main(float2 at : POSITION) : COLOR { return float4(at * scale, 0, 1); }";
-    catches(
+    assert_edits_are_caught(
         |text| compiled("tx_1_0", text),
         source,
         &[("at *", "at.yx *"), ("0, 1", "0, 0.5")],

@@ -1,7 +1,7 @@
 //! `cargo xtask direct3d9`: gives Direct3D 9 bytecode to programs that consume it.
 //!
-//! MojoShader parses each binary for its assembly profile, since its GLSL one lacks `centroid` and much of `ps_1_x`.
-//! Microsoft's validator sees the listing in an `asm` block of an effect.
+//! MojoShader parses each binary for its assembly profile, since its GLSL one lacks `centroid` and
+//! much of `ps_1_x`. Microsoft's validator sees the listing in an `asm` block of an effect.
 #![allow(unsafe_code)]
 
 use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
@@ -9,8 +9,10 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{fs, ptr};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use hlslc::{NoIncludes, Options, Profile, Source};
+
+use crate::workspace;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -24,6 +26,7 @@ pub struct Args {
     files: Vec<PathBuf>,
 }
 
+/// The test shaders. A comment `// profiles: ...` comes before each entry point.
 const SHADERS: &str = "tests/it/direct3d9/shaders.hlsl";
 
 /// The start of `MOJOSHADER_parseData`. Each error starts with its message.
@@ -34,6 +37,8 @@ struct Parsed {
 }
 
 type Pointer = *const c_void;
+/// `MOJOSHADER_parse`. After the code come swizzles, a map of samplers and an allocator, all
+/// optional.
 type Parse = unsafe extern "C" fn(
     *const c_char,
     *const c_char,
@@ -49,10 +54,16 @@ type Parse = unsafe extern "C" fn(
 ) -> *const Parsed;
 type Free = unsafe extern "C" fn(*const Parsed);
 
-/// Each entry point at each profile that the line before it names, and at shader model 3.
-fn builds() -> Result<Vec<(String, Vec<u8>)>> {
+/// Bytecode to check, with the name to report it by.
+struct Binary {
+    name: String,
+    bytes: Vec<u8>,
+}
+
+/// Compiles each test shader for the profiles that its comment names, and for shader model 3.
+fn builds() -> Result<Vec<Binary>> {
     let mut builds = Vec::new();
-    let text = std::fs::read_to_string(crate::workspace::root().join(SHADERS))?;
+    let text = fs::read_to_string(workspace::root().join(SHADERS))?;
     for (comment, signature) in text.lines().zip(text.lines().skip(1)) {
         let Some(profiles) = comment.strip_prefix("// profiles: ") else {
             continue;
@@ -61,33 +72,31 @@ fn builds() -> Result<Vec<(String, Vec<u8>)>> {
             .split([' ', '('])
             .nth(1)
             .context("an entry point has no name")?;
+        let model_3 = format!("{}_3_0", &profiles[..2]);
         // No device runs the software profiles.
-        for name in profiles
-            .split(' ')
-            .filter(|name| !name.ends_with("sw"))
-            .chain([&*format!("{}_3_0", &profiles[..2])])
-        {
-            let options =
-                Options::new(Profile::parse(name).context("a profile is unknown")?).entry(entry);
-            let output = hlslc::compile(
-                Source::new("shaders.hlsl", text.as_bytes()),
-                &options,
-                &mut NoIncludes,
-            )?;
-            builds.push((format!("{entry} {name}"), output.bytes));
+        let hardware = profiles.split(' ').filter(|name| !name.ends_with("sw"));
+        for name in hardware.chain([model_3.as_str()]) {
+            let profile = Profile::parse(name).context("a profile is unknown")?;
+            let options = Options::new(profile).entry(entry);
+            let source = Source::new("shaders.hlsl", text.as_bytes());
+            let bytes = hlslc::compile(source, &options, &mut NoIncludes)?.bytes;
+            builds.push(Binary {
+                name: format!("{entry} {name}"),
+                bytes,
+            });
         }
     }
     Ok(builds)
 }
 
-fn parse(library: &libloading::Library, binary: &[u8]) -> Result<()> {
-    let (null, size) = (ptr::null(), c_uint::try_from(binary.len())?);
-    // SAFETY: the types above follow mojoshader.h. The result is never null, and lasts until it is freed.
+fn check_with_mojoshader(library: &libloading::Library, binary: &[u8]) -> Result<()> {
+    let null = ptr::null();
+    let size = c_uint::try_from(binary.len())?;
+    // SAFETY: the types above follow mojoshader.h. The result is never null, and lasts until it is
+    // freed.
     unsafe {
-        let (parse, free) = (
-            library.get::<Parse>(b"MOJOSHADER_parse")?,
-            library.get::<Free>(b"MOJOSHADER_freeParseData")?,
-        );
+        let parse = library.get::<Parse>(b"MOJOSHADER_parse")?;
+        let free = library.get::<Free>(b"MOJOSHADER_freeParseData")?;
         let parsed = parse(
             c"d3d".as_ptr(),
             c"main".as_ptr(),
@@ -101,17 +110,18 @@ fn parse(library: &libloading::Library, binary: &[u8]) -> Result<()> {
             null,
             null,
         );
-        let error = ((*parsed).error_count > 0).then(|| {
-            CStr::from_ptr(*(*parsed).errors)
-                .to_string_lossy()
-                .into_owned()
-        });
+        let result = if (*parsed).error_count > 0 {
+            let first = CStr::from_ptr(*(*parsed).errors).to_string_lossy();
+            Err(anyhow!("MojoShader: {first}"))
+        } else {
+            Ok(())
+        };
         free(parsed);
-        error.map_or(Ok(()), |error| bail!("MojoShader: {error}"))
+        result
     }
 }
 
-fn validate(fxc: &Path, binary: &[u8]) -> Result<()> {
+fn check_with_fxc(fxc: &Path, binary: &[u8]) -> Result<()> {
     let listing = hlslc::disassemble(binary, Default::default())?;
     let stage = if listing
         .lines()
@@ -143,34 +153,38 @@ pub fn run(args: &Args) -> Result<()> {
     // SAFETY: the user names MojoShader, which does nothing when it is loaded.
     let library = unsafe { libloading::Library::new(&args.mojoshader) };
     let library = library.with_context(|| format!("cannot load {}", args.mojoshader.display()))?;
-    let read = |path: &PathBuf| {
-        Ok((
-            path.display().to_string(),
-            fs::read(path).with_context(|| format!("cannot read {}", path.display()))?,
-        ))
-    };
-    let binaries = if args.files.is_empty() {
-        builds()?
-    } else {
-        args.files.iter().map(read).collect::<Result<_>>()?
-    };
+    let mut binaries = Vec::new();
+    for path in &args.files {
+        binaries.push(Binary {
+            name: path.display().to_string(),
+            bytes: workspace::read(path)?,
+        });
+    }
+    if binaries.is_empty() {
+        binaries = builds()?;
+    }
     let fxc = args.fxc.as_ref().map(std::path::absolute).transpose()?;
+    let check = |bytes: &[u8]| {
+        check_with_mojoshader(&library, bytes)?;
+        match &fxc {
+            Some(fxc) => check_with_fxc(fxc, bytes),
+            None => Ok(()),
+        }
+    };
     let mut refused = 0;
-    for (name, binary) in &binaries {
-        if let Err(error) = parse(&library, binary)
-            .and_then(|()| fxc.as_ref().map_or(Ok(()), |fxc| validate(fxc, binary)))
-        {
+    for Binary { name, bytes } in &binaries {
+        if let Err(error) = check(bytes) {
             println!("{name}: {error:#}");
             refused += 1;
         }
     }
-    let judges = if fxc.is_some() {
+    let consumers = if fxc.is_some() {
         "MojoShader and Microsoft's validator"
     } else {
         "MojoShader"
     };
     println!(
-        "{} of {} shaders pass {judges}",
+        "{} of {} shaders pass {consumers}",
         binaries.len() - refused,
         binaries.len()
     );

@@ -1,12 +1,16 @@
-//! `cargo xtask forms`: validates two folders of DXBC, and lists the forms of instruction that only the second has.
+//! `cargo xtask forms`: validates two folders of DXBC, and lists the forms of instruction that only
+//! the second has.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
+use std::ops::RangeBounds;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use hlslc::internal::dxbc::{Form, forms, validate};
 use hlslc_dxbc::Container;
+
+use crate::workspace;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -19,11 +23,14 @@ pub struct Args {
     examples: bool,
 }
 
+/// The major and minor number of a shader model.
+type Model = (u8, u8);
+
 /// What a folder holds.
 #[derive(Default)]
 struct Survey {
     /// By shader model: each form, and the first file that has it.
-    models: BTreeMap<(u8, u8), BTreeMap<Form, PathBuf>>,
+    models: BTreeMap<Model, BTreeMap<Form, PathBuf>>,
     shaders: usize,
     invalid: usize,
 }
@@ -42,6 +49,13 @@ impl Survey {
         Ok(survey)
     }
 
+    /// Whether a shader of one of `models` has `form`.
+    fn has(&self, form: &Form, models: impl RangeBounds<Model>) -> bool {
+        self.models
+            .range(models)
+            .any(|(_, forms)| forms.contains_key(form))
+    }
+
     fn add_folder(&mut self, folder: &Path) -> Result<()> {
         let entries =
             fs::read_dir(folder).with_context(|| format!("cannot read {}", folder.display()))?;
@@ -53,8 +67,7 @@ impl Survey {
                 self.add_folder(&path)?;
                 continue;
             }
-            let bytes =
-                fs::read(&path).with_context(|| format!("cannot read {}", path.display()))?;
+            let bytes = workspace::read(&path)?;
             for shader in shaders_in(&bytes) {
                 self.add_shader(&path, shader)
                     .with_context(|| format!("in {}", path.display()))?;
@@ -81,7 +94,8 @@ impl Survey {
     }
 }
 
-/// The containers with code in a file. An effect holds its shaders as whole containers, so a search finds them.
+/// The containers with code in a file. An effect holds its shaders as whole containers, so a search
+/// finds them.
 fn shaders_in(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
     const SIZE_OFFSET: usize = 24;
     let starts = (0..bytes.len())
@@ -97,23 +111,17 @@ fn shaders_in(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
 pub fn run(args: &Args) -> Result<()> {
     let fxc = Survey::of(&args.fxc)?;
     let ours = Survey::of(&args.ours)?;
-    for (model @ (major, minor), forms) in &ours.models {
-        let is_in = |other: &(u8, u8), form| {
-            fxc.models
-                .get(other)
-                .is_some_and(|theirs| theirs.contains_key(form))
-        };
+    for (&model, forms) in &ours.models {
+        let (major, minor) = model;
         let only_ours: Vec<_> = forms
             .iter()
-            .filter(|(form, _)| !is_in(model, form))
+            .filter(|(form, _)| !fxc.has(form, model..=model))
             .collect();
         // What an earlier model allows, a later one does too.
-        let is_new = |form| {
-            !fxc.models
-                .range(..model)
-                .any(|(earlier, _)| is_in(earlier, form))
-        };
-        let new: Vec<_> = only_ours.iter().filter(|(form, _)| is_new(form)).collect();
+        let new: Vec<_> = only_ours
+            .iter()
+            .filter(|(form, _)| !fxc.has(form, ..model))
+            .collect();
         println!(
             "\nmodel {major}.{minor}: {} forms, FXC lacks {} in this model, and these {} in earlier ones too",
             forms.len(),

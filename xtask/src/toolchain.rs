@@ -1,7 +1,8 @@
-//! Looks for code of ours that the Rust compiler gets wrong.
+//! `cargo xtask toolchain`: looks for code of ours that the Rust compiler gets wrong.
 //!
-//! When optimising, rustc 1.95 drops a comparison with a constant if a branch tests it, though other code may read it
-//! too (rust-lang/rust#158206). Debug builds are right, so no test sees it. In MIR it is a boolean that is never set.
+//! When optimising, rustc 1.95 drops a comparison with a constant if a branch tests it, though
+//! other code may read it too (rust-lang/rust#158206). Debug builds are right, so no test sees it.
+//! In MIR it is a boolean that is never set.
 
 use std::fs;
 use std::process::Command;
@@ -25,7 +26,8 @@ pub fn run() -> Result<()> {
         "--exclude",
         "xtask",
     ]))?;
-    let (mut crates, mut faults) = (0, Vec::new());
+    let mut crates = 0;
+    let mut faults = Vec::new();
     for entry in fs::read_dir(target.join("release/deps"))? {
         let path = entry?.path();
         if path.extension().is_some_and(|ending| ending == "mir") {
@@ -45,26 +47,29 @@ pub fn run() -> Result<()> {
 
 /// The headings of the functions that read a boolean which they never set.
 fn miscompiled(mir: &str) -> impl Iterator<Item = &str> {
-    let has_fault = |body: &&str| {
-        let declared = body
-            .lines()
-            .filter_map(|line| line.strip_suffix(": bool;")?.rsplit(' ').next());
-        declared.filter(|name| name.starts_with('_')).any(|name| {
-            let stands_after = |word: &str| {
-                let text = format!("{word} {name}");
-                body.match_indices(&text).any(|(at, _)| {
-                    !body[at + text.len()..].starts_with(|next: char| next.is_ascii_digit())
-                })
-            };
-            !body.contains(&format!(" {name} = "))
-                && !stands_after("&mut")
-                && !stands_after("&raw mut")
-                && (stands_after("copy") || stands_after("move"))
+    mir.split("\nfn ")
+        .filter(|body| boolean_locals(body).any(|local| is_read_but_never_set(body, local)))
+        .filter_map(|body| body.lines().next())
+}
+
+/// The names of a function's `bool` locals, from lines such as `let mut _2: bool;`.
+fn boolean_locals(body: &str) -> impl Iterator<Item = &str> {
+    body.lines()
+        .filter_map(|line| line.strip_suffix(": bool;")?.rsplit(' ').next())
+        .filter(|name| name.starts_with('_'))
+}
+
+fn is_read_but_never_set(body: &str, local: &str) -> bool {
+    let follows = |keyword: &str| {
+        let text = format!("{keyword} {local}");
+        // `copy _20` is no use of `_2`.
+        body.match_indices(&text).any(|(start, _)| {
+            !body[start + text.len()..].starts_with(|next: char| next.is_ascii_digit())
         })
     };
-    mir.split("\nfn ")
-        .filter(has_fault)
-        .filter_map(|body| body.lines().next())
+    let may_be_set =
+        body.contains(&format!(" {local} = ")) || follows("&mut") || follows("&raw mut");
+    !may_be_set && (follows("copy") || follows("move"))
 }
 
 #[cfg(test)]

@@ -1,14 +1,18 @@
-//! `cargo xtask translation`: times DXBC to SPIR-V through any library that exports `vkd3d_shader_compile`.
+//! `cargo xtask translation`: times DXBC to SPIR-V through any library that exports
+//! `vkd3d_shader_compile`.
 //!
 //! Ours and vkd3d's are called in the same way, on files that are already in memory.
 #![allow(unsafe_code)]
 
 use std::ffi::{c_char, c_int, c_void};
 use std::path::{Path, PathBuf};
+use std::ptr;
 use std::time::{Duration, Instant};
-use std::{fs, ptr};
 
 use anyhow::{Context, Result, ensure};
+
+use crate::bench::Speedup;
+use crate::workspace;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -23,6 +27,7 @@ pub struct Args {
     files: Vec<PathBuf>,
 }
 
+/// `vkd3d_shader_code`.
 #[repr(C)]
 struct Code {
     data: *const u8,
@@ -57,7 +62,8 @@ struct Translator {
 
 impl Translator {
     fn load(path: &Path) -> Result<Self> {
-        // SAFETY: the user names a library with vkd3d-shader's interface, which the types above follow.
+        // SAFETY: the user names a library with vkd3d-shader's interface, which the types above
+        // follow.
         unsafe {
             let library = libloading::Library::new(path)
                 .with_context(|| format!("cannot load {}", path.display()))?;
@@ -70,7 +76,7 @@ impl Translator {
         }
     }
 
-    /// `None` if the library refuses the binary.
+    /// Times one translation. Gives `None` if the library refuses the binary.
     fn time(self, binary: &[u8]) -> Option<Duration> {
         let request = Request {
             structure: 0,
@@ -86,72 +92,60 @@ impl Translator {
             log_level: 0,
             source_name: ptr::null(),
         };
-        let (mut module, start) = (
-            Code {
-                data: ptr::null(),
-                size: 0,
-            },
-            Instant::now(),
-        );
-        // SAFETY: the request outlives the call, and only a module that the library made is given back to it.
+        let mut module = Code {
+            data: ptr::null(),
+            size: 0,
+        };
+        let start = Instant::now();
+        // SAFETY: the request outlives the call, and only a module that the library made is given
+        // back to it.
         unsafe {
-            ((self.compile)(&request, &mut module, ptr::null_mut()) >= 0).then(|| {
-                (self.free)(&mut module);
-                start.elapsed()
-            })
+            if (self.compile)(&request, &mut module, ptr::null_mut()) < 0 {
+                return None;
+            }
+            (self.free)(&mut module);
         }
+        Some(start.elapsed())
     }
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let read =
-        |path: &PathBuf| fs::read(path).with_context(|| format!("cannot read {}", path.display()));
-    let binaries = args.files.iter().map(read).collect::<Result<Vec<_>>>()?;
+    let binaries = args
+        .files
+        .iter()
+        .map(workspace::read)
+        .collect::<Result<Vec<_>>>()?;
     let translators = args
         .library
         .iter()
         .map(|path| Translator::load(path))
         .collect::<Result<Vec<_>>>()?;
-    // The libraries take turns on each binary, so that a change in the machine's load falls on all of them.
+    // The libraries take turns on each binary, so that a change in the machine's load falls on all
+    // of them.
     let mut times = vec![Vec::new(); translators.len()];
     for binary in &binaries {
         for (translator, times) in translators.iter().zip(&mut times) {
-            times.push(
-                (0..args.runs)
-                    .map(|_| translator.time(binary))
-                    .min()
-                    .flatten(),
-            );
+            let best = (0..args.runs).map(|_| translator.time(binary)).min();
+            times.push(best.flatten());
         }
     }
     for (library, own) in args.library.iter().zip(&times) {
-        let both = times[0]
-            .iter()
-            .zip(own)
-            .filter_map(|(first, own)| first.zip(*own));
-        let pairs: Vec<_> = both.collect();
+        let speedup = Speedup::of(own, &times[0]);
         ensure!(
-            !pairs.is_empty(),
+            speedup.jobs != 0,
             "{} translates no file that the first library does",
             library.display()
         );
-        let (theirs, ours): (Duration, Duration) = (
-            pairs.iter().map(|it| it.0).sum(),
-            pairs.iter().map(|it| it.1).sum(),
-        );
-        let logarithms: f64 = pairs
-            .iter()
-            .map(|(first, own)| first.div_duration_f64(*own).ln())
-            .sum();
         println!(
-            "{}: translates {} of {}; on the {} in common {ours:.1?}, speed {:.2} in total and {:.2} by geomean, {} slower",
+            "{}: translates {} of {}; on the {} in common {:.1?}, speed {:.2} in total and {:.2} by geomean, {} slower",
             library.display(),
             own.iter().flatten().count(),
             own.len(),
-            pairs.len(),
-            theirs.div_duration_f64(ours),
-            (logarithms / pairs.len() as f64).exp(),
-            pairs.iter().filter(|(first, own)| own > first).count(),
+            speedup.jobs,
+            speedup.time,
+            speedup.total,
+            speedup.geomean,
+            speedup.slower,
         );
     }
     Ok(())

@@ -1,4 +1,4 @@
-//! Building the workspace's own packages.
+//! The workspace's folders, and how tasks build its packages, run programs and read files.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -11,10 +11,18 @@ pub fn root() -> &'static Path {
         .expect("xtask is in the workspace")
 }
 
+/// Cargo's target folder.
 pub fn target() -> PathBuf {
     root().join(std::env::var_os("CARGO_TARGET_DIR").unwrap_or("target".into()))
 }
 
+/// Reads a file, with its name in the error.
+pub fn read(path: impl AsRef<Path>) -> Result<Vec<u8>> {
+    let path = path.as_ref();
+    std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))
+}
+
+/// Runs a command, which must succeed.
 pub fn run(command: &mut Command) -> Result<()> {
     let status = command
         .status()
@@ -32,12 +40,14 @@ pub fn build(profile: &str, words: &str) -> Result<PathBuf> {
     Ok(target().join(if profile == "dev" { "debug" } else { profile }))
 }
 
+/// Builds the `hlslc` program, and gives its path.
 pub fn build_command(profile: &str) -> Result<PathBuf> {
     Ok(build(profile, "build --bin hlslc")?
         .join("hlslc")
         .with_extension(std::env::consts::EXE_EXTENSION))
 }
 
+/// Builds the shared C library, and gives its path.
 pub fn build_library(profile: &str) -> Result<PathBuf> {
     Ok(build(profile, "build --package hlslc-capi")?
         .join(libloading::library_filename("hlslc_capi")))

@@ -8,10 +8,8 @@ use anyhow::{Context, ensure};
 use hlslc::batch::{Batch, Job, Permutations};
 use hlslc::{Compression, Options, PackReader, Profile};
 
-use super::batch::Workload;
-use super::{Bench, Result};
-
-const COUNT: u32 = 2000;
+use super::batch::{SWITCH_COMBINATIONS, Workload};
+use super::{Bench, PERMUTATIONS, Result};
 
 /// The jobs of [`Workload::permutations`], under the names of their outputs.
 fn jobs() -> Result<Vec<Job>> {
@@ -24,7 +22,7 @@ fn jobs() -> Result<Vec<Job>> {
         format!("out/{}_{switches}.dxbc", value("GLOSS"))
     };
     let permutations = Permutations::of(Job::file("material.hlsl", options))
-        .define("GLOSS", 1..=COUNT.div_ceil(16))
+        .define("GLOSS", 1..=PERMUTATIONS.div_ceil(SWITCH_COMBINATIONS))
         .define("LIGHTS", [1, 2])
         .define("FOG", [0, 1])
         .define("SHADOWS", [0, 1])
@@ -42,8 +40,9 @@ fn best_time(runs: u32, mut work: impl FnMut() -> Result) -> Result<Duration> {
     Ok(best)
 }
 
+/// Times one batch through the command and through the API. Fails if their packs differ.
 pub fn against_command(bench: &Bench) -> Result {
-    let work = Workload::permutations(bench, COUNT)?;
+    let work = Workload::permutations(bench, PERMUTATIONS)?;
     let command = work.cold(bench, bench.runs, "--no-cache -j 1 --pack out/all.pack")?;
     let pack = work.folder.join("api.pack");
     let pool = rayon::ThreadPoolBuilder::new().num_threads(1).build()?;
@@ -62,6 +61,7 @@ pub fn against_command(bench: &Bench) -> Result {
     Ok(())
 }
 
+/// Compares a compressed pack with a plain one. Fails if their contents differ.
 pub fn compression(bench: &Bench, work: &Workload) -> Result {
     let pack = work.folder.join("out/all.pack");
     let plain_cost = work.cold(bench, 1, "--no-cache --pack out/all.pack")?;

@@ -1,4 +1,5 @@
-//! Measures of `hlslc batch`.
+//! Measures of `hlslc batch`. Each prints one line, and those that compare outputs fail if they
+//! differ.
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -9,14 +10,24 @@ use std::process::Command;
 use anyhow::{Context, ensure};
 
 use super::process::{self, Cost, best};
-use super::{Bench, Result};
+use super::{Bench, JobList, Result};
 use crate::workspace;
+
+/// The example material has four macros with two values each. `GLOSS` makes up the rest of a count.
+pub const SWITCH_COMBINATIONS: u32 = 16;
+/// The fractional parts of this number's multiples spread evenly from 0 to 1.
+const GOLDEN_RATIO_CONJUGATE: f64 = 0.618_033_988_75;
+/// The size of the batch that [`kills`] interrupts.
+const KILLED_JOBS: u32 = 96;
 
 /// A job list in a folder of its own. Its outputs go to `out` there, and its cache is `cache`.
 pub struct Workload {
     pub name: String,
     pub folder: PathBuf,
 }
+
+/// The contents of files, by name.
+type Outputs = BTreeMap<OsString, Vec<u8>>;
 
 impl Workload {
     /// At least `count` permutations of the example material, no two with the same tokens.
@@ -28,7 +39,7 @@ impl Workload {
                 folder.join(name),
             )?;
         }
-        let glosses = count.div_ceil(16);
+        let glosses = count.div_ceil(SWITCH_COMBINATIONS);
         let sets = format!(
             "-D GLOSS={{1..{glosses}}} -D LIGHTS={{1,2}} -D FOG={{0,1}} -D SHADOWS={{0,1}} -D NORMAL_MAP={{0,1}}"
         );
@@ -38,35 +49,21 @@ impl Workload {
             format!("-T ps_5_0 -E Pixel {sets} material.hlsl -Fo {output}\n"),
         )?;
         Ok(Self {
-            name: format!("{} permutations", glosses * 16),
+            name: format!("{} permutations", glosses * SWITCH_COMBINATIONS),
             folder,
         })
     }
 
     /// The lists' jobs as one list, on a copy of their sources.
-    pub fn of_lists(bench: &Bench, lists: &[(PathBuf, PathBuf)]) -> Result<Self> {
+    pub fn of_lists(bench: &Bench, lists: &[JobList]) -> Result<Self> {
         let folder = tempfile::tempdir_in(&bench.scratch)?.keep();
         let mut jobs = Vec::new();
-        for (number, (list, sources)) in lists.iter().enumerate() {
-            copy(sources, &folder.join(number.to_string()))?;
-            for line in job_lines(list)? {
-                let moved = |word: &str| {
-                    if sources.join(word).exists() {
-                        format!("{number}/{word}")
-                    } else {
-                        word.into()
-                    }
-                };
-                let (mut words, mut previous) = (Vec::new(), "");
-                for word in line.split_whitespace() {
-                    words.push(if matches!(previous, "-T" | "-E" | "-D") {
-                        word.into()
-                    } else {
-                        moved(word)
-                    });
-                    previous = word;
-                }
-                jobs.push(format!("{} -Fo out/{}.bin\n", words.join(" "), jobs.len()));
+        for (number, list) in lists.iter().enumerate() {
+            let subfolder = number.to_string();
+            copy(&list.sources, &folder.join(&subfolder))?;
+            for line in job_lines(&list.path)? {
+                let line = with_paths_under(&subfolder, &line, &list.sources);
+                jobs.push(format!("{line} -Fo out/{}.bin\n", jobs.len()));
             }
         }
         fs::write(folder.join("all.jobs"), jobs.concat())?;
@@ -95,14 +92,23 @@ impl Workload {
     /// A run with no outputs or cache to start from.
     pub fn cold(&self, bench: &Bench, runs: u32, options: &str) -> Result<Cost> {
         best(runs, || {
-            self.remove("out")
-                .and_then(|()| self.remove("cache"))
-                .map(|()| self.command(bench, options))
+            self.remove("out")?;
+            self.remove("cache")?;
+            Ok(self.command(bench, options))
         })
     }
 
+    /// Fails unless `out` holds exactly `expected`. `when` ends the message.
+    fn expect_outputs(&self, expected: &Outputs, when: &str) -> Result {
+        ensure!(
+            self.outputs()? == *expected,
+            "the outputs differ from a clean build's {when}"
+        );
+        Ok(())
+    }
+
     /// Every file in `out`, hidden ones too.
-    fn outputs(&self) -> Result<BTreeMap<OsString, Vec<u8>>> {
+    fn outputs(&self) -> Result<Outputs> {
         let read = |entry: std::io::Result<fs::DirEntry>| {
             let entry = entry?;
             Ok((entry.file_name(), fs::read(entry.path())?))
@@ -111,6 +117,23 @@ impl Workload {
     }
 }
 
+/// A job's line, with `subfolder` in front of each word that names something in `sources`.
+fn with_paths_under(subfolder: &str, line: &str, sources: &Path) -> String {
+    let mut words = Vec::new();
+    let mut previous = "";
+    for word in line.split_whitespace() {
+        let is_path = !matches!(previous, "-T" | "-E" | "-D") && sources.join(word).exists();
+        if is_path {
+            words.push(format!("{subfolder}/{word}"));
+        } else {
+            words.push(word.to_owned());
+        }
+        previous = word;
+    }
+    words.join(" ")
+}
+
+/// The lines of a job list, without blank ones and comments.
 pub fn job_lines(list: &Path) -> Result<Vec<String>> {
     let text =
         fs::read_to_string(list).with_context(|| format!("cannot read {}", list.display()))?;
@@ -128,9 +151,9 @@ fn copy(from: &Path, to: &Path) -> Result {
         let entry = entry?;
         let target = to.join(entry.file_name());
         if entry.file_type()?.is_dir() {
-            copy(&entry.path(), &target)?
+            copy(&entry.path(), &target)?;
         } else {
-            _ = fs::copy(entry.path(), target)?
+            fs::copy(entry.path(), target)?;
         }
     }
     Ok(())
@@ -140,16 +163,9 @@ fn ratio(slow: Cost, quick: Cost) -> String {
     format!("{:.2} times", slow.time.div_duration_f64(quick.time))
 }
 
-fn require(same: bool, what: &str) -> Result {
-    ensure!(same, "the outputs differ from a clean build's {what}");
-    Ok(())
-}
-
 pub fn threads(bench: &Bench, work: &Workload) -> Result {
-    let (one, two) = (
-        work.cold(bench, bench.runs, "--no-cache -j 1")?,
-        work.cold(bench, bench.runs, "--no-cache -j 2")?,
-    );
+    let one = work.cold(bench, bench.runs, "--no-cache -j 1")?;
+    let two = work.cold(bench, bench.runs, "--no-cache -j 2")?;
     println!(
         "{}: one thread {one}, two {two}: {}",
         work.name,
@@ -181,7 +197,7 @@ pub fn comment(bench: &Bench, work: &Workload) -> Result {
     let summary = work.command(bench, "").output()?.stdout;
     let cached = work.outputs()?;
     work.cold(bench, 1, "--no-cache")?;
-    require(work.outputs()? == cached, "after a comment")?;
+    work.expect_outputs(&cached, "after a comment")?;
     println!(
         "{}: no cache {uncached}, cold {cold}, after a comment {edited}: {} as quick as cold; {}",
         work.name,
@@ -191,7 +207,8 @@ pub fn comment(bench: &Bench, work: &Workload) -> Result {
     Ok(())
 }
 
-/// Puts a line of comment at the top of every source and include under `folder`, but those in UTF-16.
+/// Puts a line of comment at the top of every source and include under `folder`, but those in
+/// UTF-16.
 fn add_comments(folder: &Path) -> Result {
     const EXTENSIONS: [&str; 5] = ["h", "hlsl", "hlsli", "fx", "fxh"];
     for entry in fs::read_dir(folder)? {
@@ -210,13 +227,13 @@ fn add_comments(folder: &Path) -> Result {
     Ok(())
 }
 
+/// Times `count` permutations against a tenth as many.
 pub fn growth(bench: &Bench, count: u32) -> Result {
-    let (few, many) = (
-        Workload::permutations(bench, count / 10)?,
-        Workload::permutations(bench, count)?,
-    );
+    let few = Workload::permutations(bench, count / 10)?;
+    let many = Workload::permutations(bench, count)?;
     let options = "--no-cache --pack out/all.pack";
-    let (small, large) = (few.cold(bench, 1, options)?, many.cold(bench, 1, options)?);
+    let small = few.cold(bench, 1, options)?;
+    let large = many.cold(bench, 1, options)?;
     println!(
         "into a pack: {} {small}, {} {large}: {}",
         few.name,
@@ -230,7 +247,7 @@ pub fn determinism(bench: &Bench, work: &Workload) -> Result {
     work.cold(bench, 1, "--no-cache -j 1 --pack out/all.pack")?;
     let clean = work.outputs()?;
     work.cold(bench, 1, "--no-cache -j 7 --pack out/all.pack")?;
-    require(work.outputs()? == clean, "on 7 threads")?;
+    work.expect_outputs(&clean, "on 7 threads")?;
 
     work.remove("out")?;
     let moved = Workload {
@@ -240,23 +257,17 @@ pub fn determinism(bench: &Bench, work: &Workload) -> Result {
     copy(&work.folder, &moved.folder)?;
     let mut parts = Vec::new();
     for shard in 1..=3 {
-        best(1, || {
-            Ok(moved.command(
-                bench,
-                &format!("--no-cache --shard {shard}/3 --pack {shard}.pack"),
-            ))
-        })?;
+        let options = format!("--no-cache --shard {shard}/3 --pack {shard}.pack");
+        process::succeed(&mut moved.command(bench, &options))?;
         parts.push(format!("{shard}.pack"));
     }
-    best(1, || {
-        let mut merge = Command::new(&bench.hlslc);
-        merge
-            .current_dir(&moved.folder)
-            .args(["pack", "merge", "-o", "out/all.pack"])
-            .args(&parts);
-        Ok(merge)
-    })?;
-    require(moved.outputs()? == clean, "as 3 shards in another folder")?;
+    let mut merge = Command::new(&bench.hlslc);
+    merge
+        .current_dir(&moved.folder)
+        .args(["pack", "merge", "-o", "out/all.pack"])
+        .args(&parts);
+    process::succeed(&mut merge)?;
+    moved.expect_outputs(&clean, "as 3 shards in another folder")?;
     println!(
         "{}: the same bytes on 1 and 7 threads, and as 3 shards in another folder",
         work.name
@@ -264,8 +275,10 @@ pub fn determinism(bench: &Bench, work: &Workload) -> Result {
     Ok(())
 }
 
+/// Kills a batch `count` times, at moments spread evenly over its run, and checks what the next
+/// batches write.
 pub fn kills(bench: &Bench, count: u32) -> Result {
-    let work = Workload::permutations(bench, 96)?;
+    let work = Workload::permutations(bench, KILLED_JOBS)?;
     let whole = work.cold(bench, 1, "")?.time;
     let clean = work.outputs()?;
     let mut interrupted = 0;
@@ -273,17 +286,21 @@ pub fn kills(bench: &Bench, count: u32) -> Result {
         work.remove("out")?;
         work.remove("cache")?;
         let mut victim = process::start(&mut work.command(bench, ""))?;
-        // Multiples of the golden ratio spread evenly over the run, and the scheduler adds its own noise.
-        std::thread::sleep(whole.mul_f64((f64::from(round) * 0.618_033_988_75).fract()));
+        let fraction = (f64::from(round) * GOLDEN_RATIO_CONJUGATE).fract();
+        std::thread::sleep(whole.mul_f64(fraction));
         victim.kill()?;
-        interrupted += u32::from(!victim.wait()?.success());
+        if !victim.wait()?.success() {
+            interrupted += 1;
+        }
 
-        let mut other = process::start(&mut work.command(bench, ""))?;
-        let first = process::measure(&mut work.command(bench, ""));
-        require(
-            other.wait()?.success() && first?.succeeded && work.outputs()? == clean,
-            "after a kill",
-        )?;
+        // Two batches at once, on whatever the killed one left.
+        let mut first = process::start(&mut work.command(bench, ""))?;
+        let second = process::measure(&mut work.command(bench, ""));
+        ensure!(
+            first.wait()?.success() && second?.succeeded,
+            "a batch failed after a kill"
+        );
+        work.expect_outputs(&clean, "after a kill")?;
     }
     println!(
         "{count} kills, {interrupted} before the run had ended: two processes on that cache gave a clean build's bytes"

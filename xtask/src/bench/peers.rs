@@ -2,20 +2,24 @@
 
 use std::fs;
 use std::num::NonZeroUsize;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
+use std::time::Duration;
 
 use anyhow::Context;
 
 use super::batch::job_lines;
 use super::library::Library;
 use super::process::{best, succeed};
-use super::{Bench, Result};
+use super::{Bench, JobList, Result, Speedup, folder_of};
+
+/// A whole process is so quick that `startup` takes this many samples for each of `--runs`.
+const STARTUP_SAMPLES: u32 = 100;
 
 fn command_from(line: &str) -> Result<Command> {
     let mut words = line.split_whitespace();
     let program = Path::new(words.next().context("a command is empty")?);
-    // It will run in another folder.
+    // The command will run in another folder, where a relative path would not find it.
     let mut command = Command::new(if program.is_file() {
         std::path::absolute(program)?
     } else {
@@ -25,14 +29,15 @@ fn command_from(line: &str) -> Result<Command> {
     Ok(command)
 }
 
-/// Each job's microseconds, if it compiled.
+/// A peer's time for each job, or `None` where it does not compile the job.
 fn peer_times(
     bench: &Bench,
     command: &str,
     lines: &[String],
     sources: &Path,
-) -> Result<Vec<Option<f64>>> {
-    let (mut times, list) = (Vec::new(), bench.scratch.path().join("peer.jobs"));
+) -> Result<Vec<Option<Duration>>> {
+    let mut times = Vec::new();
+    let list = bench.scratch.path().join("peer.jobs");
     // A peer that crashes is started again after the job that did it.
     while times.len() < lines.len() {
         fs::write(&list, lines[times.len()..].join("\n") + "\n")?;
@@ -46,24 +51,27 @@ fn peer_times(
             .with_context(|| format!("cannot run {command}"))?;
         for row in String::from_utf8_lossy(&output.stdout).lines() {
             if let [_, verdict, time, ..] = row.split('\t').collect::<Vec<_>>()[..] {
-                times.push(
-                    time.parse::<f64>()
-                        .ok()
-                        .filter(|_| verdict == "ok")
-                        .map(|time| time.max(1.0)),
-                );
+                times.push(parse_time(time).filter(|_| verdict == "ok"));
             }
         }
+        // If rows are missing, the next job is the one that crashed.
         times.resize(lines.len().min(times.len() + 1), None);
     }
     Ok(times)
 }
 
+/// Reads a number of microseconds. Less than one counts as one, so that every ratio is finite.
+fn parse_time(microseconds: &str) -> Option<Duration> {
+    let microseconds: f64 = microseconds.parse().ok()?;
+    Duration::try_from_secs_f64(microseconds.max(1.0) / 1e6).ok()
+}
+
+/// Times the listed jobs through `library`, and through each of `peers`.
 pub fn compare(
     bench: &Bench,
     library: &Path,
     peers: &[String],
-    lists: &[(PathBuf, PathBuf)],
+    lists: &[JobList],
     every: NonZeroUsize,
 ) -> Result {
     let peers = peers
@@ -71,10 +79,11 @@ pub fn compare(
         .map(|peer| peer.split_once('=').context("a peer is NAME=COMMAND"))
         .collect::<Result<Vec<_>>>()?;
     let library = Library::open(library)?;
-    let (mut own, mut others) = (Vec::new(), vec![Vec::new(); peers.len()]);
-    // List by list, so that a change in the machine's load meets all alike.
-    for (list, sources) in lists {
-        let lines: Vec<String> = job_lines(list)?.into_iter().step_by(every.get()).collect();
+    let mut own = Vec::new();
+    let mut others = vec![Vec::new(); peers.len()];
+    // The compilers take turns on each list, so that a change in the machine's load affects all.
+    for JobList { path, sources } in lists {
+        let lines: Vec<String> = job_lines(path)?.into_iter().step_by(every.get()).collect();
         for line in &lines {
             own.push(library.time(line, sources, bench.runs)?);
         }
@@ -82,55 +91,51 @@ pub fn compare(
             times.extend(peer_times(bench, command, &lines, sources)?);
         }
     }
-    let mut sorted: Vec<f64> = own.iter().flatten().copied().collect();
-    sorted.sort_by(f64::total_cmp);
+    let mut sorted: Vec<Duration> = own.iter().flatten().copied().collect();
+    sorted.sort();
     let median = sorted.get(sorted.len() / 2).context("no job compiled")?;
-    let seconds = sorted.iter().sum::<f64>() / 1e6;
+    let median = median.as_secs_f64() * 1e6;
+    let seconds = sorted.iter().sum::<Duration>().as_secs_f64();
     println!(
         "D3DCompile: {} of {} jobs in {seconds:.2} s, median {median:.0} us",
         sorted.len(),
         own.len()
     );
     for ((name, _), times) in peers.iter().zip(&others) {
-        let pairs: Vec<(f64, f64)> = times
-            .iter()
-            .zip(&own)
-            .filter_map(|(theirs, ours)| theirs.zip(*ours))
-            .collect();
-        let (theirs, ours) = pairs
-            .iter()
-            .fold((0.0, 0.0), |sum, pair| (sum.0 + pair.0, sum.1 + pair.1));
-        let geomean = (pairs
-            .iter()
-            .map(|(theirs, ours)| (theirs / ours).ln())
-            .sum::<f64>()
-            / pairs.len() as f64)
-            .exp();
-        let slower = pairs.iter().filter(|(theirs, ours)| ours > theirs).count();
+        let Speedup {
+            jobs,
+            total,
+            geomean,
+            slower,
+            ..
+        } = Speedup::of(&own, times);
         println!(
-            "against {name}, on the {} jobs that both compile: {:.1} times the speed in total, {geomean:.1} as a geometric mean, {slower} slower",
-            pairs.len(),
-            theirs / ours
+            "against {name}, on the {jobs} jobs that both compile: {total:.1} times the speed in total, {geomean:.1} as a geometric mean, {slower} slower"
         );
     }
     Ok(())
 }
 
-fn single(bench: &Bench, folder: &Path, line: &str) -> Command {
+/// The command for one line of a job list.
+fn compile_command(bench: &Bench, folder: &Path, line: &str) -> Command {
     let mut command = Command::new(&bench.hlslc);
     command
-        .current_dir(folder.join("."))
+        .current_dir(folder)
         .args(line.split_whitespace())
         .arg("-Fo")
         .arg(bench.scratch.path().join("one.bin"));
     command
 }
 
+/// Times each job of the list `large` against the one in the same position in `small`.
 pub fn scaling(bench: &Bench, small: &Path, large: &Path) -> Result {
-    let folder = |list: &Path| list.parent().unwrap_or(Path::new("")).to_owned();
     for (small_job, large_job) in job_lines(small)?.iter().zip(&job_lines(large)?) {
-        let few = best(bench.runs, || Ok(single(bench, &folder(small), small_job)))?;
-        let many = best(bench.runs, || Ok(single(bench, &folder(large), large_job)))?;
+        let few = best(bench.runs, || {
+            Ok(compile_command(bench, &folder_of(small), small_job))
+        })?;
+        let many = best(bench.runs, || {
+            Ok(compile_command(bench, &folder_of(large), large_job))
+        })?;
         let memory = many
             .megabytes
             .zip(few.megabytes)
@@ -144,11 +149,15 @@ pub fn scaling(bench: &Bench, small: &Path, large: &Path) -> Result {
     Ok(())
 }
 
+/// Times the whole process on a shader of one line.
 pub fn startup(bench: &Bench, vkd3d: Option<&str>, loader: Option<&str>) -> Result {
     const SHADER: &str = "Texture2D t; SamplerState s; float4 main(float2 uv : TEXCOORD) : SV_Target { return t.Sample(s, uv); }";
     let folder = bench.scratch.path();
     fs::write(folder.join("small.hlsl"), SHADER)?;
-    let mut commands = vec![("hlslc", single(bench, folder, "-T ps_5_0 small.hlsl"))];
+    let mut commands = vec![(
+        "hlslc",
+        compile_command(bench, folder, "-T ps_5_0 small.hlsl"),
+    )];
     if let Some(line) = vkd3d {
         let mut command = command_from(line)?;
         command
@@ -157,16 +166,17 @@ pub fn startup(bench: &Bench, vkd3d: Option<&str>, loader: Option<&str>) -> Resu
         commands.push(("vkd3d-compiler", command));
     }
     if let Some(line) = loader {
-        let (mut command, ours) = (command_from(line)?, &commands[0].1);
+        let mut command = command_from(line)?;
+        let ours = &commands[0].1;
         command
             .current_dir(folder)
             .arg(ours.get_program())
             .args(ours.get_args());
         commands.push(("hlslc under the loader", command));
     }
-    // In turns, so that all meet the same load.
+    // The commands take turns, so that all run under the same load.
     let mut times = vec![Vec::new(); commands.len()];
-    for _ in 0..bench.runs * 100 {
+    for _ in 0..bench.runs * STARTUP_SAMPLES {
         for ((_, command), times) in commands.iter_mut().zip(&mut times) {
             times.push(succeed(command)?.time.as_secs_f64() * 1e3);
         }

@@ -15,6 +15,7 @@ pub struct Cost {
     pub succeeded: bool,
 }
 
+/// Starts a command with no input, and discards its output.
 pub fn start(command: &mut Command) -> Result<Child> {
     let child = command
         .stdin(Stdio::null())
@@ -34,6 +35,7 @@ pub fn measure(command: &mut Command) -> Result<Cost> {
     })
 }
 
+/// Measures a command, which must succeed.
 pub fn succeed(command: &mut Command) -> Result<Cost> {
     let cost = measure(command)?;
     ensure!(cost.succeeded, "this failed: {command:?}");
@@ -51,33 +53,30 @@ pub fn best(runs: u32, mut prepare: impl FnMut() -> Result<Command>) -> Result<C
         .context("no run")
 }
 
+/// Gives whether the child succeeded, and its peak memory in megabytes.
 #[cfg(unix)]
 #[allow(unsafe_code)]
 fn wait(child: Child) -> Result<(bool, Option<f64>)> {
     let mut status = 0;
-    // SAFETY: all zeros is a valid `rusage`, the pointers are to live locals, and nothing else waits for the child.
-    let (waited, usage, own) = unsafe {
-        let [mut usage, mut own]: [libc::rusage; 2] = std::mem::zeroed();
+    // SAFETY: all zeros is a valid `rusage`.
+    let [mut usage, mut own]: [libc::rusage; 2] = unsafe { std::mem::zeroed() };
+    // SAFETY: the pointers are to live locals, and nothing else waits for the child.
+    let waited = unsafe {
         libc::getrusage(libc::RUSAGE_SELF, &mut own);
-        (
-            libc::wait4(child.id() as libc::pid_t, &mut status, 0, &mut usage),
-            usage,
-            own,
-        )
+        libc::wait4(child.id() as libc::pid_t, &mut status, 0, &mut usage)
     };
     if waited < 0 {
         return Err(std::io::Error::last_os_error().into());
     }
-    let unit = if cfg!(target_os = "macos") {
+    let bytes_per_unit = if cfg!(target_os = "macos") {
         1.0
     } else {
         1024.0
     };
     // A child's peak starts at its parent's, so a smaller one cannot be seen.
-    Ok((
-        status == 0,
-        (usage.ru_maxrss > own.ru_maxrss).then(|| usage.ru_maxrss as f64 * unit / 1e6),
-    ))
+    let is_visible = usage.ru_maxrss > own.ru_maxrss;
+    let megabytes = usage.ru_maxrss as f64 * bytes_per_unit / 1e6;
+    Ok((status == 0, is_visible.then_some(megabytes)))
 }
 
 #[cfg(not(unix))]
@@ -88,7 +87,9 @@ fn wait(mut child: Child) -> Result<(bool, Option<f64>)> {
 impl std::fmt::Display for Cost {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(out, "{:.1} ms", self.time.as_secs_f64() * 1e3)?;
-        self.megabytes
-            .map_or(Ok(()), |megabytes| write!(out, " ({megabytes:.0} MB)"))
+        if let Some(megabytes) = self.megabytes {
+            write!(out, " ({megabytes:.0} MB)")?;
+        }
+        Ok(())
     }
 }

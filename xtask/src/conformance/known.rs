@@ -14,19 +14,19 @@ impl Failures {
         Self::parse(include_str!("../../known-failures.txt"))
     }
 
-    /// Paragraphs of a reason, after `# `, and then one check a line.
+    /// Reads paragraphs that have a reason after `#`, and then one check a line. Only the first
+    /// line of a reason is kept.
     fn parse(text: &'static str) -> Result<Self> {
-        let (mut failures, mut reason) = (HashMap::new(), None);
+        let mut failures = HashMap::new();
+        let mut reason = None;
         for line in text.lines().map(str::trim) {
-            match line.strip_prefix('#') {
-                Some(text) => reason = reason.or(Some(text.trim())),
-                None if line.is_empty() => reason = None,
-                None => {
-                    _ = failures.insert(
-                        line,
-                        reason.with_context(|| format!("{PATH}: {line} has no reason"))?,
-                    )
-                }
+            if let Some(comment) = line.strip_prefix('#') {
+                reason.get_or_insert(comment.trim());
+            } else if line.is_empty() {
+                reason = None;
+            } else {
+                let reason = reason.with_context(|| format!("{PATH}: {line} has no reason"))?;
+                failures.insert(line, reason);
             }
         }
         Ok(Self(failures))
@@ -43,12 +43,8 @@ mod tests {
 
     #[test]
     fn every_failure_needs_a_reason() {
-        assert_eq!(
-            Failures::parse("# Why.\n# More.\na:1 2-3/direct\n")
-                .unwrap()
-                .reason("a:1 2-3/direct"),
-            Some("Why.")
-        );
+        let failures = Failures::parse("# Why.\n# More.\na:1 2-3/direct\n").unwrap();
+        assert_eq!(failures.reason("a:1 2-3/direct"), Some("Why."));
         assert!(Failures::parse("# Why.\n\na:1 2-3/direct\n").is_err());
         assert!(Failures::committed().is_ok());
     }

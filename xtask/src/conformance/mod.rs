@@ -1,6 +1,7 @@
 //! `cargo xtask conformance`: runs `.shader_test` files on Vulkan, and counts their checks.
 //!
-//! The files run in worker processes, so a driver that crashes or hangs costs one check and not the run.
+//! The files run in worker processes, so a driver that crashes or hangs costs one check and not the
+//! run.
 
 mod known;
 mod outside;
@@ -13,8 +14,8 @@ mod shaders;
 mod vulkan;
 mod worker;
 
-use std::fs;
 use std::path::PathBuf;
+use std::{fmt, fs};
 
 use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
@@ -32,11 +33,13 @@ pub struct Args {
     /// Runs only this way to SPIR-V.
     #[arg(long)]
     route: Option<Route>,
-    /// Executes our DXBC through this command, in which {in} and {out} stand for the DXBC and the SPIR-V.
+    /// Executes our DXBC through this command, in which {in} and {out} stand for the DXBC and the
+    /// SPIR-V.
     #[arg(long, value_name = "COMMAND", conflicts_with_all = ["models", "route"])]
     translator: Option<String>,
-    /// Takes the bytecode from this command, to tell a fault of translation from one of compiling. It gets FXC's options
-    /// after its own words, in which {in} and {out} stand for the HLSL and the bytecode.
+    /// Takes the bytecode from this command, to tell a fault of translation from one of compiling.
+    /// It gets FXC's options after its own words, in which {in} and {out} stand for the HLSL and
+    /// the bytecode.
     #[arg(long, value_name = "COMMAND", conflicts_with = "route")]
     compiler: Option<String>,
     /// The Vulkan version to write SPIR-V for.
@@ -73,54 +76,72 @@ enum Route {
     Bytecode,
 }
 
+/// One of the four ways to run a file.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Run {
+    family: Family,
+    route: Route,
+}
+
+impl Run {
+    const MODERN_BYTECODE: Self = Self {
+        family: Family::Modern,
+        route: Route::Bytecode,
+    };
+}
+
+/// As in `4-5/direct`, with the names that the options take.
+impl fmt::Display for Run {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let family = self.family.to_possible_value().unwrap_or_default();
+        let route = self.route.to_possible_value().unwrap_or_default();
+        write!(out, "{}/{}", family.get_name(), route.get_name())
+    }
+}
+
 impl Args {
     /// The runs that each file gets.
-    fn runs(&self) -> impl Iterator<Item = (Family, Route)> {
-        let (models, route) = match self.translator {
-            Some(_) => (Some(Family::Modern), Some(Route::Bytecode)),
-            None => (
-                self.models,
-                self.route
-                    .or(self.compiler.as_ref().map(|_| Route::Bytecode)),
-            ),
+    fn runs(&self) -> Vec<Run> {
+        if self.translator.is_some() {
+            return vec![Run::MODERN_BYTECODE];
+        }
+        let only_route = match self.compiler {
+            Some(_) => Some(Route::Bytecode),
+            None => self.route,
         };
-        let all = [Family::Legacy, Family::Modern]
-            .map(|family| [(family, Route::Direct), (family, Route::Bytecode)]);
-        let all = all.into_iter().flatten();
-        all.filter(move |run| {
-            models.is_none_or(|it| it == run.0) && route.is_none_or(|it| it == run.1)
-        })
+        let mut runs = Vec::new();
+        for family in [Family::Legacy, Family::Modern] {
+            for route in [Route::Direct, Route::Bytecode] {
+                if self.models.is_none_or(|only| only == family)
+                    && only_route.is_none_or(|only| only == route)
+                {
+                    runs.push(Run { family, route });
+                }
+            }
+        }
+        runs
     }
 
+    /// The names of the files to run, sorted and without their extension.
     fn files(&self) -> Result<Vec<String>> {
+        let folder = self.folder.display();
         let mut files = Vec::new();
-        for entry in fs::read_dir(&self.folder)
-            .with_context(|| format!("cannot read {}", self.folder.display()))?
-        {
+        for entry in fs::read_dir(&self.folder).with_context(|| format!("cannot read {folder}"))? {
             let name = entry?.file_name().to_string_lossy().into_owned();
-            let is_chosen = |stem: &&str| {
-                self.filters.is_empty() || self.filters.iter().any(|it| stem.contains(it))
+            let Some(stem) = name.strip_suffix(".shader_test") else {
+                continue;
             };
-            files.extend(
-                name.strip_suffix(".shader_test")
-                    .filter(is_chosen)
-                    .map(str::to_owned),
-            );
+            if self.filters.is_empty() || self.filters.iter().any(|text| stem.contains(text)) {
+                files.push(stem.to_owned());
+            }
         }
         ensure!(
             !files.is_empty(),
-            "there is no .shader_test file to run in {}",
-            self.folder.display()
+            "there is no .shader_test file to run in {folder}"
         );
         files.sort();
         Ok(files)
     }
-}
-
-fn run_name((family, route): (Family, Route)) -> String {
-    let [family, route] =
-        [family.to_possible_value(), route.to_possible_value()].map(Option::unwrap_or_default);
-    format!("{}/{}", family.get_name(), route.get_name())
 }
 
 /// Fails if a check fails that the list of known failures lacks, or if one on that list passes.
@@ -129,6 +150,7 @@ pub fn run(args: &Args) -> Result<()> {
         return worker::serve(args);
     }
     let files = args.files()?;
+    // Say once what is missing, before each worker would.
     shaders::validator_version()?;
     println!(
         "{} files on {}",
@@ -156,15 +178,14 @@ pub fn run(args: &Args) -> Result<()> {
             _ => {}
         }
     }
-    for run in args.runs().map(run_name) {
-        println!(
-            "{run}: {}",
-            report::totals(checks.iter().filter(|check| check.name.ends_with(&run)))
-        );
+    for run in args.runs() {
+        let name = run.to_string();
+        let of_run = checks.iter().filter(|check| check.name.ends_with(&name));
+        println!("{name}: {}", report::totals(of_run));
     }
     println!("{}", report::totals(checks.iter()));
     if surprises != 0 {
-        // The totals stay the last line.
+        // Returning an error would print a line after the totals.
         std::process::exit(1);
     }
     Ok(())

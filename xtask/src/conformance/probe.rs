@@ -7,10 +7,9 @@ use super::script::{Expected, Probe};
 /// Checks every element of `data`, which holds the probe's rectangle row by row.
 pub fn check(probe: &Probe, data: &[u8], element_bytes: usize) -> Result<()> {
     let wanted = probe.expected.bytes();
-    let size = if matches!(probe.expected, Expected::F32(_) | Expected::Int32(_)) {
-        4
-    } else {
-        8
+    let value_bytes = match probe.expected {
+        Expected::F32(_) | Expected::Int32(_) => 4,
+        Expected::F64(_) | Expected::Int64(_) => 8,
     };
     let positions = probe
         .rows
@@ -27,17 +26,19 @@ pub fn check(probe: &Probe, data: &[u8], element_bytes: usize) -> Result<()> {
             "the probe reads past the end of the resource"
         );
         let got = &got[..wanted.len()];
-        let close =
-            |(got, wanted)| distance(&probe.expected, got, wanted) <= u128::from(probe.tolerance);
-        let (got_values, expected) = (decode(&probe.expected, got), &probe.expected);
-        ensure!(
-            got.chunks(size).zip(wanted.chunks(size)).all(close),
-            "({x}, {y}) is {got_values:?}, not {expected:?}"
-        );
+        for (got_value, wanted_value) in got.chunks(value_bytes).zip(wanted.chunks(value_bytes)) {
+            ensure!(
+                distance(&probe.expected, got_value, wanted_value) <= u128::from(probe.tolerance),
+                "({x}, {y}) is {:?}, not {:?}",
+                decode(&probe.expected, got),
+                probe.expected
+            );
+        }
     }
     Ok(())
 }
 
+/// Reads `bytes` as numbers of the same type as `like`.
 fn decode(like: &Expected, bytes: &[u8]) -> Expected {
     fn each<const N: usize, T>(bytes: &[u8], read: fn([u8; N]) -> T) -> Vec<T> {
         bytes.as_chunks().0.iter().copied().map(read).collect()
@@ -50,20 +51,15 @@ fn decode(like: &Expected, bytes: &[u8]) -> Expected {
     }
 }
 
-/// How many representable values lie between two. The zeros are one value, and so are all NaNs.
+/// The distance between two values of the type of `like`, in units of the last place. Both zeros
+/// count as one value, and so do all NaNs.
 fn distance(like: &Expected, left: &[u8], right: &[u8]) -> u128 {
-    let signed = |negative: bool, magnitude: u64| {
-        if negative {
-            -i128::from(magnitude)
-        } else {
-            magnitude.into()
-        }
-    };
+    // Floats of one sign are ordered as their bits are.
     let rank = |bytes| match decode(like, bytes) {
         Expected::F32(one) if one[0].is_nan() => i128::MAX,
         Expected::F64(one) if one[0].is_nan() => i128::MAX,
-        Expected::F32(one) => signed(one[0] < 0.0, one[0].abs().to_bits().into()),
-        Expected::F64(one) => signed(one[0] < 0.0, one[0].abs().to_bits()),
+        Expected::F32(one) => i128::from(one[0].abs().to_bits()) * one[0].signum() as i128,
+        Expected::F64(one) => i128::from(one[0].abs().to_bits()) * one[0].signum() as i128,
         Expected::Int32(one) => one[0].into(),
         Expected::Int64(one) => one[0].into(),
     };
@@ -77,12 +73,12 @@ fn distance(like: &Expected, left: &[u8], right: &[u8]) -> u128 {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::conformance::script::Place;
+    use crate::conformance::script::BindPoint;
 
     fn passes(wanted: f32, tolerance: u64, got: [f32; 2]) -> bool {
         let expected = Expected::F32(vec![wanted]);
         let probe = Probe {
-            place: Place::FIRST_TARGET,
+            bind_point: BindPoint::FIRST_TARGET,
             columns: 0..2,
             rows: 0..1,
             layer: 0,

@@ -25,31 +25,21 @@ pub enum Message {
     FileDone,
 }
 
-/// Tells messages from whatever a driver prints.
+/// Starts each message, to tell it from whatever a driver prints.
 const MARK: &str = "conformance";
 
 impl fmt::Display for Message {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Started(name) => write!(out, "{MARK}\tstarted\t{name}"),
-            Self::Finished(Check {
-                name,
-                verdict: Verdict::Passed,
-            }) => write!(out, "{MARK}\tpassed\t{name}"),
-            Self::Finished(Check {
-                name,
-                verdict: Verdict::Skipped,
-            }) => write!(out, "{MARK}\tskipped\t{name}"),
-            Self::Finished(Check {
-                name,
-                verdict: Verdict::Failed(why),
-            }) => {
-                write!(
-                    out,
-                    "{MARK}\tfailed\t{name}\t{}",
-                    why.split_whitespace().collect::<Vec<_>>().join(" ")
-                )
-            }
+            Self::Finished(Check { name, verdict }) => match verdict {
+                Verdict::Passed => write!(out, "{MARK}\tpassed\t{name}"),
+                Verdict::Skipped => write!(out, "{MARK}\tskipped\t{name}"),
+                Verdict::Failed(why) => {
+                    let one_line = why.split_whitespace().collect::<Vec<_>>().join(" ");
+                    write!(out, "{MARK}\tfailed\t{name}\t{one_line}")
+                }
+            },
             Self::FileDone => write!(out, "{MARK}\tdone"),
         }
     }
@@ -75,13 +65,15 @@ impl Message {
 }
 
 pub fn totals<'a>(checks: impl Iterator<Item = &'a Check>) -> String {
-    let (mut passed, mut failed, mut skipped) = (0, 0, 0);
+    let mut passed = 0;
+    let mut failed = 0;
+    let mut skipped = 0;
     for check in checks {
-        *match check.verdict {
-            Verdict::Passed => &mut passed,
-            Verdict::Failed(_) => &mut failed,
-            Verdict::Skipped => &mut skipped,
-        } += 1;
+        match check.verdict {
+            Verdict::Passed => passed += 1,
+            Verdict::Failed(_) => failed += 1,
+            Verdict::Skipped => skipped += 1,
+        }
     }
     format!("{passed} passed, {failed} failed, {skipped} skipped")
 }

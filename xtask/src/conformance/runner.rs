@@ -1,9 +1,9 @@
 //! One run of one file: its sections in order, for one family of shader models and one route.
 //!
-//! A check is a shader's verdict, a preprocessor test, a draw, a dispatch or a probe. What `[require]` or `if` keeps from
-//! this family's models is no check at all.
+//! A check is a shader that must compile or be refused, a preprocessor test, a draw, a dispatch or
+//! a probe. Whatever `[require]` or `if` rules out for this family's models is not counted at all.
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, anyhow, bail, ensure};
 use hlslc::ShaderKind;
 
 use super::report::{Check, Message, Verdict};
@@ -13,13 +13,15 @@ use super::script::{
 };
 use super::shaders::{self, Compiler, Linkage, Settings};
 use super::vulkan::{Gpu, Pipelines};
-use super::{Family, Route, run_name};
+use super::{Family, Route, Run};
 
 /// Whether checks run.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Mode {
     Run,
+    /// Counted as skipped.
     Skip,
+    /// Not counted.
     Ignore,
 }
 
@@ -30,15 +32,17 @@ pub struct Runner<'a, 'b> {
     file: &'a str,
     /// The checks that have killed a worker.
     fatal: &'a [&'a str],
-    family: Family,
+    run: Run,
     settings: Settings,
+    /// What the latest `[require]` allows.
     mode: Mode,
-    /// What the latest draw or dispatch leaves of the probes that follow it.
+    /// The mode of the latest draw or dispatch. If that did not run, its probes do not either.
     probes: Mode,
     /// Whether the latest draw or dispatch failed, so that its probes would see stale values.
     is_stale: bool,
 }
 
+/// A test that allows only these models counts as skipped.
 const MODEL_6: [Version; 3] = [[6, 0, 0], [6, 2, 0], [6, 9, 0]];
 
 impl<'a, 'b> Runner<'a, 'b> {
@@ -48,12 +52,12 @@ impl<'a, 'b> Runner<'a, 'b> {
         pipelines: &'a mut Pipelines<'b>,
         file: &'a str,
         fatal: &'a [&'a str],
-        (family, route): (Family, Route),
+        run: Run,
     ) -> Self {
         let settings = Settings {
             model: [0; 3],
-            flags: <_>::default(),
-            route,
+            flags: Default::default(),
+            route: run.route,
         };
         Self {
             gpu,
@@ -61,7 +65,7 @@ impl<'a, 'b> Runner<'a, 'b> {
             pipelines,
             file,
             fatal,
-            family,
+            run,
             settings,
             mode: Mode::Run,
             probes: Mode::Run,
@@ -69,26 +73,26 @@ impl<'a, 'b> Runner<'a, 'b> {
         }
     }
 
+    /// Runs the sections, and prints a [`Message`] before and after each check.
     pub fn run(mut self, sections: &[Section]) {
         let mut scene = Scene::new(self.gpu, sections);
         self.require(&Requirements::default());
         for Section { line, content } in sections {
             match content {
-                Err(error) => _ = self.check(*line, self.mode, &[], |_| bail!("{error:#}")),
+                Err(error) => self.unreadable(*line, error),
                 Ok(Content::Require(requirements)) => self.require(requirements),
                 Ok(Content::Shader(shader)) => {
                     scene.set_shader(shader);
                     self.shader(shader);
                 }
-                Ok(Content::Preprocess { source, fails }) => {
-                    if (self.family, self.settings.route) == (Family::Modern, Route::Bytecode) {
-                        self.check(*line, self.mode, &[], |_| {
-                            shaders::check_preprocessor(source, *fails)
-                        });
+                Ok(Content::Preprocess(test)) => {
+                    // The preprocessor is the same in all four runs, so one of them checks it.
+                    if self.run == Run::MODERN_BYTECODE {
+                        self.check(*line, self.mode, &[], |_| shaders::check_preprocessor(test));
                     }
                 }
-                Ok(Content::Resource(place, resource)) => {
-                    scene.set_resource(*place, resource.clone())
+                Ok(Content::Resource(bind_point, resource)) => {
+                    scene.set_resource(*bind_point, resource.clone());
                 }
                 Ok(Content::Sampler(slot, sampler)) => scene.set_sampler(*slot, *sampler),
                 Ok(Content::InputLayout(elements)) => scene.set_input_layout(elements.clone()),
@@ -96,9 +100,7 @@ impl<'a, 'b> Runner<'a, 'b> {
                     for (line, command) in commands {
                         match command {
                             Ok(command) => self.command(*line, command, &mut scene),
-                            Err(error) => {
-                                _ = self.check(*line, self.mode, &[], |_| bail!("{error:#}"))
-                            }
+                            Err(error) => self.unreadable(*line, error),
                         }
                     }
                 }
@@ -106,59 +108,68 @@ impl<'a, 'b> Runner<'a, 'b> {
         }
     }
 
+    /// Reports a line that could not be parsed as a failed check.
+    fn unreadable(&mut self, line: usize, error: &anyhow::Error) {
+        self.check(line, self.mode, &[], |_| bail!("{error:#}"));
+    }
+
+    /// Moves to the family's lowest model that `required` allows.
     fn require(&mut self, required: &Requirements) {
-        let models: &[Version] = match self.family {
+        let models: &[Version] = match self.run.family {
             Family::Legacy => &[[2, 0, 0], [3, 0, 0]],
             Family::Modern => &[[4, 0, 0], [4, 1, 0], [5, 0, 0], [5, 1, 0]],
         };
-        let allowed = |model: &Version| {
+        let is_allowed = |model: &Version| {
+            let facts = Facts(vec![("sm", *model)]);
             required
                 .models
                 .iter()
-                .all(|it| it.holds(&Facts(vec![("sm", *model)])))
+                .all(|condition| condition.holds(&facts))
         };
         self.settings.flags = required.flags;
-        (self.settings.model, self.mode) = match (
-            models.iter().copied().find(allowed),
-            MODEL_6.into_iter().find(allowed),
-        ) {
-            (Some(model), _) if required.features.iter().any(|it| self.gpu.lacks(it)) => {
-                (model, Mode::Skip)
-            }
-            (Some(model), _) => (model, Mode::Run),
-            (None, Some(model)) if self.family == Family::Modern => (model, Mode::Skip),
-            (None, _) => (models[0], Mode::Ignore),
-        };
+        if let Some(model) = models.iter().copied().find(is_allowed) {
+            let lacks_feature = required.features.iter().any(|name| self.gpu.lacks(name));
+            self.settings.model = model;
+            self.mode = if lacks_feature { Mode::Skip } else { Mode::Run };
+        } else if self.run.family == Family::Modern
+            && let Some(model) = MODEL_6.into_iter().find(is_allowed)
+        {
+            self.settings.model = model;
+            self.mode = Mode::Skip;
+        } else {
+            self.settings.model = models[0];
+            self.mode = Mode::Ignore;
+        }
     }
 
-    /// What holds on any Vulkan device, and with `here` on this one too.
-    fn facts(&self, here: bool) -> Facts {
-        let mut facts = if here {
-            self.gpu.facts.clone()
-        } else {
-            Facts::default()
-        };
-        facts
-            .0
-            .extend([("sm", self.settings.model), ("vulkan", [0; 3])]);
+    /// The tags that hold on any Vulkan device.
+    fn portable_facts(&self) -> Facts {
+        Facts(vec![("sm", self.settings.model), ("vulkan", [0; 3])])
+    }
+
+    /// The tags that hold on this device.
+    fn device_facts(&self) -> Facts {
+        let mut facts = self.portable_facts();
+        facts.0.extend_from_slice(&self.gpu.facts.0);
         facts
     }
 
     fn any_holds(&self, conditions: &[Condition]) -> bool {
-        let facts = self.facts(true);
+        let facts = self.device_facts();
         conditions.iter().any(|condition| condition.holds(&facts))
     }
 
     /// Whether the stage does not exist in the current model.
-    fn lacks(&self, kind: ShaderKind) -> bool {
-        self.family == Family::Legacy
+    fn lacks_stage(&self, kind: ShaderKind) -> bool {
+        self.run.family == Family::Legacy
             && !matches!(
                 kind,
                 ShaderKind::Vertex | ShaderKind::Pixel | ShaderKind::Effect
             )
     }
 
-    /// Runs and reports one check. Gives whether it failed.
+    /// Runs and reports one check, and gives whether it failed. Where one of `bugs` holds, a
+    /// failure is the driver's, and is reported as skipped.
     fn check(
         &mut self,
         line: usize,
@@ -166,11 +177,7 @@ impl<'a, 'b> Runner<'a, 'b> {
         bugs: &[Condition],
         work: impl FnOnce(&mut Self) -> Result<()>,
     ) -> bool {
-        let name = format!(
-            "{}:{line} {}",
-            self.file,
-            run_name((self.family, self.settings.route))
-        );
+        let name = format!("{}:{line} {}", self.file, self.run);
         let result = match mode {
             Mode::Ignore => return false,
             Mode::Skip => None,
@@ -194,8 +201,9 @@ impl<'a, 'b> Runner<'a, 'b> {
 
     /// Refusals and effects are about Direct3D's formats, so only the bytecode route checks them.
     fn shader(&mut self, shader: &Shader) {
-        let (is_refused, settings) = (self.any_holds(&shader.refused), self.settings);
-        if self.lacks(shader.kind)
+        let is_refused = self.any_holds(&shader.refused);
+        let settings = self.settings;
+        if self.lacks_stage(shader.kind)
             || (settings.route == Route::Direct
                 && (is_refused || shader.kind == ShaderKind::Effect))
         {
@@ -211,22 +219,23 @@ impl<'a, 'b> Runner<'a, 'b> {
         });
     }
 
-    fn command(
-        &mut self,
-        line: usize,
-        Command {
+    fn command(&mut self, line: usize, command: &Command, scene: &mut Scene) {
+        let Command {
             guards,
             driver_bugs,
             action,
-        }: &Command,
-        scene: &mut Scene,
-    ) {
-        let allows = |here| guards.iter().all(|guard| guard.holds(&self.facts(here)));
-        let mode = match (allows(true), allows(false)) {
-            _ if self.mode == Mode::Ignore => return,
-            (true, _) => self.mode,
-            (false, true) => Mode::Skip,
-            (false, false) => return,
+        } = command;
+        if self.mode == Mode::Ignore {
+            return;
+        }
+        let guards_hold = |facts: Facts| guards.iter().all(|guard| guard.holds(&facts));
+        let mode = if guards_hold(self.device_facts()) {
+            self.mode
+        } else if guards_hold(self.portable_facts()) {
+            // Only this driver rules the command out.
+            Mode::Skip
+        } else {
+            return;
         };
         match action {
             Action::Probe(probe) => {
@@ -235,14 +244,15 @@ impl<'a, 'b> Runner<'a, 'b> {
                 } else {
                     self.probes
                 };
-                self.check(line, mode, driver_bugs, |this| match this.is_stale {
-                    true => bail!("its draw or dispatch failed"),
-                    false => scene.probe(probe),
+                self.check(line, mode, driver_bugs, |this| {
+                    ensure!(!this.is_stale, "its draw or dispatch failed");
+                    scene.probe(probe)
                 });
             }
             Action::DrawQuad | Action::Draw { .. } | Action::Dispatch(_) => {
-                let cannot_run =
-                    |shader: &&Shader| self.lacks(shader.kind) || self.any_holds(&shader.refused);
+                let cannot_run = |shader: &&Shader| {
+                    self.lacks_stage(shader.kind) || self.any_holds(&shader.refused)
+                };
                 self.probes = if scene.shaders_for(action).iter().any(cannot_run) {
                     Mode::Ignore
                 } else {
@@ -252,6 +262,7 @@ impl<'a, 'b> Runner<'a, 'b> {
                     scene.execute(action, this.compiler, this.pipelines, this.settings)
                 });
             }
+            // A change of state counts as a check only if it fails.
             _ if mode == Mode::Run => {
                 if let Err(error) = scene.change(action) {
                     self.check(line, mode, driver_bugs, |_| Err(error));

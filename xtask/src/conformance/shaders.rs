@@ -12,7 +12,7 @@ use hlslc::fixed_function::FixedFunction;
 use hlslc::spirv::{self, DescriptorType, Parameter, Register, Varying, Vulkan};
 use hlslc::{Flags, NoIncludes, Options, Profile, ShaderKind, Source};
 
-use super::script::{Code, Shader, Version};
+use super::script::{Code, PreprocessorTest, Shader, Version};
 use super::{Args, Route, outside};
 
 /// A descriptor of set 0.
@@ -20,12 +20,14 @@ use super::{Args, Route, outside};
 pub struct Descriptor {
     pub binding: u32,
     pub register: Register,
+    /// Whether this is the hidden counter of the UAV in `register`.
     pub counter: bool,
-    /// 0 if unbounded.
+    /// The length of the array, or 0 if it is unbounded.
     pub count: u32,
     pub ty: DescriptorType,
 }
 
+/// A SPIR-V module that has passed `spirv-val`, with its interface.
 pub struct Module {
     pub words: Rc<[u32]>,
     pub inputs: Vec<Varying>,
@@ -44,8 +46,9 @@ pub struct Settings {
 #[derive(Clone, Debug, Default)]
 pub struct Linkage {
     pub fixed_function: FixedFunction,
-    /// Nothing for one sample.
+    /// The render target's samples, if there are several.
     pub samples: Option<u32>,
+    /// The inputs of the next stage, where stages are linked by semantic.
     pub next_stage: Option<Vec<Varying>>,
     /// The views whose images have one sample.
     pub single_sampled: Vec<Register>,
@@ -57,23 +60,23 @@ pub struct Compiler<'a> {
     /// Holds an empty file for each module that has passed this validator.
     validated: PathBuf,
     scratch: tempfile::TempDir,
-    modules: HashMap<String, Result<Rc<Module>, String>>,
+    /// What each compile so far has given, by all that it depends on.
+    modules: HashMap<String, Result<Rc<Module>>>,
 }
 
 pub fn validator_version() -> Result<String> {
-    let output = Command::new("spirv-val").arg("--version").output();
-    Ok(String::from_utf8_lossy(
-        &output
-            .context("cannot run spirv-val (Debian: spirv-tools)")?
-            .stdout,
-    )
-    .into_owned())
+    let output = Command::new("spirv-val")
+        .arg("--version")
+        .output()
+        .context("cannot run spirv-val (Debian: spirv-tools)")?;
+    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
 }
 
 fn source(text: &str) -> Source<'_> {
     Source::new("test.hlsl", text.as_bytes())
 }
 
+/// The profile for a stage at `model`, or the nearest for a stage that the model lacks.
 fn profile(kind: ShaderKind, model: Version) -> Profile {
     match (kind, model) {
         (ShaderKind::Effect, [2 | 3, ..]) => Profile::new(kind, 2, 0),
@@ -102,11 +105,11 @@ fn is_refusal(error: &hlslc::Error) -> bool {
         .any(|diagnostic| diagnostic.message.contains("internal error"))
 }
 
-pub fn check_preprocessor(text: &str, fails: bool) -> Result<()> {
-    match hlslc::preprocess(source(text), &[], &mut NoIncludes) {
-        Err(error) if fails && is_refusal(&error) => {}
+pub fn check_preprocessor(test: &PreprocessorTest) -> Result<()> {
+    match hlslc::preprocess(source(&test.source), &[], &mut NoIncludes) {
+        Err(error) if test.must_fail && is_refusal(&error) => {}
         Err(error) => bail!(error),
-        Ok(_) if fails => bail!("preprocessing must fail"),
+        Ok(_) if test.must_fail => bail!("preprocessing must fail"),
         Ok(output) => {
             let text = String::from_utf8_lossy(&output.bytes);
             ensure!(
@@ -143,23 +146,19 @@ impl<'a> Compiler<'a> {
         Options::new(profile(kind, settings.model)).flags(settings.flags | self.flags())
     }
 
+    /// The shader's Direct3D bytecode: as the file gives it, from hlslc, or from `--compiler`.
     pub fn bytecode(&self, shader: &Shader, settings: Settings) -> Result<Vec<u8>> {
-        match (&shader.code, &self.args.compiler) {
-            (Code::Bytecode(bytes), _) => Ok(bytes.clone()),
-            (Code::Hlsl(text), None) => Ok(hlslc::compile(
-                source(text),
-                &self.options(shader.kind, settings),
-                &mut NoIncludes,
-            )?
-            .bytes),
-            (Code::Hlsl(text), Some(command)) => {
-                let options = outside::fxc_options(
-                    profile(shader.kind, settings.model),
-                    settings.flags | self.flags(),
-                );
-                outside::run(command, &options, text.as_bytes(), self.scratch.path())
-            }
+        let text = match &shader.code {
+            Code::Bytecode(bytes) => return Ok(bytes.clone()),
+            Code::Hlsl(text) => text,
+        };
+        if let Some(command) = &self.args.compiler {
+            let profile = profile(shader.kind, settings.model);
+            let options = outside::fxc_options(profile, settings.flags | self.flags());
+            return outside::run(command, &options, text.as_bytes(), self.scratch.path());
         }
+        let options = self.options(shader.kind, settings);
+        Ok(hlslc::compile(source(text), &options, &mut NoIncludes)?.bytes)
     }
 
     pub fn check_refused(&self, shader: &Shader, settings: Settings) -> Result<()> {
@@ -167,19 +166,18 @@ impl<'a> Compiler<'a> {
             Code::Bytecode(_) => self.build(shader, settings, &Linkage::default()).map(drop),
             Code::Hlsl(_) => self.bytecode(shader, settings).map(drop),
         };
-        match result {
-            Ok(()) => bail!("the shader must be refused"),
-            Err(error)
-                if error
-                    .downcast_ref()
-                    .map_or(self.args.compiler.is_some(), is_refusal) =>
-            {
-                Ok(())
-            }
-            Err(error) => Err(error),
-        }
+        let Err(error) = result else {
+            bail!("the shader must be refused");
+        };
+        let is_on_purpose = match error.downcast_ref() {
+            Some(error) => is_refusal(error),
+            // Another compiler's refusals cannot be told from its failures.
+            None => self.args.compiler.is_some(),
+        };
+        if is_on_purpose { Ok(()) } else { Err(error) }
     }
 
+    /// The shader as SPIR-V. Each is compiled once for the same settings and linkage.
     pub fn module(
         &mut self,
         shader: &Shader,
@@ -188,13 +186,13 @@ impl<'a> Compiler<'a> {
     ) -> Result<Rc<Module>> {
         let key = format!("{:?}", (&shader.code, shader.kind, settings, linkage));
         if !self.modules.contains_key(&key) {
-            let module = self
-                .build(shader, settings, linkage)
-                .map(Rc::new)
-                .map_err(|error| format!("{error:#}"));
+            let module = self.build(shader, settings, linkage).map(Rc::new);
             self.modules.insert(key.clone(), module);
         }
-        self.modules[&key].clone().map_err(anyhow::Error::msg)
+        match &self.modules[&key] {
+            Ok(module) => Ok(module.clone()),
+            Err(error) => bail!("{error:#}"),
+        }
     }
 
     fn build(&self, shader: &Shader, settings: Settings, linkage: &Linkage) -> Result<Module> {
@@ -202,14 +200,18 @@ impl<'a> Compiler<'a> {
             let bytecode = self.bytecode(shader, settings)?;
             let translated = outside::run(command, &[], &bytecode, self.scratch.path())?;
             self.validate(&translated)?;
-            return outside::adopt(words(&translated), &bytecode, linkage.samples.unwrap_or(1));
+            return outside::import_module(
+                words(&translated),
+                &bytecode,
+                linkage.samples.unwrap_or(1),
+            );
         }
         let mut target = spirv::Options::default();
         target.vulkan = Vulkan::parse(&self.args.target_env).unwrap_or_default();
         target.sample_count = Some(Parameter::Value(linkage.samples.unwrap_or(1)));
         target.next_stage = linkage.next_stage.clone();
         target.single_sampled = linkage.single_sampled.clone();
-        let finish = |options: Options| {
+        let for_vulkan = |options: Options| {
             options
                 .spirv(target)
                 .fixed_function(linkage.fixed_function.clone())
@@ -217,11 +219,11 @@ impl<'a> Compiler<'a> {
         let output = match (&shader.code, settings.route) {
             (Code::Hlsl(text), Route::Direct) => hlslc::compile(
                 source(text),
-                &finish(self.options(shader.kind, settings)),
+                &for_vulkan(self.options(shader.kind, settings)),
                 &mut NoIncludes,
             )?,
             _ => {
-                let options = finish(Options::for_bytecode().flags(self.flags()));
+                let options = for_vulkan(Options::for_bytecode().flags(self.flags()));
                 hlslc::translate(&self.bytecode(shader, settings)?, &options)
                     .context("translating the bytecode")?
             }
@@ -230,14 +232,14 @@ impl<'a> Compiler<'a> {
         let interface = output
             .spirv_interface
             .context("the module has no interface")?;
-        let adopt = |it: spirv::Descriptor| Descriptor {
-            binding: it.slot.binding,
-            register: it.register,
-            counter: it.counter,
-            count: it.count,
-            ty: it.ty,
+        let convert = |descriptor: spirv::Descriptor| Descriptor {
+            binding: descriptor.slot.binding,
+            register: descriptor.register,
+            counter: descriptor.counter,
+            count: descriptor.count,
+            ty: descriptor.ty,
         };
-        let descriptors = interface.descriptors.into_iter().map(adopt).collect();
+        let descriptors = interface.descriptors.into_iter().map(convert).collect();
         Ok(Module {
             words: words(&output.bytes).into(),
             inputs: interface.inputs,
@@ -245,6 +247,7 @@ impl<'a> Compiler<'a> {
         })
     }
 
+    /// Runs `spirv-val`, unless this module has passed it in an earlier run.
     fn validate(&self, module: &[u8]) -> Result<()> {
         let mut hasher = DefaultHasher::new();
         (module, &self.validator, &self.args.target_env).hash(&mut hasher);

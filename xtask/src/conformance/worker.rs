@@ -1,13 +1,14 @@
 //! Worker processes, and the threads that feed and watch them.
 //!
-//! A request is one line: a file's name, then the checks that have killed a worker before, with tabs between.
+//! A request is one line, with tabs between its fields: a file's name, then the checks of that file
+//! that have killed a worker before. The worker answers with a [`Message`] a line.
 
 use std::io::{self, BufRead, BufReader, Write};
 use std::process::{Child, Command, Stdio};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::{self, Receiver};
 use std::time::Duration;
-use std::{env, fs, thread};
+use std::{env, thread};
 
 use anyhow::{Context, Result};
 
@@ -16,39 +17,30 @@ use super::runner::Runner;
 use super::shaders::Compiler;
 use super::vulkan::{Gpu, Pipelines};
 use super::{Args, script};
+use crate::workspace;
 
 /// How long one check may take before its worker counts as hung.
-const PATIENCE: Duration = Duration::from_secs(60);
+const CHECK_TIMEOUT: Duration = Duration::from_secs(60);
 
-/// The worker's side.
+/// Runs in the worker: answers the requests on standard input.
 pub fn serve(args: &Args) -> Result<()> {
     // The compiler turns its panics into diagnostics, which the check reports.
     std::panic::set_hook(Box::new(|panic| {
-        eprintln!(
-            "panic at {}",
-            panic.location().map_or(String::new(), |at| at.to_string())
-        )
+        let location = panic.location().map(ToString::to_string);
+        eprintln!("panic at {}", location.unwrap_or_default());
     }));
-    let (gpu, mut compiler) = (Gpu::open(&args.device)?, Compiler::new(args)?);
+    let gpu = Gpu::open(&args.device)?;
+    let mut compiler = Compiler::new(args)?;
     for request in io::stdin().lines() {
         let request = request?;
-        let words: Vec<&str> = request.split('\t').collect();
-        let path = args.folder.join(format!("{}.shader_test", words[0]));
-        let text = fs::read(&path).with_context(|| format!("cannot read {}", path.display()))?;
-        let (sections, mut pipelines) = (
-            script::parse(&String::from_utf8_lossy(&text)),
-            Pipelines::new(&gpu),
-        );
+        let fields: Vec<&str> = request.split('\t').collect();
+        let (file, fatal) = fields.split_first().context("a request is empty")?;
+        let path = args.folder.join(format!("{file}.shader_test"));
+        let text = workspace::read(&path)?;
+        let sections = script::parse(&String::from_utf8_lossy(&text));
+        let mut pipelines = Pipelines::new(&gpu);
         for run in args.runs() {
-            Runner::new(
-                &gpu,
-                &mut compiler,
-                &mut pipelines,
-                words[0],
-                &words[1..],
-                run,
-            )
-            .run(&sections);
+            Runner::new(&gpu, &mut compiler, &mut pipelines, file, fatal, run).run(&sections);
         }
         println!("{}", Message::FileDone);
     }
@@ -67,19 +59,24 @@ impl Worker {
             .arg("conformance")
             .arg("--worker")
             .args(env::args_os().skip(2));
-        // There is a worker for each processor already, so lavapipe's own threads would only wait for each other.
+        // There is a worker for each processor already, so lavapipe's own threads would only wait
+        // for each other.
         command.env("LP_NUM_THREADS", "0");
         let mut process = command
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .spawn()?;
-        let (output, (sender, messages)) =
-            (process.stdout.take().context("no pipe")?, mpsc::channel());
+        let output = process.stdout.take().context("no pipe")?;
+        // A pipe cannot be read with a timeout, and a channel can.
+        let (sender, messages) = mpsc::channel();
         thread::spawn(move || {
-            let lines = BufReader::new(output).lines().map_while(Result::ok);
-            lines
-                .filter_map(|line| Message::parse(&line))
-                .try_for_each(|message| sender.send(message))
+            for line in BufReader::new(output).lines().map_while(Result::ok) {
+                if let Some(message) = Message::parse(&line)
+                    && sender.send(message).is_err()
+                {
+                    break;
+                }
+            }
         });
         Ok(Self { process, messages })
     }
@@ -89,14 +86,16 @@ impl Worker {
         let mut request = file.to_owned();
         loop {
             writeln!(self.process.stdin.as_ref().context("no pipe")?, "{request}")?;
-            let (mut checks, mut running) = (Vec::new(), None);
-            while let Ok(message) = self.messages.recv_timeout(PATIENCE) {
+            let mut checks = Vec::new();
+            let mut running = None;
+            while let Ok(message) = self.messages.recv_timeout(CHECK_TIMEOUT) {
                 match message {
                     Message::Started(name) => running = Some(name),
                     Message::Finished(check) => checks.push(check),
                     Message::FileDone => return Ok(checks),
                 }
             }
+            // The worker has died or hung.
             let culprit = running
                 .with_context(|| format!("a worker stopped in {file}, outside any check"))?;
             request = format!("{request}\t{culprit}");
@@ -117,7 +116,8 @@ impl Drop for Worker {
 pub fn supervise(args: &Args, files: &[String]) -> Result<Vec<Check>> {
     let next = AtomicUsize::new(0);
     let feed = || {
-        let (mut worker, mut done) = (Worker::start()?, Vec::new());
+        let mut worker = Worker::start()?;
+        let mut done = Vec::new();
         while let Some(file) = files.get(next.fetch_add(1, Ordering::Relaxed)) {
             done.push((file, worker.run(file)?));
         }

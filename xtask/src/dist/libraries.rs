@@ -10,10 +10,10 @@ use crate::workspace;
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 pub fn lay_out(tree: &Tree, profile: &str, scratch: &Path) -> Result<()> {
-    // vkd3d's callers find its headers in a folder of this name, with or without naming it.
+    // Programs include vkd3d's headers either as `vkd3d/NAME` or as `NAME`.
     tree.copy_all("capi/include", "include/vkd3d")?;
     tree.copy_all("capi/include", "include")?;
-    describe(
+    write_pkg_config(
         tree,
         "hlslc",
         "hlslc_capi",
@@ -23,7 +23,13 @@ pub fn lay_out(tree: &Tree, profile: &str, scratch: &Path) -> Result<()> {
     link(tree, profile, scratch)
 }
 
-fn describe(tree: &Tree, package: &str, library: &str, version: &str, about: &str) -> Result<()> {
+fn write_pkg_config(
+    tree: &Tree,
+    package: &str,
+    library: &str,
+    version: &str,
+    about: &str,
+) -> Result<()> {
     let text = format!(
         "prefix=${{pcfiledir}}/../..\nlibdir=${{prefix}}/lib\nincludedir=${{prefix}}/include\n\n\
          Name: {package}\nDescription: {about}\nVersion: {version}\nCflags: -I${{includedir}}/vkd3d\nLibs: -L${{libdir}} -l{library}\n"
@@ -31,7 +37,8 @@ fn describe(tree: &Tree, package: &str, library: &str, version: &str, about: &st
     tree.write(format!("lib/pkgconfig/{package}.pc"), text)
 }
 
-/// rustc cannot give a library's symbols a version, so the system's linker makes each library from one archive.
+/// rustc cannot give a library's symbols a version, so the system's linker makes each library from
+/// one archive.
 #[cfg(target_os = "linux")]
 fn link(tree: &Tree, profile: &str, scratch: &Path) -> Result<()> {
     let built = workspace::build(profile, "rustc --package hlslc-capi --crate-type staticlib")?;
@@ -44,7 +51,7 @@ fn link(tree: &Tree, profile: &str, scratch: &Path) -> Result<()> {
         let mut linker = std::process::Command::new(std::env::var_os("CC").unwrap_or("cc".into()));
         linker
             .args(["-shared", "-o"])
-            .arg(tree.place(format!("lib/{file}"))?)
+            .arg(tree.prepare(format!("lib/{file}"))?)
             .arg(format!("-Wl,-soname,{file}"));
         linker
             .args(["-Xlinker", "--version-script", "-Xlinker"])
@@ -64,8 +71,8 @@ fn link(tree: &Tree, profile: &str, scratch: &Path) -> Result<()> {
     ] {
         let file = format!("lib{name}.so.1");
         link(&file, "VKD3D_1_0", symbols)?;
-        std::os::unix::fs::symlink(file, tree.place(format!("lib/lib{name}.so"))?)?;
-        describe(
+        std::os::unix::fs::symlink(file, tree.prepare(format!("lib/lib{name}.so"))?)?;
+        write_pkg_config(
             tree,
             &format!("lib{name}"),
             name,

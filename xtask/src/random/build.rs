@@ -7,17 +7,27 @@ use hlslc::{Flags, NoIncludes, Options, Output, Profile, ShaderKind, Source, Wor
 use super::finding::Finding;
 
 /// An option as the command spells it, and as the API takes it.
-pub type Switch = (&'static str, Flags);
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Switch {
+    pub name: &'static str,
+    flags: Flags,
+}
 
-pub const OD: Switch = ("-Od", Flags::SKIP_OPTIMISATION);
-pub const O3: Switch = ("-O3", Flags::LEVEL_3);
-pub const AVOID_FLOW_CONTROL: Switch = ("-Gfa", Flags::AVOID_FLOW_CONTROL);
-pub const STRICT: Switch = ("-Gis", Flags::IEEE_STRICT);
+impl Switch {
+    pub const fn new(name: &'static str, flags: Flags) -> Self {
+        Self { name, flags }
+    }
+}
+
+pub const OD: Switch = Switch::new("-Od", Flags::SKIP_OPTIMISATION);
+pub const O3: Switch = Switch::new("-O3", Flags::LEVEL_3);
+pub const AVOID_FLOW_CONTROL: Switch = Switch::new("-Gfa", Flags::AVOID_FLOW_CONTROL);
+pub const STRICT: Switch = Switch::new("-Gis", Flags::IEEE_STRICT);
 /// Each shader is also compiled with one of these.
 pub const OTHERS: [Switch; 4] = [
-    ("-O0", Flags::LEVEL_0),
+    Switch::new("-O0", Flags::LEVEL_0),
     AVOID_FLOW_CONTROL,
-    ("-Gfp", Flags::PREFER_FLOW_CONTROL),
+    Switch::new("-Gfp", Flags::PREFER_FLOW_CONTROL),
     STRICT,
 ];
 
@@ -29,10 +39,12 @@ pub struct Build {
     pub route: Route,
 }
 
+/// Which result of a compile the interpreter runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Route {
+    /// The profile's own bytecode.
     Direct,
-    /// The interpreter runs what the SPIR-V writer gets.
+    /// The VSIR that the SPIR-V writer gets.
     Spirv,
     /// The same, by way of DXBC.
     Translated,
@@ -72,7 +84,7 @@ impl Build {
         let mut build = self.clone();
         build
             .switches
-            .retain(|it| ![OD, O3].contains(it) && !OTHERS.contains(it));
+            .retain(|old| ![OD, O3].contains(old) && !OTHERS.contains(old));
         build.with(switch)
     }
 
@@ -81,7 +93,7 @@ impl Build {
     }
 
     /// The options of the `hlslc` command that do the same.
-    pub fn line(&self) -> String {
+    pub fn command_line(&self) -> String {
         let route = match self.route {
             Route::Direct => "",
             Route::Spirv => " -spirv",
@@ -91,14 +103,14 @@ impl Build {
         let switches: String = self
             .switches
             .iter()
-            .map(|(name, _)| format!(" {name}"))
+            .map(|switch| format!(" {}", switch.name))
             .collect();
         format!("-T {}{switches}{route}", self.profile)
     }
 
-    /// With the verifier after each pass.
+    /// The options for the API, with the verifier after each pass.
     pub fn options(&self) -> Options {
-        let flags = self.switches.iter().map(|&(_, flags)| flags).collect();
+        let flags = self.switches.iter().map(|switch| switch.flags).collect();
         Options::new(self.target())
             .flags(flags)
             .workbench(Arc::new(Workbench::new().verify(true)))

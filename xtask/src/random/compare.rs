@@ -1,6 +1,7 @@
 //! Compares hlslc with FXC on one shader: the verdict, the interface and the values.
 //!
-//! A difference is hlslc's fault unless FXC itself shows otherwise, in one of the ways that [`Cause`] lists.
+//! A difference is hlslc's fault unless FXC itself shows otherwise, in one of the ways that
+//! [`Cause`] lists.
 
 use hlslc_reduce::{Node, Wording};
 
@@ -18,9 +19,9 @@ const INDEXING_LIMITS: [&str; 3] = [
     "not natively addressable",
     "containing doubles must be a literal expression",
 ];
-/// FXC's errors for code that it has no instructions for, or that it takes for an endless loop. Unlike the rules of the language, they depend on the way that
-/// it took there.
-const DEAD_ENDS: [u16; 3] = [3512, 4029, 4532];
+/// FXC's errors for code that it has no instructions for, or that it takes for an endless loop.
+/// These depend on what its optimiser did before, so another switch may avoid them.
+const OPTIMISER_ERRORS: [u16; 3] = [3512, 4029, 4532];
 /// FXC's errors for its own code, when Direct3D's validator refuses it.
 const INVALID_CODE: [u16; 2] = [5004, 8000];
 
@@ -35,36 +36,36 @@ pub fn compare(fxc: &mut Fxc, tree: &Node, build: &Build) -> anyhow::Result<Find
         (Err(Finding::Refused(..)), Answer::Refusal(_, why)) => {
             return Ok(Finding::BothRefuse(why.clone()));
         }
-        (Err(Finding::Refused(_, why)), Answer::None) => {
+        (Err(Finding::Refused(_, why)), Answer::Crash) => {
             return Ok(Finding::InFxc(Cause::Breaks, why));
         }
         (Err(finding), _) => return Ok(finding),
     };
-    let mut inquiry = Inquiry {
+    let mut comparison = Comparison {
         fxc,
         tree,
         build,
         ours: &ours,
     };
     match answer {
-        Answer::Binary(theirs) => inquiry.both_accept(&theirs),
-        Answer::Refusal(code, why) => inquiry.only_we_accept(code, why),
-        Answer::None => Ok(Finding::InFxc(
+        Answer::Binary(theirs) => comparison.both_accept(&theirs),
+        Answer::Refusal(code, why) => comparison.only_we_accept(code, why),
+        Answer::Crash => Ok(Finding::InFxc(
             Cause::Breaks,
             "it crashes or hangs".to_owned(),
         )),
     }
 }
 
-/// A shader that hlslc has compiled, and FXC to question about it.
-struct Inquiry<'a> {
+/// A shader that hlslc has compiled, and FXC to compile it in further ways.
+struct Comparison<'a> {
     fxc: &'a mut Fxc,
     tree: &'a Node,
     build: &'a Build,
     ours: &'a [u8],
 }
 
-impl Inquiry<'_> {
+impl Comparison<'_> {
     fn both_accept(&mut self, theirs: &[u8]) -> anyhow::Result<Finding> {
         if let (Some(name), None) = (
             interface::misplaced_struct(theirs),
@@ -76,58 +77,66 @@ impl Inquiry<'_> {
             ));
         }
         let values = compare_binaries(theirs, self.ours);
-        // Wrong code may read other resources than right code, so it excuses the interface too.
-        // FXC may also write a container with no code in it.
+        // If FXC's code is wrong, it may also use other resources, so the interface is not
+        // compared. `Crashed` covers a container from FXC that has no code in it.
         if let Finding::Different(how) | Finding::Crashed(how) = &values
-            && let Some(cause) = self.contradiction()?
+            && let Some(cause) = self.find_agreeing_build()?
         {
             return Ok(Finding::InFxc(cause, how.clone()));
         }
-        // Direct3D 9's bytecode is no container, and has no violations.
+        if let Some(finding) = interface::compare(theirs, self.ours) {
+            return Ok(finding);
+        }
+        // The validator cannot read Direct3D 9's bytecode, which therefore has no violations.
         let violations = hlslc::internal::dxbc::validate(theirs).unwrap_or_default();
-        let invalid = violations
-            .first()
-            .map(|violation| Finding::InFxc(Cause::Invalid, violation.to_string()));
-        Ok(interface::compare(theirs, self.ours)
-            .or(invalid.filter(|_| values == Finding::Same))
-            .unwrap_or(values))
+        if values == Finding::Same
+            && let Some(violation) = violations.first()
+        {
+            return Ok(Finding::InFxc(Cause::Invalid, violation.to_string()));
+        }
+        Ok(values)
     }
 
     fn only_we_accept(&mut self, code: u16, why: String) -> anyhow::Result<Finding> {
-        Ok(
-            if INVALID_CODE.contains(&code)
-                || why.contains("internal error")
-                || !why.contains("error")
-            {
-                Finding::InFxc(Cause::Breaks, why)
-            } else if LIMITS.contains(&code) || self.is_indexing_limit(&why) {
-                Finding::InFxc(Cause::Limit, why)
-            } else if DEAD_ENDS.contains(&code)
-            // A later model allows more, so that it accepts the shader shows nothing.
-            && let Some(cause) = self.contradiction()?.filter(|&cause| cause != Cause::Model)
-            {
-                Finding::InFxc(cause, why)
-            } else {
-                Finding::OnlyFxcRefuses(code, why)
-            },
-        )
+        let breaks_down = INVALID_CODE.contains(&code)
+            || why.contains("internal error")
+            || !why.contains("error");
+        if breaks_down {
+            return Ok(Finding::InFxc(Cause::Breaks, why));
+        }
+        if LIMITS.contains(&code) || self.is_indexing_limit(&why) {
+            return Ok(Finding::InFxc(Cause::Limit, why));
+        }
+        // A later model allows more, so it proves nothing that FXC accepts the shader there.
+        if OPTIMISER_ERRORS.contains(&code)
+            && let Some(cause) = self.find_agreeing_build()?
+            && cause != Cause::Model
+        {
+            return Ok(Finding::InFxc(cause, why));
+        }
+        Ok(Finding::OnlyFxcRefuses(code, why))
     }
 
     fn is_indexing_limit(&self, error: &str) -> bool {
-        // Model 5.1 takes any index among resources. FXC says this of some subscripts within a UAV's element.
+        // Model 5.1 takes any index among resources. FXC says this of some subscripts within a
+        // UAV's element.
         let is_among_resources =
             self.build.target().at_least(5, 1) && error.contains("sampler array index");
         is_among_resources || INDEXING_LIMITS.iter().any(|ending| error.ends_with(ending))
     }
 
     /// Looks for another way to run FXC that should not change the result, and that gives hlslc's.
-    fn contradiction(&mut self) -> anyhow::Result<Option<Cause>> {
+    fn find_agreeing_build(&mut self) -> anyhow::Result<Option<Cause>> {
         let text = self.tree.indented();
         let [plain, plainest] = [Wording::Plain, Wording::Plainest]
             .map(|wording| self.tree.restated(wording).indented());
         let mut attempts = Vec::new();
         for switch in [OD, O3, STRICT] {
-            attempts.push((Cause::Switch(switch.0), &text, self.build.optimised(switch)));
+            attempts.push((
+                Cause::Switch(switch.name),
+                &text,
+                self.build.optimised(switch),
+            ));
         }
         for (restated, before) in [(&plain, &text), (&plainest, &plain)] {
             if restated != before {

@@ -1,10 +1,14 @@
 //! The generators' source of choices.
+//!
+//! A seed names a shader only while the generators throw the same dice in the same order. So any
+//! change to that order, even within one expression, gives every seed another shader.
 
 use std::cell::RefCell;
 
 use fastrand::Rng;
 
-/// Choices that follow from a seed. Throwing takes `&self`, so a generator can choose among what it holds.
+/// Choices that follow from a seed. Throwing takes `&self`, so a generator can choose among what it
+/// holds.
 pub struct Dice(RefCell<Rng>);
 
 impl Dice {
@@ -21,10 +25,12 @@ impl Dice {
         least + self.below(most - least + 1)
     }
 
+    /// True in `percent` of a hundred throws.
     pub fn chance(&self, percent: u32) -> bool {
         self.below(100) < percent
     }
 
+    /// One of `among`. The generators list an item several times to make it likelier.
     pub fn pick<T: Clone>(&self, among: &[T]) -> T {
         among[self.below(among.len() as u32) as usize].clone()
     }
@@ -32,7 +38,11 @@ impl Dice {
     /// `None` if there is nothing to pick.
     pub fn pick_any<T>(&self, among: impl IntoIterator<Item = T>) -> Option<T> {
         let mut among: Vec<_> = among.into_iter().collect();
-        (!among.is_empty()).then(|| among.swap_remove(self.below(among.len() as u32) as usize))
+        if among.is_empty() {
+            return None;
+        }
+        let index = self.below(among.len() as u32);
+        Some(among.swap_remove(index as usize))
     }
 
     pub fn shuffle<T>(&self, items: &mut [T]) {

@@ -1,4 +1,4 @@
-//! What can become of one build of a shader, sorted into kinds.
+//! The outcomes of checking one build of a shader. The tally groups them by [`Finding::kind`].
 
 use hlslc::diff::{Report, Verdict};
 
@@ -8,45 +8,52 @@ use super::interface::Section;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Finding {
     Same,
-    /// An error with this code, such as a limit of the profile.
+    /// hlslc gives an error with this code, such as for a limit of the profile.
     Refused(u16, String),
     /// All that the shader writes is ill-conditioned.
     Incomparable,
-    /// An effect differs with preshaders, but not once they compute sines and cosines as the shader does.
+    /// An effect differs with preshaders, but not once they compute sines and cosines as the shader
+    /// does.
     PreshaderSines,
+    /// The two builds compute other values.
     Different(String),
     /// Threads race in the second shader where they do not in the first.
     Race(String),
+    /// hlslc gives an internal error, or a binary cannot be read.
     Crashed(String),
-    /// With FXC's error.
+    /// Both compilers refuse the shader. The text is FXC's error.
     BothRefuse(String),
     OnlyWeRefuse(u16, String),
     OnlyFxcRefuses(u16, String),
+    /// The interfaces differ, first in this section.
     OtherInterface(Section, String),
-
-    /// A difference whose cause is shown to be in FXC, and what it is.
+    /// A difference whose cause is shown to be in FXC.
     InFxc(Cause, String),
 }
 
-/// How FXC shows that a difference is its own doing.
+/// The evidence that a difference is a fault or a limit of FXC's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Cause {
     /// With this switch FXC agrees with hlslc, and so contradicts itself.
     Switch(&'static str),
-    /// FXC's code for shader model 5 computes what ours does, and its code for the profile does not.
+    /// FXC's code for shader model 5 computes what ours does, and its code for the profile does
+    /// not.
     Model,
     /// FXC's code computes what ours does once the shader says the same more plainly.
     Restated,
-    /// FXC crashes, hangs, reports an internal error, or writes code or reflection that is not valid.
+    /// FXC crashes, hangs, reports an internal error, or writes code or reflection that is not
+    /// valid.
     Breaks,
     /// All else agrees, and FXC's code breaks a rule of the specification that hlslc's keeps.
     Invalid,
-    /// FXC runs out of instructions or registers, cannot unroll a loop or cannot index an array, where hlslc can.
+    /// FXC runs out of instructions or registers, cannot unroll a loop or cannot index an array,
+    /// where hlslc can.
     Limit,
 }
 
 impl Finding {
-    /// Whether hlslc did wrong. Without FXC to ask, an error is no fault unless its code is `denied`.
+    /// Whether hlslc did wrong. Without FXC to ask, an error is no fault unless its code is
+    /// `denied`.
     pub fn is_fault(&self, denied: &[u16]) -> bool {
         match self {
             Self::Same
@@ -106,6 +113,7 @@ impl Finding {
         }
     }
 
+    /// The finding for a report of `hlslc diff`.
     pub fn of(report: &Report) -> Self {
         match report.verdict() {
             Verdict::Same => Self::Same,
@@ -130,11 +138,8 @@ impl Finding {
 
 impl From<hlslc::Error> for Finding {
     fn from(error: hlslc::Error) -> Self {
-        match error
-            .diagnostics
-            .iter()
-            .find(|it| it.severity == hlslc::Severity::Error)
-        {
+        let mut diagnostics = error.diagnostics.iter();
+        match diagnostics.find(|diagnostic| diagnostic.severity == hlslc::Severity::Error) {
             Some(first) if !first.message.contains("internal error") => {
                 Self::Refused(first.code, first.to_string())
             }

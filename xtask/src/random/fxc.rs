@@ -17,7 +17,7 @@ use super::build::Build;
 const JOBS: &str = "jobs";
 const BINARY: &str = "random.bin";
 /// A compile that takes longer is taken to hang.
-const PATIENCE: Duration = Duration::from_secs(60);
+const COMPILE_TIMEOUT: Duration = Duration::from_secs(60);
 /// The program may keep each file that it has read, so a new one is started after this many.
 const COMPILES_PER_PROCESS: u32 = 4000;
 
@@ -27,10 +27,11 @@ pub enum Answer {
     /// The first error's number, or 0 if it has none, and its text.
     Refusal(u16, String),
     /// It crashed or hung.
-    None,
+    Crash,
 }
 
-/// A program that, run with `--jobs FILE`, takes FXC's options for one compile from each line and answers with a line.
+/// A program that, run with `--jobs FILE`, takes FXC's options for one compile from each line and
+/// answers with a line.
 pub struct Fxc {
     program: PathBuf,
     running: Option<Process>,
@@ -48,14 +49,11 @@ impl Process {
     fn start(program: &Path) -> anyhow::Result<Self> {
         let folder = tempfile::tempdir()?;
         let path = folder.path().join(JOBS);
-        ensure!(
-            Command::new("mkfifo")
-                .arg(&path)
-                .status()
-                .context("cannot run mkfifo")?
-                .success(),
-            "mkfifo failed"
-        );
+        let status = Command::new("mkfifo")
+            .arg(&path)
+            .status()
+            .context("cannot run mkfifo")?;
+        ensure!(status.success(), "mkfifo failed");
         // With both ends open here, opening never waits for the other side.
         let jobs = File::options().read(true).write(true).open(path)?;
         let mut command = Command::new(std::path::absolute(program)?);
@@ -70,9 +68,11 @@ impl Process {
         let lines = BufReader::new(child.stdout.take().context("no pipe from FXC")?).split(b'\n');
         let (sender, answers) = mpsc::channel();
         thread::spawn(move || {
-            lines
-                .map_while(Result::ok)
-                .try_for_each(|line| sender.send(line))
+            for line in lines.map_while(Result::ok) {
+                if sender.send(line).is_err() {
+                    break;
+                }
+            }
         });
         Ok(Self {
             child,
@@ -86,7 +86,7 @@ impl Process {
     fn compile(&mut self, text: &str, options: &str) -> anyhow::Result<Answer> {
         let binary = self.folder.path().join(BINARY);
         fs::write(&binary, [])?;
-        // The program may remember a file by its name.
+        // The program may cache files by name, so each compile gets a new one.
         self.compiles += 1;
         let name = format!("{}.hlsl", self.compiles);
         fs::write(self.folder.path().join(&name), text)?;
@@ -95,8 +95,13 @@ impl Process {
         // After a crash Wine prints its report where the answer would be.
         let is_answer =
             |line: &Vec<u8>| line.starts_with(format!("{}\t", self.compiles).as_bytes());
-        let Some(line) = self.answers.recv_timeout(PATIENCE).ok().filter(is_answer) else {
-            return Ok(Answer::None);
+        let Some(line) = self
+            .answers
+            .recv_timeout(COMPILE_TIMEOUT)
+            .ok()
+            .filter(is_answer)
+        else {
+            return Ok(Answer::Crash);
         };
         fs::remove_file(self.folder.path().join(name))?;
         let bytes = fs::read(binary)?;
@@ -138,14 +143,15 @@ impl Fxc {
             Some(process) => process,
             None => self.start()?,
         };
-        let answer = process.compile(text, &build.line())?;
-        if !matches!(answer, Answer::None) && process.compiles < COMPILES_PER_PROCESS {
+        let answer = process.compile(text, &build.command_line())?;
+        if !matches!(answer, Answer::Crash) && process.compiles < COMPILES_PER_PROCESS {
             self.running = Some(process);
         }
         Ok(answer)
     }
 
-    /// Makes sure that the program works, so that a later silence can be put down to the shader.
+    /// Starts the program and checks that it works, so that a later crash can be blamed on the
+    /// shader.
     fn start(&self) -> anyhow::Result<Process> {
         let mut process = Process::start(&self.program)?;
         let answer = process.compile("float4 main() : SV_Target { return 0; }", "-T ps_4_0")?;

@@ -1,7 +1,7 @@
 //! What an application or a neighbouring stage can see of a binary, as lines of text to compare.
 //!
-//! Most of it is the comment that opens the listing. Which variables and components are marked as used is left out,
-//! since that follows from how far each optimiser gets and binds nothing.
+//! Most of it is the comment that opens the listing. Which variables and components are marked as
+//! used is left out, since that follows from how far each optimiser gets and binds nothing.
 
 use std::collections::BTreeMap;
 
@@ -18,7 +18,8 @@ pub enum Section {
     /// Direct3D 9's uniforms and samplers.
     ConstantTable,
     Features,
-    /// The thread group, the primitives, the tessellator's settings, and how inputs are interpolated.
+    /// The thread group, the primitives, the tessellator's settings, and how inputs are
+    /// interpolated.
     Declarations,
 }
 
@@ -35,7 +36,8 @@ impl Section {
     }
 }
 
-/// How the headings of a listing's opening comment start. What follows those with no section is not compared.
+/// How the headings of a listing's opening comment start. What follows those with no section is not
+/// compared.
 const HEADINGS: [(&str, Option<Section>); 15] = [
     ("Note:", Some(Section::Features)),
     ("Buffer Definitions:", Some(Section::Buffers)),
@@ -112,30 +114,30 @@ impl Interface {
                 .filter(|&word| word != "[unused]")
                 .take(columns)
                 .collect();
-            if let Some(section) =
-                section.filter(|_| !words.is_empty() && !comment.starts_with("--"))
+            let is_underline = comment.starts_with("--");
+            if let Some(section) = section
+                && !words.is_empty()
+                && !is_underline
             {
-                interface
-                    .sections
-                    .entry(section)
-                    .or_default()
-                    .push(words.join(" "));
+                interface.add(section, words.join(" "));
             }
         }
-        // The listing does not show these.
-        for resource in hlslc::reflect(binary)?
-            .resources
-            .iter()
-            .filter(|resource| !resource.flags.is_empty())
-        {
-            let flags = format!("{} has {:?}", resource.name, resource.flags);
-            interface
-                .sections
-                .entry(Section::Bindings)
-                .or_default()
-                .push(flags);
+        // The listing does not show the flags of resources.
+        for resource in hlslc::reflect(binary)?.resources.iter() {
+            if !resource.flags.is_empty() {
+                let flags = format!("{} has {:?}", resource.name, resource.flags);
+                interface.add(Section::Bindings, flags);
+            }
         }
         Ok(interface)
+    }
+
+    fn add(&mut self, section: Section, line: String) {
+        self.sections.entry(section).or_default().push(line);
+    }
+
+    fn lines(&self, section: Section) -> &[String] {
+        self.sections.get(&section).map_or(&[], Vec::as_slice)
     }
 
     fn read_declaration(&mut self, line: &str) {
@@ -143,22 +145,21 @@ impl Interface {
             .iter()
             .any(|start| line.starts_with(start))
         {
-            self.sections
-                .entry(Section::Declarations)
-                .or_default()
-                .push(line.to_owned());
+            self.add(Section::Declarations, line.to_owned());
         }
-        // As in `dcl_input_ps_siv linear noperspective v0.xy, position`.
-        let operands = line
-            .strip_prefix("dcl_input_ps")
-            .and_then(|rest| Some(rest.split_once(' ')?.1));
-        if let Some((mode, register)) =
-            operands.and_then(|operands| operands.split_once('.')?.0.rsplit_once(' '))
-        {
+        if let Some((mode, register)) = pixel_input(line) {
             self.interpolation
                 .insert(register.to_owned(), mode.to_owned());
         }
     }
+}
+
+/// The interpolation mode and the register in a line such as `dcl_input_ps_siv linear noperspective
+/// v0.xy, position`.
+fn pixel_input(line: &str) -> Option<(&str, &str)> {
+    let (_, operands) = line.strip_prefix("dcl_input_ps")?.split_once(' ')?;
+    let (before_mask, _) = operands.split_once('.')?;
+    before_mask.rsplit_once(' ')
 }
 
 /// The first line in which the two differ, if one does.
@@ -169,8 +170,8 @@ fn first_difference(theirs: &[String], ours: &[String]) -> Option<String> {
     Some(format!("FXC has `{theirs}` where hlslc has `{ours}`"))
 }
 
-/// The name of a variable whose struct, as reflection has it, does not start with its first member. In a hull shader
-/// FXC may add the variable's own offset to those of the members.
+/// The name of a variable whose struct, as reflection has it, does not start with its first member.
+/// In a hull shader FXC may add the variable's own offset to those of the members.
 pub fn misplaced_struct(binary: &[u8]) -> Option<String> {
     let mut constants = hlslc::reflect(binary)
         .ok()?
@@ -185,7 +186,7 @@ pub fn misplaced_struct(binary: &[u8]) -> Option<String> {
                 .first()
                 .is_some_and(|first| first.offset > 0)
         })
-        .map(|it| it.name)
+        .map(|constant| constant.name)
 }
 
 /// How our binary's interface departs from that of FXC's.
@@ -202,9 +203,7 @@ pub fn compare(theirs: &[u8], ours: &[u8]) -> Option<Finding> {
         .collect();
     sections.sort();
     for section in sections {
-        let lines =
-            [&theirs, &ours].map(|it| it.sections.get(&section).map_or(&[][..], Vec::as_slice));
-        if let Some(difference) = first_difference(lines[0], lines[1]) {
+        if let Some(difference) = first_difference(theirs.lines(section), ours.lines(section)) {
             return Some(Finding::OtherInterface(section, difference));
         }
     }

@@ -1,6 +1,7 @@
-//! Compiles one shader for every back end, at `/Od` and at `/O3`, and compares the results.
+//! Compares the builds of one shader with each other, with no outside compiler.
 //!
-//! The yardstick is the program as lowering leaves it, so that a pass which runs at both levels is checked too.
+//! The baseline is the program as lowering leaves it, so a pass that runs even at `/Od` is checked
+//! too.
 
 use std::sync::{Arc, Mutex};
 
@@ -9,65 +10,82 @@ use hlslc_interpreter as interpret;
 use hlslc_passes::manager::{Instance, Objection, Observer};
 use hlslc_vsir::Program;
 
-use super::build::{Build, Route, compile};
+use super::build::{Build, Route, Switch, compile};
 use super::finding::Finding;
 
+/// The sets of inputs that each comparison tries.
 const TRIALS: u32 = 8;
+/// A comparison starts no further trial once it has taken this many steps.
+const STEP_BUDGET: u64 = 2_000_000;
 
-type Seen = Arc<Mutex<Option<Program>>>;
+/// Which state of the program [`compile_and_capture`] gives.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Capture {
+    BeforePasses,
+    AfterPasses,
+}
 
-/// Keeps the program as the last pass to change it left it.
-struct Witness(Option<Seen>);
+/// An observer that keeps a copy of the program.
+struct Recorder {
+    capture: Capture,
+    program: Arc<Mutex<Option<Program>>>,
+}
 
-impl Observer for Witness {
+impl Observer for Recorder {
     fn after(&mut self, _: &Instance, program: &Program, changed: bool) -> Result<(), Objection> {
-        if let Some(seen) = self.0.as_ref().filter(|_| changed) {
-            *seen.lock().unwrap() = Some(program.clone());
+        if changed && self.capture == Capture::AfterPasses {
+            *self.program.lock().unwrap() = Some(program.clone());
         }
         Ok(())
     }
 }
 
-/// Gives the output of `work`, and the program before its passes or, with `is_last`, after them.
-fn watched(
+/// Gives the bytes that `work` makes, and its program.
+fn compile_and_capture(
     options: Options,
-    is_last: bool,
+    capture: Capture,
     work: impl FnOnce(&Options) -> Result<Output, hlslc::Error>,
 ) -> Result<(Vec<u8>, Program), Finding> {
-    let seen = Seen::default();
-    let shared = seen.clone();
+    let captured = Arc::new(Mutex::new(None::<Program>));
+    let shared = captured.clone();
     let workbench = hlslc::internal::observe(Workbench::new().verify(true), move |program| {
+        // A compile may run several pipelines. The first one gets the lowered program.
         shared
             .lock()
             .unwrap()
             .get_or_insert_with(|| program.clone());
-        Box::new(Witness(is_last.then(|| shared.clone())))
+        Box::new(Recorder {
+            capture,
+            program: shared.clone(),
+        })
     });
     let bytes = work(&options.workbench(Arc::new(workbench)))?.bytes;
-    let program = seen
-        .lock()
-        .unwrap()
-        .take()
-        .expect("a compile runs a pipeline");
-    Ok((bytes, program))
+    let program = captured.lock().unwrap().take();
+    Ok((bytes, program.expect("a compile runs a pipeline")))
 }
 
 /// What the other builds are compared with.
-pub struct Yardstick {
+pub struct Baseline {
+    /// The first build before any pass. The VSIR of other builds is compared with this.
     lowered: Program,
+    /// The first build's bytecode. The bytecode of other builds is compared with this.
     binary: Vec<u8>,
 }
 
-impl Yardstick {
+impl Baseline {
     pub fn new(text: &str, first: &Build) -> Result<Self, Finding> {
-        let (binary, lowered) = watched(first.options(), false, |it| compile(text, it))?;
+        let (binary, lowered) =
+            compile_and_capture(first.options(), Capture::BeforePasses, |options| {
+                compile(text, options)
+            })?;
         Ok(Self { lowered, binary })
     }
 
     /// Judges the first build, whose binary stands in for the lowered program from then on.
     pub fn judge_itself(&self) -> Finding {
         match hlslc::internal::read(&self.binary) {
-            // Direct3D 9's bytecode does not say which inputs are integers, so it would get other inputs.
+            // Direct3D 9's bytecode does not say which inputs are integers, so it would get other
+            // inputs.
             Ok(program) if program.profile.is_d3d9() => {
                 compare_binaries(&self.binary, &self.binary)
             }
@@ -76,23 +94,29 @@ impl Yardstick {
         }
     }
 
+    /// Judges another build. The error is the finding for a build that does not compile.
     pub fn judge(&self, text: &str, build: &Build) -> Result<Finding, Finding> {
-        let to_spirv = || build.options().spirv(Default::default());
-        Ok(match build.route {
-            Route::Direct => compare_binaries(&self.binary, &build.compile(text)?),
-            Route::Spirv => self.compare(&watched(to_spirv(), true, |it| compile(text, it))?.1),
+        let to_spirv = build.options().spirv(Default::default());
+        let (_, program) = match build.route {
+            Route::Direct => return Ok(compare_binaries(&self.binary, &build.compile(text)?)),
+            Route::Effect => return judge_preshaders(text, build),
+            Route::Spirv => compile_and_capture(to_spirv, Capture::AfterPasses, |options| {
+                compile(text, options)
+            })?,
             Route::Translated => {
                 let binary = build.compile(text)?;
-                self.compare(&watched(to_spirv(), true, |it| hlslc::translate(&binary, it))?.1)
+                compile_and_capture(to_spirv, Capture::AfterPasses, |options| {
+                    hlslc::translate(&binary, options)
+                })?
             }
-            Route::Effect => judge_preshaders(text, build)?,
-        })
+        };
+        Ok(self.compare(&program))
     }
 
     fn compare(&self, program: &Program) -> Finding {
         let trials = interpret::Trials {
             count: TRIALS,
-            step_budget: 2_000_000,
+            step_budget: STEP_BUDGET,
             allow_extra_outputs: true,
             ..interpret::Trials::default()
         };
@@ -121,23 +145,20 @@ fn judge_preshaders(text: &str, build: &Build) -> Result<Finding, Finding> {
     };
     let plain = effect
         .clone()
-        .with(("-Op", Flags::NO_PRESHADER))
+        .with(Switch::new("-Op", Flags::NO_PRESHADER))
         .compile(&text)?;
     let finding = compare_binaries(&plain, &effect.compile(&text)?);
-    let sines_explain = || {
-        let spelt_out = effect.compile(&(polynomial_sines() + &text));
-        spelt_out.is_ok_and(|bytes| compare_binaries(&plain, &bytes) == Finding::Same)
-    };
-    Ok(
-        if matches!(finding, Finding::Different(_)) && sines_explain() {
-            Finding::PreshaderSines
-        } else {
-            finding
-        },
-    )
+    if matches!(finding, Finding::Different(_))
+        && let Ok(approximated) = effect.compile(&(polynomial_sines() + &text))
+        && compare_binaries(&plain, &approximated) == Finding::Same
+    {
+        return Ok(Finding::PreshaderSines);
+    }
+    Ok(finding)
 }
 
-/// HLSL that replaces `sin` and `cos` by the polynomial of Direct3D 9's shaders, which is off by up to 1e-4.
+/// HLSL that replaces `sin` and `cos` by the polynomial of Direct3D 9's shaders, which is off by up
+/// to 1e-4.
 fn polynomial_sines() -> String {
     let overloads = ["float", "float2", "float3", "float4"].map(|ty| {
         format!(

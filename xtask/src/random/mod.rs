@@ -1,4 +1,5 @@
-//! `cargo xtask random`: compiles random shaders, and reports those whose builds differ from one another or from FXC's.
+//! `cargo xtask random`: compiles random shaders, and reports those whose builds differ from one
+//! another or from FXC's.
 
 mod build;
 mod compare;
@@ -23,11 +24,12 @@ use rayon::prelude::*;
 use self::build::Build;
 use self::finding::Finding;
 use self::fxc::Fxc;
-use self::judge::Yardstick;
+use self::judge::Baseline;
 
 /// The shaders that are compiled between two reports of progress.
-const ROUND: usize = 500;
-/// In a mixed run one seed in this many gives a shader that computes. Those take far longer to compile.
+const BATCH_SIZE: usize = 500;
+/// In a mixed run one seed in this many gives a shader of the computation family. Those take far
+/// longer to compile.
 const COMPUTATION_EVERY: u64 = 25;
 
 #[derive(clap::Args)]
@@ -53,10 +55,12 @@ pub struct Args {
     /// Takes an error with this number for a fault.
     #[arg(long, value_name = "CODE")]
     deny: Vec<u16>,
-    /// Also lists and writes the shaders of each kind whose name has this text, though they are no fault.
+    /// Also lists and writes the shaders of each kind whose name has this text, though they are no
+    /// fault.
     #[arg(long, value_name = "KIND")]
     show: Vec<String>,
-    /// Builds each shader once, and compares it with FXC's. PROGRAM runs FXC, as docs/diff.md describes.
+    /// Builds each shader once, and compares it with FXC's. PROGRAM runs FXC, as docs/diff.md
+    /// describes.
     #[arg(long, value_name = "PROGRAM")]
     fxc: Option<PathBuf>,
     /// Prints the shaders and does nothing else.
@@ -82,7 +86,7 @@ struct Shader {
 }
 
 /// The position of the build that is compared with FXC's.
-const USUAL: usize = 1;
+const FXC_BUILD: usize = 1;
 
 impl Family {
     fn shader(self, seed: u64) -> Shader {
@@ -98,7 +102,7 @@ impl Family {
 struct Case {
     seed: u64,
     /// The position in [`Shader::builds`].
-    number: usize,
+    build: usize,
     finding: Finding,
 }
 
@@ -114,84 +118,119 @@ enum Reference {
 }
 
 impl Reference {
-    /// The findings for the builds at `numbers`. If there is nothing to compare them with, that for the first build.
+    /// Judges the builds at `positions`. If the baseline does not compile, its finding is the only
+    /// one.
     fn judge(
         &self,
+        seed: u64,
         tree: &Node,
         builds: &[Build],
-        numbers: &[usize],
-    ) -> anyhow::Result<Vec<(usize, Finding)>> {
-        let text = &tree.indented();
+        positions: &[usize],
+    ) -> anyhow::Result<Vec<Case>> {
+        let case = |build, finding| Case {
+            seed,
+            build,
+            finding,
+        };
+        let mut cases = Vec::new();
         match self {
-            Self::Itself => Ok(match Yardstick::new(text, &builds[0]) {
-                Ok(yardstick) => {
-                    let judge = |number| match number {
-                        0 => yardstick.judge_itself(),
-                        _ => yardstick
-                            .judge(text, &builds[number])
-                            .unwrap_or_else(|finding| finding),
-                    };
-                    numbers
-                        .iter()
-                        .map(|&number| (number, judge(number)))
-                        .collect()
-                }
-                Err(finding) => vec![(0, finding)],
-            }),
-            Self::Fxc { program, idle } => {
-                let mut fxc = idle
-                    .lock()
-                    .unwrap()
-                    .pop()
-                    .unwrap_or_else(|| Fxc::new(program));
-                let judge = |&number: &usize| {
-                    Ok((number, compare::compare(&mut fxc, tree, &builds[number])?))
+            Self::Itself => {
+                let text = tree.indented();
+                let baseline = match Baseline::new(&text, &builds[0]) {
+                    Ok(baseline) => baseline,
+                    Err(finding) => return Ok(vec![case(0, finding)]),
                 };
-                let findings = numbers.iter().map(judge).collect();
+                for &position in positions {
+                    let finding = if position == 0 {
+                        baseline.judge_itself()
+                    } else {
+                        let (Ok(finding) | Err(finding)) = baseline.judge(&text, &builds[position]);
+                        finding
+                    };
+                    cases.push(case(position, finding));
+                }
+            }
+            Self::Fxc { program, idle } => {
+                let spare = idle.lock().unwrap().pop();
+                let mut fxc = spare.unwrap_or_else(|| Fxc::new(program));
+                for &position in positions {
+                    let finding = compare::compare(&mut fxc, tree, &builds[position])?;
+                    cases.push(case(position, finding));
+                }
                 idle.lock().unwrap().push(fxc);
-                findings
             }
         }
+        Ok(cases)
     }
 
+    /// Generates the shader of `seed`, and judges it.
     fn cases(&self, family: Family, seed: u64) -> anyhow::Result<Vec<Case>> {
         let Shader { tree, builds } = family.shader(seed);
-        let numbers = match self {
+        let positions = match self {
             Self::Itself => (0..builds.len()).collect(),
-            Self::Fxc { .. } => vec![USUAL],
+            Self::Fxc { .. } => vec![FXC_BUILD],
         };
-        let findings = self.judge(&tree, &builds, &numbers)?;
-        Ok(findings
-            .into_iter()
-            .map(|(number, finding)| Case {
-                seed,
-                number,
-                finding,
-            })
-            .collect())
+        self.judge(seed, &tree, &builds, &positions)
     }
 
     /// The case's shader, cut down, under a comment that says what is wrong.
     fn reproducer(&self, family: Family, case: &Case) -> String {
         let Shader { mut tree, builds } = family.shader(case.seed);
         let mut finding = case.finding.clone();
+        // A smaller shader is kept if the same build gives the same kind of finding.
         tree.shrink(|smaller| {
-            let mut found = self
-                .judge(smaller, &builds, &[case.number])
-                .into_iter()
-                .flatten();
-            let alike = found.find(|(number, found)| {
-                *number == case.number && found.kind() == case.finding.kind()
-            });
-            alike.map(|(_, found)| finding = found).is_some()
+            let cases = self.judge(case.seed, smaller, &builds, &[case.build]);
+            for found in cases.unwrap_or_default() {
+                if found.build == case.build && found.finding.kind() == case.finding.kind() {
+                    finding = found.finding;
+                    return true;
+                }
+            }
+            false
         });
         let account = format!("{}: {}", finding.kind(), finding.detail().trim());
         let comment: String = account.lines().map(|line| format!("// {line}\n")).collect();
-        format!(
-            "// {}\n{comment}{}",
-            builds[case.number].line(),
-            tree.indented()
-        )
+        let options = builds[case.build].command_line();
+        format!("// {options}\n{comment}{}", tree.indented())
+    }
+}
+
+/// The counts of a run so far.
+#[derive(Default)]
+struct Tally {
+    shaders: usize,
+    faulty_shaders: usize,
+    /// The builds, by the kind of their finding.
+    findings: BTreeMap<String, usize>,
+    /// The shaders that have been listed, by kind.
+    listed: BTreeMap<String, usize>,
+}
+
+impl Tally {
+    /// Counts the builds of one shader. Lists the first fault, or else the first finding that
+    /// `--show` asks for, and writes a reproducer for the first few of each kind.
+    fn add(&mut self, args: &Args, reference: &Reference, cases: &[Case]) -> anyhow::Result<()> {
+        self.shaders += 1;
+        for case in cases {
+            *self.findings.entry(case.finding.kind()).or_default() += 1;
+        }
+        let fault = cases.iter().find(|case| case.finding.is_fault(&args.deny));
+        if fault.is_some() {
+            self.faulty_shaders += 1;
+        }
+        let is_shown = |case: &&Case| {
+            let kind = case.finding.kind();
+            args.show.iter().any(|text| kind.contains(text))
+        };
+        if let Some(case) = fault.or_else(|| cases.iter().find(is_shown)) {
+            list(args, case);
+            let listed = self.listed.entry(case.finding.kind()).or_default();
+            if *listed < args.keep {
+                write_reproducer(args, reference, case)?;
+            }
+            *listed += 1;
+        }
+        Ok(())
     }
 }
 
@@ -210,7 +249,7 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
             writeln!(
                 std::io::stdout(),
                 "// {}\n{}",
-                builds[USUAL].line(),
+                builds[FXC_BUILD].command_line(),
                 tree.indented()
             )?;
         }
@@ -223,63 +262,47 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
         },
         None => Reference::Itself,
     };
-    let mut tally = BTreeMap::<String, usize>::new();
-    let mut listed = BTreeMap::<String, usize>::new();
-    let mut faulty = 0;
-    let mut done = 0;
-    while let Some(round) =
-        Some(seeds.by_ref().take(ROUND).collect::<Vec<_>>()).filter(|round| !round.is_empty())
-    {
-        done += round.len();
-        let shaders = round
+    let mut tally = Tally::default();
+    loop {
+        let batch: Vec<u64> = seeds.by_ref().take(BATCH_SIZE).collect();
+        if batch.is_empty() {
+            break;
+        }
+        let shaders = batch
             .into_par_iter()
             .map(|seed| reference.cases(args.family, seed));
         for cases in shaders.collect::<anyhow::Result<Vec<_>>>()? {
-            cases
-                .iter()
-                .for_each(|case| *tally.entry(case.finding.kind()).or_default() += 1);
-            let fault = cases.iter().find(|case| case.finding.is_fault(&args.deny));
-            faulty += usize::from(fault.is_some());
-            let is_shown = |case: &&Case| {
-                args.show
-                    .iter()
-                    .any(|text| case.finding.kind().contains(text))
-            };
-            if let Some(case) = fault.or_else(|| cases.iter().find(is_shown)) {
-                let earlier = listed.entry(case.finding.kind()).or_default();
-                list(args, case);
-                if *earlier < args.keep {
-                    write_reproducer(args, &reference, case)?;
-                }
-                *earlier += 1;
-            }
+            tally.add(args, &reference, &cases)?;
         }
-        println!("{done} shaders, {faulty} with a fault");
+        println!(
+            "{} shaders, {} with a fault",
+            tally.shaders, tally.faulty_shaders
+        );
     }
-    tally
-        .iter()
-        .for_each(|(kind, count)| println!("{count:8} {kind}"));
+    for (kind, count) in &tally.findings {
+        println!("{count:8} {kind}");
+    }
     ensure!(
-        faulty == 0,
-        "{faulty} shaders show a fault: see {}",
+        tally.faulty_shaders == 0,
+        "{} shaders show a fault: see {}",
+        tally.faulty_shaders,
         args.out.display()
     );
     ensure!(
-        tally.contains_key(&Finding::Same.kind()),
+        tally.findings.contains_key(&Finding::Same.kind()),
         "no build could be compared"
     );
     Ok(())
 }
 
-fn list(
-    args: &Args,
-    Case {
+/// Prints one line on a case.
+fn list(args: &Args, case: &Case) {
+    let Case {
         seed,
-        number,
+        build,
         finding,
-    }: &Case,
-) {
-    let options = args.family.shader(*seed).builds[*number].line();
+    } = case;
+    let options = args.family.shader(*seed).builds[*build].command_line();
     let summary = finding.detail().trim().lines().next().unwrap_or_default();
     println!("seed {seed}, {options}: {}: {summary}", finding.kind());
 }

@@ -5,9 +5,13 @@ use std::ops::Range;
 use anyhow::{Context, Result, bail, ensure};
 
 use super::condition::Condition;
-use super::resource::Place;
+use super::resource::BindPoint;
 use super::words::Words;
 
+const MAX_VIEWPORTS: usize = 16;
+const MAX_CLIP_PLANES: usize = 8;
+
+/// One line of a `[test]` section.
 pub struct Command {
     /// It runs only where all of these hold.
     pub guards: Vec<Condition>,
@@ -19,10 +23,10 @@ pub struct Command {
 pub enum Action {
     /// A byte offset, and what to write there.
     Uniform(usize, Vec<u8>),
-    Clear(Place, [f32; 4]),
+    Clear(BindPoint, [f32; 4]),
     Copy {
-        from: Place,
-        to: Place,
+        from: BindPoint,
+        to: BindPoint,
     },
     DrawQuad,
     Draw {
@@ -45,12 +49,19 @@ pub enum FixedState {
     AlphaTest(Comparison, f32),
     FlatShading(bool),
     ClipPlane(usize, Option<[f32; 4]>),
-    /// The size, its least and its greatest.
+    /// The default size, and the least and the greatest that are allowed.
     PointSize([f32; 3]),
     PointSprite(bool),
     FogColour([f32; 4]),
-    /// With whether the projection is orthographic.
-    Fog(Option<(Fog, bool)>),
+    NoFog,
+    Fog(Fog, Projection),
+}
+
+/// Decides whether fog is computed from a pixel's z or from its w.
+#[derive(Clone, Copy)]
+pub enum Projection {
+    Orthographic,
+    Perspective,
 }
 
 #[derive(Clone, Copy)]
@@ -100,8 +111,9 @@ impl Comparison {
     }
 }
 
+/// A claim that each element in a rectangle of a resource holds the same values.
 pub struct Probe {
-    pub place: Place,
+    pub bind_point: BindPoint,
     pub columns: Range<u32>,
     pub rows: Range<u32>,
     /// A layer of an array, or a slice of a volume.
@@ -111,6 +123,7 @@ pub struct Probe {
     pub tolerance: u64,
 }
 
+/// The numbers of a probe or of a uniform.
 #[derive(Debug, PartialEq)]
 pub enum Expected {
     F32(Vec<f32>),
@@ -158,13 +171,15 @@ impl Expected {
 
 impl Command {
     pub(super) fn parse(mut words: Words) -> Result<Self> {
-        let (mut guards, mut driver_bugs) = (Vec::new(), Vec::new());
+        let mut guards = Vec::new();
+        let mut driver_bugs = Vec::new();
         loop {
             if words.eat("if") {
                 guards.push(Condition::parse_optional(&mut words)?);
             } else if words.eat("bug") {
                 driver_bugs.push(Condition::parse_optional(&mut words)?);
             } else if words.eat("todo") {
+                // This marks a fault of vkd3d's, which is no excuse for us.
                 Condition::parse_optional(&mut words)?;
             } else {
                 let action =
@@ -179,8 +194,8 @@ impl Command {
     }
 }
 
-fn place(words: &mut Words) -> Result<Place> {
-    Place::parse(words).context("expected a resource")
+fn bind_point(words: &mut Words) -> Result<BindPoint> {
+    BindPoint::parse(words).context("expected a resource")
 }
 
 fn action(mut words: Words) -> Result<Action> {
@@ -192,15 +207,14 @@ fn action(mut words: Words) -> Result<Action> {
             Action::Uniform(offset, Expected::parse(ty, words)?.bytes())
         }
         "clear" => {
-            let (place, values) = (place(&mut words)?, words.all(Words::float)?);
-            Action::Clear(
-                place,
-                std::array::from_fn(|index| values.get(index).copied().unwrap_or(0.0)),
-            )
+            let target = bind_point(&mut words)?;
+            let given = words.all(Words::float)?;
+            let values = std::array::from_fn(|index| given.get(index).copied().unwrap_or(0.0));
+            Action::Clear(target, values)
         }
         "copy" => Action::Copy {
-            from: place(&mut words)?,
-            to: place(&mut words)?,
+            from: bind_point(&mut words)?,
+            to: bind_point(&mut words)?,
         },
         "draw" if words.eat("quad") => Action::DrawQuad,
         "draw" => {
@@ -216,7 +230,7 @@ fn action(mut words: Words) -> Result<Action> {
         "depth" => Action::DepthTest(Comparison::parse(&mut words)?),
         "depth-bounds" => Action::DepthBounds(words.floats()?),
         "sample" if words.eat("mask") => Action::SampleMask(words.unsigned()?),
-        "viewport" => Action::Viewport(words.unsigned()? as usize % 16, words.floats()?),
+        "viewport" => Action::Viewport(words.unsigned()? as usize % MAX_VIEWPORTS, words.floats()?),
         _ => Action::Fixed(fixed_state(whole)?),
     })
 }
@@ -240,71 +254,72 @@ fn fixed_state(mut words: Words) -> Result<FixedState> {
     Ok(match words.word()? {
         "alpha" if words.eat("test") => {
             let comparison = Comparison::parse(&mut words)?;
-            FixedState::AlphaTest(
-                comparison,
-                if words.is_empty() {
-                    0.0
-                } else {
-                    words.float()?
-                },
-            )
+            let reference = if words.is_empty() {
+                0.0
+            } else {
+                words.float()?
+            };
+            FixedState::AlphaTest(comparison, reference)
         }
         "shade" if words.eat("mode") => FixedState::FlatShading(words.eat("flat")),
         "clip-plane" => {
-            let index = words.unsigned()? as usize % 8;
-            FixedState::ClipPlane(
-                index,
-                if words.eat("disable") {
-                    None
-                } else {
-                    Some(words.floats()?)
-                },
-            )
+            let index = words.unsigned()? as usize % MAX_CLIP_PLANES;
+            if words.eat("disable") {
+                FixedState::ClipPlane(index, None)
+            } else {
+                FixedState::ClipPlane(index, Some(words.floats()?))
+            }
         }
         "point-size" => FixedState::PointSize(words.floats()?),
         "point-sprite" => FixedState::PointSprite(words.eat("on")),
         "fog-colour" => FixedState::FogColour(words.floats()?),
-        "fog" => {
-            let mode = words.word()?;
-            let orthographic = words
-                .one_of(&[("ortho", true), ("non-ortho", false)])
-                .unwrap_or(true);
-            let fog = match mode {
-                "disable" => None,
-                "none" => Some(Fog::Vertex),
-                "linear" => Some(Fog::Linear(words.floats()?)),
-                "exp" => Some(Fog::Exponential(words.float()?)),
-                "exp2" => Some(Fog::SquaredExponential(words.float()?)),
-                _ => bail!("unknown fog mode"),
-            };
-            FixedState::Fog(fog.map(|fog| (fog, orthographic)))
-        }
+        "fog" => fog(words)?,
         _ => bail!("unknown command"),
     })
 }
 
+fn fog(mut words: Words) -> Result<FixedState> {
+    let mode = words.word()?;
+    let projection = words
+        .one_of(&[
+            ("ortho", Projection::Orthographic),
+            ("non-ortho", Projection::Perspective),
+        ])
+        .unwrap_or(Projection::Orthographic);
+    let fog = match mode {
+        "disable" => return Ok(FixedState::NoFog),
+        "none" => Fog::Vertex,
+        "linear" => Fog::Linear(words.floats()?),
+        "exp" => Fog::Exponential(words.float()?),
+        "exp2" => Fog::SquaredExponential(words.float()?),
+        _ => bail!("unknown fog mode"),
+    };
+    Ok(FixedState::Fog(fog, projection))
+}
+
 fn probe(mut words: Words) -> Result<Probe> {
-    let place = Place::parse(&mut words).unwrap_or(Place::FIRST_TARGET);
-    let at = words
+    let bind_point = BindPoint::parse(&mut words).unwrap_or(BindPoint::FIRST_TARGET);
+    let position = words
         .group()
         .context("expected a position")?
         .all(Words::unsigned)?;
     let one = |start: u32| start..start.saturating_add(1);
-    let (columns, rows, layer) = match at[..] {
+    let (columns, rows, layer) = match position[..] {
         [x] => (one(x), 0..1, 0),
         [x, y] => (one(x), one(y), 0),
         [x, y, layer] => (one(x), one(y), layer),
         [left, top, right, bottom] => (left..right, top..bottom, 0),
         _ => bail!("a position has one to four numbers"),
     };
-    let expected = Expected::parse(words.word()?, words.group().context("expected values")?)?;
+    let ty = words.word()?;
+    let expected = Expected::parse(ty, words.group().context("expected values")?)?;
     let tolerance = if words.is_empty() {
         0
     } else {
         words.integer()?
     };
     Ok(Probe {
-        place,
+        bind_point,
         columns,
         rows,
         layer,
@@ -325,31 +340,21 @@ mod tests {
         let Action::Probe(probe) = command.action else {
             panic!("not a probe")
         };
-        assert_eq!(
-            probe.place,
-            Place {
-                role: Role::Unordered,
-                slot: 2
-            }
-        );
-        assert_eq!(
-            (probe.columns, probe.rows, probe.tolerance),
-            (3..4, 1..2, 5)
-        );
-        assert_eq!(
-            (probe.expected, command.guards.len()),
-            (Expected::Int32(vec![-1, -1]), 1)
-        );
+        assert_eq!(probe.bind_point, BindPoint::new(Role::Unordered, 2));
+        assert_eq!(probe.columns, 3..4);
+        assert_eq!(probe.rows, 1..2);
+        assert_eq!(probe.tolerance, 5);
+        assert_eq!(probe.expected, Expected::Int32(vec![-1, -1]));
+        assert_eq!(command.guards.len(), 1);
     }
 
     #[test]
     fn uniform_offsets_count_words() {
-        let Action::Uniform(offset, bytes) = Command::parse(Words::new("uniform 4 float4 1 -0.0"))
-            .unwrap()
-            .action
-        else {
+        let command = Command::parse(Words::new("uniform 4 float4 1 -0.0")).unwrap();
+        let Action::Uniform(offset, bytes) = command.action else {
             panic!("not a uniform")
         };
-        assert_eq!((offset, bytes), (16, vec![0, 0, 0x80, 0x3f, 0, 0, 0, 0x80]));
+        assert_eq!(offset, 16);
+        assert_eq!(bytes, [1f32.to_le_bytes(), (-0f32).to_le_bytes()].concat());
     }
 }

@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 
 use super::words::Words;
 
@@ -13,9 +13,23 @@ pub type Version = [u32; 3];
 #[derive(Clone, Default)]
 pub struct Facts(pub Vec<(&'static str, Version)>);
 
+/// A comparison such as `>=23.3`.
+#[derive(Clone, Copy)]
+pub struct VersionTest {
+    /// The orderings of a version against `bound` that pass.
+    orderings: &'static [Ordering],
+    bound: Version,
+}
+
+impl VersionTest {
+    fn passes(self, version: Version) -> bool {
+        self.orderings.contains(&version.cmp(&self.bound))
+    }
+}
+
 pub enum Condition {
-    /// With a comparison: the orderings that satisfy it, and its right side.
-    Tag(String, Option<(&'static [Ordering], Version)>),
+    /// Holds if the tag is among the facts, and its version passes the test if there is one.
+    Tag(String, Option<VersionTest>),
     Not(Box<Condition>),
     All(Vec<Condition>),
     Any(Vec<Condition>),
@@ -25,25 +39,25 @@ impl Condition {
     pub fn parse(text: &str) -> Result<Self> {
         let compact: String = text.split_whitespace().collect();
         let mut rest = compact.as_str();
-        let condition = alternatives(&mut rest)?;
+        let condition = disjunction(&mut rest)?;
         ensure!(rest.is_empty(), "cannot read the condition '{text}'");
         Ok(condition)
     }
 
     /// Reads a condition in parentheses. Where there is none, the result always holds.
     pub fn parse_optional(words: &mut Words) -> Result<Self> {
-        words.group().map_or(Ok(Self::All(Vec::new())), |inside| {
-            Self::parse(inside.rest())
-        })
+        match words.group() {
+            Some(inside) => Self::parse(inside.rest()),
+            None => Ok(Self::All(Vec::new())),
+        }
     }
 
     pub fn holds(&self, facts: &Facts) -> bool {
         match self {
-            Self::Tag(name, comparison) => facts.0.iter().any(|(tag, version)| {
-                tag == name
-                    && comparison
-                        .is_none_or(|(orderings, right)| orderings.contains(&version.cmp(&right)))
-            }),
+            Self::Tag(name, test) => facts
+                .0
+                .iter()
+                .any(|(tag, version)| tag == name && test.is_none_or(|test| test.passes(*version))),
             Self::Not(inner) => !inner.holds(facts),
             Self::All(parts) => parts.iter().all(|part| part.holds(facts)),
             Self::Any(parts) => parts.iter().any(|part| part.holds(facts)),
@@ -51,42 +65,64 @@ impl Condition {
     }
 }
 
+/// Takes `prefix`, if it comes next.
 fn eat(rest: &mut &str, prefix: &str) -> bool {
-    rest.strip_prefix(prefix)
-        .map(|after| *rest = after)
-        .is_some()
-}
-
-fn take<'a>(rest: &mut &'a str) -> &'a str {
-    let (taken, after) = rest.split_at(
-        rest.find(['<', '>', '=', '!', '&', '|', '(', ')'])
-            .unwrap_or(rest.len()),
-    );
+    let Some(after) = rest.strip_prefix(prefix) else {
+        return false;
+    };
     *rest = after;
-    taken
+    true
 }
 
+/// Takes the text up to the next operator or parenthesis.
+fn take_word<'a>(rest: &mut &'a str) -> &'a str {
+    let end = rest
+        .find(['<', '>', '=', '!', '&', '|', '(', ')'])
+        .unwrap_or(rest.len());
+    let (word, after) = rest.split_at(end);
+    *rest = after;
+    word
+}
+
+/// Takes one or more operands with `operator` between them.
 fn separated(
     rest: &mut &str,
-    by: &str,
-    part: fn(&mut &str) -> Result<Condition>,
+    operator: &str,
+    operand: fn(&mut &str) -> Result<Condition>,
 ) -> Result<Vec<Condition>> {
-    let mut parts = vec![part(rest)?];
-    while eat(rest, by) {
-        eat(rest, by);
-        parts.push(part(rest)?);
+    let mut operands = vec![operand(rest)?];
+    while eat(rest, operator) {
+        // `&&` means the same as `&`, and `||` as `|`.
+        eat(rest, operator);
+        operands.push(operand(rest)?);
     }
-    Ok(parts)
+    Ok(operands)
 }
 
-fn alternatives(rest: &mut &str) -> Result<Condition> {
-    separated(rest, "|", |rest| {
-        separated(rest, "&", atom).map(Condition::All)
-    })
-    .map(Condition::Any)
+fn disjunction(rest: &mut &str) -> Result<Condition> {
+    separated(rest, "|", conjunction).map(Condition::Any)
+}
+
+fn conjunction(rest: &mut &str) -> Result<Condition> {
+    separated(rest, "&", atom).map(Condition::All)
 }
 
 fn atom(rest: &mut &str) -> Result<Condition> {
+    if eat(rest, "!") {
+        return Ok(Condition::Not(Box::new(atom(rest)?)));
+    }
+    if eat(rest, "(") {
+        let inner = disjunction(rest)?;
+        ensure!(eat(rest, ")"), "a parenthesis is not closed");
+        return Ok(inner);
+    }
+    let name = take_word(rest);
+    ensure!(!name.is_empty(), "expected a tag before '{rest}'");
+    Ok(Condition::Tag(name.to_owned(), version_test(rest)))
+}
+
+/// Takes a comparison with a version, if one comes next.
+fn version_test(rest: &mut &str) -> Option<VersionTest> {
     use Ordering::*;
     const COMPARISONS: [(&str, &[Ordering]); 7] = [
         ("<=", &[Less, Equal]),
@@ -97,32 +133,13 @@ fn atom(rest: &mut &str) -> Result<Condition> {
         (">", &[Greater]),
         ("=", &[Equal]),
     ];
-    if eat(rest, "!") {
-        return Ok(Condition::Not(Box::new(atom(rest)?)));
+    let &(_, orderings) = COMPARISONS.iter().find(|(sign, _)| eat(rest, sign))?;
+    let mut bound = Version::default();
+    for (number, text) in bound.iter_mut().zip(take_word(rest).split('.')) {
+        // A letter counts as 1, so that model 2.a comes after 2.0 and before 3.0.
+        *number = text.parse().unwrap_or(1);
     }
-    if eat(rest, "(") {
-        let inner = alternatives(rest)?;
-        ensure!(eat(rest, ")"), "a parenthesis is not closed");
-        return Ok(inner);
-    }
-    let name = take(rest);
-    if name.is_empty() {
-        bail!("expected a tag before '{rest}'");
-    }
-    let comparison = COMPARISONS
-        .iter()
-        .find(|(sign, _)| eat(rest, sign))
-        .map(|&(_, orderings)| {
-            // The letter of a model such as 2.a comes after 2.0 and before 3.0.
-            let mut numbers = take(rest)
-                .split('.')
-                .map(|number| number.parse().unwrap_or(1));
-            (
-                orderings,
-                std::array::from_fn(|_| numbers.next().unwrap_or(0)),
-            )
-        });
-    Ok(Condition::Tag(name.to_owned(), comparison))
+    Some(VersionTest { orderings, bound })
 }
 
 #[cfg(test)]

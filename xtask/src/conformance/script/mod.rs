@@ -1,6 +1,7 @@
 //! The `.shader_test` format: text in, a list of sections out. Nothing here compiles or draws.
 //!
-//! A line that cannot be read spoils only its own section or command, which then counts as a failed check.
+//! A line that cannot be read spoils only its own section or command, which then counts as a failed
+//! check.
 
 mod command;
 mod condition;
@@ -8,10 +9,14 @@ mod resource;
 mod words;
 
 use anyhow::{Result, bail};
-pub use command::{Action, Command, Comparison, Expected, FixedState, Fog, Probe, Topology};
+pub use command::{
+    Action, Command, Comparison, Expected, FixedState, Fog, Probe, Projection, Topology,
+};
 pub use condition::{Condition, Facts, Version};
 use hlslc::{Flags, ShaderKind};
-pub use resource::{Address, Format, InputElement, Layout, Place, Resource, Role, Sampler, Scalar};
+pub use resource::{
+    Address, BindPoint, Format, InputElement, Layout, Resource, Role, Sampler, Scalar,
+};
 use words::Words;
 
 /// A section and the line of its heading.
@@ -23,13 +28,22 @@ pub struct Section {
 pub enum Content {
     Require(Requirements),
     Shader(Shader),
-    Preprocess { source: String, fails: bool },
-    Resource(Place, Resource),
+    Preprocess(PreprocessorTest),
+    Resource(BindPoint, Resource),
     Sampler(u32, Sampler),
     InputLayout(Vec<InputElement>),
+    /// Each command with its line.
     Test(Vec<(usize, Result<Command>)>),
 }
 
+/// A `[preproc]` section. Its output must hold the word `pass` and not the word `fail`.
+pub struct PreprocessorTest {
+    pub source: String,
+    /// Whether preprocessing must give an error instead.
+    pub must_fail: bool,
+}
+
+/// A `[require]` section, which applies until the next.
 #[derive(Default)]
 pub struct Requirements {
     pub models: Vec<Condition>,
@@ -62,6 +76,7 @@ const STAGES: [(&str, ShaderKind); 7] = [
     ("effect", ShaderKind::Effect),
 ];
 
+/// Lines of the file, each with its number.
 type Lines<'a> = [(usize, &'a str)];
 
 /// Splits a file into its sections.
@@ -70,67 +85,74 @@ pub fn parse(text: &str) -> Vec<Section> {
         .zip(text.lines())
         .filter(|(_, line)| !line.starts_with('%'))
         .collect();
-    let sections = lines.chunk_by(|_, (_, next)| !next.starts_with('['));
+    let mut sections = Vec::new();
+    for chunk in lines.chunk_by(|_, (_, next)| !next.starts_with('[')) {
+        let (line, first) = chunk[0];
+        // Text before the first heading is ignored.
+        let Some(heading) = first.strip_prefix('[') else {
+            continue;
+        };
+        let heading = heading
+            .rsplit_once(']')
+            .map_or(heading, |(inside, _)| inside);
+        let content = content(line, heading, &chunk[1..]);
+        sections.push(Section { line, content });
+    }
     sections
-        .filter_map(|section| {
-            let (line, heading) = section[0];
-            let heading = heading.strip_prefix('[')?;
-            let heading = heading
-                .rsplit_once(']')
-                .map_or(heading, |(inside, _)| inside);
-            Some(Section {
-                line,
-                content: content(line, heading, &section[1..]),
-            })
-        })
-        .collect()
 }
 
 fn content(line: usize, heading: &str, body: &Lines) -> Result<Content> {
     let mut words = Words::new(heading);
-    if let Some(kind) = words.one_of(&STAGES) {
-        return shader(line, kind, words, body).map(Content::Shader);
-    }
-    if let Some(place) = Place::parse(&mut words) {
-        return Ok(Content::Resource(
-            place,
-            Resource::parse(place.role, directives(body))?,
-        ));
-    }
-    Ok(if words.eat("require") {
+    Ok(if let Some(kind) = words.one_of(&STAGES) {
+        Content::Shader(shader(line, kind, words, body)?)
+    } else if let Some(bind_point) = BindPoint::parse(&mut words) {
+        let resource = Resource::parse(bind_point.role, directives(body))?;
+        Content::Resource(bind_point, resource)
+    } else if words.eat("require") {
         Content::Require(requirements(body)?)
     } else if words.eat("preproc") {
-        Content::Preprocess {
+        Content::Preprocess(PreprocessorTest {
             source: source(body),
-            fails: words.eat("fail"),
-        }
+            must_fail: words.eat("fail"),
+        })
     } else if words.eat("sampler") {
         Content::Sampler(words.unsigned()?, Sampler::parse(directives(body))?)
     } else if words.eat("input layout") {
-        Content::InputLayout(
-            directives(body)
-                .map(InputElement::parse)
-                .collect::<Result<_>>()?,
-        )
+        let elements = directives(body).map(InputElement::parse);
+        Content::InputLayout(elements.collect::<Result<_>>()?)
     } else if words.eat("test") {
-        let commands = body
-            .iter()
-            .map(|&(line, text)| (line, Words::new(text)))
-            .filter(|(_, words)| !words.is_empty());
-        Content::Test(
-            commands
-                .map(|(line, words)| (line, Command::parse(words)))
-                .collect(),
-        )
+        Content::Test(commands(body))
     } else {
         bail!("unknown section [{heading}]")
     })
+}
+
+fn commands(body: &Lines) -> Vec<(usize, Result<Command>)> {
+    let mut commands = Vec::new();
+    for &(line, text) in body {
+        let words = Words::new(text);
+        if !words.is_empty() {
+            commands.push((line, Command::parse(words)));
+        }
+    }
+    commands
+}
+
+/// Reads bytecode that is written as 32-bit words in hexadecimal.
+fn bytecode(body: &Lines) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    for digits in directives(body).flat_map(|words| words.rest().split_whitespace()) {
+        let word = u32::from_str_radix(digits.trim_start_matches("0x"), 16)?;
+        bytes.extend(word.to_le_bytes());
+    }
+    Ok(bytes)
 }
 
 fn source(body: &Lines) -> String {
     body.iter().flat_map(|&(_, line)| [line, "\n"]).collect()
 }
 
+/// The lines of `body` that are not blank, without their comments.
 fn directives<'a>(body: &Lines<'a>) -> impl Iterator<Item = Words<'a>> {
     body.iter()
         .map(|&(_, line)| Words::new(line))
@@ -138,7 +160,8 @@ fn directives<'a>(body: &Lines<'a>) -> impl Iterator<Item = Words<'a>> {
 }
 
 fn shader(line: usize, kind: ShaderKind, mut words: Words, body: &Lines) -> Result<Shader> {
-    let (mut refused, mut hexadecimal) = (Vec::new(), false);
+    let mut refused = Vec::new();
+    let mut hexadecimal = false;
     while !words.is_empty() {
         if words.eat("fail") || words.eat("notimpl") {
             refused.push(Condition::parse_optional(&mut words)?);
@@ -151,11 +174,7 @@ fn shader(line: usize, kind: ShaderKind, mut words: Words, body: &Lines) -> Resu
         }
     }
     let code = if hexadecimal {
-        let words = directives(body).flat_map(|words| words.rest().split_whitespace());
-        let words = words.map(|word| {
-            u32::from_str_radix(word.trim_start_matches("0x"), 16).map(u32::to_le_bytes)
-        });
-        Code::Bytecode(words.collect::<Result<Vec<_>, _>>()?.concat())
+        Code::Bytecode(bytecode(body)?)
     } else {
         Code::Hlsl(source(body))
     };
@@ -225,7 +244,8 @@ mod tests {
         else {
             panic!("not a shader")
         };
-        assert_eq!((source.as_str(), refused.len()), ("  [numthreads]\nx\n", 1));
+        assert_eq!(source, "  [numthreads]\nx\n");
+        assert_eq!(refused.len(), 1);
         assert!(sections[1].content.is_err());
         let Ok(Content::Test(commands)) = &sections[2].content else {
             panic!("not a test")
@@ -233,7 +253,7 @@ mod tests {
         assert_eq!(
             commands
                 .iter()
-                .map(|(line, it)| (*line, it.is_ok()))
+                .map(|(line, command)| (*line, command.is_ok()))
                 .collect::<Vec<_>>(),
             [(8, false), (10, true)]
         );

@@ -5,29 +5,46 @@ use anyhow::{Context, Result, bail, ensure};
 use super::command::Comparison;
 use super::words::Words;
 
+/// How the pipeline uses a resource.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Role {
+    /// A shader resource view, `srv`.
     View,
+    /// An unordered access view, `uav`.
     Unordered,
+    /// A constant buffer, `cb`.
     Constants,
+    /// A render target, `rtv`.
     Target,
+    /// The depth buffer, `dsv`.
     Depth,
+    /// A vertex buffer, `vb`.
     Vertices,
 }
 
 /// Where a resource is bound.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Place {
+pub struct BindPoint {
     pub role: Role,
     pub slot: u32,
 }
 
-impl Place {
-    pub const FIRST_TARGET: Self = Self {
-        role: Role::Target,
-        slot: 0,
-    };
+impl BindPoint {
+    pub const FIRST_TARGET: Self = Self::new(Role::Target, 0);
+    pub const DEPTH: Self = Self::new(Role::Depth, 0);
+    /// The constant buffer that `uniform` commands write to.
+    pub const UNIFORMS: Self = Self::new(Role::Constants, 0);
 
+    pub const fn new(role: Role, slot: u32) -> Self {
+        Self { role, slot }
+    }
+
+    /// Whether this is a render target or the depth buffer.
+    pub fn is_attachment(self) -> bool {
+        matches!(self.role, Role::Target | Role::Depth)
+    }
+
+    /// Takes a bind point such as `uav 2`, if one comes next.
     pub(super) fn parse(words: &mut Words) -> Option<Self> {
         use Role::*;
         let role = words.one_of(&[
@@ -39,14 +56,10 @@ impl Place {
             ("dsv", Depth),
             ("vb", Vertices),
         ])?;
-        Some(Self {
-            role,
-            slot: if role == Depth {
-                0
-            } else {
-                words.optional_unsigned().unwrap_or(0)
-            },
-        })
+        if role == Depth {
+            return Some(Self::DEPTH);
+        }
+        Some(Self::new(role, words.optional_unsigned().unwrap_or(0)))
     }
 }
 
@@ -66,14 +79,12 @@ pub struct Format {
 }
 
 impl Format {
-    pub const WORD: Self = Self {
-        scalar: Scalar::Uint,
-        components: 1,
-    };
-    const DEPTH: Self = Self {
-        scalar: Scalar::Depth,
-        components: 1,
-    };
+    pub const WORD: Self = Self::new(Scalar::Uint, 1);
+    const DEPTH: Self = Self::new(Scalar::Depth, 1);
+
+    pub const fn new(scalar: Scalar, components: u32) -> Self {
+        Self { scalar, components }
+    }
 
     pub fn bytes(self) -> u32 {
         4 * self.components
@@ -81,38 +92,40 @@ impl Format {
 
     pub fn parse(name: &str) -> Result<Self> {
         let (channels, scalar) = name.split_once('-').unwrap_or((name, ""));
-        let components = ["r32", "r32g32", "r32g32b32", "r32g32b32a32"]
-            .iter()
-            .position(|known| *known == channels);
-        let (components, scalar) = match (components, scalar) {
-            (Some(0), "float-shadow") => return Ok(Self::DEPTH),
-            (None, "float") if channels == "d32" => return Ok(Self::DEPTH),
-            (Some(last), "float") => (last, Scalar::Float),
-            (Some(last), "sint") => (last, Scalar::Sint),
-            (Some(last), "uint" | "typeless") => (last, Scalar::Uint),
-            _ => bail!("unknown format '{name}'"),
+        let components = match channels {
+            "r32" => Some(1),
+            "r32g32" => Some(2),
+            "r32g32b32" => Some(3),
+            "r32g32b32a32" => Some(4),
+            _ => None,
         };
-        Ok(Self {
-            scalar,
-            components: components as u32 + 1,
-        })
+        match (components, scalar) {
+            (Some(1), "float-shadow") => Ok(Self::DEPTH),
+            (None, "float") if channels == "d32" => Ok(Self::DEPTH),
+            (Some(components), "float") => Ok(Self::new(Scalar::Float, components)),
+            (Some(components), "sint") => Ok(Self::new(Scalar::Sint, components)),
+            (Some(components), "uint" | "typeless") => Ok(Self::new(Scalar::Uint, components)),
+            _ => bail!("unknown format '{name}'"),
+        }
     }
 }
 
+/// The dimension of a resource.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Layout {
     Buffer,
     /// A UAV whose probes read its hidden counter.
     Counter,
-    Line,
-    LineArray,
-    Plane,
-    PlaneArray,
-    Volume,
+    Texture1d,
+    Texture1dArray,
+    Texture2d,
+    Texture2dArray,
+    Texture3d,
     Cube,
     CubeArray,
 }
 
+/// A buffer or a texture as the file describes it, with its first contents.
 #[derive(Clone, Debug)]
 pub struct Resource {
     pub layout: Layout,
@@ -129,13 +142,9 @@ pub struct Resource {
 impl Resource {
     /// One texel of four floats.
     pub fn new(layout: Layout) -> Self {
-        let format = Format {
-            scalar: Scalar::Float,
-            components: 4,
-        };
         Self {
             layout,
-            format,
+            format: Format::new(Scalar::Float, 4),
             stride: None,
             extent: [1; 3],
             layers: 1,
@@ -156,7 +165,7 @@ impl Resource {
         matches!(self.layout, Layout::Buffer | Layout::Counter)
     }
 
-    /// The distance between the things that a probe counts.
+    /// The size of one element or texel. The positions of a probe count in these.
     pub fn element_bytes(&self) -> u32 {
         self.stride.unwrap_or(self.format.bytes())
     }
@@ -166,21 +175,22 @@ impl Resource {
         let mut resource = Self::new(if is_buffer {
             Layout::Buffer
         } else {
-            Layout::Plane
+            Layout::Texture2d
         });
         for mut words in lines {
             if words.eat("format") {
                 resource.format = Format::parse(words.word()?)?;
             } else if words.eat("stride") {
-                (resource.stride, resource.format) = (Some(words.unsigned()?), Format::WORD);
+                resource.stride = Some(words.unsigned()?);
+                resource.format = Format::WORD;
             } else if words.eat("levels") {
                 resource.levels = words.unsigned()?;
             } else if words.eat("size") {
                 resource.set_size(words.group().context("a size goes in parentheses")?)?;
             } else {
-                resource
-                    .data
-                    .extend(words.all(datum)?.iter().flat_map(|word| word.to_le_bytes()));
+                for word in words.all(data_word)? {
+                    resource.data.extend(word.to_le_bytes());
+                }
             }
         }
         if role == Role::Depth {
@@ -189,6 +199,7 @@ impl Resource {
         Ok(resource)
     }
 
+    /// Reads the inside of `size (2d, 4, 4)`.
     fn set_size(&mut self, mut words: Words) -> Result<()> {
         let shape = words.word()?;
         let numbers = words.all(Words::unsigned)?;
@@ -196,17 +207,19 @@ impl Resource {
         (self.layout, self.extent, self.layers, self.samples) = match (shape, numbers.as_slice()) {
             ("buffer" | "raw_buffer", &[width]) => (Layout::Buffer, [width, 1, 1], 1, 1),
             ("counter_buffer", &[width]) => (Layout::Counter, [width, 1, 1], 1, 1),
-            ("1d", &[width]) => (Layout::Line, [width, 1, 1], 1, 1),
-            ("1darray", &[width, layers]) => (Layout::LineArray, [width, 1, 1], layers, 1),
-            ("2d", &[width, height]) => (Layout::Plane, [width, height, 1], 1, 1),
+            ("1d", &[width]) => (Layout::Texture1d, [width, 1, 1], 1, 1),
+            ("1darray", &[width, layers]) => (Layout::Texture1dArray, [width, 1, 1], layers, 1),
+            ("2d", &[width, height]) => (Layout::Texture2d, [width, height, 1], 1, 1),
             ("2darray", &[width, height, layers]) => {
-                (Layout::PlaneArray, [width, height, 1], layers, 1)
+                (Layout::Texture2dArray, [width, height, 1], layers, 1)
             }
-            ("2dms", &[samples, width, height]) => (Layout::Plane, [width, height, 1], 1, samples),
+            ("2dms", &[samples, width, height]) => {
+                (Layout::Texture2d, [width, height, 1], 1, samples)
+            }
             ("2dmsarray", &[samples, width, height, layers]) => {
-                (Layout::PlaneArray, [width, height, 1], layers, samples)
+                (Layout::Texture2dArray, [width, height, 1], layers, samples)
             }
-            ("3d", &[width, height, depth]) => (Layout::Volume, [width, height, depth], 1, 1),
+            ("3d", &[width, height, depth]) => (Layout::Texture3d, [width, height, depth], 1, 1),
             ("cube", &[side]) => (Layout::Cube, [side, side, 1], 6, 1),
             ("cubearray", &[side, cubes]) => (Layout::CubeArray, [side, side, 1], 6 * cubes, 1),
             _ => bail!("unknown size '{shape}' with {} numbers", numbers.len()),
@@ -218,10 +231,12 @@ impl Resource {
     }
 }
 
-fn datum(words: &mut Words) -> Result<u32> {
-    words
-        .optional_unsigned()
-        .map_or_else(|| words.float().map(f32::to_bits), Ok)
+/// Takes an integer or a float, as its bits.
+fn data_word(words: &mut Words) -> Result<u32> {
+    match words.optional_unsigned() {
+        Some(integer) => Ok(integer),
+        None => Ok(words.float()?.to_bits()),
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -236,7 +251,7 @@ pub enum Address {
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Sampler {
-    /// For minifying, magnifying and between levels.
+    /// Whether the filter is linear: for minification, for magnification and between mip levels.
     pub linear: [bool; 3],
     pub address: [Address; 3],
     pub comparison: Option<Comparison>,
@@ -274,6 +289,7 @@ impl Sampler {
     }
 }
 
+/// One line of `[input layout]`.
 #[derive(Clone, Debug)]
 pub struct InputElement {
     pub slot: u32,
@@ -284,7 +300,8 @@ pub struct InputElement {
 
 impl InputElement {
     pub(super) fn parse(mut words: Words) -> Result<Self> {
-        let (slot, format) = (words.unsigned()?, Format::parse(words.word()?)?);
+        let slot = words.unsigned()?;
+        let format = Format::parse(words.word()?)?;
         Ok(Self {
             slot,
             format,

@@ -1,4 +1,5 @@
-//! A cursor over one line. Commas, colons and semicolons count as blanks, and a comment ends the line.
+//! A cursor over one line. Commas, colons and semicolons count as blanks, and a comment ends the
+//! line.
 
 use anyhow::{Context, Result, bail};
 
@@ -15,12 +16,8 @@ fn ends_word(character: char) -> bool {
 
 impl<'a> Words<'a> {
     pub fn new(line: &'a str) -> Self {
-        Self(
-            line.split(['%', '#'])
-                .next()
-                .unwrap_or(line)
-                .trim_matches(is_blank),
-        )
+        let before_comment = line.split(['%', '#']).next().unwrap_or(line);
+        Self(before_comment.trim_matches(is_blank))
     }
 
     pub fn is_empty(&self) -> bool {
@@ -32,9 +29,8 @@ impl<'a> Words<'a> {
     }
 
     pub fn word(&mut self) -> Result<&'a str> {
-        let (word, rest) = self
-            .0
-            .split_at(self.0.find(ends_word).unwrap_or(self.0.len()));
+        let end = self.0.find(ends_word).unwrap_or(self.0.len());
+        let (word, rest) = self.0.split_at(end);
         if word.is_empty() {
             bail!("expected a word before '{rest}'");
         }
@@ -108,6 +104,7 @@ impl<'a> Words<'a> {
         Some(value)
     }
 
+    /// Takes a number, which may have the suffix `f` or be an integer in any form.
     pub fn double(&mut self) -> Result<f64> {
         let mut again = *self;
         let word = self.word()?;
@@ -118,8 +115,10 @@ impl<'a> Words<'a> {
     }
 
     pub fn float(&mut self) -> Result<f32> {
-        // Straight from the digits where possible: rounding twice can be off by one bit.
-        let direct = { *self }.word()?.parse();
+        // Parse the digits as a float where possible: going by way of a double rounds twice, which
+        // can be off by one bit.
+        let mut ahead = *self;
+        let direct = ahead.word()?.parse();
         let wide = self.double()?;
         Ok(direct.unwrap_or(wide as f32))
     }
@@ -135,6 +134,10 @@ impl<'a> Words<'a> {
 
     /// Reads the rest of the line with `read`.
     pub fn all<T>(mut self, read: impl Fn(&mut Self) -> Result<T>) -> Result<Vec<T>> {
-        std::iter::from_fn(|| (!self.is_empty()).then(|| read(&mut self))).collect()
+        let mut values = Vec::new();
+        while !self.is_empty() {
+            values.push(read(&mut self)?);
+        }
+        Ok(values)
     }
 }

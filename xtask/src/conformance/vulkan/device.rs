@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use ash::vk;
 
 use super::memory::vulkan_format;
@@ -25,7 +25,8 @@ pub struct Gpu {
 impl Gpu {
     /// Opens the first device whose name holds `wanted`, with every feature that it has.
     pub fn open(wanted: &str) -> Result<Self> {
-        // SAFETY: every handle passed to Vulkan comes from the calls above it, and every structure outlives its call.
+        // SAFETY: every handle passed to Vulkan comes from the calls above it, and every structure
+        // outlives its call.
         unsafe {
             let library = ash::Entry::load().context("cannot load Vulkan (Debian: libvulkan1)")?;
             let application = vk::ApplicationInfo::default().api_version(vk::API_VERSION_1_3);
@@ -35,20 +36,7 @@ impl Gpu {
                     None,
                 )
                 .context("there is no Vulkan driver (Debian: mesa-vulkan-drivers)")?;
-            let named = |physical| {
-                let properties = instance.get_physical_device_properties(physical);
-                let name = properties
-                    .device_name_as_c_str()
-                    .ok()?
-                    .to_string_lossy()
-                    .into_owned();
-                (name.contains(wanted) && properties.api_version >= vk::API_VERSION_1_3)
-                    .then_some((physical, name))
-            };
-            let devices = instance.enumerate_physical_devices().unwrap_or_default();
-            let (physical, name) = devices.into_iter().find_map(named).with_context(|| {
-                format!("there is no Vulkan 1.3 device called '{wanted}' (llvmpipe is in Debian's mesa-vulkan-drivers)")
-            })?;
+            let (physical, name) = find_device(&instance, wanted)?;
 
             let offered = instance.enumerate_device_extension_properties(physical)?;
             let offers = |name| {
@@ -67,22 +55,23 @@ impl Gpu {
                 .filter(|name| offers(name))
                 .map(|name| name.as_ptr())
                 .collect();
-            let mut version_1 = vk::PhysicalDeviceVulkan11Features::default();
-            let mut version_2 = vk::PhysicalDeviceVulkan12Features::default();
-            let mut version_3 = vk::PhysicalDeviceVulkan13Features::default();
+            let mut vulkan_1_1 = vk::PhysicalDeviceVulkan11Features::default();
+            let mut vulkan_1_2 = vk::PhysicalDeviceVulkan12Features::default();
+            let mut vulkan_1_3 = vk::PhysicalDeviceVulkan13Features::default();
             let mut robustness = vk::PhysicalDeviceRobustness2FeaturesEXT::default();
             let mut interlock = vk::PhysicalDeviceFragmentShaderInterlockFeaturesEXT::default();
             let mut all = vk::PhysicalDeviceFeatures2::default();
             all = all
-                .push_next(&mut version_1)
-                .push_next(&mut version_2)
-                .push_next(&mut version_3);
+                .push_next(&mut vulkan_1_1)
+                .push_next(&mut vulkan_1_2)
+                .push_next(&mut vulkan_1_3);
             if offers(vk::EXT_ROBUSTNESS2_NAME) {
                 all = all.push_next(&mut robustness);
             }
             if offers(vk::EXT_FRAGMENT_SHADER_INTERLOCK_NAME) {
                 all = all.push_next(&mut interlock);
             }
+            // The query fills the chain in, and the same chain then enables all that it found.
             instance.get_physical_device_features2(physical, &mut all);
             let core = all.features;
 
@@ -118,9 +107,9 @@ impl Gpu {
                 ("rov", interlock.fragment_shader_pixel_interlock),
                 (
                     "rt-vp-array-index",
-                    version_2.shader_output_layer & version_2.shader_output_viewport_index,
+                    vulkan_1_2.shader_output_layer & vulkan_1_2.shader_output_viewport_index,
                 ),
-                ("descriptor-indexing", version_2.runtime_descriptor_array),
+                ("descriptor-indexing", vulkan_1_2.runtime_descriptor_array),
                 (
                     "stencil-export",
                     offers(vk::EXT_SHADER_STENCIL_EXPORT_NAME).into(),
@@ -141,7 +130,8 @@ impl Gpu {
         }
     }
 
-    /// Whether the device lacks what a line of `[require]` asks for. What is not the device's business it never lacks.
+    /// Whether the device lacks what a line of `[require]` asks for. A line that names no known
+    /// feature gives `false`.
     pub fn lacks(&self, requirement: &str) -> bool {
         if let ["format", name, "uav-load"] = requirement.split_whitespace().collect::<Vec<_>>()[..]
         {
@@ -168,7 +158,8 @@ impl Gpu {
         &self,
         record: impl FnOnce(&ash::Device, vk::CommandBuffer),
     ) -> Result<()> {
-        let (device, commands) = (&self.device, self.commands);
+        let device = &self.device;
+        let commands = self.commands;
         // SAFETY: the command buffer is idle, because each submission is waited for.
         unsafe {
             device.begin_command_buffer(commands, &vk::CommandBufferBeginInfo::default())?;
@@ -189,17 +180,15 @@ impl Gpu {
         let barrier = vk::MemoryBarrier::default()
             .src_access_mask(access)
             .dst_access_mask(access);
-        let (before, after) = (
-            vk::PipelineStageFlags::ALL_COMMANDS,
-            vk::PipelineStageFlags::HOST,
-        );
+        let before = vk::PipelineStageFlags::ALL_COMMANDS;
+        let after = vk::PipelineStageFlags::HOST;
         // SAFETY: only called while `submit` records.
         unsafe {
             self.device.cmd_pipeline_barrier(
                 self.commands,
                 before,
                 before | after,
-                <_>::default(),
+                Default::default(),
                 &[barrier],
                 &[],
                 &[],
@@ -208,6 +197,31 @@ impl Gpu {
     }
 }
 
+/// The first device with Vulkan 1.3 whose name holds `wanted`, and that name.
+fn find_device(instance: &ash::Instance, wanted: &str) -> Result<(vk::PhysicalDevice, String)> {
+    // SAFETY: the instance is alive.
+    let devices = unsafe { instance.enumerate_physical_devices() }.unwrap_or_default();
+    for physical in devices {
+        // SAFETY: the physical device belongs to the instance.
+        let properties = unsafe { instance.get_physical_device_properties(physical) };
+        let Ok(name) = properties.device_name_as_c_str() else {
+            continue;
+        };
+        let name = name.to_string_lossy();
+        if name.contains(wanted) && properties.api_version >= vk::API_VERSION_1_3 {
+            return Ok((physical, name.into_owned()));
+        }
+    }
+    bail!(
+        "there is no Vulkan 1.3 device called '{wanted}' (llvmpipe is in Debian's mesa-vulkan-drivers)"
+    )
+}
+
+/// The tags by which a file's conditions name this driver.
+///
+/// # Safety
+///
+/// `physical` must belong to `instance`.
 unsafe fn facts(instance: &ash::Instance, physical: vk::PhysicalDevice) -> Facts {
     let mut driver = vk::PhysicalDeviceDriverProperties::default();
     // SAFETY: the caller's physical device belongs to the instance.
@@ -252,6 +266,7 @@ impl<'a> Objects<'a> {
         }
     }
 
+    /// Takes ownership of `object`, which `destroy` destroys, and gives its handle back.
     pub(super) fn own<T: Copy + 'static>(
         &self,
         object: T,

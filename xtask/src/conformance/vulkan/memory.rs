@@ -4,12 +4,15 @@ use anyhow::{Context, Result, bail, ensure};
 use ash::{Device, vk};
 
 use super::device::Objects;
-use crate::conformance::script::{Address, Format, Layout, Probe, Resource, Role, Sampler, Scalar};
+use crate::conformance::script::{
+    Address, Comparison, Format, Layout, Probe, Resource, Role, Sampler, Scalar,
+};
 
 const GENERAL: vk::ImageLayout = vk::ImageLayout::GENERAL;
 
 pub(super) fn vulkan_format(format: Format) -> vk::Format {
-    // Vulkan numbers these formats uint, sint, float, for one component after another.
+    // Vulkan lists uint, sint and float for one component, then for two, and so on. So each further
+    // component adds 3.
     let first = match format.scalar {
         Scalar::Depth => return vk::Format::D32_SFLOAT,
         Scalar::Uint => vk::Format::R32_UINT,
@@ -17,6 +20,11 @@ pub(super) fn vulkan_format(format: Format) -> vk::Format {
         Scalar::Float => vk::Format::R32_SFLOAT,
     };
     vk::Format::from_raw(first.as_raw() + 3 * (format.components as i32 - 1))
+}
+
+/// Vulkan ignores the operation where there is no comparison.
+pub(super) fn compare_op(comparison: Option<Comparison>) -> vk::CompareOp {
+    vk::CompareOp::from_raw(comparison.unwrap_or(Comparison::Never) as i32)
 }
 
 /// A buffer that the host can see.
@@ -54,16 +62,16 @@ fn aspect(resource: &Resource) -> vk::ImageAspectFlags {
     }
 }
 
-fn whole(resource: &Resource) -> vk::ImageSubresourceRange {
-    let range = vk::ImageSubresourceRange::default().aspect_mask(aspect(resource));
-    range
+fn all_subresources(resource: &Resource) -> vk::ImageSubresourceRange {
+    vk::ImageSubresourceRange::default()
+        .aspect_mask(aspect(resource))
         .level_count(resource.levels)
         .layer_count(resource.layers)
 }
 
 fn layers(resource: &Resource, level: u32, first: u32, count: u32) -> vk::ImageSubresourceLayers {
-    let layers = vk::ImageSubresourceLayers::default().aspect_mask(aspect(resource));
-    layers
+    vk::ImageSubresourceLayers::default()
+        .aspect_mask(aspect(resource))
         .mip_level(level)
         .base_array_layer(first)
         .layer_count(count)
@@ -77,8 +85,8 @@ fn extent([width, height, depth]: [u32; 3]) -> vk::Extent3D {
     }
 }
 
-// SAFETY, throughout: handles come from this device, structures outlive their calls, and copies are checked against the
-// sizes of their resources.
+// SAFETY, throughout: handles come from this device, structures outlive their calls, and copies are
+// checked against the sizes of their resources.
 impl Objects<'_> {
     fn allocate(
         &self,
@@ -97,19 +105,22 @@ impl Objects<'_> {
         let info = vk::MemoryAllocateInfo::default()
             .allocation_size(needs.size)
             .memory_type_index(index as u32);
-        Ok(self.own(
-            unsafe { self.gpu.device.allocate_memory(&info, None) }?,
-            Device::free_memory,
-        ))
+        let memory = unsafe { self.gpu.device.allocate_memory(&info, None) }?;
+        Ok(self.own(memory, Device::free_memory))
     }
 
     /// A buffer of at least `bytes`, holding `data` and then zeros.
     pub(super) fn buffer(&self, data: &[u8], bytes: usize) -> Result<Buffer> {
         use vk::BufferUsageFlags as Usage;
-        let (device, bytes) = (&self.gpu.device, bytes.max(data.len()).max(4));
-        let usage = Usage::TRANSFER_SRC | Usage::TRANSFER_DST | Usage::VERTEX_BUFFER;
-        let usage = usage | Usage::UNIFORM_BUFFER | Usage::STORAGE_BUFFER;
-        let usage = usage | Usage::UNIFORM_TEXEL_BUFFER | Usage::STORAGE_TEXEL_BUFFER;
+        let device = &self.gpu.device;
+        let bytes = bytes.max(data.len()).max(4);
+        let usage = Usage::TRANSFER_SRC
+            | Usage::TRANSFER_DST
+            | Usage::VERTEX_BUFFER
+            | Usage::UNIFORM_BUFFER
+            | Usage::STORAGE_BUFFER
+            | Usage::UNIFORM_TEXEL_BUFFER
+            | Usage::STORAGE_TEXEL_BUFFER;
         unsafe {
             let handle = device.create_buffer(
                 &vk::BufferCreateInfo::default()
@@ -123,7 +134,7 @@ impl Objects<'_> {
             let memory = self.allocate(device.get_buffer_memory_requirements(handle), visible)?;
             device.bind_buffer_memory(handle, memory, 0)?;
             let mapped = device
-                .map_memory(memory, 0, vk::WHOLE_SIZE, <_>::default())?
+                .map_memory(memory, 0, vk::WHOLE_SIZE, Default::default())?
                 .cast::<u8>();
             mapped.write_bytes(0, bytes);
             mapped.copy_from_nonoverlapping(data.as_ptr(), data.len());
@@ -156,10 +167,10 @@ impl Objects<'_> {
     fn image(&self, role: Role, resource: &Resource) -> Result<Storage> {
         use vk::{ImageType as Image, ImageUsageFlags as Usage, ImageViewType as View};
         let (ty, view_type) = match resource.layout {
-            Layout::Line => (Image::TYPE_1D, View::TYPE_1D),
-            Layout::LineArray => (Image::TYPE_1D, View::TYPE_1D_ARRAY),
-            Layout::PlaneArray => (Image::TYPE_2D, View::TYPE_2D_ARRAY),
-            Layout::Volume => (Image::TYPE_3D, View::TYPE_3D),
+            Layout::Texture1d => (Image::TYPE_1D, View::TYPE_1D),
+            Layout::Texture1dArray => (Image::TYPE_1D, View::TYPE_1D_ARRAY),
+            Layout::Texture2dArray => (Image::TYPE_2D, View::TYPE_2D_ARRAY),
+            Layout::Texture3d => (Image::TYPE_3D, View::TYPE_3D),
             Layout::Cube => (Image::TYPE_2D, View::CUBE),
             Layout::CubeArray => (Image::TYPE_2D, View::CUBE_ARRAY),
             _ => (Image::TYPE_2D, View::TYPE_2D),
@@ -175,7 +186,7 @@ impl Objects<'_> {
             .flags(if is_cube {
                 vk::ImageCreateFlags::CUBE_COMPATIBLE
             } else {
-                <_>::default()
+                Default::default()
             })
             .image_type(ty)
             .format(vulkan_format(resource.format))
@@ -187,27 +198,28 @@ impl Objects<'_> {
         let device = &self.gpu.device;
         unsafe {
             let image = self.own(device.create_image(&info, None)?, Device::destroy_image);
-            let memory =
-                self.allocate(device.get_image_memory_requirements(image), <_>::default())?;
+            let memory = self.allocate(
+                device.get_image_memory_requirements(image),
+                Default::default(),
+            )?;
             device.bind_image_memory(image, memory, 0)?;
             let view = vk::ImageViewCreateInfo::default()
                 .image(image)
                 .view_type(view_type)
                 .format(info.format);
-            let view = device.create_image_view(&view.subresource_range(whole(resource)), None)?;
+            let view = device
+                .create_image_view(&view.subresource_range(all_subresources(resource)), None)?;
             let barrier = vk::ImageMemoryBarrier::default()
                 .image(image)
-                .subresource_range(whole(resource));
+                .subresource_range(all_subresources(resource));
             self.gpu.submit(|device, commands| {
-                let (all, barriers) = (
-                    vk::PipelineStageFlags::ALL_COMMANDS,
-                    [barrier.new_layout(GENERAL)],
-                );
+                let all = vk::PipelineStageFlags::ALL_COMMANDS;
+                let barriers = [barrier.new_layout(GENERAL)];
                 device.cmd_pipeline_barrier(
                     commands,
                     all,
                     all,
-                    <_>::default(),
+                    Default::default(),
                     &[],
                     &[],
                     &barriers,
@@ -220,13 +232,15 @@ impl Objects<'_> {
         }
     }
 
-    /// The data holds one layer after another, each with all its levels.
+    /// Uploads an image's data, which holds one layer after another, each with all its levels. An
+    /// image with no data or with several samples is cleared.
     fn fill(&self, stored: &Stored, image: vk::Image) -> Result<()> {
         let resource = &stored.description;
         if resource.data.is_empty() || resource.samples > 1 {
             return self.clear(stored, [0.0; 4]);
         }
-        let (mut regions, mut offset) = (Vec::new(), 0);
+        let mut regions = Vec::new();
+        let mut offset = 0;
         for layer in 0..resource.layers {
             for level in 0..resource.levels {
                 let size = resource.extent.map(|side| (side >> level).max(1));
@@ -248,7 +262,7 @@ impl Objects<'_> {
         let Storage::Image(image, _) = stored.storage else {
             bail!("only textures can be cleared")
         };
-        let ranges = [whole(&stored.description)];
+        let ranges = [all_subresources(&stored.description)];
         let colour = match stored.description.format.scalar {
             Scalar::Sint | Scalar::Uint => vk::ClearColorValue {
                 int32: values.map(|value| value as i64 as i32),
@@ -275,7 +289,8 @@ impl Objects<'_> {
         else {
             bail!("only textures can be copied");
         };
-        let (from, to) = (&from.description, &to.description);
+        let from = &from.description;
+        let to = &to.description;
         ensure!(
             (from.extent, from.layers) == (to.extent, to.layers),
             "the textures differ in size"
@@ -284,11 +299,9 @@ impl Objects<'_> {
             from.format.bytes() == to.format.bytes(),
             "the textures differ in format"
         );
-        let (read, written, size) = (
-            layers(from, 0, 0, from.layers),
-            layers(to, 0, 0, to.layers),
-            extent(to.extent),
-        );
+        let read = layers(from, 0, 0, from.layers);
+        let written = layers(to, 0, 0, to.layers);
+        let size = extent(to.extent);
         self.gpu.submit(|device, commands| unsafe {
             if from.samples > to.samples {
                 let region = vk::ImageResolve::default()
@@ -315,12 +328,13 @@ impl Objects<'_> {
 
     /// The bytes of a probe's rectangle; for a buffer, everything from its start on.
     pub fn read(&self, stored: &Stored, probe: &Probe) -> Result<Vec<u8>> {
-        let (resource, scratch) = (&stored.description, Objects::new(self.gpu));
+        let resource = &stored.description;
+        let scratch = Objects::new(self.gpu);
         let image = match stored.storage {
             Storage::Buffer(buffer) => {
-                let [start, end] = [probe.columns.start, probe.columns.end];
-                let [start, end] =
-                    [start, end].map(|at| at as usize * resource.element_bytes() as usize);
+                let element_bytes = resource.element_bytes() as usize;
+                let start = probe.columns.start as usize * element_bytes;
+                let end = probe.columns.end as usize * element_bytes;
                 ensure!(
                     start < end && end <= buffer.bytes && probe.rows == (0..1),
                     "the probe is outside the buffer"
@@ -328,13 +342,12 @@ impl Objects<'_> {
                 return Ok(buffer.contents()[start..].to_vec());
             }
             Storage::Image(..) if resource.samples > 1 => {
-                let resolved = scratch.store(
-                    Role::Target,
-                    &Resource {
-                        samples: 1,
-                        ..resource.clone()
-                    },
-                )?;
+                // Samples cannot be copied to a buffer, so they are resolved first.
+                let single = Resource {
+                    samples: 1,
+                    ..resource.clone()
+                };
+                let resolved = scratch.store(Role::Target, &single)?;
                 scratch.copy(stored, &resolved)?;
                 return scratch.read(&resolved, probe);
             }
@@ -348,7 +361,7 @@ impl Objects<'_> {
             inside && !probe.columns.is_empty() && !probe.rows.is_empty(),
             "the probe is outside the texture"
         );
-        let (z, layer) = if resource.layout == Layout::Volume {
+        let (z, layer) = if resource.layout == Layout::Texture3d {
             (probe.layer, 0)
         } else {
             (0, probe.layer)
@@ -395,6 +408,7 @@ impl Objects<'_> {
             Address::MirrorOnce => vk::SamplerAddressMode::MIRROR_CLAMP_TO_EDGE,
             Address::Border => vk::SamplerAddressMode::CLAMP_TO_BORDER,
         });
+        // In both of Vulkan's enums, 0 is the nearest and 1 is linear.
         let [minify, magnify, between] = sampler.linear.map(i32::from);
         let info = vk::SamplerCreateInfo::default()
             .min_filter(vk::Filter::from_raw(minify))
@@ -404,13 +418,9 @@ impl Objects<'_> {
             .address_mode_v(v)
             .address_mode_w(w)
             .compare_enable(sampler.comparison.is_some())
-            .compare_op(vk::CompareOp::from_raw(
-                sampler.comparison.map_or(0, |comparison| comparison as i32),
-            ))
+            .compare_op(compare_op(sampler.comparison))
             .max_lod(vk::LOD_CLAMP_NONE);
-        Ok(self.own(
-            unsafe { self.gpu.device.create_sampler(&info, None) }?,
-            Device::destroy_sampler,
-        ))
+        let sampler = unsafe { self.gpu.device.create_sampler(&info, None) }?;
+        Ok(self.own(sampler, Device::destroy_sampler))
     }
 }

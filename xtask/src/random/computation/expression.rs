@@ -3,11 +3,12 @@
 use hlslc_reduce::Role;
 
 use super::types::{Base, Type, Vector};
-use super::{Generator, Model, Node, ShaderKind};
+use super::{Access, Generator, Model, Node, ShaderKind};
 
-/// Forms of expression. `$` is an operand of the result's type, and `#` one that may need conversion to it. The other
-/// operands have the result's width: `$f` floats, `$i` signed integers, `$u` unsigned ones, `$b` booleans, `$n`
-/// numbers, and `$a` any. `$F` is a scalar float, and `$K` a literal of the result's base.
+/// Forms of expression. `$` is an operand of the result's type, and `#` one that may need
+/// conversion to it. The other operands have the result's width: `$f` floats, `$i` signed integers,
+/// `$u` unsigned ones, `$b` booleans, `$n` numbers, and `$a` any. `$F` is a scalar float, and `$K`
+/// a literal of the result's base.
 struct Forms {
     /// For every shader model. Direct3D 9's integers are floats, so these keep them small.
     always: &'static [&'static str],
@@ -110,8 +111,8 @@ impl Generator {
             28..=39 => self
                 .across_lanes(ty, depth - 1)
                 .unwrap_or_else(|| self.lanewise(ty, depth - 1)),
-            40..=49 if self.has_effects => self
-                .effect(ty, depth - 1)
+            40..=49 if self.has_side_effects => self
+                .side_effect(ty, depth - 1)
                 .unwrap_or_else(|| self.leaf(ty, depth)),
             40..=59 => self
                 .call_for(ty, depth - 1)
@@ -132,6 +133,7 @@ impl Generator {
         self.expression(base.of(width), depth)
     }
 
+    /// Converts `node`, and keeps a float within the range where the conversion is defined.
     fn cast(&mut self, node: Node, from: Base, to: Vector) -> Node {
         match (from, to.base) {
             _ if from == to.base => node,
@@ -143,6 +145,7 @@ impl Generator {
         }
     }
 
+    /// Part of a variable, converted to `ty`.
     fn leaf(&mut self, ty: Vector, depth: u32) -> Node {
         let (node, base) = self.read(ty, depth);
         self.cast(node, base, ty)
@@ -163,7 +166,7 @@ impl Generator {
                 Node::fixed(format!("{ty}($, $)"), halves)
             }
             _ => {
-                let width = 1 + self.dice.below(4);
+                let width = self.dice.between(1, 4);
                 Node::fixed(
                     format!("($).{}", self.swizzle(width, ty.width)),
                     [self.expression(ty.base.of(width), depth)],
@@ -172,59 +175,68 @@ impl Generator {
         }
     }
 
+    /// An operator or an intrinsic that works on each lane by itself.
     fn lanewise(&mut self, ty: Vector, depth: u32) -> Node {
-        let forms = [&BOOL, &INT, &UINT, &FLOAT][ty.base as usize];
-        let forms = [
-            forms.always,
-            forms.from_three,
-            forms.from_four,
-            forms.from_five,
-        ][..=self.model as usize]
-            .concat();
+        let table = match ty.base {
+            Base::Bool => &BOOL,
+            Base::Int => &INT,
+            Base::Uint => &UINT,
+            Base::Float => &FLOAT,
+        };
+        let by_model = [
+            table.always,
+            table.from_three,
+            table.from_four,
+            table.from_five,
+        ];
+        let forms = by_model[..=self.model as usize].concat();
         let form = self.dice.pick(&forms);
         self.fill(form, ty, depth)
     }
 
-    /// Makes the operands of a form. `@` in it stands for the width.
+    /// Makes the operands of a form, as [`Forms`] describes them. `@` in it stands for the width.
     fn fill(&mut self, form: &str, ty: Vector, depth: u32) -> Node {
-        let form = form.replace(
-            '@',
-            &if ty.width > 1 {
-                ty.width.to_string()
-            } else {
-                String::new()
-            },
-        );
-        let (mut text, mut operands, mut rest) =
-            (String::new(), Vec::new(), form.chars().peekable());
-        while let Some(letter) = rest.next() {
-            text.push(if letter == '#' { '$' } else { letter });
-            if letter == '#' {
-                operands.push(self.convertible(ty, depth));
-            } else if letter == '$' {
-                let operand = match rest.next_if(char::is_ascii_alphabetic) {
-                    Some('K') => {
-                        operands.push(self.literal(ty));
-                        continue;
-                    }
-                    Some('F') => Base::Float.of(1),
-                    Some('f') => Base::Float.of(ty.width),
-                    Some('i') => Base::Int.of(ty.width),
-                    Some('u') => Base::Uint.of(ty.width),
-                    Some('b') => Base::Bool.of(if self.dice.chance(60) { 1 } else { ty.width }),
-                    Some('n') => self.base().max(Base::Int).of(ty.width),
-                    Some(_) => self.base().of(ty.width),
-                    None => ty,
-                };
-                operands.push(self.expression(operand, depth));
+        let mut template = String::new();
+        let mut operands = Vec::new();
+        let mut rest = form.chars().peekable();
+        while let Some(character) = rest.next() {
+            match character {
+                '@' if ty.width > 1 => template += &ty.width.to_string(),
+                '@' => {}
+                '#' => {
+                    template.push('$');
+                    operands.push(self.convertible(ty, depth));
+                }
+                '$' => {
+                    template.push('$');
+                    let letter = rest.next_if(char::is_ascii_alphabetic);
+                    operands.push(self.operand(letter, ty, depth));
+                }
+                other => template.push(other),
             }
         }
-        Node::fixed(text, operands)
+        Node::fixed(template, operands)
     }
 
-    /// What mixes the lanes of its operands.
+    /// The operand for a `$` with `letter` after it, in a form whose result is `ty`.
+    fn operand(&mut self, letter: Option<char>, ty: Vector, depth: u32) -> Node {
+        let operand = match letter {
+            Some('K') => return self.literal(ty),
+            Some('F') => Base::Float.of(1),
+            Some('f') => Base::Float.of(ty.width),
+            Some('i') => Base::Int.of(ty.width),
+            Some('u') => Base::Uint.of(ty.width),
+            Some('b') => Base::Bool.of(if self.dice.chance(60) { 1 } else { ty.width }),
+            Some('n') => self.base().max(Base::Int).of(ty.width),
+            Some(_) => self.base().of(ty.width),
+            None => ty,
+        };
+        self.expression(operand, depth)
+    }
+
+    /// An operation that mixes the lanes of its operands, if there is one for `ty`.
     fn across_lanes(&mut self, ty: Vector, depth: u32) -> Option<Node> {
-        let wide = ty.base.of(2 + self.dice.below(3));
+        let wide = ty.base.of(self.dice.between(2, 4));
         Some(match (ty.base, self.dice.below(6)) {
             (Base::Bool, _) if ty.width == 1 => {
                 let form = self.dice.pick(&["any($a)", "all($a)"]);
@@ -270,14 +282,15 @@ impl Generator {
         })
     }
 
+    /// A read of the texture or a derivative, if the one that the dice choose is allowed here.
     fn texture(&mut self, width: u32, depth: u32) -> Option<Node> {
         let is_outermost =
-            self.around.depth == 0 && self.around.result.is_none() && !self.has_diverged;
-        let has_neighbours = is_outermost && self.kind == ShaderKind::Pixel;
+            self.context.depth == 0 && self.context.result.is_none() && !self.has_diverged;
+        let has_derivatives = is_outermost && self.kind == ShaderKind::Pixel;
         let forms = [
-            (has_neighbours, "image.Sample(filter, $)"),
+            (has_derivatives, "image.Sample(filter, $)"),
             (
-                has_neighbours && self.model > Model::Two,
+                has_derivatives && self.model > Model::Two,
                 "float4(ddx($), ddy($))",
             ),
             (self.model > Model::Two, "image.SampleLevel(filter, $, $F)"),
@@ -288,28 +301,37 @@ impl Generator {
             ),
         ];
         let (is_allowed, form) = self.dice.pick(&forms);
-        let node = is_allowed.then(|| self.fill(form, Base::Float.of(2), depth))?;
+        if !is_allowed {
+            return None;
+        }
+        let node = self.fill(form, Base::Float.of(2), depth);
         Some(Node::fixed(format!("$.{}", self.swizzle(4, width)), [node]))
     }
 
     /// An assignment, used for its value.
-    fn effect(&mut self, ty: Vector, depth: u32) -> Option<Node> {
+    fn side_effect(&mut self, ty: Vector, depth: u32) -> Option<Node> {
         let target = self.target_for(&Type::Vector(ty), depth)?;
-        Some(
-            match self.dice.pick(&["($ = $)", "($ += $)", "($++)", "(--$)"]) {
-                _ if ty.base == Base::Bool => {
-                    Node::fixed("($ = $)", [target, self.expression(ty, depth)])
-                }
-                form if form.contains('=') => {
-                    Node::fixed(form, [target, self.expression(ty, depth)])
-                }
-                form => Node::fixed(form, [target]),
-            },
-        )
+        let form = self.dice.pick(&["($ = $)", "($ += $)", "($++)", "(--$)"]);
+        let form = if ty.base == Base::Bool {
+            "($ = $)"
+        } else {
+            form
+        };
+        let mut operands = vec![target];
+        if form.contains('=') {
+            operands.push(self.expression(ty, depth));
+        }
+        Some(Node::fixed(form, operands))
     }
 
+    /// A call, with its result converted to `ty`.
     fn call_for(&mut self, ty: Vector, depth: u32) -> Option<Node> {
-        let (call, result) = self.call(depth, self.has_effects)?;
+        let access = if self.has_side_effects {
+            Access::Write
+        } else {
+            Access::Read
+        };
+        let (call, result) = self.call(depth, access)?;
         let node = Node::fixed(
             format!("$.{}", self.swizzle(result.width, ty.width)),
             [call],
@@ -317,24 +339,29 @@ impl Generator {
         Some(self.cast(node, result.base, ty))
     }
 
-    /// A call of any function, if there are fuel and variables for it.
-    pub(super) fn call(&mut self, depth: u32, may_write: bool) -> Option<(Node, Vector)> {
+    /// A call of any function, if there are fuel and variables for it. `access` says whether the
+    /// call may write to its arguments.
+    pub(super) fn call(&mut self, depth: u32, access: Access) -> Option<(Node, Vector)> {
         let at = self.dice.below(self.functions.len() as u32 + 1) as usize;
         let function = self.functions.get(at)?;
-        let (text, result, parameters) = (
-            format!("{}($)", function.name),
-            function.result,
-            function.parameters.clone(),
-        );
+        let text = format!("{}($)", function.name);
+        let result = function.result;
+        let parameters = function.parameters.clone();
         let fuel = self
             .fuel
-            .checked_sub(function.cost / 2 + self.around.repeats)?;
+            .checked_sub(function.cost / 2 + self.context.repeats)?;
         let mut arguments = Vec::new();
         for (direction, ty) in &parameters {
             arguments.push(match ty {
-                _ if *direction != "in" => self.target_for(ty, depth).filter(|_| may_write)?,
+                _ if *direction != "in" => {
+                    let target = self.target_for(ty, depth)?;
+                    if access == Access::Read {
+                        return None;
+                    }
+                    target
+                }
                 Type::Vector(vector) => self.convertible(*vector, depth),
-                _ => self.whole(ty, false)?,
+                _ => self.whole_variable(ty, Access::Read)?,
             });
         }
         self.fuel = self.fuel.min(fuel);

@@ -1,13 +1,17 @@
-//! Makes a well-typed shader from a seed, with plain declarations and much arithmetic and control flow.
+//! Makes a well-typed shader from a seed, with plain declarations and much arithmetic and control
+//! flow.
 //!
-//! Every variable is initialised, every index is in bounds, every loop ends, and derivatives are taken only outside
-//! control flow, so each shader has one right result.
+//! Every variable is initialised, every index is in bounds, every loop ends, and derivatives are
+//! taken only outside control flow, so each shader has one right result.
+//!
+//! The text is built as a tree of [`Node`]s, which the reducer can cut down. In a node's template,
+//! each `$` stands for the next child.
 
 mod expression;
-mod place;
 mod stage;
 mod statement;
 mod types;
+mod variable;
 
 use hlslc::ShaderKind;
 use hlslc_reduce::Node;
@@ -26,6 +30,13 @@ enum Model {
     Five,
 }
 
+/// Whether something is only read, or may be written too.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Access {
+    Read,
+    Write,
+}
+
 #[derive(Clone)]
 struct Variable {
     name: String,
@@ -42,15 +53,23 @@ struct Function {
     cost: u32,
 }
 
+/// A loop counter that stays from zero to below `bound`.
+#[derive(Clone)]
+struct Counter {
+    name: String,
+    bound: u32,
+}
+
 /// What surrounds the statement being made.
 #[derive(Clone, Copy, Default)]
-struct Surroundings {
+struct Context {
+    /// How many branches, loops and switches enclose it.
     depth: u32,
     may_break: bool,
     may_continue: bool,
     /// The product of the enclosing loops' trip counts, less one.
     repeats: u32,
-    /// `None` in the entry point.
+    /// The function's result, or `None` in the entry point.
     result: Option<Vector>,
 }
 
@@ -59,20 +78,23 @@ struct Generator {
     kind: ShaderKind,
     model: Model,
     /// Whether expressions may have side effects, which makes their order matter.
-    has_effects: bool,
+    has_side_effects: bool,
     /// The percentage of types that are floats.
     float_share: u32,
+    /// The one struct that the shader declares for its variables.
     record: Type,
+    /// The variables in scope, the oldest first.
     variables: Vec<Variable>,
     functions: Vec<Function>,
-    /// The counters of the enclosing loops that stay from zero to below a bound, with that bound.
-    counters: Vec<(String, u32)>,
+    /// The counters of the enclosing loops that can serve as indices.
+    counters: Vec<Counter>,
+    /// How many names have been made.
     names: u32,
     /// The statements that may still be made, counting those of calls and unrolled loops.
     fuel: u32,
-    /// Whether a thread may have left, so that its neighbours can no longer count on it.
+    /// Whether some threads may have returned. Derivatives and barriers are undefined after that.
     has_diverged: bool,
-    around: Surroundings,
+    context: Context,
 }
 
 pub fn shader(seed: u64) -> Shader {
@@ -87,13 +109,24 @@ pub fn shader(seed: u64) -> Shader {
         Model::Five,
     ]);
     let kinds = [Pixel, Vertex, Pixel, Geometry, Compute, Compute, Hull];
-    let kind = dice.pick(&kinds[..[2, 2, 4, 7][model as usize]]);
+    let kind = dice.pick(match model {
+        Model::Two | Model::Three => &kinds[..2],
+        Model::Four => &kinds[..4],
+        Model::Five => &kinds,
+    });
+    // Direct3D 9 has few operations on integers.
+    let float_shares: &[u32] = if model < Model::Four {
+        &[45, 45, 90]
+    } else {
+        &[15, 45, 45, 90]
+    };
     let mut generator = Generator {
-        has_effects: dice.below(4) == 0,
-        float_share: dice.pick(&[15, 45, 45, 90][usize::from(model < Model::Four)..]),
+        has_side_effects: dice.below(4) == 0,
+        float_share: dice.pick(float_shares),
         dice,
         kind,
         model,
+        // `globals` sets this before any use.
         record: Type::Matrix(2, 2),
         variables: Vec::new(),
         functions: Vec::new(),
@@ -101,13 +134,11 @@ pub fn shader(seed: u64) -> Shader {
         names: 0,
         fuel: 0,
         has_diverged: false,
-        around: Surroundings::default(),
+        context: Context::default(),
     };
     let mut parts = generator.globals();
-    for _ in 0..generator
-        .dice
-        .below(if model == Model::Two { 2 } else { 4 })
-    {
+    let most_functions = if model == Model::Two { 1 } else { 3 };
+    for _ in 0..generator.dice.between(0, most_functions) {
         parts.push(generator.function());
     }
     parts.push(generator.entry_point());
@@ -117,9 +148,12 @@ pub fn shader(seed: u64) -> Shader {
     }
 }
 
-/// The first is of shader model 4 or 5, whichever model the shader is written for.
+/// The ways to compile the shader. The first is of shader model 4 or 5, whichever model the shader
+/// is written for.
 fn builds(kind: ShaderKind, model: Model, seed: u64) -> Vec<Build> {
     let build = |version: &str, switch, route| Build::new(kind, version, &[switch]).by(route);
+    // The seeds cycle through `OTHERS`, and more slowly through the versions, so that all pairs
+    // occur.
     let turn = |among: &[&'static str]| among[seed as usize / OTHERS.len() % among.len()];
     let modern = turn(if model == Model::Five {
         &["5_0", "5_0", "5_1"]
@@ -148,7 +182,9 @@ fn builds(kind: ShaderKind, model: Model, seed: u64) -> Vec<Build> {
         ]);
     } else {
         builds.push(build(own, OD, Route::Direct));
-        builds.extend((!own.contains("level")).then(|| build(own, O3, Route::Effect)));
+        if !own.contains("level") {
+            builds.push(build(own, O3, Route::Effect));
+        }
     }
     builds
 }
@@ -159,13 +195,15 @@ impl Generator {
     }
 
     fn base(&mut self) -> Base {
-        match self
+        let other = self
             .dice
-            .pick(&[Base::Bool, Base::Int, Base::Int, Base::Uint, Base::Uint])
-        {
-            _ if self.dice.chance(self.float_share) => Base::Float,
-            Base::Uint if self.is_legacy() => Base::Int,
-            base => base,
+            .pick(&[Base::Bool, Base::Int, Base::Int, Base::Uint, Base::Uint]);
+        if self.dice.chance(self.float_share) {
+            Base::Float
+        } else if other == Base::Uint && self.is_legacy() {
+            Base::Int
+        } else {
+            other
         }
     }
 
@@ -179,12 +217,11 @@ impl Generator {
     }
 
     fn any_type(&mut self) -> Type {
-        match self
-            .dice
-            .below(if self.model == Model::Two { 30 } else { 14 })
-        {
-            0 | 1 => Type::Vector(self.vector()).array(2 + self.dice.below(4)),
-            2 => Type::Matrix(2 + self.dice.below(3), 2 + self.dice.below(3)),
+        // Model 2 has few registers, so it gets fewer aggregates.
+        let sides = if self.model == Model::Two { 30 } else { 14 };
+        match self.dice.below(sides) {
+            0 | 1 => Type::Vector(self.vector()).array(self.dice.between(2, 5)),
+            2 => Type::Matrix(self.dice.between(2, 4), self.dice.between(2, 4)),
             3 if self.dice.chance(25) => self.record.clone().array(2),
             3 => self.record.clone(),
             _ => Type::Vector(self.vector()),
@@ -196,83 +233,89 @@ impl Generator {
         format!("{prefix}{}", self.names)
     }
 
-    fn add(&mut self, name: &str, ty: &Type, is_writable: bool) {
+    /// Brings a variable into scope.
+    fn add_variable(&mut self, name: &str, ty: &Type, access: Access) {
         self.variables.push(Variable {
             name: name.to_owned(),
             ty: ty.clone(),
-            is_writable,
+            is_writable: access == Access::Write,
         });
     }
 
     fn globals(&mut self) -> Vec<Node> {
-        let members = vec![
-            Type::Vector(self.vector()),
-            Type::Vector(self.vector()).array(2),
-            Type::Vector(self.vector()),
+        let mut parts = vec![
+            self.record_struct(),
+            Node::statement("Texture2D image; SamplerState filter;", []),
         ];
-        let fields: String = members
-            .iter()
-            .zip(0..)
-            .map(|(ty, at)| ty.declare(&format!("m{at}")) + "; ")
-            .collect();
-        self.record = Type::Struct("Record", members);
-        let mut parts = vec![Node::statement(format!("struct Record {{ {fields}}};"), [])];
-        parts.push(Node::statement("Texture2D image; SamplerState filter;", []));
-        for _ in 0..self.dice.below(3) {
-            let (name, ty) = (
-                self.name("table"),
-                Type::Vector(self.vector()).array(2 + self.dice.below(4)),
-            );
-            let values = ty
-                .vectors("")
-                .into_iter()
-                .map(|(_, vector)| self.literal(vector))
-                .collect();
-            parts.push(Node::statement(
-                format!("static const {} = {{ $ }};", ty.declare(&name)),
-                [Node::list(values, ", ")],
-            ));
-            self.add(&name, &ty, false);
+        for _ in 0..self.dice.between(0, 2) {
+            parts.push(self.constant_table());
         }
-        for _ in 0..2 + self.dice.below(3) {
-            let (name, ty) = (self.name("uniform"), self.any_type());
-            let order = if matches!(ty, Type::Matrix(..)) && self.dice.chance(40) {
-                "row_major "
-            } else {
-                ""
-            };
-            parts.push(Node::statement(
-                format!("{order}{};", ty.declare(&name)),
-                [],
-            ));
-            self.add(&name, &ty, false);
+        for _ in 0..self.dice.between(2, 4) {
+            parts.push(self.uniform());
         }
-        for _ in 0..self
-            .dice
-            .below(if self.model == Model::Two { 1 } else { 3 })
-        {
+        let most_statics = if self.model == Model::Two { 0 } else { 2 };
+        for _ in 0..self.dice.between(0, most_statics) {
             parts.push(self.declaration("static ", "global"));
         }
         parts
     }
 
+    fn record_struct(&mut self) -> Node {
+        let members = vec![
+            Type::Vector(self.vector()),
+            Type::Vector(self.vector()).array(2),
+            Type::Vector(self.vector()),
+        ];
+        let mut fields = String::new();
+        for (index, ty) in members.iter().enumerate() {
+            fields += &ty.declare(&format!("m{index}"));
+            fields += "; ";
+        }
+        self.record = Type::Struct("Record", members);
+        Node::statement(format!("struct Record {{ {fields}}};"), [])
+    }
+
+    fn constant_table(&mut self) -> Node {
+        let name = self.name("table");
+        let element = self.vector();
+        let length = self.dice.between(2, 5);
+        let values = (0..length).map(|_| self.literal(element)).collect();
+        let ty = Type::Vector(element).array(length);
+        self.add_variable(&name, &ty, Access::Read);
+        let template = format!("static const {} = {{ $ }};", ty.declare(&name));
+        Node::statement(template, [Node::list(values, ", ")])
+    }
+
+    fn uniform(&mut self) -> Node {
+        let name = self.name("uniform");
+        let ty = self.any_type();
+        let is_row_major = matches!(ty, Type::Matrix(..)) && self.dice.chance(40);
+        let order = if is_row_major { "row_major " } else { "" };
+        self.add_variable(&name, &ty, Access::Read);
+        Node::statement(format!("{order}{};", ty.declare(&name)), [])
+    }
+
+    /// Defines a function that later code may call.
     fn function(&mut self) -> Node {
-        let (name, result, outer) = (self.name("function"), self.vector(), self.variables.len());
-        let cost = 1 + self
-            .dice
-            .below(if self.model == Model::Two { 2 } else { 8 });
-        (self.fuel, self.around) = (
-            cost,
-            Surroundings {
-                result: Some(result),
-                ..Surroundings::default()
-            },
-        );
-        let (mut parameters, mut declared, mut body) = (Vec::new(), Vec::new(), Vec::new());
-        for _ in 0..1 + self.dice.below(3) {
-            let (name, ty) = (self.name("parameter"), self.any_type());
+        let name = self.name("function");
+        let result = self.vector();
+        let outer = self.variables.len();
+        let most = if self.model == Model::Two { 2 } else { 8 };
+        let cost = self.dice.between(1, most);
+        self.fuel = cost;
+        self.context = Context {
+            result: Some(result),
+            ..Context::default()
+        };
+        let mut parameters = Vec::new();
+        let mut declared = Vec::new();
+        let mut body = Vec::new();
+        for _ in 0..self.dice.between(1, 3) {
+            let name = self.name("parameter");
+            let ty = self.any_type();
             let direction = self.dice.pick(&["in", "in", "in", "inout", "inout", "out"]);
             if direction == "out" {
+                // Write all of it first, so that no statement can read it unset.
                 for (path, vector) in ty.vectors(&name) {
                     body.push(Node::fixed(
                         format!("{path} = $;\n"),
@@ -281,7 +324,7 @@ impl Generator {
                 }
             }
             declared.push(format!("{direction} {}", ty.declare(&name)));
-            self.add(&name, &ty, true);
+            self.add_variable(&name, &ty, Access::Write);
             parameters.push((direction, ty));
         }
         body.extend(self.statements(cost));

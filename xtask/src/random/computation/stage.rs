@@ -1,7 +1,7 @@
 //! The entry point of each stage, and the statements that only some stages have.
 
-use super::types::{Base, Type};
-use super::{Generator, Model, Node, ShaderKind, Surroundings};
+use super::types::{Base, Type, Vector};
+use super::{Access, Context, Generator, Model, Node, ShaderKind};
 
 const COMPUTE_GLOBALS: [&str; 5] = [
     "StructuredBuffer<Input> source;",
@@ -16,9 +16,24 @@ const HULL_ENTRY: &str = r#"[domain("isoline")] [partitioning("integer")] [outpu
 Input main(InputPatch<Input, 2> patch, uint id : SV_OutputControlPointID) { return patch[1 - id]; }
 "#;
 
+/// A member of the entry point's input or output struct.
+struct Varying {
+    ty: Type,
+    semantic: String,
+}
+
+impl Varying {
+    fn new(ty: Type, semantic: impl Into<String>) -> Self {
+        Self {
+            ty,
+            semantic: semantic.into(),
+        }
+    }
+}
+
 impl Generator {
     /// The statement that leaves the entry point.
-    pub(super) fn finish(&self) -> &'static str {
+    pub(super) fn entry_return(&self) -> &'static str {
         match self.kind {
             ShaderKind::Compute => "sink[thread] = o; return;",
             ShaderKind::Geometry => "stream.Append(o); return;",
@@ -27,123 +42,116 @@ impl Generator {
     }
 
     /// Declares a struct of vectors with semantics, and a variable of it.
-    fn interface(
-        &mut self,
-        tag: &'static str,
-        variable: &str,
-        members: Vec<(Type, String)>,
-    ) -> Node {
-        let field = |((ty, semantic), at): (&(Type, String), u32)| {
-            format!("{} : {semantic}; ", ty.declare(&format!("m{at}")))
-        };
-        let fields: String = members.iter().zip(0..).map(field).collect();
-        self.add(
-            variable,
-            &Type::Struct(tag, members.into_iter().map(|member| member.0).collect()),
-            true,
-        );
+    fn interface(&mut self, tag: &'static str, variable: &str, members: Vec<Varying>) -> Node {
+        let mut fields = String::new();
+        for (index, Varying { ty, semantic }) in members.iter().enumerate() {
+            fields += &format!("{} : {semantic}; ", ty.declare(&format!("m{index}")));
+        }
+        let types = members.into_iter().map(|member| member.ty).collect();
+        self.add_variable(variable, &Type::Struct(tag, types), Access::Write);
         Node::fixed(format!("struct {tag} {{ {fields}}};\n"), [])
     }
 
-    fn varyings(&mut self, count: u32) -> Vec<(Type, String)> {
-        let mut varying = |at: u32| {
-            let vector = self.vector();
-            let base = if self.is_legacy() || at == 0 {
-                Base::Float
+    /// Texture coordinates, of which the first is a `float4` and none is a `bool`.
+    fn varyings(&mut self, count: u32) -> Vec<Varying> {
+        let mut varyings = Vec::new();
+        for index in 0..count {
+            let Vector { base, width } = self.vector();
+            let vector = if index == 0 {
+                Base::Float.of(4)
+            } else if self.is_legacy() {
+                Base::Float.of(width)
             } else {
-                vector.base.max(Base::Int)
+                base.max(Base::Int).of(width)
             };
-            (
-                Type::Vector(base.of(if at == 0 { 4 } else { vector.width })),
-                format!("TEXCOORD{at}"),
-            )
-        };
-        (0..count).map(&mut varying).collect()
+            varyings.push(Varying::new(
+                Type::Vector(vector),
+                format!("TEXCOORD{index}"),
+            ));
+        }
+        varyings
     }
 
-    fn outputs(&mut self) -> Vec<(Type, String)> {
-        let (float4, count) = (
-            Type::Vector(Base::Float.of(4)),
-            if self.model == Model::Two { 1 } else { 4 },
-        );
+    fn outputs(&mut self) -> Vec<Varying> {
+        let float4 = Type::Vector(Base::Float.of(4));
+        let mut outputs = self.varyings(if self.model == Model::Two { 1 } else { 4 });
         match self.kind {
             ShaderKind::Pixel => {
-                let types = self
-                    .varyings(count)
-                    .into_iter()
-                    .map(|(ty, _)| if self.is_legacy() { float4.clone() } else { ty });
-                types
-                    .zip(0..)
-                    .map(|(ty, at)| (ty, format!("SV_Target{at}")))
-                    .collect()
+                for (index, output) in outputs.iter_mut().enumerate() {
+                    output.semantic = format!("SV_Target{index}");
+                    if self.is_legacy() {
+                        output.ty = float4.clone();
+                    }
+                }
             }
-            ShaderKind::Hull => [
-                vec![(
-                    Type::Vector(Base::Float.of(1)).array(2),
-                    "SV_TessFactor".to_owned(),
-                )],
-                self.varyings(count),
-            ]
-            .concat(),
-            _ => [
-                vec![(float4, "SV_Position".to_owned())],
-                self.varyings(count),
-            ]
-            .concat(),
+            ShaderKind::Hull => {
+                let factors = Type::Vector(Base::Float.of(1)).array(2);
+                outputs.insert(0, Varying::new(factors, "SV_TessFactor"));
+            }
+            _ => outputs.insert(0, Varying::new(float4, "SV_Position")),
         }
+        outputs
     }
 
-    pub(super) fn entry_point(&mut self) -> Node {
-        let first = self
-            .variables
-            .iter()
-            .position(|it| it.is_writable)
-            .unwrap_or(self.variables.len());
-        let (outputs, inputs) = (
-            self.outputs(),
-            self.varyings(if self.is_legacy() { 3 } else { 5 }),
-        );
-        let mut parts = vec![
-            self.interface("Output", "o", outputs),
-            self.interface("Input", "i", inputs),
-        ];
-        let output = self.variables[self.variables.len() - 2].ty.vectors("o");
-        let most = [4, 14, 30, 30][self.model as usize];
-        (self.fuel, self.around) = (2 + self.dice.below(most), Surroundings::default());
-        let mut body = self.statements(u32::MAX);
+    /// Statements that add each variable from the position `first` on to one of `outputs`, so that
+    /// no computation is dead.
+    fn add_to_outputs(&self, first: usize, outputs: &[(String, Vector)]) -> Vec<Node> {
+        let is_float = |vector: Vector| vector.base == Base::Float;
         let results = self.variables[first..]
             .iter()
-            .filter(|it| it.name.len() > 1)
-            .flat_map(|it| it.ty.vectors(&it.name));
-        for (path, found) in results.collect::<Vec<_>>() {
-            let is_float = |base| base == Base::Float;
-            let alike: Vec<_> = output
+            .filter(|variable| variable.name != "i" && variable.name != "o")
+            .flat_map(|variable| variable.ty.vectors(&variable.name));
+        let mut statements = Vec::new();
+        for (path, found) in results {
+            let alike: Vec<_> = outputs
                 .iter()
-                .filter(|(_, ty)| is_float(ty.base) == is_float(found.base))
+                .filter(|(_, ty)| is_float(*ty) == is_float(found))
                 .cloned()
                 .collect();
             let (target, ty) = self
                 .dice
-                .pick(if alike.is_empty() { &output } else { &alike });
+                .pick(if alike.is_empty() { outputs } else { &alike });
             let lanes: String = "xyzw"
                 .chars()
                 .take(found.width as usize)
                 .cycle()
                 .take(ty.width as usize)
                 .collect();
-            let value = if is_float(ty.base) && !is_float(found.base) && !self.is_legacy() {
-                "(V & 1023)"
-            } else {
-                "V"
-            };
-            body.push(Node::statement(
-                format!(
-                    "{target} += {};",
-                    value.replace('V', &format!("{path}.{lanes}"))
-                ),
-                [],
-            ));
+            let mut value = format!("{path}.{lanes}");
+            if is_float(ty) && !is_float(found) && !self.is_legacy() {
+                // A large integer would hide the floats that are added to it.
+                value = format!("({value} & 1023)");
+            }
+            statements.push(Node::statement(format!("{target} += {value};"), []));
         }
+        statements
+    }
+
+    /// The entry point, whose input is `i` and whose output is `o`.
+    pub(super) fn entry_point(&mut self) -> Node {
+        // The uniforms and constant tables come before all that is written.
+        let first_written = self
+            .variables
+            .iter()
+            .position(|variable| variable.is_writable)
+            .unwrap_or(self.variables.len());
+        let outputs = self.outputs();
+        let inputs = self.varyings(if self.is_legacy() { 3 } else { 5 });
+        let output_position = self.variables.len();
+        let mut parts = vec![
+            self.interface("Output", "o", outputs),
+            self.interface("Input", "i", inputs),
+        ];
+        let output_vectors = self.variables[output_position].ty.vectors("o");
+        let most_fuel = match self.model {
+            Model::Two => 5,
+            Model::Three => 15,
+            Model::Four | Model::Five => 31,
+        };
+        self.fuel = self.dice.between(2, most_fuel);
+        self.context = Context::default();
+        let mut body = self.statements(u32::MAX);
+        body.extend(self.add_to_outputs(first_written, &output_vectors));
         let head = match self.kind {
             ShaderKind::Compute => {
                 parts.extend(COMPUTE_GLOBALS.map(|text| Node::statement(text, [])));
@@ -167,7 +175,7 @@ Input i = pair[pair[0].m0.x > 0.5];"
         parts.push(Node::fixed(
             format!(
                 "{head}\nOutput o = (Output)0;\n${}\n}}\n{tail}",
-                self.finish()
+                self.entry_return()
             ),
             [Node::list(body, "")],
         ));
@@ -175,7 +183,8 @@ Input i = pair[pair[0].m0.x > 0.5];"
     }
 
     pub(super) fn stage_statement(&mut self) -> Option<Node> {
-        let (is_entry, discards) = (self.around.result.is_none(), self.dice.chance(40));
+        let is_entry = self.context.result.is_none();
+        let discards = self.dice.chance(40);
         match self.kind {
             ShaderKind::Pixel if discards => {
                 let value = self.expression(Base::Float.of(2), 1);
@@ -211,15 +220,19 @@ Input i = pair[pair[0].m0.x > 0.5];"
             "uint2 V = $; InterlockedMax(counts[uint2(0, thread)], ($).x, V.y);",
             "GroupMemoryBarrierWithGroupSync(); uint2 V = common[$ % 8u] - $; GroupMemoryBarrierWithGroupSync();",
         ];
-        let may_wait = self.around.depth == 0 && !self.has_diverged;
-        let (form, name) = (
-            self.dice
-                .pick(&forms[..forms.len() - usize::from(!may_wait)]),
-            self.name("loaded"),
-        );
+        // The last form has barriers, which every thread must reach.
+        let is_uniform = self.context.depth == 0 && !self.has_diverged;
+        let allowed = if is_uniform {
+            &forms[..]
+        } else {
+            &forms[..forms.len() - 1]
+        };
+        let form = self.dice.pick(allowed);
+        // `V` in a form is a variable that it declares.
+        let name = self.name("loaded");
         let operands = [1, 2].map(|width| self.expression(Base::Uint.of(width), 1));
         if form.contains('V') {
-            self.add(&name, &Type::Vector(Base::Uint.of(2)), true);
+            self.add_variable(&name, &Type::Vector(Base::Uint.of(2)), Access::Write);
         }
         Node::statement(form.replace('V', &name), operands)
     }

@@ -2,10 +2,45 @@
 
 use hlslc::Flags;
 
-use super::{Generator, Global, Model, Node, ShaderKind, Topic};
+use super::{Generator, Global, Model, Node, ShaderKind, Switch, Topic};
+
+/// A pixel shader has at most this many targets, which take the first UAV registers.
+const PIXEL_TARGETS: u32 = 4;
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Register {
+    letter: char,
+    space: u32,
+    number: u32,
+}
+
+/// A resource or an array of them, about to be declared.
+struct Resource<'a> {
+    ty: &'a str,
+    /// The letter of its registers.
+    letter: char,
+    /// The lengths of the array, or none for a single resource.
+    lengths: &'a [u32],
+}
+
+impl Resource<'_> {
+    /// As in `Texture2D name[2][2]`.
+    fn declare(&self, name: &str) -> String {
+        let brackets: String = self
+            .lengths
+            .iter()
+            .map(|length| format!("[{length}]"))
+            .collect();
+        format!("{} {name}{brackets}", self.ty)
+    }
+
+    fn registers(&self) -> u32 {
+        self.lengths.iter().product()
+    }
+}
 
 /// How many registers of a kind a declaration chooses among.
-fn choice_of(letter: char) -> u32 {
+fn register_choices(letter: char) -> u32 {
     match letter {
         'c' => 40,
         'u' => 8,
@@ -13,38 +48,44 @@ fn choice_of(letter: char) -> u32 {
     }
 }
 
-/// Those are declared only as plain globals.
+/// Whether `ty` is a `ConstantBuffer` or a `TextureBuffer`. These are declared only as plain
+/// globals.
 fn is_buffer_of_constants(ty: &str) -> bool {
     ty.starts_with("ConstantBuffer") || ty.starts_with("TextureBuffer")
 }
 
 impl Generator {
-    /// Perhaps a `register` for `count` registers of the kind `letter`, which no other declaration has named.
+    /// Perhaps a `register` for `count` registers of the kind `letter`, which no other declaration
+    /// has named.
     pub(super) fn register(&mut self, letter: char, count: u32) -> Node {
         if !self.sometimes(Topic::Registers, 55) {
             return Node::text("");
         }
-        let space = (letter != 'c' && self.dice.chance(40) && self.allows(Model::FiveOne))
-            .then(|| self.dice.below(3));
-        // A pixel shader's targets take the first UAV registers.
-        let least = if letter == 'u' && self.kind == ShaderKind::Pixel && !self.slips() {
-            4
+        let has_space = letter != 'c' && self.dice.chance(40) && self.allows(Model::FiveOne);
+        let space = if has_space {
+            Some(self.dice.below(3))
         } else {
-            0
+            None
         };
-        let first = least + self.dice.below(choice_of(letter));
+        let skips_targets = letter == 'u' && self.kind == ShaderKind::Pixel && !self.breaks_rule();
+        let least = if skips_targets { PIXEL_TARGETS } else { 0 };
+        let first = least + self.dice.below(register_choices(letter));
         let wanted: Vec<_> = (first..first + count)
-            .map(|number| (letter, space.unwrap_or(0), number))
+            .map(|number| Register {
+                letter,
+                space: space.unwrap_or(0),
+                number,
+            })
             .collect();
         if wanted
             .iter()
             .any(|register| self.registers.contains(register))
-            && !self.has(Topic::Slips)
+            && !self.has(Topic::BrokenRules)
         {
             return Node::text("");
         }
         self.registers.extend(wanted);
-        let letter = if self.slips() {
+        let letter = if self.breaks_rule() {
             self.dice.pick(&['b', 'c', 's', 't', 'u'])
         } else {
             letter
@@ -53,7 +94,7 @@ impl Generator {
             .map(|space| format!(", space{space}"))
             .unwrap_or_default();
         let text = match self.dice.below(30) {
-            0 if letter != 'b' || self.slips() => {
+            0 if letter != 'b' || self.breaks_rule() => {
                 format!(
                     " : register({}, {letter}{first}{space})",
                     self.kind.prefix()
@@ -74,11 +115,11 @@ impl Generator {
         Node::optional(text, [])
     }
 
-    /// Declares a resource of the type `ty`, alone or in an array or a struct, and gives an expression for it.
+    /// Declares a resource of the type `ty`, alone or in an array or a struct, and gives an
+    /// expression for it.
     pub(super) fn resource(&mut self, ty: &str, letter: char) -> Node {
-        let is_constant = is_buffer_of_constants(ty);
-        let lengths: &[u32] = self.dice.pick(&[
-            &[][..],
+        const LENGTHS: [&[u32]; 11] = [
+            &[],
             &[],
             &[],
             &[],
@@ -89,17 +130,20 @@ impl Generator {
             &[3],
             &[3],
             &[2, 2],
-        ]);
-        let mut brackets: String = lengths.iter().map(|length| format!("[{length}]")).collect();
-        let mut count = lengths.iter().product();
-        let subscripts = Node::list(
-            lengths
-                .iter()
-                .map(|&length| self.resource_index(length))
-                .collect(),
-            "",
-        );
-        // In a namespace FXC garbles the name of a `ConstantBuffer`, as in `ter::$$light` for `Outer::light`.
+        ];
+        let is_constant = is_buffer_of_constants(ty);
+        let lengths = self.dice.pick(&LENGTHS);
+        let resource = Resource {
+            ty,
+            letter,
+            lengths,
+        };
+        let subscripts = lengths
+            .iter()
+            .map(|&length| self.resource_index(length))
+            .collect();
+        // In a namespace FXC garbles the name of a `ConstantBuffer`, as in `ter::$$light` for
+        // `Outer::light`.
         let global = if is_constant {
             Global {
                 namespaces: &[],
@@ -108,77 +152,87 @@ impl Generator {
         } else {
             self.global("resource")
         };
-        let name = &global.name;
         let path = match self.dice.below(100) {
-            // In model 5.1 FXC loses the ranges of resources in structs, and writes code that cannot be read.
+            // In model 5.1 FXC loses the ranges of resources in structs, and writes code that
+            // cannot be read.
             0..12 if !is_constant && self.model != Model::FiveOne && self.allows(Model::Five) => {
-                let holder = self.name("Holder");
-                let others = [
-                    "float4 tint;\n",
-                    "Texture2D spare;\n",
-                    "SamplerState spare;\n",
-                ];
-                let members = [
-                    self.perhaps(40, &others),
-                    self.perhaps(20, &["float2 scale;\n"]),
-                ];
-                self.globals.push(Node::declaration(
-                    format!("struct {holder} {{\n${ty} held{brackets};\n$}};"),
-                    members,
-                ));
-                let (outer, element) = self.dice.pick(&[("", ""), ("", ""), ("[2]", "[1]")]);
-                let register = self.register(letter, 2 * (count + 1));
-                self.declare(
-                    &global,
-                    Node::declaration(format!("{holder} {name}{outer}$;"), [register]),
-                );
-                format!("{}{element}.held", global.path())
+                self.resource_in_struct(&resource, &global)
             }
-            12..16 if !is_constant && self.takes_parameters => {
-                let name = self.name("parameter");
-                let register = self.register(letter, count);
-                self.parameters.push(Node::optional(
-                    format!("uniform {ty} {name}{brackets}$"),
-                    [register],
-                ));
-                name
-            }
-            16..19 if !is_constant => {
-                let text = format!(
-                    "cbuffer {} {{\n{ty} {name}{brackets}$;\n}};",
-                    self.name("Block")
-                );
-                let register = self.register(letter, count);
-                self.declare(&global, Node::declaration(text, [register]));
-                global.path()
-            }
-            _ => {
-                if lengths.len() == 1 && self.dice.chance(20) && self.allows(Model::FiveOne) {
-                    self.require((
-                        "-enable_unbounded_descriptor_tables",
-                        Flags::UNBOUNDED_DESCRIPTOR_TABLES,
-                    ));
-                    // A space of its own leaves room for the others.
-                    brackets = format!(
-                        "[] : register({letter}{}, space{})",
-                        self.dice.below(3),
-                        self.name("1")
-                    );
-                    count = 0;
-                }
-                let register = if count == 0 {
-                    Node::text("")
-                } else {
-                    self.register(letter, count)
-                };
-                self.declare(
-                    &global,
-                    Node::declaration(format!("{ty} {name}{brackets}$;"), [register]),
-                );
-                global.path()
-            }
+            12..16 if !is_constant && self.takes_parameters => self.resource_parameter(&resource),
+            16..19 if !is_constant => self.resource_in_cbuffer(&resource, &global),
+            _ => self.global_resource(&resource, &global),
         };
-        Node::fixed(path + "$", [subscripts])
+        Node::fixed(path + "$", [Node::list(subscripts, "")])
+    }
+
+    /// Declares `global` as a struct that holds the resource, and gives the resource's path.
+    fn resource_in_struct(&mut self, resource: &Resource, global: &Global) -> String {
+        let holder = self.name("Holder");
+        let others = [
+            "float4 tint;\n",
+            "Texture2D spare;\n",
+            "SamplerState spare;\n",
+        ];
+        let members = [
+            self.optional_word(40, &others),
+            self.optional_word(20, &["float2 scale;\n"]),
+        ];
+        let template = format!("struct {holder} {{\n${};\n$}};", resource.declare("held"));
+        self.globals.push(Node::declaration(template, members));
+        let (length, element) = self.dice.pick(&[("", ""), ("", ""), ("[2]", "[1]")]);
+        // Leave room for two structs, each with a spare resource.
+        let register = self.register(resource.letter, 2 * (resource.registers() + 1));
+        let template = format!("{holder} {}{length}$;", global.name);
+        self.declare(global, Node::declaration(template, [register]));
+        format!("{}{element}.held", global.path())
+    }
+
+    /// Declares the resource as a `uniform` parameter of the entry point, and gives its name.
+    fn resource_parameter(&mut self, resource: &Resource) -> String {
+        let name = self.name("parameter");
+        let register = self.register(resource.letter, resource.registers());
+        let template = format!("uniform {}$", resource.declare(&name));
+        self.parameters.push(Node::optional(template, [register]));
+        name
+    }
+
+    fn resource_in_cbuffer(&mut self, resource: &Resource, global: &Global) -> String {
+        let block = self.name("Block");
+        let template = format!(
+            "cbuffer {block} {{\n{}$;\n}};",
+            resource.declare(&global.name)
+        );
+        let register = self.register(resource.letter, resource.registers());
+        self.declare(global, Node::declaration(template, [register]));
+        global.path()
+    }
+
+    /// Declares the resource as a plain global, and gives its path. An array may become unbounded.
+    fn global_resource(&mut self, resource: &Resource, global: &Global) -> String {
+        let Resource {
+            ty,
+            letter,
+            lengths,
+        } = *resource;
+        let name = &global.name;
+        let is_unbounded =
+            lengths.len() == 1 && self.dice.chance(20) && self.allows(Model::FiveOne);
+        let declaration = if is_unbounded {
+            self.require(Switch::new(
+                "-enable_unbounded_descriptor_tables",
+                Flags::UNBOUNDED_DESCRIPTOR_TABLES,
+            ));
+            let first = self.dice.below(3);
+            // The array fills its space, so it gets one of its own: a new name made of digits.
+            let space = self.name("1");
+            let template = format!("{ty} {name}[] : register({letter}{first}, space{space})$;");
+            Node::declaration(template, [Node::text("")])
+        } else {
+            let register = self.register(letter, resource.registers());
+            Node::declaration(resource.declare(name) + "$;", [register])
+        };
+        self.declare(global, declaration);
+        global.path()
     }
 
     fn resource_index(&self, length: u32) -> Node {
@@ -192,9 +246,9 @@ impl Generator {
         }
     }
 
-    /// Declares a resource, and gives the statements that `make` has for it. Those may reach it through a
-    /// variable or a parameter, or be left out, so that it is declared and not used.
-    pub(super) fn using(
+    /// Declares a resource, and gives the statements that `make` has for it. Those may reach it
+    /// through a variable or a parameter, or be left out, so that it is declared and not used.
+    pub(super) fn with_resource(
         &mut self,
         ty: &str,
         letter: char,
@@ -221,6 +275,7 @@ impl Generator {
         })
     }
 
+    /// Statements that use `resource` through a local variable, a static variable or a parameter.
     fn through_handle(
         &mut self,
         ty: &str,

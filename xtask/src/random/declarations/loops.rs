@@ -1,8 +1,10 @@
-//! Loops whose bounds are computed, so that a compiler must know the range of a value to unroll them.
+//! Loops whose bounds are computed, so that a compiler must know the range of a value to unroll
+//! them.
 
 use super::{Generator, Model, Node, ShaderKind};
 
-/// Integers made from the float `F` or the integer `I`, with the first model that has each. None is more than [`MOST`].
+/// Integers made from the float `F` or the integer `I`, with the first model that has each. None is
+/// more than [`MAX_BOUND`].
 const BOUNDS: [(Model, &str); 20] = [
     (Model::Two, "3"),
     (Model::Two, "clamp(I, 1, 3)"),
@@ -25,9 +27,10 @@ const BOUNDS: [(Model, &str); 20] = [
     (Model::Four, "(int)((uint)I >> 30)"),
     (Model::Four, "(int)min((uint)I, 3u)"),
 ];
-const MOST: u32 = 3;
+pub(super) const MAX_BOUND: u32 = 3;
 
-/// The heads of loops with the counter `C` and the bound `B`, and whether the counter is an index below the bound.
+/// The heads of loops with the counter `C` and the bound `B`, and whether the counter is an index
+/// below the bound.
 const HEADS: [(&str, bool); 9] = [
     ("for (int C = 0; C < B; C++)", true),
     ("for (int C = 0; C < B; C++)", true),
@@ -41,7 +44,7 @@ const HEADS: [(&str, bool); 9] = [
 ];
 
 impl Generator {
-    pub(super) fn repetition(&mut self) -> Node {
+    pub(super) fn computed_loop(&mut self) -> Node {
         let integers = if self.kind == ShaderKind::Compute {
             &["chosen", "(int)thread"][..]
         } else {
@@ -57,17 +60,20 @@ impl Generator {
         let (head, is_index) = self.dice.pick(&HEADS);
         let head = head.replace('C', &counter).replace('B', &bound);
 
-        self.counter = is_index.then(|| (counter.clone(), MOST));
+        if is_index {
+            self.counter = Some(counter.clone());
+        }
         let mut body = vec![Node::statement(
             format!("sum = sum.yzwx * 0.5 + {counter};"),
             [],
         )];
-        if let Some(place) = self.dice.pick_any(self.readable.clone()) {
-            body.push(self.read(place));
+        if let Some(operand) = self.dice.pick_any(self.readable.clone()) {
+            body.push(self.read(operand));
         }
         self.counter = None;
         if self.kind == ShaderKind::Pixel && self.dice.chance(40) {
-            // It needs derivatives, which forces unrolling. Its position does not depend on the rounds before.
+            // Sampling needs derivatives, which forces unrolling. The position does not depend on
+            // earlier iterations.
             self.globals.push(Node::declaration(
                 "Texture2D layers;\nSamplerState smooth;",
                 [],
@@ -95,7 +101,13 @@ impl Generator {
             "[loop] ",
             "[fastopt] ",
         ];
-        let hint = self.perhaps(70, &hints[..if self.is_small() { 4 } else { 6 }]);
+        // The last two ask for a real loop.
+        let allowed = if self.has_model_2_limits() {
+            &hints[..4]
+        } else {
+            &hints[..]
+        };
+        let hint = self.optional_word(70, allowed);
         Node::declaration(
             format!("int {bound} = {value};\n${head} {{\n$}}"),
             [hint, Node::list(body, "")],

@@ -2,7 +2,7 @@
 //!
 //! A thread writes only the element at its own index. It reads another's only between two barriers.
 
-use super::access::Place;
+use super::access::Operand;
 use super::types::{Base, Struct, Type};
 use super::{Generator, Model, Node, ShaderKind, Topic};
 
@@ -21,67 +21,76 @@ const TYPED: [(&str, u32); 6] = [
 
 const ATOMICS: [&str; 7] = ["Add", "Min", "Max", "And", "Or", "Xor", "Exchange"];
 
+/// One to four words of a raw buffer.
+struct Words {
+    /// What follows `Load` or `Store` in the name of the method.
+    suffix: String,
+    ty: Type,
+    address: String,
+}
+
 impl Generator {
+    /// Declares a buffer or a UAV, and gives statements that use it.
     pub(super) fn buffer(&mut self) -> Option<Node> {
         if !self.allows(Model::Four) {
             return None;
         }
         // The phases of a hull shader may each run its code, so it writes nothing.
         let may_write = self.kind != ShaderKind::Hull && self.allows(Model::Five);
-        let is_writable = may_write
-            && self.dice.chance(if self.kind == ShaderKind::Compute {
-                75
-            } else {
-                55
-            });
+        let writable_percent = if self.kind == ShaderKind::Compute {
+            75
+        } else {
+            55
+        };
+        let is_writable = may_write && self.dice.chance(writable_percent);
         match self.dice.below(10) {
             0 | 1 if is_writable => self.typed_uav(),
-            2 if is_writable => self.queue(),
+            2 if is_writable => self.append_or_consume(),
             3 | 4 if is_writable => {
-                self.using(&self.uav("ByteAddressBuffer"), 'u', Self::write_words)
+                self.with_resource(&self.uav("ByteAddressBuffer"), 'u', Self::write_words)
             }
-            3 | 4 => self.using("ByteAddressBuffer", 't', Self::read_words),
-            _ => {
-                let ty = if is_writable {
-                    self.writable_element_type()
-                } else {
-                    self.element_type()
-                };
-                let subscript = format!("$[{}]", self.own_index());
-                if !is_writable {
-                    return self.using(&format!("StructuredBuffer<{ty} >"), 't', |this, buffer| {
-                        let load = Node::either(Node::text(".Load(2)"), Node::text("[2]"));
-                        let element = if this.dice.chance(30) {
-                            Node::fixed("$$", [buffer.clone(), load])
-                        } else {
-                            Node::fixed(subscript, [buffer.clone()])
-                        };
-                        let size = this
-                            .dice
-                            .chance(10)
-                            .then(|| this.dimensions(buffer.clone(), "", Base::Uint, 2));
-                        let reads = this.read_foreign(&Place { node: element, ty });
-                        Node::list(size.into_iter().chain([reads]).collect(), "")
-                    });
-                }
-                self.using(
-                    &self.uav(&format!("StructuredBuffer<{ty} >")),
-                    'u',
-                    |this, buffer| {
-                        let counts = [
-                            "sum.x += $.IncrementCounter();",
-                            "sum.y += $.DecrementCounter();",
-                        ];
-                        let count = this
-                            .dice
-                            .chance(10)
-                            .then(|| Node::statement(this.dice.pick(&counts), [buffer.clone()]));
-                        let changes = this.change_element(Node::fixed(subscript, [buffer]), ty);
-                        Node::list(count.into_iter().chain([changes]).collect(), "")
-                    },
-                )
-            }
+            3 | 4 => self.with_resource("ByteAddressBuffer", 't', Self::read_words),
+            _ if is_writable => self.structured_uav(),
+            _ => self.structured_buffer(),
         }
+    }
+
+    fn structured_buffer(&mut self) -> Option<Node> {
+        let ty = self.element_type();
+        let subscript = format!("$[{}]", self.own_index());
+        self.with_resource(&format!("StructuredBuffer<{ty} >"), 't', |this, buffer| {
+            let element = if this.dice.chance(30) {
+                let load = Node::either(Node::text(".Load(2)"), Node::text("[2]"));
+                Node::fixed("$$", [buffer.clone(), load])
+            } else {
+                Node::fixed(subscript, [buffer.clone()])
+            };
+            let mut statements = Vec::new();
+            if this.dice.chance(10) {
+                statements.push(this.dimensions(buffer, "", Base::Uint, 2));
+            }
+            statements.push(this.read_external(&Operand::new(element, ty)));
+            Node::list(statements, "")
+        })
+    }
+
+    fn structured_uav(&mut self) -> Option<Node> {
+        const COUNTER_UPDATES: [&str; 2] = [
+            "sum.x += $.IncrementCounter();",
+            "sum.y += $.DecrementCounter();",
+        ];
+        let ty = self.writable_element_type();
+        let subscript = format!("$[{}]", self.own_index());
+        let uav = self.uav(&format!("StructuredBuffer<{ty} >"));
+        self.with_resource(&uav, 'u', |this, buffer| {
+            let mut statements = Vec::new();
+            if this.dice.chance(10) {
+                let update = this.dice.pick(&COUNTER_UPDATES);
+                statements.push(Node::statement(update, [buffer.clone()]));
+            }
+            statements.push(this.change_element(Node::fixed(subscript, [buffer]), ty));
+            Node::list(statements, "")
+        })
     }
 
     /// Changes an element of a buffer: in place, or in the plainest wording by way of a copy.
@@ -93,7 +102,7 @@ impl Generator {
         );
         let store = Node::fixed("$ = element;\n}\n", [element.clone()]);
         let node = plainest(element, Node::text("element"));
-        let changes = self.change(&Place { node, ty });
+        let changes = self.change(&Operand { node, ty });
         let [load, store] = [load, store].map(|node| plainest(Node::text(""), node));
         Node::list(vec![load, changes, store], "")
     }
@@ -111,7 +120,7 @@ impl Generator {
     fn uav(&self, ty: &str) -> String {
         let prefix = match self.dice.below(12) {
             0 => "globallycoherent RW",
-            1 if self.kind == ShaderKind::Pixel || self.slips() => "RasterizerOrdered",
+            1 if self.kind == ShaderKind::Pixel || self.breaks_rule() => "RasterizerOrdered",
             _ => "RW",
         };
         format!("{prefix}{ty}")
@@ -124,24 +133,28 @@ impl Generator {
         } else {
             self.numeric(self.base())
         };
-        if self.sometimes(Topic::Majority, 30) {
+        if self.sometimes(Topic::MatrixOrder, 30) {
             self.alias(ty)
         } else {
             ty
         }
     }
 
-    /// FXC cannot store a `bool` in a UAV, and takes one that it loads to be all ones or zero.
+    /// An element type with no `bool`. FXC cannot store one in a UAV, and takes one that it loads
+    /// to be all ones or zero.
     fn writable_element_type(&mut self) -> Type {
-        Some(self.element_type())
-            .filter(|ty| !ty.has_booleans())
-            .unwrap_or(Base::Int.of(2))
+        let ty = self.element_type();
+        if ty.has_booleans() {
+            Base::Int.of(2)
+        } else {
+            ty
+        }
     }
 
     /// Writes, updates atomically and reads an object that belongs to this thread.
-    fn change(&mut self, place: &Place) -> Node {
-        let mut statements = vec![self.write_some(place)];
-        let integers = place
+    fn change(&mut self, operand: &Operand) -> Node {
+        let mut statements = vec![self.write_some(operand)];
+        let integers = operand
             .ty
             .leaves()
             .into_iter()
@@ -155,25 +168,26 @@ impl Generator {
                 }
                 _ => None,
             });
-        if let Some(word) = self
-            .dice
-            .pick_any(integers)
-            .filter(|_| self.dice.chance(40) && self.allows(Model::Five))
+        if let Some(word) = self.dice.pick_any(integers)
+            && self.dice.chance(40)
+            && self.allows(Model::Five)
         {
-            statements.push(self.atomic("Interlocked", Node::fixed(word, [place.node.clone()])));
+            statements.push(self.atomic("Interlocked", Node::fixed(word, [operand.node.clone()])));
         }
         if self.dice.chance(60) {
-            statements.push(self.read_some(place, 2));
+            statements.push(self.read_some(operand, 2));
         }
         self.dice.shuffle(&mut statements);
         Node::list(statements, "")
     }
 
-    /// `call` starts the name of the function or method, and `target` is its first argument.
+    /// An atomic update of `target`. `call` is the name of the function or method, up to the
+    /// operation.
     fn atomic(&mut self, call: &str, target: Node) -> Node {
         let operation = self.dice.pick(&ATOMICS);
         let operand = self.dice.pick(&["chosen", "3", "(uint)chosen"]);
         let before = self.name("before");
+        // Ends a call with an argument for the original value, and then uses that.
         let kept =
             |call: String| format!("uint {before};\n{call}, {before});\nsum.z += {before} & 15;");
         let text = match self.dice.below(8) {
@@ -189,80 +203,77 @@ impl Generator {
         let (shape, coordinates) = self.dice.pick(&TYPED);
         let (ty, spelling) = self.texel();
         let address = self.address(coordinates, self.own_index());
-        self.using(
-            &self.uav(&format!("{shape}<{spelling} >")),
-            'u',
-            |this, uav| {
-                let texel = Place {
-                    node: Node::fixed(format!("$[{address}]"), [uav.clone()]),
-                    ty,
-                };
-                match this.dice.below(10) {
-                    0 => this.dimensions(uav, "", Base::Uint, coordinates),
-                    1 => this.read_call(
-                        Node::fixed(format!("$.Load({address}"), [uav]),
-                        &texel.ty,
-                        Some(""),
-                    ),
-                    2 | 3 => this.read(texel),
-                    // A store must write the whole texel.
-                    _ if matches!(texel.ty, Type::Scalar(_)) || this.slips() => this.change(&texel),
-                    _ => this.store_whole("$ = V;", texel),
+        let uav_type = self.uav(&format!("{shape}<{spelling} >"));
+        self.with_resource(&uav_type, 'u', |this, uav| {
+            let texel = Operand::new(Node::fixed(format!("$[{address}]"), [uav.clone()]), ty);
+            match this.dice.below(10) {
+                0 => this.dimensions(uav, "", Base::Uint, coordinates),
+                1 => this.read_call(
+                    Node::fixed(format!("$.Load({address}"), [uav]),
+                    &texel.ty,
+                    Some(""),
+                ),
+                2 | 3 => this.read(texel),
+                // A store must write the whole texel.
+                _ if matches!(texel.ty, Type::Scalar(_)) || this.breaks_rule() => {
+                    this.change(&texel)
                 }
-            },
-        )
+                _ => this.store_whole("$ = V;", texel),
+            }
+        })
     }
 
-    /// Fills a local variable, and then runs `form`, which has `V` for that and `$` for the place.
-    fn store_whole(&mut self, form: &str, place: Place) -> Node {
+    /// Fills a local variable, and then runs `form`, which has `V` for that and `$` for the
+    /// operand.
+    fn store_whole(&mut self, form: &str, operand: Operand) -> Node {
         let name = self.name("item");
-        let declaration = place.ty.declare(&name);
-        let filling = self.fill(&Place::named(&name, place.ty));
+        let declaration = operand.ty.declare(&name);
+        let filling = self.fill(&Operand::named(&name, operand.ty));
         Node::statement(
             format!("{declaration};\n${}", form.replace('V', &name)),
-            [filling, place.node],
+            [filling, operand.node],
         )
     }
 
-    fn queue(&mut self) -> Option<Node> {
+    fn append_or_consume(&mut self) -> Option<Node> {
         let ty = self.writable_element_type();
         if self.dice.chance(50) {
-            return self.using(
+            return self.with_resource(
                 &format!("AppendStructuredBuffer<{ty} >"),
                 'u',
-                |this, node| this.store_whole("$.Append(V);", Place { node, ty }),
+                |this, node| this.store_whole("$.Append(V);", Operand { node, ty }),
             );
         }
-        self.using(
+        self.with_resource(
             &format!("ConsumeStructuredBuffer<{ty} >"),
             'u',
-            |this, buffer| {
-                this.read(Place {
-                    node: Node::fixed("$.Consume()", [buffer]),
-                    ty,
-                })
-            },
+            |this, buffer| this.read(Operand::new(Node::fixed("$.Consume()", [buffer]), ty)),
         )
     }
 
-    /// The suffix of `Load` or `Store` for some words, their type, and their address.
-    fn words(&self) -> (String, Type, String) {
+    /// Some words of a raw buffer, among those that belong to this thread.
+    fn words(&self) -> Words {
         let width = self.dice.between(1, 4);
         let suffix = if width > 1 {
             width.to_string()
         } else {
             String::new()
         };
-        (
+        let address = format!("({}) * 32 + {}", self.own_index(), 4 * self.dice.below(4));
+        Words {
             suffix,
-            Base::Uint.of(width),
-            format!("({}) * 32 + {}", self.own_index(), 4 * self.dice.below(4)),
-        )
+            ty: Base::Uint.of(width),
+            address,
+        }
     }
 
     fn read_words(&mut self, buffer: Node) -> Node {
         let reads = (0..self.dice.between(1, 2)).map(|_| {
-            let (suffix, ty, address) = self.words();
+            let Words {
+                suffix,
+                ty,
+                address,
+            } = self.words();
             self.read_call(
                 Node::fixed(format!("$.Load{suffix}({address}"), [buffer.clone()]),
                 &ty,
@@ -274,7 +285,11 @@ impl Generator {
 
     fn write_words(&mut self, buffer: Node) -> Node {
         let statements = (0..self.dice.between(1, 3)).map(|_| {
-            let (suffix, ty, address) = self.words();
+            let Words {
+                suffix,
+                ty,
+                address,
+            } = self.words();
             match self.dice.below(4) {
                 0 => self.read_words(buffer.clone()),
                 1 => self.atomic(
@@ -290,6 +305,8 @@ impl Generator {
         Node::list(statements.collect(), "")
     }
 
+    /// Declares groupshared memory. Each thread changes its own slot, and after a barrier reads
+    /// any.
     pub(super) fn shared_memory(&mut self) -> Option<Node> {
         if self.kind != ShaderKind::Compute {
             return None;
@@ -308,15 +325,15 @@ impl Generator {
             self.declare(&global, Node::declaration("groupshared $;", [declarator]));
             (
                 global.path(),
-                self.change(&Place::named(
+                self.change(&Operand::named(
                     format!("{}[thread]", global.path()),
                     ty.clone(),
                 )),
             )
         };
-        let filling = self.fill(&Place::named(format!("{slots}[thread]"), ty.clone()));
+        let filling = self.fill(&Operand::named(format!("{slots}[thread]"), ty.clone()));
         let neighbour = self.dice.pick(&["thread ^ 1", "3 - thread", "2"]);
-        let reads = self.read_some(&Place::named(format!("{slots}[{neighbour}]"), ty), 3);
+        let reads = self.read_some(&Operand::named(format!("{slots}[{neighbour}]"), ty), 3);
         let barrier = self.dice.pick(&[
             "GroupMemoryBarrierWithGroupSync",
             "AllMemoryBarrierWithGroupSync",
@@ -327,33 +344,33 @@ impl Generator {
         ))
     }
 
-    /// A struct with a slot for each thread, and a statement that hands all of the variable `path` to a method or a
-    /// function, which changes only this thread's slot.
+    /// A struct with a slot for each thread, and a statement that hands all of the variable `path`
+    /// to a method or a function, which changes only this thread's slot.
     fn tile(&mut self, slot: &Type, path: &str) -> (Type, Node) {
         let slots = slot.clone().array(THREADS);
         let mut lines = vec![Node::fixed("$;\n", [self.declarator(&slots, "slots")])];
-        let it = Struct {
+        let record = Struct {
             members: vec![("slots".to_owned(), slots)],
             ..Struct::default()
         };
         if self.dice.chance(60) {
             let body =
-                self.in_function(|this| this.write(Place::named("slots[own]", slot.clone())));
+                self.in_function(|this| this.write(Operand::named("slots[own]", slot.clone())));
             lines.push(Node::declaration(
                 "void change(uint own, float4 sum) {\n$}",
                 [body],
             ));
             return (
-                self.declare_struct(it, lines),
+                self.declare_struct(record, lines),
                 Node::statement(format!("{path}.change(thread, sum);"), []),
             );
         }
-        let tile = self.declare_struct(it, lines);
+        let tile = self.declare_struct(record, lines);
         let name = self.name("change");
         // FXC takes no index that varies in an `inout` argument from groupshared memory.
         let own = self.dice.below(THREADS);
         let body = self.in_function(|this| {
-            this.write(Place::named(format!("tile.slots[{own}]"), slot.clone()))
+            this.write(Operand::named(format!("tile.slots[{own}]"), slot.clone()))
         });
         self.globals.push(Node::declaration(
             format!("void {name}(inout {tile} tile, float4 sum) {{\n$}}"),

@@ -1,30 +1,40 @@
-//! Makes a small shader from a seed, with varied declarations and odd statements and hardly any arithmetic.
+//! Makes a small shader from a seed, with varied declarations and odd statements and hardly any
+//! arithmetic.
 //!
-//! Every function has a `float4 sum`. A statement either adds part of some object to it, or writes something made from
-//! it into part of an object, and in the end `sum` goes to the outputs. So a wrong offset, register or order of lanes
-//! changes the result, and any statement can be removed without harm to the others.
+//! Every function has a `float4 sum`. A statement either adds part of some object to it, or writes
+//! something made from it into part of an object, and in the end `sum` goes to the outputs. So a
+//! wrong offset, register or order of lanes changes the result, and any statement can be removed
+//! without harm to the others.
 //!
-//! Each shader takes up only a few [`Topic`]s (swarm testing, after Groce and others), which keeps it small and keeps
-//! causes apart. Every index is in bounds and threads do not race, so a shader has one right result if it compiles.
-//! A few break a rule on purpose, to compare verdicts.
+//! Each shader takes up only a few [`Topic`]s (swarm testing, after Groce and others), which keeps
+//! it small and keeps causes apart. Every index is in bounds and threads do not race, so a shader
+//! has one right result if it compiles. A few break a rule on purpose, to see whether both
+//! compilers refuse them.
+//!
+//! The text is built as a tree of [`Node`]s, which the reducer can cut down. In a node's template,
+//! each `$` stands for the next child.
 
 mod access;
 mod bindings;
 mod loops;
 mod memory;
+mod read;
 mod signature;
 mod stage;
 mod structs;
+mod tessellation;
 mod textures;
 mod types;
 mod uniforms;
+mod write;
 
 use std::collections::BTreeSet;
 
 use hlslc::{Flags, ShaderKind};
 use hlslc_reduce::Node;
 
-use self::access::Place;
+use self::access::Operand;
+use self::bindings::Register;
 use self::types::Type;
 use super::Shader;
 use super::build::{AVOID_FLOW_CONTROL, Build, O3, OD, OTHERS, Route, STRICT, Switch};
@@ -53,16 +63,21 @@ enum Topic {
     Variables,
     Loops,
     Namespaces,
+    /// `register` and `packoffset`.
     Registers,
-    Majority,
+    /// Row-major and column-major matrices.
+    MatrixOrder,
+    /// The types of minimum precision.
     Precision,
     Doubles,
     Methods,
+    /// Reaching a value through a local variable or a parameter.
     Copies,
     Casts,
+    /// Indices that are not constant.
     Indexing,
     /// Breaking a rule of the language or of the profile.
-    Slips,
+    BrokenRules,
 }
 
 /// The percentage of shaders that take up each topic.
@@ -76,14 +91,14 @@ const TOPICS: [(Topic, u32); 17] = [
     (Topic::Loops, 12),
     (Topic::Namespaces, 20),
     (Topic::Registers, 40),
-    (Topic::Majority, 35),
+    (Topic::MatrixOrder, 35),
     (Topic::Precision, 15),
     (Topic::Doubles, 8),
     (Topic::Methods, 25),
     (Topic::Copies, 30),
     (Topic::Casts, 15),
     (Topic::Indexing, 35),
-    (Topic::Slips, 8),
+    (Topic::BrokenRules, 8),
 ];
 
 /// Declares something, and gives the statements that use it.
@@ -98,7 +113,7 @@ struct Global {
 }
 
 impl Global {
-    /// The name of a neighbour, as code elsewhere spells it.
+    /// `name` in the same namespaces, as code outside them spells it.
     fn qualify(&self, name: &str) -> String {
         self.namespaces
             .iter()
@@ -123,11 +138,12 @@ struct Generator {
     globals: Vec<Node>,
     /// The qualified names that are taken.
     paths: BTreeSet<String>,
+    /// How many names have been made.
     names: u32,
     /// The structs that any declaration may use.
     structs: Vec<Type>,
-    /// The registers that declarations have named: the letter, the space and the number.
-    registers: BTreeSet<(char, u32, u32)>,
+    /// The registers that declarations have named.
+    registers: BTreeSet<Register>,
     /// The entry point's `uniform` parameters.
     parameters: Vec<Node>,
     /// Whether the statement at hand can see such a parameter.
@@ -135,9 +151,10 @@ struct Generator {
     /// Whether a signature so far has a clip or cull distance.
     has_distances: bool,
     /// What any statement of the entry point may read.
-    readable: Vec<Place>,
-    /// The counter of the enclosing loop, and a number that it stays below.
-    counter: Option<(String, u32)>,
+    readable: Vec<Operand>,
+    /// The counter of the enclosing loop, if it can serve as an index. It stays below
+    /// [`loops::MAX_BOUND`].
+    counter: Option<String>,
 }
 
 pub fn shader(seed: u64) -> Shader {
@@ -200,18 +217,20 @@ impl Generator {
         // `start` is the first value of `sum`, and indices that vary are made from `chosen`.
         self.globals.push(Node::declaration("float4 start;", []));
         self.globals.push(Node::declaration("int chosen;", []));
-        if self.sometimes(Topic::Majority, 50) {
+        if self.sometimes(Topic::MatrixOrder, 50) {
             self.require(self.dice.pick(&[
-                ("-Zpr", Flags::ROW_MAJOR),
-                ("-Zpr", Flags::ROW_MAJOR),
-                ("-Zpc", Flags::COLUMN_MAJOR),
+                Switch::new("-Zpr", Flags::ROW_MAJOR),
+                Switch::new("-Zpr", Flags::ROW_MAJOR),
+                Switch::new("-Zpc", Flags::COLUMN_MAJOR),
             ]));
         }
         self.entry_point();
     }
 
-    /// The statements of the entry point between its inputs and its outputs, with all that they need declared.
+    /// The statements of the entry point between its inputs and its outputs, with all that they
+    /// need declared.
     fn body(&mut self) -> Vec<Node> {
+        // Each topic, with the most declarations that it gets.
         let subjects: [(Topic, u32, Maker); 5] = [
             (Topic::Uniforms, 3, Self::uniforms),
             (Topic::Textures, 3, Self::texture),
@@ -221,28 +240,28 @@ impl Generator {
         ];
         let mut makers = Vec::new();
         for (topic, most, make) in subjects {
-            let count = if self.has(topic) {
-                self.dice.between(1, most)
-            } else {
-                0
-            };
-            makers.extend((0..count).map(|_| make));
+            if self.has(topic) {
+                for _ in 0..self.dice.between(1, most) {
+                    makers.push(make);
+                }
+            }
         }
         self.dice.shuffle(&mut makers);
-        makers.truncate(if self.is_small() { 3 } else { 5 });
+        makers.truncate(if self.has_model_2_limits() { 3 } else { 5 });
         let mut statements: Vec<_> = makers.into_iter().filter_map(|make| make(self)).collect();
-        // The order of use is not that of declaration.
+        // Use things in another order than they are declared in.
         self.dice.shuffle(&mut statements);
         if self.has(Topic::Loops) {
-            statements.push(self.repetition());
+            statements.push(self.computed_loop());
         }
         statements
     }
 
     fn builds(&self, version: &str) -> Vec<Build> {
         let build = Build::new(self.kind, version, &self.switches);
-        // FXC refuses `/Gis` with minimum precision, and `/Gfa` in model 5.1 unless all resources are bound.
-        let usual = match self.dice.below(10) {
+        // FXC refuses `/Gis` with minimum precision, and `/Gfa` in model 5.1 unless all resources
+        // are bound.
+        let mut usual = match self.dice.below(10) {
             0 => build.optimised(OD),
             1 => match self.dice.pick(&OTHERS) {
                 STRICT if self.has(Topic::Precision) => build.clone(),
@@ -253,11 +272,12 @@ impl Generator {
         };
         let needs_bound =
             self.model == Model::FiveOne && usual.switches.contains(&AVOID_FLOW_CONTROL);
-        let usual = if needs_bound {
-            usual.with(("-all_resources_bound", Flags::ALL_RESOURCES_BOUND))
-        } else {
-            usual
-        };
+        if needs_bound {
+            usual = usual.with(Switch::new(
+                "-all_resources_bound",
+                Flags::ALL_RESOURCES_BOUND,
+            ));
+        }
         let mut builds = vec![build.optimised(OD), usual];
         if self.model >= Model::Four {
             builds.extend([Route::Spirv, Route::Translated].map(|route| build.clone().by(route)));
@@ -269,25 +289,27 @@ impl Generator {
         self.topics.contains(&topic)
     }
 
+    /// True in `percent` of all cases if the shader takes up `topic`, and otherwise never.
     fn sometimes(&self, topic: Topic, percent: u32) -> bool {
         self.has(topic) && self.dice.chance(percent)
     }
 
-    /// Whether to break the rule at hand.
-    fn slips(&self) -> bool {
-        self.sometimes(Topic::Slips, 12)
+    /// Whether to break the rule at hand on purpose.
+    fn breaks_rule(&self) -> bool {
+        self.sometimes(Topic::BrokenRules, 12)
     }
 
-    /// Whether to use what needs `model`.
+    /// Whether to use a feature that needs `model`. A shader that breaks rules may use it anyway.
     fn allows(&self, model: Model) -> bool {
-        self.model >= model || self.slips()
+        self.model >= model || self.breaks_rule()
     }
 
     /// Whether the code has the limits of shader model 2.
-    fn is_small(&self) -> bool {
+    fn has_model_2_limits(&self) -> bool {
         matches!(self.model, Model::Two | Model::Level9)
     }
 
+    /// Adds a switch to every build of the shader.
     fn require(&mut self, switch: Switch) {
         if !self.switches.contains(&switch) {
             self.switches.push(switch);
@@ -299,7 +321,8 @@ impl Generator {
         format!("{stem}{}", self.names)
     }
 
-    /// The first name with each stem in a namespace has no number, so that namespaces share names.
+    /// A new name, perhaps in a namespace. The first with each stem in a namespace has no number,
+    /// so that the same name occurs in several namespaces.
     fn global(&mut self, stem: &str) -> Global {
         let namespaces = if self.sometimes(Topic::Namespaces, 60) {
             self.dice.pick(&NAMESPACES)
@@ -332,19 +355,22 @@ impl Generator {
 
     fn packing_pragma(&self) -> Option<Node> {
         let order = self.dice.pick(&["row_major", "row_major", "column_major"]);
-        self.sometimes(Topic::Majority, 8)
-            .then(|| Node::declaration(format!("#pragma pack_matrix({order})"), []))
+        if !self.sometimes(Topic::MatrixOrder, 8) {
+            return None;
+        }
+        Some(Node::declaration(
+            format!("#pragma pack_matrix({order})"),
+            [],
+        ))
     }
 
-    /// One of `words`, with this chance, as a part that the shader can be cut down to be without.
-    fn perhaps(&self, percent: u32, words: &[&str]) -> Node {
-        Node::optional(
-            if self.dice.chance(percent) {
-                self.dice.pick(words)
-            } else {
-                ""
-            },
-            [],
-        )
+    /// One of `words` in `percent` of all cases, and otherwise nothing. The reducer may remove it.
+    fn optional_word(&self, percent: u32, words: &[&str]) -> Node {
+        let word = if self.dice.chance(percent) {
+            self.dice.pick(words)
+        } else {
+            ""
+        };
+        Node::optional(word, [])
     }
 }

@@ -1,6 +1,7 @@
-//! The inputs and outputs of a stage: semantics, system values and modifiers, loose or in nested structs.
+//! The inputs and outputs of a stage: semantics, system values and modifiers, loose or in nested
+//! structs.
 
-use super::access::Place;
+use super::access::Operand;
 use super::types::{Base, Struct, Type};
 use super::{Generator, Model, Node, ShaderKind, Topic};
 
@@ -18,8 +19,30 @@ pub enum Port {
     PixelOutput,
 }
 
-/// A semantic, the first model that has it, the types that it may have, and where it may stand.
-type SystemValue = (&'static str, Model, &'static [(Base, u32)], &'static [Port]);
+/// A semantic that the system gives a meaning.
+#[derive(Clone, Copy)]
+struct SystemValue {
+    semantic: &'static str,
+    /// The first model that has it.
+    since: Model,
+    /// The bases and widths that it may have.
+    types: &'static [(Base, u32)],
+    ports: &'static [Port],
+}
+
+const fn value(
+    semantic: &'static str,
+    since: Model,
+    types: &'static [(Base, u32)],
+    ports: &'static [Port],
+) -> SystemValue {
+    SystemValue {
+        semantic,
+        since,
+        types,
+        ports,
+    }
+}
 
 const FLOAT: &[(Base, u32)] = &[(Base::Float, 1)];
 const UINT: &[(Base, u32)] = &[(Base::Uint, 1)];
@@ -32,60 +55,50 @@ const RASTERISED: &[Port] = &[
 ];
 
 const SYSTEM_VALUES: [SystemValue; 15] = [
-    ("SV_Position", Model::Four, &[(Base::Float, 4)], RASTERISED),
-    ("SV_ClipDistance", Model::Four, DISTANCES, RASTERISED),
-    ("SV_ClipDistance1", Model::Four, DISTANCES, RASTERISED),
-    ("SV_CullDistance", Model::Four, DISTANCES, RASTERISED),
-    ("SV_RenderTargetArrayIndex", Model::Four, UINT, RASTERISED),
-    ("SV_ViewportArrayIndex", Model::Four, UINT, RASTERISED),
-    ("SV_VertexID", Model::Four, UINT, &[Port::VertexInput]),
-    ("SV_InstanceID", Model::Four, UINT, &[Port::VertexInput]),
-    (
+    value("SV_Position", Model::Four, &[(Base::Float, 4)], RASTERISED),
+    value("SV_ClipDistance", Model::Four, DISTANCES, RASTERISED),
+    value("SV_ClipDistance1", Model::Four, DISTANCES, RASTERISED),
+    value("SV_CullDistance", Model::Four, DISTANCES, RASTERISED),
+    value("SV_RenderTargetArrayIndex", Model::Four, UINT, RASTERISED),
+    value("SV_ViewportArrayIndex", Model::Four, UINT, RASTERISED),
+    value("SV_VertexID", Model::Four, UINT, &[Port::VertexInput]),
+    value("SV_InstanceID", Model::Four, UINT, &[Port::VertexInput]),
+    value(
         "SV_PrimitiveID",
         Model::Four,
         UINT,
         &[Port::GeometryOutput, Port::PixelInput],
     ),
-    (
+    value(
         "SV_IsFrontFace",
         Model::Four,
         &[(Base::Bool, 1), (Base::Uint, 1)],
         &[Port::GeometryOutput, Port::PixelInput],
     ),
-    ("SV_SampleIndex", Model::FourOne, UINT, &[Port::PixelInput]),
-    (
+    value("SV_SampleIndex", Model::FourOne, UINT, &[Port::PixelInput]),
+    value(
         "SV_Coverage",
         Model::Five,
-        &[(Base::Uint, 1)],
+        UINT,
         &[Port::PixelInput, Port::PixelOutput],
     ),
-    (
-        "SV_InnerCoverage",
-        Model::Five,
-        &[(Base::Uint, 1)],
-        &[Port::PixelInput],
-    ),
-    (
-        "SV_StencilRef",
-        Model::Five,
-        &[(Base::Uint, 1)],
-        &[Port::PixelOutput],
-    ),
-    ("SV_Depth", Model::Four, FLOAT, &[Port::PixelOutput]),
+    value("SV_InnerCoverage", Model::Five, UINT, &[Port::PixelInput]),
+    value("SV_StencilRef", Model::Five, UINT, &[Port::PixelOutput]),
+    value("SV_Depth", Model::Four, FLOAT, &[Port::PixelOutput]),
 ];
 
-/// Those of Direct3D 9, which later models take for names like any other.
+/// Direct3D 9's system values. Later models take these for names like any other.
 const LEGACY_VALUES: [SystemValue; 5] = [
-    ("PSIZE", Model::Two, FLOAT, &[Port::VertexOutput]),
-    ("FOG", Model::Two, FLOAT, &[Port::VertexOutput]),
-    (
+    value("PSIZE", Model::Two, FLOAT, &[Port::VertexOutput]),
+    value("FOG", Model::Two, FLOAT, &[Port::VertexOutput]),
+    value(
         "VPOS",
         Model::Three,
         &[(Base::Float, 2)],
         &[Port::PixelInput],
     ),
-    ("VFACE", Model::Three, FLOAT, &[Port::PixelInput]),
-    ("DEPTH", Model::Two, FLOAT, &[Port::PixelOutput]),
+    value("VFACE", Model::Three, FLOAT, &[Port::PixelInput]),
+    value("DEPTH", Model::Two, FLOAT, &[Port::PixelOutput]),
 ];
 
 /// A parameter or a member of a struct.
@@ -98,13 +111,19 @@ pub struct Field {
 }
 
 impl Field {
-    pub fn place(&self) -> Place {
-        Place::named(&self.name, self.ty.clone())
+    pub fn operand(&self) -> Operand {
+        Operand::named(&self.name, self.ty.clone())
     }
 }
 
-/// A name for the application's own values, the next free index, and the number of indices that it has.
-type Usage = (&'static str, u32, u32);
+/// A semantic for the application's own values, such as `TEXCOORD`.
+struct Usage {
+    name: &'static str,
+    /// The first index that is still free.
+    next: u32,
+    /// How many indices it has.
+    count: u32,
+}
 
 impl Generator {
     pub(super) fn field(&mut self, ty: Type, semantic: &str) -> Field {
@@ -134,7 +153,7 @@ impl Generator {
             Port::PixelOutput if is_legacy => {
                 &[(self.dice.pick(&["COLOR", "COLOR", "SV_Target"]), 4)]
             }
-            Port::PixelOutput => &[("SV_Target", if self.is_small() { 1 } else { 4 })],
+            Port::PixelOutput => &[("SV_Target", if self.has_model_2_limits() { 1 } else { 4 })],
             Port::VertexInput if is_legacy => &[
                 ("TEXCOORD", 8),
                 ("POSITION", 2),
@@ -153,7 +172,11 @@ impl Generator {
         };
         names
             .iter()
-            .map(|&(name, count)| (name, 0, count))
+            .map(|&(name, count)| Usage {
+                name,
+                next: 0,
+                count,
+            })
             .collect()
     }
 
@@ -163,22 +186,24 @@ impl Generator {
         let mut usages = self.usages(port);
         let mut registers = if self.model < Model::Four { 7 } else { 12 };
         let least = u32::from(required.is_empty());
-        for _ in 0..if is_varied {
+        let user_fields = if is_varied {
             self.dice.between(least, 4)
         } else {
             1
-        } {
+        };
+        for _ in 0..user_fields {
             required.extend(self.user_field(port, &mut usages, &mut registers));
         }
         let mut fields = required;
         if is_varied {
             fields.extend(self.system_fields(port));
             self.dice.shuffle(&mut fields);
+            // Wrap runs of fields in structs, which may nest.
             for _ in 0..self.dice.below(3) {
                 let first = self.dice.below(fields.len() as u32) as usize;
                 let last = self.dice.between(first as u32, fields.len() as u32 - 1) as usize;
                 let members = fields.drain(first..=last).collect();
-                fields.insert(first, self.bundle(members));
+                fields.insert(first, self.wrap_in_struct(members));
             }
         }
         fields
@@ -191,7 +216,14 @@ impl Generator {
             &SYSTEM_VALUES
         };
         let mut fields = Vec::new();
-        for &(semantic, since, types, ports) in table {
+        for &SystemValue {
+            semantic,
+            since,
+            types,
+            ports,
+        } in table
+        {
+            // These ports get their position from the caller.
             let is_taken = semantic == "SV_Position"
                 && matches!(port, Port::VertexOutput | Port::GeometryOutput);
             // FXC takes only the first index of a distance in a control point.
@@ -202,11 +234,9 @@ impl Generator {
                 continue;
             }
             let is_allowed = ports.contains(&port) && self.model >= since && !is_taken;
-            if !self
-                .dice
-                .chance(if semantic == "SV_Position" { 50 } else { 14 })
-                || !(is_allowed || self.slips())
-            {
+            let percent = if semantic == "SV_Position" { 50 } else { 14 };
+            let is_chosen = self.dice.chance(percent) && (is_allowed || self.breaks_rule());
+            if !is_chosen {
                 continue;
             }
             let semantic = match semantic {
@@ -216,7 +246,7 @@ impl Generator {
                 }
                 other => other,
             };
-            let (base, width) = if self.slips() {
+            let (base, width) = if self.breaks_rule() {
                 (self.base(), self.dice.between(1, 4))
             } else {
                 self.dice.pick(types)
@@ -248,12 +278,15 @@ impl Generator {
         usages: &mut [Usage],
         registers: &mut u32,
     ) -> Option<Field> {
-        let free = usages.iter_mut().filter(|(_, next, count)| next < count);
-        let (name, next, count) = self.dice.pick_any(free).filter(|_| *registers > 0)?;
+        let free = usages.iter_mut().filter(|usage| usage.next < usage.count);
+        let Usage { name, next, count } = self.dice.pick_any(free)?;
+        if *registers == 0 {
+            return None;
+        }
         // Direct3D 9's targets leave no gaps.
         let may_skip =
             self.has(Topic::Signatures) && (port != Port::PixelOutput || self.allows(Model::Four));
-        let index = if self.slips() {
+        let index = if self.breaks_rule() {
             0
         } else {
             *next + u32::from(may_skip && *next + 1 < *count && self.dice.chance(20))
@@ -280,11 +313,11 @@ impl Generator {
                 let length = self.dice.between(1, registers.min(3));
                 self.varying_type(port, registers / length).array(length)
             }
-            // The semantic of the whole counts on through the members, and overrides their own.
+            // A struct's semantic overrides those of its members, which take its indices in turn.
             15..27 if registers >= 2 => {
                 let members = (0..2).map(|at| {
                     let ty = self.varying_type(port, registers / 2);
-                    let semantic = self.perhaps(40, &[&format!(" : TEXCOORD{}", 4 * at)]);
+                    let semantic = self.optional_word(40, &[&format!(" : TEXCOORD{}", 4 * at)]);
                     Field {
                         modifiers: self.modifiers(port, &ty),
                         semantic,
@@ -293,13 +326,13 @@ impl Generator {
                     }
                 });
                 let members = members.collect();
-                self.bundle(members).ty
+                self.wrap_in_struct(members).ty
             }
             _ if is_colour => self.dice.pick(&[Base::Float, Base::Half]).of(4),
             _ => {
                 let base = match self.base() {
-                    Base::Double if !self.slips() => Base::Float,
-                    Base::Bool if port == Port::PixelOutput && !self.slips() => Base::Uint,
+                    Base::Double if !self.breaks_rule() => Base::Float,
+                    Base::Bool if port == Port::PixelOutput && !self.breaks_rule() => Base::Uint,
                     base if !base.is_float()
                         && port != Port::VertexInput
                         && !self.allows(Model::Four) =>
@@ -308,13 +341,12 @@ impl Generator {
                     }
                     base => base,
                 };
-                Some(self.numeric(base))
-                    .filter(|ty| ty.registers() <= registers)
-                    .unwrap_or(base.of(2))
+                self.numeric(base).within_registers(registers, base.of(2))
             }
         }
     }
 
+    /// Perhaps an interpolation mode or `precise`.
     fn modifiers(&self, port: Port, ty: &Type) -> Node {
         let percent = match port {
             _ if !self.has(Topic::Signatures) => 0,
@@ -336,37 +368,37 @@ impl Generator {
             "sample ",
             "noperspective sample ",
         ];
-        let count = match ty.scalars().iter().all(|base| base.is_float()) || self.slips() {
-            true if self.allows(Model::FourOne) => words.len(),
-            true => words.len() - 2,
-            false => 2,
+        // Only floats can be interpolated, and the last two words need model 4.1.
+        let is_interpolated = ty.scalars().iter().all(|base| base.is_float()) || self.breaks_rule();
+        let count = if !is_interpolated {
+            2
+        } else if self.allows(Model::FourOne) {
+            words.len()
+        } else {
+            words.len() - 2
         };
         let words = words[..count]
             .iter()
             .copied()
             .filter(|&word| word != "precise " || !ty.has_minimum_precision());
-        self.perhaps(percent, &words.collect::<Vec<_>>())
+        self.optional_word(percent, &words.collect::<Vec<_>>())
     }
 
     /// One field, with no semantic, whose type is a new struct of `members`.
-    pub(super) fn bundle(&mut self, mut members: Vec<Field>) -> Field {
-        let mut it = Struct::default();
+    pub(super) fn wrap_in_struct(&mut self, mut members: Vec<Field>) -> Field {
+        let mut record = Struct::default();
         if members.len() > 1 && self.sometimes(Topic::Signatures, 8) {
-            let parent = self.bundle(vec![members.remove(0)]).ty;
-            if let Type::Struct(inherited) = &parent {
-                it = Struct {
-                    parent: Some(parent.clone()),
-                    ..Struct::clone(inherited)
-                };
-            }
+            let parent = self.wrap_in_struct(vec![members.remove(0)]).ty;
+            record = Struct::deriving(&parent);
         }
         let lines = members
             .iter()
             .map(|field| Node::declaration("$;", [self.field_declarator(field)]))
             .collect();
-        it.members
+        record
+            .members
             .extend(members.into_iter().map(|field| (field.name, field.ty)));
-        let ty = self.declare_struct(it, lines);
+        let ty = self.declare_struct(record, lines);
         let percent = if self.has(Topic::Signatures) && self.kind == ShaderKind::Pixel {
             6
         } else {
@@ -375,7 +407,7 @@ impl Generator {
         Field {
             name: self.name("v"),
             ty,
-            modifiers: self.perhaps(percent, &["nointerpolation "]),
+            modifiers: self.optional_word(percent, &["nointerpolation "]),
             semantic: Node::text(""),
         }
     }

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::access::Place;
+use super::access::Operand;
 use super::types::{Base, Struct, Type};
 use super::{Generator, Model, Node, Topic};
 
@@ -13,9 +13,13 @@ impl Generator {
             let bases = [
                 Min16Float, Min16Float, Min16Float, Min10Float, Min16Int, Min12Int, Min16Uint,
             ];
-            return self
-                .dice
-                .pick(&bases[..bases.len() - usize::from(self.model < Model::Four)]);
+            // The last is unsigned, which needs model 4.
+            let allowed = if self.model < Model::Four {
+                &bases[..bases.len() - 1]
+            } else {
+                &bases[..]
+            };
+            return self.dice.pick(allowed);
         }
         if self.sometimes(Topic::Doubles, 30) && self.allows(Model::Five) {
             return Double;
@@ -31,10 +35,9 @@ impl Generator {
     /// A scalar, a vector or a matrix.
     pub(super) fn numeric(&self, base: Base) -> Type {
         let side = || self.dice.pick(&[1, 2, 2, 3, 3, 4, 4]);
+        let matrix_percent = if self.has(Topic::MatrixOrder) { 45 } else { 15 };
         match self.dice.below(100) {
-            roll if roll < if self.has(Topic::Majority) { 45 } else { 15 } => {
-                Type::Matrix(base, side(), side())
-            }
+            roll if roll < matrix_percent => Type::Matrix(base, side(), side()),
             99 => Type::Vector(base, 1),
             _ => base.of(self.dice.between(1, 4)),
         }
@@ -48,9 +51,9 @@ impl Generator {
                 self.any_type(registers / length).array(length)
             }
             22..45 if registers >= 2 => self.any_struct(registers),
-            _ => Some(self.numeric(self.base()))
-                .filter(|ty| ty.registers() <= registers)
-                .unwrap_or(Base::Float.of(3)),
+            _ => self
+                .numeric(self.base())
+                .within_registers(registers, Base::Float.of(3)),
         };
         if self.dice.chance(6) {
             self.alias(ty)
@@ -59,6 +62,7 @@ impl Generator {
         }
     }
 
+    /// Another name for `ty`: a template spelling, or a new `typedef`.
     pub(super) fn alias(&mut self, ty: Type) -> Type {
         let spelling = match ty {
             Type::Vector(base, width) if self.dice.chance(40) => format!("vector<{base}, {width}>"),
@@ -79,34 +83,29 @@ impl Generator {
 
     /// As in `row_major float3x3 name[2]`.
     pub(super) fn declarator(&self, ty: &Type, name: &str) -> Node {
-        let is_ordered = self.has(Topic::Majority)
-            && (matches!(ty.innermost(), Type::Matrix(..)) || self.slips());
-        let order = self.perhaps(
+        let is_ordered = self.has(Topic::MatrixOrder)
+            && (matches!(ty.innermost(), Type::Matrix(..)) || self.breaks_rule());
+        let order = self.optional_word(
             if is_ordered { 45 } else { 0 },
             &["row_major ", "column_major "],
         );
         Node::fixed(format!("${}", ty.declare(name)), [order])
     }
 
+    /// A known or a new struct of at most `registers` registers.
     pub(super) fn any_struct(&mut self, registers: u32) -> Type {
         let fitting = self.structs.iter().filter(|ty| ty.registers() <= registers);
-        if let Some(known) = self.dice.pick_any(fitting).filter(|_| self.dice.chance(35)) {
+        if let Some(known) = self.dice.pick_any(fitting)
+            && self.dice.chance(35)
+        {
             return known.clone();
         }
-        let mut it = Struct::default();
+        let mut record = Struct::default();
         let mut left = registers;
-        if left >= 2
-            && self
-                .dice
-                .chance(if self.has(Topic::Methods) { 20 } else { 4 })
-        {
+        let inherit_percent = if self.has(Topic::Methods) { 20 } else { 4 };
+        if left >= 2 && self.dice.chance(inherit_percent) {
             let parent = self.any_struct(left / 2);
-            if let Type::Struct(inherited) = &parent {
-                it = Struct {
-                    parent: Some(parent.clone()),
-                    ..Struct::clone(inherited)
-                };
-            }
+            record = Struct::deriving(&parent);
             left -= parent.registers();
         }
         let mut lines = Vec::new();
@@ -119,44 +118,43 @@ impl Generator {
             left -= ty.registers();
             lines.extend(self.packing_pragma());
             lines.push(Node::declaration("$;", [self.declarator(&ty, &name)]));
-            it.members.push((name, ty));
+            record.members.push((name, ty));
         }
         if self.sometimes(Topic::Methods, 70) {
-            lines.extend(self.methods(&mut it));
+            lines.extend(self.methods(&mut record));
         }
-        let ty = self.declare_struct(it, lines);
+        let ty = self.declare_struct(record, lines);
         self.structs.push(ty.clone());
         ty
     }
 
-    /// Gives `it` a name, and declares it with `lines` between its braces.
-    pub(super) fn declare_struct(&mut self, mut it: Struct, lines: Vec<Node>) -> Type {
+    /// Gives `record` a name, and declares it with `lines` between its braces.
+    pub(super) fn declare_struct(&mut self, mut record: Struct, lines: Vec<Node>) -> Type {
         let global = self.global("Record");
-        let parent = it
+        let parent = record
             .parent
             .as_ref()
             .map(|parent| format!(" : {parent}"))
             .unwrap_or_default();
         let text = format!("struct {}{parent} {{\n$}};", global.name);
         self.declare(&global, Node::declaration(text, [Node::members(lines)]));
-        it.path = global.path();
-        Type::Struct(Rc::new(it))
+        record.path = global.path();
+        Type::Struct(Rc::new(record))
     }
 
-    fn methods(&mut self, it: &mut Struct) -> [Node; 2] {
+    /// Gives `record` a method that reads a member and one that writes a member.
+    fn methods(&mut self, record: &mut Struct) -> [Node; 2] {
         let [read, written] = [(); 2].map(|()| {
-            let (name, ty) = self.dice.pick(&it.members);
-            Place::named(
-                if self.dice.chance(15) {
-                    format!("this.{name}")
-                } else {
-                    name
-                },
-                ty,
-            )
+            let (name, ty) = self.dice.pick(&record.members);
+            let path = if self.dice.chance(15) {
+                format!("this.{name}")
+            } else {
+                name
+            };
+            Operand::named(path, ty)
         });
-        let reader = it.reader.insert(self.name("total"));
-        let writer = it.writer.insert(self.name("change"));
+        let reader = record.reader.insert(self.name("total"));
+        let writer = record.writer.insert(self.name("change"));
         let reading = self.in_function(|this| this.read(read));
         let writing = self.in_function(|this| this.write(written));
         [

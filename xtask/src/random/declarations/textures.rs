@@ -2,9 +2,9 @@
 
 use hlslc::Flags;
 
-use super::access::Place;
+use super::access::Operand;
 use super::types::{Base, Struct, Type};
-use super::{Generator, Model, Node, ShaderKind, Topic};
+use super::{Generator, Model, Node, ShaderKind, Switch, Topic};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Layout {
@@ -62,16 +62,24 @@ const LEGACY_SAMPLERS: [(&str, &str, u32); 5] = [
     ("samplerCUBE", "texCUBE", 3),
 ];
 
+/// A method that reads a texture through a sampler.
+#[derive(Clone, Copy)]
+struct Method<'a> {
+    name: &'static str,
+    /// The arguments after the position, each with its comma.
+    arguments: &'a str,
+    result: &'a Type,
+    /// The arguments between the offset and a residency status.
+    before_status: &'static str,
+}
+
 impl Generator {
     pub(super) fn texture(&mut self) -> Option<Node> {
-        if self.is_small() && self.kind == ShaderKind::Vertex && !self.slips() {
+        if self.has_model_2_limits() && self.kind == ShaderKind::Vertex && !self.breaks_rule() {
             return None;
         }
-        if self
-            .dice
-            .chance(if self.model < Model::Level9 { 65 } else { 5 })
-            && self.model < Model::FiveOne
-        {
+        let legacy_percent = if self.model < Model::Level9 { 65 } else { 5 };
+        if self.dice.chance(legacy_percent) && self.model < Model::FiveOne {
             return self.legacy_sampler();
         }
         let shape = self
@@ -87,7 +95,7 @@ impl Generator {
             }
             _ => format!("{}<{spelling} >", shape.name),
         };
-        self.using(&ty, 't', |this, texture| {
+        self.with_resource(&ty, 't', |this, texture| {
             let reads = (0..this.dice.pick(&[1, 1, 1, 2]))
                 .map(|_| this.read_texture(shape, &texel, texture.clone()));
             Node::list(reads.collect(), "")
@@ -97,7 +105,7 @@ impl Generator {
     /// The type of a typed resource's elements, and how its declaration spells it.
     pub(super) fn texel(&mut self) -> (Type, String) {
         let base = match self.base() {
-            Base::Bool | Base::Double if !self.slips() => Base::Float,
+            Base::Bool | Base::Double if !self.breaks_rule() => Base::Float,
             base if !base.is_float() && !self.allows(Model::Four) => Base::Float,
             base => base,
         };
@@ -134,7 +142,7 @@ impl Generator {
             _ => "",
         };
         let spelling = match ty {
-            Type::Matrix(..) if self.sometimes(Topic::Majority, 40) => {
+            Type::Matrix(..) if self.sometimes(Topic::MatrixOrder, 40) => {
                 self.alias(ty.clone()).to_string()
             }
             _ => format!("{prefix}{ty}"),
@@ -142,6 +150,7 @@ impl Generator {
         (ty, spelling)
     }
 
+    /// Coordinates to sample at.
     fn position(&self, width: u32) -> String {
         format!(
             "{}.{}",
@@ -150,7 +159,7 @@ impl Generator {
         )
     }
 
-    /// Small integer coordinates. The last are constant.
+    /// Integer coordinates: `first`, and then small constants.
     pub(super) fn address(&self, width: u32, first: &str) -> String {
         let rest: String = (1..width)
             .map(|_| format!(", {}", self.dice.below(3)))
@@ -158,6 +167,7 @@ impl Generator {
         format!("{}({first}{rest})", Base::Uint.of(width))
     }
 
+    /// A texel offset, as a further argument with its comma.
     fn offset(&self, width: u32) -> String {
         let steps: Vec<_> = (0..width)
             .map(|_| self.dice.pick(&["-8", "-1", "0", "1", "2", "7"]))
@@ -169,7 +179,7 @@ impl Generator {
         let may_filter = matches!(shape.layout, Layout::Mipmapped | Layout::Cube)
             && (texel.scalars()[0].is_float()
                 && !matches!(texel, Type::Struct(_) | Type::Matrix(..))
-                || self.slips());
+                || self.breaks_rule());
         let is_modern = self.allows(Model::Four);
         if is_modern && (self.dice.chance(12) || shape.layout == Layout::Cube && !may_filter) {
             self.texture_size(shape, texture)
@@ -177,7 +187,7 @@ impl Generator {
         {
             self.load_texel(shape, texel, texture)
         } else {
-            self.filter(shape, texel, texture)
+            self.sample_texture(shape, texel, texture)
         }
     }
 
@@ -189,7 +199,7 @@ impl Generator {
             _ => ("", 0),
         };
         let base = if shape.layout == Layout::Buffer
-            || shape.name == "TextureCubeArray" && !self.slips()
+            || shape.name == "TextureCubeArray" && !self.breaks_rule()
         {
             Base::Uint
         } else {
@@ -214,24 +224,22 @@ impl Generator {
             ty.declare(&name),
             results.join(", ")
         );
-        Node::statement(text, [resource, self.read(Place::named(name, ty))])
+        Node::statement(text, [resource, self.read(Operand::named(name, ty))])
     }
 
-    /// Reads the result of `call`, whose arguments are left open, perhaps with a status for tiled resources.
+    /// Reads the result of `call`, whose list of arguments is still open. The call may get a
+    /// residency status if `before_status` gives the arguments that must come before one.
     pub(super) fn read_call(&mut self, call: Node, ty: &Type, before_status: Option<&str>) -> Node {
         let Some(others) =
             before_status.filter(|_| self.dice.chance(12) && self.allows(Model::Five))
         else {
-            return self.read(Place {
-                node: Node::fixed("$)", [call]),
-                ty: ty.clone(),
-            });
+            return self.read(Operand::new(Node::fixed("$)", [call]), ty.clone()));
         };
         let status = self.name("status");
-        let value = self.read(Place {
-            node: Node::fixed(format!("${others}, {status})"), [call]),
-            ty: ty.clone(),
-        });
+        let value = self.read(Operand::new(
+            Node::fixed(format!("${others}, {status})"), [call]),
+            ty.clone(),
+        ));
         let check = Node::statement(format!("sum.x += CheckAccessFullyMapped({status});"), []);
         Node::statement(format!("uint {status} = 0;\n$$"), [value, check])
     }
@@ -245,10 +253,10 @@ impl Generator {
             _ => format!("$[{address}]"),
         };
         if self.dice.chance(40) {
-            return self.read(Place {
-                node: Node::fixed(subscript, [texture]),
-                ty: texel.clone(),
-            });
+            return self.read(Operand::new(
+                Node::fixed(subscript, [texture]),
+                texel.clone(),
+            ));
         }
         let arguments = match shape.layout {
             Layout::Mipmapped => self.address(shape.coordinates() + 1, first),
@@ -269,9 +277,9 @@ impl Generator {
         )
     }
 
-    fn filter(&mut self, shape: Shape, texel: &Type, texture: Node) -> Node {
-        let is_pixel = self.kind == ShaderKind::Pixel || self.slips();
-        let is_flat = shape.axes == 2 || shape.layout == Layout::Cube;
+    fn sample_texture(&mut self, shape: Shape, texel: &Type, texture: Node) -> Node {
+        let is_pixel = self.kind == ShaderKind::Pixel || self.breaks_rule();
+        let may_gather = shape.axes == 2 || shape.layout == Layout::Cube;
         let may_compare = shape.name != "Texture3D"
             && (self.model >= Model::FourOne || shape.name == "Texture2D");
         let gradients = format!(
@@ -281,73 +289,55 @@ impl Generator {
         );
         let gathered = texel.scalars()[0].of(4);
         let float = Base::Float.of(1);
-        // Whether it is allowed, its name, its arguments after the position, its result, and what precedes a status.
-        let methods = [
-            (is_pixel, "Sample", "", texel, ", 0.5"),
-            (is_pixel, "Sample", "", texel, ", 0"),
-            (is_pixel, "SampleBias", ", 0.5", texel, ", 1"),
-            (
-                !self.is_small() || !is_pixel,
-                "SampleLevel",
-                ", 1",
-                texel,
-                "",
-            ),
-            (
-                self.model >= Model::Four || is_pixel && !self.is_small(),
-                "SampleGrad",
-                &gradients,
-                texel,
-                ", 0",
-            ),
-            (
-                is_pixel && may_compare && self.allows(Model::Four),
-                "SampleCmp",
-                ", start.x",
-                &float,
-                ", 0",
-            ),
-            (
-                may_compare && self.allows(Model::Four),
-                "SampleCmpLevelZero",
-                ", start.y",
-                &float,
-                "",
-            ),
-            (
-                is_flat && self.allows(Model::FourOne),
-                "Gather",
-                "",
-                &gathered,
-                "",
-            ),
-            (
-                is_flat && self.allows(Model::Five),
-                "GatherRed",
-                "",
-                &gathered,
-                "",
-            ),
-            // Of an array of cubes FXC gives the first lane for any one that is read.
-            (
-                is_flat && shape.name != "TextureCubeArray" && self.allows(Model::Five),
-                "GatherCmp",
-                ", 0.5",
-                &gathered,
-                "",
-            ),
-        ];
-        let allowed = methods.into_iter().filter(|method| method.0);
-        let (_, method, arguments, result, before_status) =
-            self.dice.pick_any(allowed).unwrap_or(methods[0]);
-        let sampler = self.resource(
-            if method.contains("Cmp") {
-                "SamplerComparisonState"
-            } else {
-                "SamplerState"
-            },
-            's',
-        );
+        let mut methods = Vec::new();
+        let mut offer = |name, arguments, result, before_status| {
+            methods.push(Method {
+                name,
+                arguments,
+                result,
+                before_status,
+            });
+        };
+        if is_pixel {
+            offer("Sample", "", texel, ", 0.5");
+            offer("Sample", "", texel, ", 0");
+            offer("SampleBias", ", 0.5", texel, ", 1");
+        }
+        if !self.has_model_2_limits() || !is_pixel {
+            offer("SampleLevel", ", 1", texel, "");
+        }
+        if self.model >= Model::Four || is_pixel && !self.has_model_2_limits() {
+            offer("SampleGrad", gradients.as_str(), texel, ", 0");
+        }
+        if is_pixel && may_compare && self.allows(Model::Four) {
+            offer("SampleCmp", ", start.x", &float, ", 0");
+        }
+        if may_compare && self.allows(Model::Four) {
+            offer("SampleCmpLevelZero", ", start.y", &float, "");
+        }
+        if may_gather && self.allows(Model::FourOne) {
+            offer("Gather", "", &gathered, "");
+        }
+        if may_gather && self.allows(Model::Five) {
+            offer("GatherRed", "", &gathered, "");
+        }
+        // On an array of cubes, FXC gives the first lane of `GatherCmp` whichever is read.
+        if may_gather && shape.name != "TextureCubeArray" && self.allows(Model::Five) {
+            offer("GatherCmp", ", 0.5", &gathered, "");
+        }
+        // The list is not empty: it has either `Sample` or `SampleLevel`.
+        let Method {
+            name: method,
+            arguments,
+            result,
+            before_status,
+        } = self.dice.pick(&methods);
+        let sampler_type = if method.contains("Cmp") {
+            "SamplerComparisonState"
+        } else {
+            "SamplerState"
+        };
+        let sampler = self.resource(sampler_type, 's');
         let has_offset =
             shape.layout != Layout::Cube && self.dice.chance(35) && self.allows(Model::Four);
         let offset = if has_offset {
@@ -364,8 +354,8 @@ impl Generator {
     }
 
     fn legacy_sampler(&mut self) -> Option<Node> {
-        if self.model >= Model::Level9 && !self.slips() {
-            self.require(("-Gec", Flags::BACKWARDS_COMPATIBLE));
+        if self.model >= Model::Level9 && !self.breaks_rule() {
+            self.require(Switch::new("-Gec", Flags::BACKWARDS_COMPATIBLE));
         }
         let (ty, function, axes) = self.dice.pick(&LEGACY_SAMPLERS);
         let position = self.position(axes);
@@ -373,8 +363,8 @@ impl Generator {
             _ if self.kind != ShaderKind::Pixel => {
                 format!("{function}lod($, {})", self.position(4))
             }
-            0 if !self.is_small() => format!("{function}lod($, {})", self.position(4)),
-            1 if !self.is_small() => format!(
+            0 if !self.has_model_2_limits() => format!("{function}lod($, {})", self.position(4)),
+            1 if !self.has_model_2_limits() => format!(
                 "{function}grad($, {position}, {position}, {})",
                 self.position(axes)
             ),
@@ -382,11 +372,11 @@ impl Generator {
             3 => format!("{function}proj($, float4(sum.xyz, 2 + abs(start.w)))"),
             _ => format!("{function}($, {position})"),
         };
-        self.using(ty, 's', |this, sampler| {
-            this.read(Place {
-                node: Node::fixed(call, [sampler]),
-                ty: Base::Float.of(4),
-            })
+        self.with_resource(ty, 's', |this, sampler| {
+            this.read(Operand::new(
+                Node::fixed(call, [sampler]),
+                Base::Float.of(4),
+            ))
         })
     }
 }

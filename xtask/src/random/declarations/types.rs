@@ -71,6 +71,19 @@ pub struct Struct {
     pub writer: Option<String>,
 }
 
+impl Struct {
+    /// A struct that so far has only what it inherits from `parent`.
+    pub fn deriving(parent: &Type) -> Self {
+        let Type::Struct(inherited) = parent else {
+            unreachable!("only a struct is a parent");
+        };
+        Self {
+            parent: Some(parent.clone()),
+            ..Self::clone(inherited)
+        }
+    }
+}
+
 impl Type {
     pub fn array(self, length: u32) -> Self {
         Self::Array(Box::new(self), length)
@@ -99,12 +112,13 @@ impl Type {
             Self::Vector(base, width) => format!("{base}{width} {name}"),
             Self::Matrix(base, rows, columns) => format!("{base}{rows}x{columns} {name}"),
             Self::Array(element, length) => element.declare(&format!("{name}[{length}]")),
-            Self::Struct(it) => format!("{} {name}", it.path),
+            Self::Struct(record) => format!("{} {name}", record.path),
             Self::Alias(alias, _) => format!("{alias} {name}"),
         }
     }
 
-    /// The scalars, vectors and matrices that a value consists of, each with what follows the value's name to reach it.
+    /// The scalars, vectors and matrices that a value consists of, each with its path from the
+    /// value, such as `[1].m2`.
     pub fn leaves(&self) -> Vec<(String, Type)> {
         let within = |step: String, ty: &Type| {
             ty.leaves()
@@ -115,7 +129,7 @@ impl Type {
             Self::Array(element, length) => (0..*length)
                 .flat_map(|at| within(format!("[{at}]"), element))
                 .collect(),
-            Self::Struct(it) => it
+            Self::Struct(record) => record
                 .members
                 .iter()
                 .flat_map(|(name, ty)| within(format!(".{name}"), ty))
@@ -145,7 +159,7 @@ impl Type {
             .collect()
     }
 
-    /// FXC refuses `precise` on such a type.
+    /// Whether any scalar has minimum precision. FXC refuses `precise` on such a type.
     pub fn has_minimum_precision(&self) -> bool {
         use Base::*;
         self.scalars().iter().any(|base| {
@@ -154,6 +168,15 @@ impl Type {
                 Min16Float | Min10Float | Min16Int | Min12Int | Min16Uint
             )
         })
+    }
+
+    /// This type if it takes no more than `registers`, and otherwise `fallback`.
+    pub fn within_registers(self, registers: u32, fallback: Self) -> Self {
+        if self.registers() <= registers {
+            self
+        } else {
+            fallback
+        }
     }
 
     pub fn has_booleans(&self) -> bool {

@@ -1,13 +1,14 @@
-//! Uniforms: loose, in `cbuffer`, `tbuffer` and `ConstantBuffer`, and as parameters of the entry point.
+//! Uniforms: loose, in `cbuffer`, `tbuffer` and `ConstantBuffer`, and as parameters of the entry
+//! point.
 
-use super::access::Place;
+use super::access::Operand;
 use super::types::{Base, Type};
 use super::{Generator, Model, Node, ShaderKind, Topic};
 
 impl Generator {
     /// Declares some uniforms, and gives statements that read them.
     pub(super) fn uniforms(&mut self) -> Option<Node> {
-        let places = match self.dice.below(100) {
+        let operands = match self.dice.below(100) {
             0..40 => self.uniform_block(),
             40..55 if self.allows(Model::FiveOne) => return self.constant_buffer(),
             55..62 if self.takes_parameters => vec![self.uniform_parameter()],
@@ -16,74 +17,63 @@ impl Generator {
                 .map(|_| self.loose_uniform())
                 .collect(),
         };
-        let statements = places
+        let statements = operands
             .iter()
-            .map(|place| self.read_uniform(place))
+            .map(|operand| self.read_uniform(operand))
             .collect();
-        self.readable.extend(places);
+        self.readable.extend(operands);
         Some(Node::list(statements, ""))
     }
 
     fn uniform_type(&mut self) -> Type {
-        let ty = self.any_type(if self.is_small() && self.kind == ShaderKind::Pixel {
-            5
-        } else {
-            10
-        });
+        let is_tight = self.has_model_2_limits() && self.kind == ShaderKind::Pixel;
+        let ty = self.any_type(if is_tight { 5 } else { 10 });
         self.fit_for_global(ty)
     }
 
     /// A global may hold `half` only in an array or a struct.
     pub(super) fn fit_for_global(&self, ty: Type) -> Type {
-        if matches!(ty.dimensions(), Some((Base::Half, ..))) && !self.slips() {
+        if matches!(ty.dimensions(), Some((Base::Half, ..))) && !self.breaks_rule() {
             self.numeric(Base::Float)
         } else {
             ty
         }
     }
 
-    /// Direct3D 9 has registers of their own for booleans that choose a branch and integers that count a loop.
-    fn read_uniform(&mut self, place: &Place) -> Node {
-        let reads = self.read_some(place, 2);
-        let controls = place
-            .ty
-            .leaves()
-            .into_iter()
-            .filter_map(|(path, leaf)| match leaf {
-                Type::Scalar(Base::Bool) => Some(format!("if (${path}) sum = sum.yzwx * sum;")),
-                Type::Scalar(Base::Int) if !self.is_small() => Some(format!(
+    /// Reads a uniform, and may use one of its scalars to choose a branch or to count a loop.
+    /// Direct3D 9 has registers of their own for those.
+    fn read_uniform(&mut self, operand: &Operand) -> Node {
+        let reads = self.read_some(operand, 2);
+        let mut controls = Vec::new();
+        for (path, leaf) in operand.ty.leaves() {
+            match leaf {
+                Type::Scalar(Base::Bool) => {
+                    controls.push(format!("if (${path}) sum = sum.yzwx * sum;"))
+                }
+                Type::Scalar(Base::Int) if !self.has_model_2_limits() => controls.push(format!(
                     "for (int round = 0; round < ${path}; round++) sum = sum.yzwx * 0.5 + 1;"
                 )),
-                _ => None,
-            });
-        match self
-            .dice
-            .pick_any(controls)
-            .filter(|_| self.dice.chance(50))
-        {
-            Some(form) if form.starts_with("if") => {
-                let hint = self.perhaps(if self.is_small() { 0 } else { 50 }, &["[branch] "]);
-                Node::list(
-                    vec![
-                        reads,
-                        Node::statement(format!("${form}"), [hint, place.node.clone()]),
-                    ],
-                    "",
-                )
+                _ => {}
             }
-            Some(form) => Node::list(
-                vec![
-                    reads,
-                    Node::statement(format!("{{ {form} }}"), [place.node.clone()]),
-                ],
-                "",
-            ),
-            None => reads,
         }
+        let Some(form) = self.dice.pick_any(controls) else {
+            return reads;
+        };
+        if !self.dice.chance(50) {
+            return reads;
+        }
+        let control = if form.starts_with("if") {
+            let percent = if self.has_model_2_limits() { 0 } else { 50 };
+            let hint = self.optional_word(percent, &["[branch] "]);
+            Node::statement(format!("${form}"), [hint, operand.node.clone()])
+        } else {
+            Node::statement(format!("{{ {form} }}"), [operand.node.clone()])
+        };
+        Node::list(vec![reads, control], "")
     }
 
     fn default_value(&self, ty: &Type) -> Node {
-        // Of several doubles FXC loses some.
+        // FXC loses values from a default that has more than one double.
         let doubles = ty
             .scalars()
             .into_iter()
@@ -96,7 +86,7 @@ impl Generator {
         }
     }
 
-    fn loose_uniform(&mut self) -> Place {
+    fn loose_uniform(&mut self) -> Operand {
         let ty = self.uniform_type();
         let global = self.global("loose");
         let letter = match ty.scalars()[0] {
@@ -105,21 +95,21 @@ impl Generator {
             _ => 'c',
         };
         let parts = [
-            self.perhaps(
+            self.optional_word(
                 15,
                 &["uniform ", "extern ", "const ", "shared ", "uniform const "],
             ),
             self.declarator(&ty, &global.name),
-            self.perhaps(5, &[" : WORLD"]),
+            self.optional_word(5, &[" : WORLD"]),
             self.register(letter, ty.registers()),
-            self.perhaps(4, &[" <string label = \"a\"; float least = 1;>"]),
+            self.optional_word(4, &[" <string label = \"a\"; float least = 1;>"]),
             self.default_value(&ty),
         ];
         self.declare(&global, Node::declaration("$$$$$$;", parts));
-        Place::named(global.path(), ty)
+        Operand::named(global.path(), ty)
     }
 
-    fn uniform_parameter(&mut self) -> Place {
+    fn uniform_parameter(&mut self) -> Operand {
         let ty = self.uniform_type();
         let name = self.name("parameter");
         let parts = [
@@ -127,18 +117,19 @@ impl Generator {
             self.register('c', ty.registers()),
         ];
         self.parameters.push(Node::optional("uniform $$", parts));
-        Place::named(name, ty)
+        Operand::named(name, ty)
     }
 
-    fn constant_table(&mut self) -> Place {
+    fn constant_table(&mut self) -> Operand {
         let ty = self.uniform_type();
         let global = self.global("table");
         let parts = [self.declarator(&ty, &global.name), self.literal(&ty)];
         self.declare(&global, Node::declaration("static const $ = $;", parts));
-        Place::named(global.path(), ty)
+        Operand::named(global.path(), ty)
     }
 
-    fn uniform_block(&mut self) -> Vec<Place> {
+    /// Declares a `cbuffer` or a `tbuffer`, and gives its members.
+    fn uniform_block(&mut self) -> Vec<Operand> {
         let is_texture = self.dice.chance(15) && self.allows(Model::Four);
         let (keyword, letter) = if is_texture {
             ("tbuffer", 't')
@@ -147,18 +138,17 @@ impl Generator {
         };
         let global = self.global("Block");
         let is_packed = self.sometimes(Topic::Registers, 45);
+        let register_percent = if self.model < Model::Level9 { 50 } else { 5 };
         let mut next_row = 0;
-        let mut places = Vec::new();
+        let mut operands = Vec::new();
         let mut lines = Vec::new();
         for _ in 0..self.dice.between(1, 4) {
             let ty = self.uniform_type();
             let name = self.name("member");
-            let position = if is_packed != self.slips() {
+            // The rule is that either all members have a `packoffset` or none has.
+            let position = if is_packed != self.breaks_rule() {
                 self.pack_offset(&ty, &mut next_row)
-            } else if self
-                .dice
-                .chance(if self.model < Model::Level9 { 50 } else { 5 })
-            {
+            } else if self.dice.chance(register_percent) {
                 self.register('c', ty.registers())
             } else {
                 Node::text("")
@@ -172,7 +162,7 @@ impl Generator {
                     self.default_value(&ty),
                 ],
             ));
-            places.push(Place::named(global.qualify(&name), ty));
+            operands.push(Operand::named(global.qualify(&name), ty));
         }
         if is_packed {
             self.dice.shuffle(&mut lines);
@@ -182,19 +172,19 @@ impl Generator {
             &global,
             Node::declaration(format!("{keyword} {}$ {{\n$}};", global.name), parts),
         );
-        places
+        operands
     }
 
-    /// A `packoffset` at `next_row` or soon after, which moves on past the variable.
+    /// A `packoffset` at `next_row` or soon after. Moves `next_row` past the variable.
     fn pack_offset(&self, ty: &Type, next_row: &mut u32) -> Node {
-        let row = if self.slips() {
+        let row = if self.breaks_rule() {
             0
         } else {
             *next_row + self.dice.below(3)
         };
         *next_row = row + ty.registers();
         let spare_lanes = match *ty.resolved() {
-            _ if self.slips() => 3,
+            _ if self.breaks_rule() => 3,
             Type::Scalar(base) if base != Base::Double => 3,
             Type::Vector(base, width) if base != Base::Double => 4 - width,
             _ => 0,
@@ -212,8 +202,8 @@ impl Generator {
         } else {
             ("ConstantBuffer", 'b')
         };
-        self.using(&format!("{template}<{ty}>"), letter, |this, node| {
-            this.read_some(&Place { node, ty }, 3)
+        self.with_resource(&format!("{template}<{ty}>"), letter, |this, node| {
+            this.read_some(&Operand { node, ty }, 3)
         })
     }
 }
