@@ -62,6 +62,8 @@ pub struct Workbench {
     passes: Vec<Pass>,
     list: Option<ByLevel<Pipeline>>,
     edits: Vec<TrackedEdit>,
+    /// The edits have been tried on some pipeline.
+    has_edited: AtomicBool,
     verify: Option<bool>,
     bisect: Option<usize>,
     plain_lowering: bool,
@@ -184,12 +186,13 @@ impl Workbench {
         Some(format!("{}{:?}", self.changes, self.bisect))
     }
 
-    /// The anchors of the edits that no pipeline so far has named.
+    /// The anchors of the edits that no pipeline so far has named; none before the first pipeline.
     #[cfg(feature = "cli")]
     pub(crate) fn unused_anchors(&self) -> impl Iterator<Item = &'static str> {
+        let has_edited = self.has_edited.load(Ordering::Relaxed);
         self.edits
             .iter()
-            .filter(|tracked| !tracked.was_applied.load(Ordering::Relaxed))
+            .filter(move |tracked| has_edited && !tracked.was_applied.load(Ordering::Relaxed))
             .map(|tracked| tracked.edit.at(OptimisationLevel::O1).anchor())
     }
 
@@ -216,6 +219,7 @@ impl Workbench {
         pipeline: &'a Pipeline,
         level: OptimisationLevel,
     ) -> Cow<'a, Pipeline> {
+        self.has_edited.store(true, Ordering::Relaxed);
         let mut pipeline = Cow::Borrowed(pipeline);
         for tracked in &self.edits {
             if tracked.edit.at(level).apply(pipeline.to_mut()) {

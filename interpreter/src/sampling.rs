@@ -91,11 +91,18 @@ impl<'a> Machine<'a> {
         args: &[u32],
         gradients: Gradients,
     ) -> [u32; 4] {
-        let Some((view, shape)) = self.texture_of(values, args) else {
+        let Some((view, mut shape)) = self.texture_of(values, args) else {
             return [self.garbage(Type::Float); 4];
         };
         if op.is_fetch() {
             return self.fetch(view, shape, args);
+        }
+        // Direct3D 9 has no textures of one dimension: `tex1D` reads a flat one along its diagonal.
+        let is_diagonal = self.settings.traces_resources
+            && self.program.profile.is_d3d9()
+            && (shape == Shape::Texture1D || values[TextureOperands::COORDINATES + 1].is_none());
+        if is_diagonal {
+            shape = Shape::Texture2D;
         }
         let float = |position: usize| f32::from_bits(args[position]);
         let compares = values[TextureOperands::COMPARE].is_some();
@@ -119,12 +126,16 @@ impl<'a> Machine<'a> {
             filter.extent.size[1] = filter.extent.size[0];
         }
 
-        let gradients = match op {
+        let mut gradients = match op {
             TextureOp::SampleGrad => [TextureOperands::DDX, TextureOperands::DDY]
                 .map(|first| std::array::from_fn(|axis| float(first + axis))),
             _ => gradients,
         };
-        let position = coordinates(op, args);
+        let mut position = coordinates(op, args);
+        if is_diagonal {
+            position[1] = position[0];
+            gradients = gradients.map(|[x, _, z]| [x, x, z]);
+        }
         let computed = filter.level_of_detail(&position, gradients);
         let position = self.shifted_by_sampler(position, shape, args[1]);
         if let Some(component) = op.gathered() {

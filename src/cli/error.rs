@@ -31,6 +31,8 @@ pub enum CommandError {
     Pipeline(#[from] PipelineError),
     #[error("{option}: no pass is called '{name}'; `hlslc passes` lists them")]
     UnknownPass { option: &'static str, name: String },
+    #[error("{option} takes passes, and '{name}' is a pipeline; `hlslc passes` lists its passes")]
+    NotAPass { option: &'static str, name: String },
     #[error("{0} is not a folder")]
     NotAFolder(String),
     #[error("{pack}: {error}")]

@@ -3,7 +3,7 @@
 use hlslc_common::OptimisationLevel;
 
 use super::pipeline::Step;
-use super::registry::{find_pass, find_pipeline, is_in_a_pipeline, unknown};
+use super::registry::{find_pass, find_pipeline, is_in_a_pipeline, resolve_alias, unknown};
 use super::{Pipeline, PipelineError};
 use crate::{Necessity, Pass};
 
@@ -42,7 +42,7 @@ impl Edit {
 
     /// Leaves out the optional work of a pass, or of all the passes of a pipeline.
     pub fn disable(name: &str, outside: &[Pass]) -> Result<Self, PipelineError> {
-        if let Some(pass) = find_pass(name, outside)
+        if let Some(pass) = find_pass(resolve_alias(name), outside)
             && pass.necessity() == Necessity::Required
         {
             return Err(PipelineError::CannotDisable(pass.name));
@@ -56,7 +56,7 @@ impl Edit {
     }
 
     fn new(name: &str, change: Change, outside: &[Pass]) -> Result<Self, PipelineError> {
-        let anchor = find_pass(name, outside)
+        let anchor = find_pass(resolve_alias(name), outside)
             .map(|pass| pass.name)
             .or_else(|| Some(find_pipeline(name, OptimisationLevel::O1)?.0))
             .ok_or_else(|| unknown(name, outside))?;

@@ -22,5 +22,5 @@ mod tests;
 pub use edit::Edit;
 pub use error::PipelineError;
 pub use pipeline::{Instance, Pipeline};
-pub use registry::{BuiltIn, LEVELS, passes, pipelines};
+pub use registry::{BuiltIn, LEVELS, passes, pipelines, resolve_alias};
 pub use run::{Bisection, Manager, Objection, Observer};

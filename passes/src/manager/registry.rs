@@ -26,6 +26,12 @@ pub fn pipelines() -> impl Iterator<Item = (&'static str, &'static str)> {
     crate::PIPELINES.iter().copied().flatten().copied()
 }
 
+/// The pass that `name` is another name for, or else `name`. In pipeline text, `fold` is a pipeline
+/// of that one pass.
+pub fn resolve_alias(name: &str) -> &str {
+    if name == "fold" { "simplify" } else { name }
+}
+
 /// The pass called `name`. An `outside` one takes the place of a built-in one.
 pub(super) fn find_pass<'a>(name: &str, outside: &'a [Pass]) -> Option<&'a Pass> {
     outside

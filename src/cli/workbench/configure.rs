@@ -18,21 +18,7 @@ pub fn watching(
     context: &Context<'_>,
     scope: Scope,
 ) -> CommandResult<Watching> {
-    let select = |option: &'static str, names: &[String]| {
-        let outside = || context.passes.iter().map(|pass| &pass.listed);
-        let is_known = |name: &String| {
-            name == Selection::ALL
-                || (name == Selection::LOWERING && option == "--check-passes")
-                || manager::passes().chain(outside()).any(|it| it.name == name)
-        };
-        match names.iter().find(|name| !is_known(name)) {
-            Some(name) => Err(CommandError::UnknownPass {
-                option,
-                name: name.clone(),
-            }),
-            None => Ok(Selection(names.to_vec())),
-        }
-    };
+    let select = |option, names| select(option, names, context);
     let reports_changes = options.profile.wants_report() && scope == Scope::OneSource;
     Ok(Watching {
         print_before: select("--print-before", &options.print_before)?,
@@ -43,7 +29,34 @@ pub fn watching(
         check: select("--check-passes", &options.check_passes)?,
         reproducers: options.reproducers.as_deref().map(path_of),
         histories: reports_changes.then(Arc::default),
+        passes_run: Default::default(),
     })
+}
+
+/// The passes that `option` has been given the `names` of.
+fn select(
+    option: &'static str,
+    names: &[String],
+    context: &Context<'_>,
+) -> CommandResult<Selection> {
+    let mut selected = Vec::new();
+    for name in names {
+        let name = manager::resolve_alias(name).to_owned();
+        let outside = context.passes.iter().map(|pass| &pass.listed);
+        let is_known = name == Selection::ALL
+            || (name == Selection::LOWERING && option == "--check-passes")
+            || manager::passes()
+                .chain(outside)
+                .any(|pass| pass.name == name);
+        if is_known {
+            selected.push(name);
+        } else if manager::pipelines().any(|(pipeline, _)| pipeline == name) {
+            return Err(CommandError::NotAPass { option, name });
+        } else {
+            return Err(CommandError::UnknownPass { option, name });
+        }
+    }
+    Ok(Selection(selected))
 }
 
 /// `None` if the passes are neither changed nor watched. `fallback` is the pipeline if the options

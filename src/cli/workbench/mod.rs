@@ -94,20 +94,26 @@ impl Session {
 
     /// Prints and writes what has been measured. `title` names the source or the list.
     pub fn finish(self, title: &str) -> CommandResult<()> {
-        self.warn_of_unused_edits();
+        self.warn_of_idle_options();
         let histories = self.watching.histories.as_ref();
         let histories = histories.map(|all| all.take()).unwrap_or_default();
         self.profiler.finish(title, &report::html(&histories))
     }
 
-    /// A batch gets no warning: its targets may be mixed, and its cached jobs run no pipeline.
-    fn warn_of_unused_edits(&self) {
-        if let (Some(workbench), Scope::OneSource) = (&self.workbench, self.scope) {
+    /// Names the edits and checks that have reached no job.
+    fn warn_of_idle_options(&self) {
+        let warn = |name: &str, consequence: &str| {
+            render::to_stderr(&format!(
+                "hlslc: warning: no pipeline that ran has '{name}', so {consequence}\n"
+            ));
+        };
+        if let Some(workbench) = &self.workbench {
             for anchor in workbench.unused_anchors() {
-                render::to_stderr(&format!(
-                    "hlslc: warning: no pipeline that ran has '{anchor}', so its edit did nothing\n"
-                ));
+                warn(anchor, "its edit did nothing");
             }
+        }
+        for pass in self.watching.checks_without_a_run() {
+            warn(pass, "it was not checked");
         }
     }
 }

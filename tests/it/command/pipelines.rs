@@ -91,6 +91,10 @@ fn impossible_edits_are_refused() {
         ("--insert-after dce=nothing", "is called 'nothing'"),
         ("--insert-after dce", "PASS=LIST"),
         ("--insert-after generic=pack", "takes legal VSIR"),
+        (
+            "--print-after generic",
+            "takes passes, and 'generic' is a pipeline",
+        ),
         ("--check-passes=nothing", "no pass is called 'nothing'"),
     ] {
         assert_has(&project.fail(&format!("-T ps_5_0 a.hlsl {option}")), reason);
@@ -98,9 +102,55 @@ fn impossible_edits_are_refused() {
 }
 
 #[test]
-fn an_edit_that_finds_no_place_gets_a_warning() {
-    let run = project().succeed("-T ps_3_0 a.hlsl --insert-after legalise-sm4=dce");
-    assert_has(&run.stderr, "no pipeline that ran has 'legalise-sm4'");
+fn an_edit_or_a_check_that_reaches_no_job_gets_a_warning() {
+    let project = project();
+    project.write("jobs", "-T ps_3_0 a.hlsl -Fo out\n");
+    for command in ["-T ps_3_0 a.hlsl", "batch jobs"] {
+        for option in [
+            "--insert-after legalise-sm4=dce",
+            "--check-passes=legalise-sm4",
+        ] {
+            let run = project.succeed(&format!("{command} {option}"));
+            assert_has(&run.stderr, "no pipeline that ran has 'legalise-sm4'");
+        }
+    }
+}
+
+#[test]
+fn a_source_with_an_error_gets_no_warning_about_edits() {
+    let project = Project::new(&[("a.hlsl", "nonsense")]);
+    let errors = project.fail("-T ps_5_0 a.hlsl --insert-after generic=dce --check-passes=dce");
+    assert!(!errors.contains("no pipeline"), "{errors}");
+}
+
+#[test]
+fn an_edit_may_call_simplify_by_its_other_name() {
+    let run = |name| {
+        passes_run(
+            &project(),
+            &format!("-T ps_5_0 --insert-after {name}=hoist"),
+        )
+    };
+    assert_has(&run("fold"), " simplify hoist ");
+    assert_eq!(run("fold"), run("simplify"));
+}
+
+#[test]
+fn checking_finds_nothing_in_passes_that_make_resources_for_a_runtime() {
+    let project = Project::new(&[
+        ("level9.hlsl", "float4 rows[4];
+            float4 main(float4 p : POSITION, uint i : INDEX) : SV_Position { return p * rows[i]; }"),
+        ("line.hlsl", "sampler1D ramp; sampler any; int scale;
+            float4 main(float u : TEXCOORD) : COLOR { return tex1D(ramp, u) + tex1D(any, u) * scale; }"),
+    ]);
+    for job in [
+        "level9.hlsl -T vs_4_0_level_9_1",
+        "line.hlsl -T ps_2_0",
+        "line.hlsl -T ps_2_0 -spirv",
+    ] {
+        let run = project.succeed(&format!("{job} --check-passes -Fo out"));
+        assert_eq!(run.stderr, "", "{job}");
+    }
 }
 
 #[test]

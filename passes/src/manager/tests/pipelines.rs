@@ -173,7 +173,10 @@ fn an_insertion_goes_beside_every_mention_of_a_pass_or_pipeline() {
         "mine, first, repeat<2>(mine, first, second)"
     );
     let after_fold = Edit::insert_after("fold", parse("mine"), &PASSES);
-    assert_eq!(edited("fold, first", after_fold), "simplify, mine, first");
+    assert_eq!(
+        edited("simplify, first", after_fold),
+        "simplify, mine, first"
+    );
 }
 
 #[test]

@@ -9,8 +9,9 @@ mod reproduce;
 #[cfg(test)]
 mod tests;
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use hlslc_passes::Remark;
 use hlslc_passes::manager::{Bisection, Instance, Objection, Observer};
@@ -52,6 +53,8 @@ pub struct Watching {
     /// The folder for reproducers, if it is not the temporary one.
     pub reproducers: Option<PathBuf>,
     pub histories: Option<Arc<Histories>>,
+    /// The passes that have run on any program, if passes are checked.
+    pub passes_run: Mutex<BTreeSet<&'static str>>,
 }
 
 impl Watching {
@@ -69,6 +72,22 @@ impl Watching {
             || !self.check.is_empty()
             || self.reproducers.is_some()
             || self.histories.is_some()
+    }
+
+    /// The passes that are to be checked by name but have not run, though others have.
+    pub fn checks_without_a_run(&self) -> Vec<&str> {
+        let run = self.lock_passes_run();
+        let names = self.check.0.iter().map(String::as_str);
+        let passes = names.filter(|name| ![Selection::ALL, Selection::LOWERING].contains(name));
+        passes
+            .filter(|name| !run.is_empty() && !run.contains(name))
+            .collect()
+    }
+
+    fn lock_passes_run(&self) -> MutexGuard<'_, BTreeSet<&'static str>> {
+        self.passes_run
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Has `workbench` do all this, and leave a reproducer when a pass fails.
@@ -93,6 +112,7 @@ impl Watching {
         }
         if !self.check.is_empty() {
             all.push(Box::new(check::Checker::new(&self.check, &title)));
+            all.push(Box::new(RunNoter(self.clone())));
         }
         // Last, so that it still has the program from before a pass that another objects to.
         all.push(Box::new(reproduce::Reproducer::new(self, program)));
@@ -107,6 +127,15 @@ fn title(program: &Program) -> String {
     let entry = root.map_or("", |root| &program.functions[root].name);
     let title = format!("{file} {} {entry}", program.profile);
     title.trim().to_owned()
+}
+
+/// Fills [`Watching::passes_run`].
+struct RunNoter(Arc<Watching>);
+
+impl Observer for RunNoter {
+    fn before(&mut self, instance: &Instance, _: &Program) {
+        self.0.lock_passes_run().insert(instance.pass.name);
+    }
 }
 
 /// Hands each event to several observers in turn.

@@ -53,6 +53,14 @@ impl Observer for Reproducer {
         } else {
             "--check-passes"
         };
-        format!("; replay it with `hlslc opt {option} {}`", path.display())
+        // Only the running program has a pass from another crate.
+        let program = match std::env::args_os().next() {
+            Some(running) if instance.pass.run.is_none() => running.to_string_lossy().into_owned(),
+            _ => "hlslc".to_owned(),
+        };
+        format!(
+            "; replay it with `{program} opt {option} {}`",
+            path.display()
+        )
     }
 }

@@ -44,6 +44,8 @@ fn failure_with(pass: Pass, checked: &[&str]) -> Option<Failure> {
     let mut files = std::fs::read_dir(&folder).unwrap();
     let path = files.next().unwrap().unwrap().path();
     assert!(error.contains(path.to_str().unwrap()), "{error}");
+    let running = std::env::args().next().unwrap();
+    assert!(error.contains(&format!("`{running} opt ")), "{error}");
     let reproducer = std::fs::read_to_string(path).unwrap();
     Some(Failure { error, reproducer })
 }
