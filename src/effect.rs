@@ -77,6 +77,7 @@ impl Compiler<'_> {
                 )
             })
         })?;
+        program.is_in_effect = true;
         if preshader == Preshader::With {
             preshader::request(&mut program);
         }

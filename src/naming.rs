@@ -3,6 +3,10 @@
 use crate::Options;
 use crate::files::tidy;
 
+/// Ends the name of a job that makes SPIR-V, so that no comparison takes it for one that makes
+/// bytecode. Other options stay out of names, so that two runs that differ in one can be compared.
+pub(crate) const SPIRV_MARK: &str = " -spirv";
+
 /// `SOURCE PROFILE ENTRY DEFINITIONS`, with the definitions sorted.
 pub(crate) fn describe(
     source: &str,
@@ -28,12 +32,16 @@ pub(crate) fn describe(
 pub(crate) fn default_name(source: &str, options: &Options) -> String {
     let target = &options.target;
     let profile = target.profile.map(|profile| profile.to_string());
-    describe(
+    let name = describe(
         source,
         &profile.unwrap_or_default(),
         &target.entry,
         &options.defines,
-    )
+    );
+    match target.spirv {
+        Some(_) => name + SPIRV_MARK,
+        None => name,
+    }
 }
 
 /// The span that all the work of one job runs in. `name` is called only if someone listens.

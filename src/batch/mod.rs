@@ -228,6 +228,9 @@ impl<'a> Batch<'a> {
             .groups(&order, rayon::current_num_threads())
             .par_bridge()
             .try_for_each_init(|| Worker::new(&shared), run_group);
+        if let Some(cache) = self.cache {
+            cache.obey_limit();
+        }
     }
 }
 

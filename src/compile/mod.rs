@@ -68,7 +68,9 @@ pub(crate) fn compile_file(
         }
         let tokens = tokens(file, &options.defines, includes, diagnostics)?;
         let module = job.check(&tokens, diagnostics)?;
-        job.generate(&module, diagnostics)
+        let output = job.generate(&module, diagnostics);
+        tracing::info_span!("free-source").in_scope(|| drop((module, tokens)));
+        output
     }))
 }
 

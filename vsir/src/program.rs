@@ -109,6 +109,8 @@ pub struct Program {
     pub attributes: StageAttributes,
     /// In an effect, the arithmetic on uniforms that the CPU does before the shader runs.
     pub preshader: Option<Box<Program>>,
+    /// Whether this is a shader of an effect, whose loader sets only what the effect declares.
+    pub is_in_effect: bool,
     /// Present if the code calls through interfaces.
     pub linkage: Option<Box<Linkage>>,
     /// The names that spans refer to.
@@ -131,6 +133,7 @@ impl Program {
             messages: Arena::new(),
             attributes: StageAttributes::default(),
             preshader: None,
+            is_in_effect: false,
             linkage: None,
             files: Vec::new(),
         }

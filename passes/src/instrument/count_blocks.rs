@@ -7,7 +7,7 @@ use hlslc_common::Diag;
 use hlslc_vsir::verify::reachable_functions;
 use hlslc_vsir::{AtomicOp, Inst, Op, Program, Terminator, Type, Value};
 
-use super::declare::{self, NewResource};
+use super::declare::{self, NewResource, Refusal};
 use crate::analysis::Preserved;
 use crate::optimise::WORD_BYTES;
 use crate::{Context, Outcome, Parameter, ParameterKind, Pass};
@@ -42,7 +42,7 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
     {
         Ok(buffer) => buffer,
         // The other jobs of a batch of mixed targets still get their counts.
-        Err(refusal @ declare::Refusal::NotInProfile(_)) => {
+        Err(refusal @ (Refusal::NotInProfile(_) | Refusal::InEffect)) => {
             let message = format!("blocks are not counted: {refusal}");
             context
                 .diagnostics
@@ -69,11 +69,11 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
             if function[block].terminator == Terminator::Unreachable {
                 continue;
             }
-            let first = function[block].insts.first();
-            let span = first.map_or(function[block].span, |&inst| function[inst].span);
+            let span = function[block].span;
+            let end = function[block].terminator.name();
             context.remark(
                 span,
-                format_args!("word {count} of '{name}' counts this block"),
+                format_args!("word {count} of '{name}' counts the block that ends in this `{end}`"),
             );
             let byte = function.add_constant(Type::Int, count * WORD_BYTES);
             let add = Inst::new(Op::Atomic(AtomicOp::Add), Type::Int, 1, span);

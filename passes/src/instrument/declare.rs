@@ -27,8 +27,10 @@ pub enum NewResource {
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Refusal {
-    #[error("{0} cannot have it")]
+    #[error("{0} has no such resource, input or output")]
     NotInProfile(Profile),
+    #[error("an effect has no variable for a resource or a uniform that a pass adds")]
+    InEffect,
     #[error("the shader has something else called '{0}'")]
     NameTaken(String),
     #[error("'{0}' has that register")]
@@ -104,6 +106,9 @@ pub fn uniform(program: &mut Program, name: &str) -> Result<ResourceId, Refusal>
 }
 
 fn add(program: &mut Program, mut new: Resource) -> Result<ResourceId, Refusal> {
+    if program.is_in_effect {
+        return Err(Refusal::InEffect);
+    }
     let is_namesake = |it: &Resource| {
         it.name == new.name
             || it

@@ -4,6 +4,7 @@
 //! removed code read loses its register, as it would if the source held the constant.
 
 use hlslc_common::arithmetic::Alu;
+use hlslc_common::reflection::Resource;
 use hlslc_common::{Diag, Reported, Span};
 use hlslc_vsir::{Builder, Inst, Op, Program, ResourceId, Type, Value};
 
@@ -54,17 +55,30 @@ fn words_of(
     numbers: &[f64],
     context: &mut Context<'_>,
 ) -> Result<Vec<Word>, Reported> {
-    // One list serves all the shaders of a batch, and most have only some of its uniforms.
-    let Some(uniform) = uniforms::find(program, path) else {
-        context.remark(Span::default(), format_args!("no uniform '{path}' is read"));
-        return Ok(Vec::new());
-    };
-    let span = program.resources[uniform.resource].span;
+    let uniform = uniforms::find(program, path);
+    let span = uniform
+        .as_ref()
+        .map(|it| program.resources[it.resource].span);
     let mut refuse = |why: String| {
         let message = format!("cannot specialise '{path}': {why}");
         context
             .diagnostics
-            .error(span, Diag::InvalidOption, message)
+            .error(span.unwrap_or_default(), Diag::InvalidOption, message)
+    };
+    // The Direct3D 9 half would otherwise keep the uniform, and disagree with the other half.
+    let is_mapped = |resource: &Resource| resource.constants.iter().any(|it| it.name.is_empty());
+    if program.profile.is_level9() && program.resources.iter().any(|(_, it)| is_mapped(it)) {
+        return Err(refuse(
+            "uniforms have no names after `map-level9-constants`".into(),
+        ));
+    }
+    let Some(uniform) = uniform else {
+        if uniforms::has_variable(program, path) {
+            return Err(refuse("that is no member or element with numbers".into()));
+        }
+        // One list serves all the shaders of a batch, and most have only some of its uniforms.
+        context.remark(Span::default(), format_args!("no uniform '{path}' is read"));
+        return Ok(Vec::new());
     };
     let count = uniform.components.len();
     if numbers.len() != 1 && numbers.len() != count {
@@ -73,7 +87,7 @@ fn words_of(
     }
     let mut words = Vec::new();
     for (component, &number) in uniform.components.iter().zip(numbers.iter().cycle()) {
-        let stored = encode(number, component.storage);
+        let stored = encode(number, component.declared).and(encode(number, component.storage));
         let stored = stored.ok_or_else(|| refuse(format!("it cannot hold {number}")))?;
         words.extend(stored.into_iter().enumerate().map(|(half, bits)| Word {
             resource: uniform.resource,

@@ -23,6 +23,8 @@ pub struct Component {
     pub row: u32,
     pub lane: usize,
     pub storage: Storage,
+    /// What the source declares, which differs from `storage` only in Direct3D 9.
+    pub declared: Storage,
 }
 
 /// A uniform, or a part of one.
@@ -66,6 +68,11 @@ pub fn find(program: &Program, path: &str) -> Option<Uniform> {
         components,
         may_be_indexed,
     })
+}
+
+/// Whether the variable that `path` starts with is one that [`find`] knows.
+pub(super) fn has_variable(program: &Program, path: &str) -> bool {
+    variable(program, split_name(path).0).is_some()
 }
 
 fn split_name(path: &str) -> (&str, &str) {
@@ -171,6 +178,7 @@ impl<'a> Part<'a> {
                     row: offset / ROW_BYTES,
                     lane: (offset % ROW_BYTES / WORD_BYTES) as usize,
                     storage,
+                    declared: storage,
                 });
             }
         }

@@ -76,7 +76,7 @@ fn disk_bytes(metadata: &Metadata) -> u64 {
 /// there is room for them.
 ///
 /// Pruning looks at every entry, so it frees an eighth of the limit at a time. That comes to a few
-/// looks for each entry that is stored, and none for a run that stores nothing.
+/// looks for each entry that is stored.
 pub(super) fn add_to_count(folder: &Path, bytes: u64, limit: u64) -> io::Result<bool> {
     // The last sixteenth is for what others have reserved but not written, which a look misses.
     let high_mark = limit / 16 * 15;

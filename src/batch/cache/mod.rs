@@ -74,6 +74,14 @@ impl Cache {
         Entry::read(self, digest(&(self.build, job)))
     }
 
+    /// Prunes a folder that is over the limit, which a run that stores nothing would not notice.
+    pub(super) fn obey_limit(&self) {
+        if self.folder.is_dir() {
+            // A folder that cannot be written still serves its results.
+            folder::add_to_count(&self.folder, 0, self.size_limit).ok();
+        }
+    }
+
     /// Makes room for `bytes` more on disk. Says whether there is any.
     ///
     /// The count that processes share is raised in steps, and before the bytes are written. So it

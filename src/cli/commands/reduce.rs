@@ -138,8 +138,8 @@ impl fmt::Display for Fault {
     }
 }
 
-/// The first line of `output` that tells of an error, from there on. Each word with a digit in it
-/// is masked, since positions and the numbers of values change as the file shrinks.
+/// The first line of `output` that tells of an error, from there on. Signs, and words with a digit
+/// in them, are left out, since positions and the numbers of values change as the file shrinks.
 fn gist(output: &str) -> String {
     const MARKS: [&str; 2] = ["error", "panicked"];
     let from_mark = |line| {
@@ -150,15 +150,12 @@ fn gist(output: &str) -> String {
     let line: &str = output.lines().find_map(from_mark).unwrap_or_default();
     let is_code = |word: &str| word.starts_with('X') && word.ends_with(':');
     let is_numbered = |word: &str| word.contains(|letter: char| letter.is_ascii_digit());
-    let words = line.split_whitespace();
-    let masked = words.map(|word| {
-        if is_numbered(word) && !is_code(word) {
-            "_"
-        } else {
-            word
-        }
-    });
-    masked.collect::<Vec<_>>().join(" ")
+    let is_word = |word: &str| word.contains(char::is_alphabetic);
+    let is_kept = |word: &&str| is_code(word) || (is_word(word) && !is_numbered(word));
+    line.split_whitespace()
+        .filter(is_kept)
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 /// The command, and the files that it runs on.
@@ -249,6 +246,6 @@ mod tests {
     #[test]
     fn an_error_keeps_its_code_and_words_but_not_its_numbers() {
         let output = "a.hlsl(1,2): warning X3206: cut\na.hlsl(3,4): error X4505: 33 temps for 'f'";
-        assert_eq!(gist(output), "error X4505: _ temps for 'f'");
+        assert_eq!(gist(output), "error X4505: temps for 'f'");
     }
 }

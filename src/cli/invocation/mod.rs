@@ -96,8 +96,18 @@ impl Invocation {
         self.entry.as_deref().unwrap_or("main")
     }
 
-    /// As in `a.hlsl ps_5_0 main FOG=1`.
+    /// What results and traces call it, as in `a.hlsl ps_5_0 main FOG=1 -spirv`.
     pub fn name(&self) -> String {
+        let mark = if self.wants_spirv {
+            crate::naming::SPIRV_MARK
+        } else {
+            ""
+        };
+        self.name_in_pack() + mark
+    }
+
+    /// What a pack calls its binary if it has no `/Fo`.
+    pub fn name_in_pack(&self) -> String {
         let profile = self.profile.as_deref().unwrap_or("");
         crate::naming::describe(&self.input, profile, self.entry(), &self.defines)
     }

@@ -102,7 +102,7 @@ impl ListedJob {
     fn name_in_pack(&self) -> String {
         match &self.invocation.outputs.object {
             Some(name) if !is_null(name.as_ref()) => tidy(name),
-            _ => self.invocation.name(),
+            _ => self.invocation.name_in_pack(),
         }
     }
 

@@ -145,7 +145,7 @@ impl<'a> Plan<'a> {
             Ok(template) => template.label(origin.combination.into()),
             Err(_) => String::new(),
         };
-        format!("line {}{values}", line.number)
+        format!("line {}{}", line.number, values.trim_end())
     }
 
     fn combination(&self, origin: Origin) -> Combination {

@@ -56,7 +56,7 @@ fn stats_give_each_job_a_name_and_the_size_that_its_listing_has() {
         assert!(size(job)["registers"].as_u64() > Some(0), "{job}");
         assert_eq!(named(&named(jobs, job)["steps"], "lower")["runs"], 1);
     }
-    let spirv = size("a.hlsl ps_5_0 main #2");
+    let spirv = size("a.hlsl ps_5_0 main -spirv");
     assert!(spirv["instructions"].as_u64() > Some(0) && spirv["registers"].is_null());
     assert!(size("a.hlsl vs_5_0 missing").is_null());
 

@@ -53,7 +53,7 @@ fn nans_are_counted_where_the_profile_has_uavs() {
     let old = compile("ps_3_0", &pixel_shader("return v;"), workbench()).unwrap();
     assert_eq!(
         old.warnings[0].message,
-        "no report of NaNs: ps_3_0 cannot have it"
+        "no report of NaNs: ps_3_0 has no such resource, input or output"
     );
 }
 

@@ -102,3 +102,45 @@ fn each_block_counts_in_its_own_word() {
             .starts_with("blocks are not counted")
     );
 }
+
+#[test]
+fn specialising_that_would_do_less_than_it_says_is_refused() {
+    let source = format!("float2 k; int n; {}", pixel_shader("return v * k.x + n;"));
+    for (profile, anchor, list, complaint) in [
+        (
+            "ps_5_0",
+            "inline",
+            "specialise<k.x=1>",
+            "no member or element",
+        ),
+        ("ps_3_0", "inline", "specialise<n=1.5>", "cannot hold 1.5"),
+        (
+            "ps_4_0_level_9_1",
+            "map-level9-constants",
+            "specialise<k=3>",
+            "have no names",
+        ),
+    ] {
+        let error = compile(profile, &source, with(anchor, list))
+            .unwrap_err()
+            .to_string();
+        assert!(error.contains(complaint), "{error}");
+    }
+}
+
+#[test]
+fn an_effect_gets_no_resource_that_its_loader_could_not_set() {
+    let technique = "technique11 { pass { SetPixelShader(CompileShader(ps_5_0, main())); } }";
+    let effect = pixel_shader("return v;") + technique;
+    let output = compile("fx_5_0", &effect, with("generic", "count-blocks")).unwrap();
+    assert!(
+        output
+            .warnings
+            .iter()
+            .any(|it| it.message.contains("an effect has no variable"))
+    );
+    assert_eq!(
+        output.bytes,
+        compile("fx_5_0", &effect, Workbench::new()).unwrap().bytes
+    );
+}
