@@ -41,7 +41,8 @@ impl Counter {
         // What the loop computes has no range yet, so a limit that changes counts as anything.
         let limit = ranges.of(test.limit);
         // Ranges are signed, so they order unsigned numbers only while those are not negative.
-        if !test.is_signed && !(initial.is_natural() && limit.is_natural()) {
+        let are_natural = initial.is_natural() && limit.is_natural();
+        if !test.is_signed && !are_natural {
             return None;
         }
         let steps = steps(function, head, header, position)?;

@@ -171,14 +171,14 @@ enum Route {
 }
 
 /// One way to complete an operand.
-struct Plan {
+struct Completion {
     register: VirtualId,
     routes: [Route; COMPONENTS],
     /// The mask of the components that new copies may take.
     free: u8,
 }
 
-impl Plan {
+impl Completion {
     fn copied_lanes(&self) -> impl Iterator<Item = usize> {
         (0..COMPONENTS).filter(|&lane| matches!(self.routes[lane], Route::Copy))
     }
@@ -264,7 +264,7 @@ impl CopyPlanner {
         virtuals: &mut VirtualRegisters,
         operand: &ScatteredOperand,
         lanes: Lanes,
-    ) -> Plan {
+    ) -> Completion {
         let earlier = lanes
             .iter()
             .filter_map(|lane| self.latest.get(&lane.plain()));
@@ -273,7 +273,7 @@ impl CopyPlanner {
             .filter_map(|value| virtuals.containing(value))
             .filter_map(|register| self.plan(function, virtuals, operand, lanes, register))
             .min_by_key(|plan| plan.copied_lanes().count());
-        best.unwrap_or_else(|| Plan {
+        best.unwrap_or_else(|| Completion {
             register: virtuals.add_empty(),
             routes: lanes.map(|lane| {
                 if is_defined(function, lane) {
@@ -294,10 +294,10 @@ impl CopyPlanner {
         operand: &ScatteredOperand,
         lanes: Lanes,
         register: VirtualId,
-    ) -> Option<Plan> {
+    ) -> Option<Completion> {
         let occupancy = &virtuals[register].occupancy;
         let range = operand.copy_range();
-        let mut plan = Plan {
+        let mut plan = Completion {
             register,
             routes: [Route::Stay; COMPONENTS],
             free: 0,

@@ -54,16 +54,6 @@ impl Folding {
     }
 }
 
-impl From<bool> for Folding {
-    fn from(is_relaxed: bool) -> Self {
-        if is_relaxed {
-            Self::Relaxed
-        } else {
-            Self::Exact
-        }
-    }
-}
-
 /// What becomes of a construct.
 #[derive(Clone, Copy)]
 #[non_exhaustive]
@@ -163,11 +153,11 @@ impl Rewrite<'_> for () {}
 /// Copies `source`, a function in the generic stage, as `rewrite` chooses.
 pub fn rebuild<'a>(
     source: &'a Function,
-    folding: impl Into<Folding>,
+    folding: Folding,
     rewrite: &mut dyn Rewrite<'a>,
 ) -> Function {
     let mut builder = Builder::new(source.name.clone(), source.insts.len());
-    builder.relaxed = folding.into() == Folding::Relaxed;
+    builder.relaxed = folding == Folding::Relaxed;
     rewrite.begin(&mut builder);
     Copier::new(builder, rewrite).copy_function(source)
 }

@@ -2,7 +2,7 @@
 //!
 //! The decision has three inputs: the source's attribute, the loop's [`Need`], and on a target with
 //! restricted loops its [`LoopSupport`]. It takes four steps, which [`Unroller::decide`] lists.
-//! Any choice gives right code, as long as `length.rs` gives enough copies. The rules only serve
+//! Any choice gives right code, as long as `copies.rs` gives enough copies. The rules only serve
 //! legality and size, and give uniforms the same sizes and registers as FXC does.
 
 use std::fmt;
@@ -22,7 +22,7 @@ const MOST_FORCED_TRIPS: u32 = 65536;
 
 /// The copies of a loop that tests first and runs once: the body, and the test that ends it. So few
 /// copies are made without asking their cost. That includes a `do` loop that runs twice.
-const COPIES_OF_ONE_TRIP: u32 = 2;
+const FEW_COPIES: u32 = 2;
 
 /// What becomes of a loop, and why.
 pub(super) enum Decision {
@@ -35,7 +35,7 @@ pub(super) enum Decision {
 pub(super) enum Motive {
     Needed(Need),
     AvoidFlowControl,
-    SingleTrip,
+    FewCopies,
     TargetPrefersCopies,
     Cheaper,
 }
@@ -79,7 +79,7 @@ impl Unroller<'_> {
         let most_trips = self.most_trips(hint, need, support);
 
         // Step 3: the number of copies that do all of the loop's work.
-        let unrolling = self.find_length(head, most_trips, outside);
+        let unrolling = self.count_copies(head, most_trips, outside);
         if self.steps_left == 0 {
             let message =
                 format!("counting the iterations of loops passes the limit of {MOST_STEPS} steps");
@@ -127,7 +127,7 @@ impl Unroller<'_> {
         match (support, need) {
             // A loop that stays selects among all rows of the array, so all of them count as used.
             // FXC keeps it unless it takes derivatives, and that shows in the sizes of uniforms.
-            (Some(LoopSupport::PreferKept), Need::IndexesConstants)
+            (Some(LoopSupport::PreferKept), Need::IndexesUniforms)
                 if !self.avoids_flow_control() && !self.takes_derivatives(head) =>
             {
                 return if body().beats_selecting(copies) {
@@ -136,16 +136,14 @@ impl Unroller<'_> {
                     Err(Obstacle::TargetPrefersLoop)
                 };
             }
-            (Some(LoopSupport::PreferKept), Need::IndexesConstants | Need::IndexesVariable)
+            (Some(LoopSupport::PreferKept), Need::IndexesUniforms | Need::IndexesVariable)
                 if growth > room =>
             {
                 return Err(Obstacle::TooLarge);
             }
             // A target with only static loops has the fewest slots, and one sine takes ten of them.
             (Some(LoopSupport::PreferKept), Need::None)
-                if !self.target.loops
-                    && !self.avoids_flow_control()
-                    && copies > COPIES_OF_ONE_TRIP =>
+                if !self.target.loops && !self.avoids_flow_control() && copies > FEW_COPIES =>
             {
                 return Err(Obstacle::TargetPrefersLoop);
             }
@@ -161,8 +159,8 @@ impl Unroller<'_> {
             Ok(Motive::Needed(need))
         } else if self.avoids_flow_control() {
             Ok(Motive::AvoidFlowControl)
-        } else if copies <= COPIES_OF_ONE_TRIP {
-            Ok(Motive::SingleTrip)
+        } else if copies <= FEW_COPIES {
+            Ok(Motive::FewCopies)
         } else if body().is_cheaper_unrolled(copies) {
             Ok(Motive::Cheaper)
         } else {
@@ -191,7 +189,7 @@ impl fmt::Display for Motive {
         out.write_str(match self {
             Self::Needed(need) => need.reason(),
             Self::AvoidFlowControl => "/Gfa is given",
-            Self::SingleTrip => Need::SingleTrip.reason(),
+            Self::FewCopies => "it takes at most two copies",
             Self::TargetPrefersCopies => "it holds little but arithmetic, and the copies fit",
             Self::Cheaper => "the copies are cheaper than the loop",
         })

@@ -4,7 +4,7 @@
 //! # Algorithm
 //! 1. `needs.rs` finds each loop's [`Need`]: the strongest reason to unroll it, if there is one.
 //! 2. The function is [rebuilt](super::rebuild). As the walk meets a loop, `decide.rs` says whether
-//!    to unroll it. It takes the number of copies from `length.rs`, and their cost from `cost.rs`.
+//!    to unroll it. It takes the number of copies from `copies.rs`, and their cost from `cost.rs`.
 //! 3. `confine.rs` makes legal the accesses whose index has become a literal out of bounds.
 //!
 //! Deciding during the walk goes from the outside in. An inner loop is met once for each copy of
@@ -28,9 +28,9 @@
 //!   `check-loops` reports the loops that had to go and are still there.
 
 mod confine;
+mod copies;
 mod cost;
 mod decide;
-mod length;
 pub(super) mod needs;
 
 use hlslc_common::{Diag, Diagnostics, Flags};

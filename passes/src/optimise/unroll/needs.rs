@@ -19,7 +19,7 @@ use crate::target::{LoopSupport, Target};
 pub(in crate::optimise) enum Need {
     None,
     /// Its counter indexes constants, which the target can only do by selecting among them all.
-    IndexesConstants,
+    IndexesUniforms,
     /// The same for a variable, which then takes a register for each row.
     IndexesVariable,
     /// An operand that has to be a literal comes from its counter. If the loop stays, the check of
@@ -50,7 +50,7 @@ impl Need {
     pub fn reason(self) -> &'static str {
         match self {
             Self::None => "it need not be",
-            Self::IndexesConstants => "its counter indexes constants, which the profile cannot do",
+            Self::IndexesUniforms => "its counter indexes constants, which the profile cannot do",
             Self::IndexesVariable => "its counter indexes an array, which the profile cannot do",
             Self::Literal => "the profile needs a literal where the code uses its counter",
             Self::Derivative => "it takes a derivative, and its trip count varies between pixels",
@@ -185,7 +185,7 @@ impl Finder<'_> {
                 }
             }
             Op::Uniform { .. } | Op::Table { .. } if !target.indexable_constants => {
-                self.want(&args[..1], Need::IndexesConstants);
+                self.want(&args[..1], Need::IndexesUniforms);
             }
             _ => {}
         }

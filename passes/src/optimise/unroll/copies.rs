@@ -20,7 +20,7 @@ use crate::optimise::rebuild::Unrolling;
 
 impl<'a> Unroller<'a> {
     /// How to unroll the loop that `head` opens, if its trip count is at most `most_trips`.
-    pub(super) fn find_length(
+    pub(super) fn count_copies(
         &mut self,
         head: BlockId,
         most_trips: u32,
