@@ -1,3 +1,5 @@
+//! The interpreter, on programs that are written as VSIR text.
+
 use super::landmarks::Landmarks;
 use super::seeded::{Seeded, Style};
 use super::*;

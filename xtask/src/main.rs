@@ -7,6 +7,8 @@ mod direct3d9;
 mod dist;
 mod forms;
 mod random;
+#[cfg(test)]
+mod tidy;
 mod toolchain;
 mod translation;
 mod workspace;
