@@ -26,6 +26,20 @@ fn push_escaped(text: &mut String, bytes: &[u8]) {
     text.extend(bytes.iter().filter_map(escape));
 }
 
+/// A real use of one of our code points is escaped byte by byte, so that it does not turn into a
+/// single byte on the way back.
+fn push_valid(text: &mut String, valid: &str) {
+    if !valid.as_bytes().contains(&ESCAPE_LEAD) {
+        return text.push_str(valid);
+    }
+    for character in valid.chars() {
+        match escaped_byte(character) {
+            Some(_) => push_escaped(text, character.encode_utf8(&mut [0; 4]).as_bytes()),
+            None => text.push(character),
+        }
+    }
+}
+
 /// The text for which [`to_bytes`] gives `bytes`. Ordinary UTF-8 is its own text.
 pub fn from_bytes(bytes: &[u8]) -> Cow<'_, str> {
     if let Ok(text) = str::from_utf8(bytes)
@@ -35,14 +49,7 @@ pub fn from_bytes(bytes: &[u8]) -> Cow<'_, str> {
     }
     let mut text = String::with_capacity(bytes.len());
     for chunk in bytes.utf8_chunks() {
-        for character in chunk.valid().chars() {
-            // A real use of one of our code points must not turn into a single byte on the way
-            // back.
-            match escaped_byte(character) {
-                Some(_) => push_escaped(&mut text, character.encode_utf8(&mut [0; 4]).as_bytes()),
-                None => text.push(character),
-            }
-        }
+        push_valid(&mut text, chunk.valid());
         push_escaped(&mut text, chunk.invalid());
     }
     text.into()
