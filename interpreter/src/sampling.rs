@@ -101,7 +101,14 @@ impl<'a> Machine<'a> {
         let is_diagonal = self.settings.traces_resources
             && self.program.profile.is_d3d9()
             && (shape == Shape::Texture1D || values[TextureOperands::COORDINATES + 1].is_none());
-        if is_diagonal {
+        // Shader model 4 reads the middle of a single row instead.
+        let is_row = shape == Shape::Texture1D
+            && !self.program.profile.is_d3d9()
+            && values[0].is_some()
+            && self
+                .view(args[0])
+                .is_some_and(|named| named.resource.is_placeholder());
+        if is_diagonal || is_row {
             shape = Shape::Texture2D;
         }
         let float = |position: usize| f32::from_bits(args[position]);
@@ -135,6 +142,9 @@ impl<'a> Machine<'a> {
         if is_diagonal {
             position[1] = position[0];
             gradients = gradients.map(|[x, _, z]| [x, x, z]);
+        } else if is_row {
+            position[1] = 0.5;
+            gradients = gradients.map(|[x, _, z]| [x, 0.0, z]);
         }
         let computed = filter.level_of_detail(&position, gradients);
         let position = self.shifted_by_sampler(position, shape, args[1]);

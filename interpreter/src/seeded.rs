@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use hlslc_common::arithmetic::TRUE;
-use hlslc_common::reflection::{BaseType, RegisterClass, Shape, TexelType};
+use hlslc_common::reflection::{BaseType, RegisterClass, Shape, TexelType, TypeClass};
 use hlslc_common::signature::{ComponentType, Element, Interpolation, SystemValue};
 use hlslc_common::{ShaderKind, double};
 use rustc_hash::FxHashMap;
@@ -396,8 +396,11 @@ impl Environment for Seeded<'_> {
             level,
         }: TexelAddress,
     ) -> [u32; 4] {
-        // A texel of a `tbuffer` is a row of its uniforms.
-        if view.resource.class == RegisterClass::View && !view.resource.constants.is_empty() {
+        // A texel of a `tbuffer` is a row of its uniforms. Direct3D 9 lists a texture as a constant
+        // too, but as an object.
+        let mut constants = view.resource.constants.iter();
+        let has_uniforms = constants.any(|it| it.ty.class != TypeClass::Object);
+        if view.resource.class == RegisterClass::View && has_uniforms {
             let word = |lane: u32| {
                 self.uniform(
                     view,

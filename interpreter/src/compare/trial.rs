@@ -133,6 +133,16 @@ impl<'a> Trial<'a> {
         if (1..=ROUNDING_RERUNS).any(|seed| self.run_rounded(Side::Reference, seed).is_err()) {
             return Ending::Dropped(why);
         }
+        // Direct3D 9 keeps integers in floats, so a bound that is converted from a NaN stays one.
+        if self.trials.relation == Relation::AcrossAPass
+            && self.programs[1].profile.is_d3d9()
+            && self
+                .run(Side::Reference, self.with_other_garbage(0))
+                .ok()
+                .is_none_or(|it| it.had_non_finite)
+        {
+            return Ending::Dropped(why);
+        }
         Ending::Differed(match self.trials.relation {
             Relation::Peers => format!("the second shader {why}"),
             Relation::AcrossAPass => format!("the program after the pass {why}"),

@@ -142,15 +142,31 @@ fn checking_finds_nothing_in_passes_that_make_resources_for_a_runtime() {
             float4 main(float4 p : POSITION, uint i : INDEX) : SV_Position { return p * rows[i]; }"),
         ("line.hlsl", "sampler1D ramp; sampler any; int scale;
             float4 main(float u : TEXCOORD) : COLOR { return tex1D(ramp, u) + tex1D(any, u) * scale; }"),
+        ("pair.hlsl", "Texture2D a, b; SamplerState s;
+            float4 main(float2 uv : TEXCOORD) : COLOR { return a.Sample(s, uv) - b.Sample(s, uv); }"),
     ]);
     for job in [
         "level9.hlsl -T vs_4_0_level_9_1",
         "line.hlsl -T ps_2_0",
         "line.hlsl -T ps_2_0 -spirv",
+        "line.hlsl -T ps_5_0 -Gec",
+        "pair.hlsl -T ps_2_0",
     ] {
         let run = project.succeed(&format!("{job} --check-passes -Fo out"));
         assert_eq!(run.stderr, "", "{job}");
     }
+}
+
+#[test]
+fn checking_allows_for_a_direct3d9_loop_whose_bound_is_made_from_a_nan() {
+    let source = "float4 main(float4 v : TEXCOORD) : COLOR {
+        int steps = normalize(v.xyz).x * 8;
+        [loop] for (int i = 0; i < steps; i++) v = sqrt(abs(v)) + 1;
+        return v;
+    }";
+    let run =
+        Project::new(&[("a.hlsl", source)]).succeed("a.hlsl -T ps_3_0 --check-passes -Fo out");
+    assert_eq!(run.stderr, "");
 }
 
 #[test]
