@@ -98,12 +98,14 @@ impl<'a> Machine<'a> {
             return self.fetch(view, shape, args);
         }
         // Direct3D 9 has no textures of one dimension: `tex1D` reads a flat one along its diagonal.
+        let profile = self.program.profile;
+        let is_direct3d9 = profile.is_d3d9() && !profile.is_level9();
         let is_diagonal = self.settings.traces_resources
-            && self.program.profile.is_d3d9()
+            && is_direct3d9
             && (shape == Shape::Texture1D || values[TextureOperands::COORDINATES + 1].is_none());
         // Shader model 4 reads the middle of a single row instead.
         let is_row = shape == Shape::Texture1D
-            && !self.program.profile.is_d3d9()
+            && !is_direct3d9
             && values[0].is_some()
             && self
                 .view(args[0])

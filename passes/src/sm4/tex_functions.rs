@@ -21,7 +21,9 @@ pub(super) const PASS: Pass = Pass::new(
 
 fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
     let mut resources = program.resources.iter();
-    if program.profile.is_d3d9() || !resources.any(|(_, it)| it.is_placeholder()) {
+    // The Direct3D 9 half of a `level_9` shader has to read what the other half reads.
+    let has_tex_functions = program.profile.is_d3d9() && !program.profile.is_level9();
+    if has_tex_functions || !resources.any(|(_, it)| it.is_placeholder()) {
         return Ok(false);
     }
     Ok(replace_functions(program, |program, function| {

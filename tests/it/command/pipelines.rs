@@ -158,6 +158,15 @@ fn checking_finds_nothing_in_passes_that_make_resources_for_a_runtime() {
 }
 
 #[test]
+fn both_halves_of_a_level_9_shader_read_tex1d_in_the_middle_of_its_row() {
+    let source = "sampler1D ramp; float4 main() : SV_Target { return tex1D(ramp, 0.25); }";
+    let run = Project::new(&[("a.hlsl", source)])
+        .succeed("a.hlsl -T ps_4_0_level_9_3 -Gec --check-passes");
+    assert_has(&run.stdout, "def c0, 0.25, 0.5,");
+    assert_has(&run.stdout, "l(0.250000, 0.500000,");
+}
+
+#[test]
 fn checking_allows_for_a_direct3d9_loop_whose_bound_is_made_from_a_nan() {
     let source = "float4 main(float4 v : TEXCOORD) : COLOR {
         int steps = normalize(v.xyz).x * 8;
