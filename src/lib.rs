@@ -54,7 +54,8 @@ pub mod cli;
 pub use bytecode::disassemble;
 pub use compile::{compile, compile_vsir, preprocess, translate};
 pub use hlslc_common::{
-    Diagnostic, Flags, ListingOptions, Profile, Severity, ShaderKind, Variant, fixed_function,
+    Diagnostic, Flags, HlslVersion, ListingOptions, Profile, Severity, ShaderKind, Variant,
+    fixed_function,
 };
 pub use hlslc_dxbc::Strip;
 pub use includes::FileIncludes;

@@ -7,7 +7,7 @@ use hlslc_backend_d3dbc::Textures;
 use crate::fixed_function::FixedFunction;
 use crate::reflection::Shape;
 use crate::workbench::Workbench;
-use crate::{Flags, Profile, Strip, spirv};
+use crate::{Flags, HlslVersion, Profile, Strip, spirv};
 
 /// The options of one compile or translation.
 #[derive(Clone, Debug)]
@@ -27,6 +27,7 @@ pub(crate) struct Target {
     pub profile: Option<Profile>,
     pub entry: String,
     pub flags: Flags,
+    pub version: HlslVersion,
     pub strip: Strip,
     pub spirv: Option<spirv::Options>,
 }
@@ -45,6 +46,7 @@ impl Options {
             profile: None,
             entry: "main".into(),
             flags: Flags::empty(),
+            version: HlslVersion::default(),
             strip: Strip::empty(),
             spirv: None,
         };
@@ -76,6 +78,13 @@ impl Options {
     #[must_use]
     pub fn flags(mut self, flags: Flags) -> Self {
         self.target.flags = flags;
+        self
+    }
+
+    /// The version of the language at shader model 6. The default is HLSL 2021.
+    #[must_use]
+    pub fn hlsl_version(mut self, version: HlslVersion) -> Self {
+        self.target.version = version;
         self
     }
 

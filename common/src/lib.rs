@@ -8,6 +8,7 @@ pub mod arithmetic;
 pub mod buffer_word;
 mod diag;
 mod diagnostic;
+mod dialect;
 pub mod double;
 pub mod fixed_function;
 mod id;
@@ -21,6 +22,7 @@ pub mod text;
 
 pub use diag::Diag;
 pub use diagnostic::{Diagnostic, Diagnostics, Reported, Severity, Span, WarningLevel};
+pub use dialect::{Dialect, HlslVersion};
 pub use id_arena;
 pub use listing::ListingOptions;
 pub use options::{Flags, OptimisationLevel};

@@ -42,6 +42,9 @@ bitflags::bitflags! {
         const ALL_RESOURCES_BOUND = 1 << 21;
         /// `/Gch`
         const CHILD_EFFECT = 1 << 32;
+        /// `-enable-16bit-types`: at shader model 6.2 and later, `half` and the `min16` types have
+        /// 16 bits, and `float16_t`, `int16_t` and `uint16_t` exist.
+        const NATIVE_16_BIT_TYPES = 1 << 62;
         /// `-fspv-fast-products`: in SPIR-V from models 1 to 3, zero times infinity is zero only
         /// where the infinity comes from a division, a root, a logarithm or a power in the shader.
         const FAST_PRODUCTS = 1 << 63;

@@ -16,10 +16,12 @@ pub enum ShaderKind {
     Texture,
     Library,
     RootSignature,
+    Mesh,
+    Amplification,
 }
 
 /// In the order of [`ShaderKind`].
-const PREFIXES: [(&str, ShaderKind); 10] = [
+const PREFIXES: [(&str, ShaderKind); 12] = [
     ("vs", ShaderKind::Vertex),
     ("ps", ShaderKind::Pixel),
     ("gs", ShaderKind::Geometry),
@@ -30,6 +32,8 @@ const PREFIXES: [(&str, ShaderKind); 10] = [
     ("tx", ShaderKind::Texture),
     ("lib", ShaderKind::Library),
     ("rootsig", ShaderKind::RootSignature),
+    ("ms", ShaderKind::Mesh),
+    ("as", ShaderKind::Amplification),
 ];
 
 impl ShaderKind {
@@ -75,16 +79,16 @@ impl Profile {
         }
     }
 
-    /// Reads a profile that FXC knows. Those before shader model 4 may be spelt with dots, as in
+    /// Reads a profile that FXC or DXC knows. Those before shader model 4 may be spelt with dots, as in
     /// `ps.2.a`.
     pub fn parse(name: &str) -> Option<Self> {
         let (prefix, version) = name.split_once(['_', '.'])?;
         let kind = PREFIXES.iter().find(|(known, _)| *known == prefix)?.1;
-        let [major @ b'1'..=b'5', b'_' | b'.', rest @ ..] = version.as_bytes() else {
+        let [major @ b'1'..=b'6', b'_' | b'.', rest @ ..] = version.as_bytes() else {
             return None;
         };
         let (minor, variant) = match rest {
-            [minor @ b'0'..=b'4'] => (minor - b'0', Variant::Plain),
+            [minor @ b'0'..=b'9'] => (minor - b'0', Variant::Plain),
             b"a" => (0, Variant::A),
             b"b" => (0, Variant::B),
             b"sw" => (0, Variant::Software),
@@ -103,12 +107,16 @@ impl Profile {
         (profile.exists() && is_spelt_rightly).then_some(profile)
     }
 
-    /// Whether FXC has such a profile.
+    /// Whether FXC or DXC has such a profile.
     #[doc(hidden)]
     pub fn exists(self) -> bool {
         use ShaderKind::*;
         use Variant::*;
         match (self.major, self.minor, self.variant) {
+            (6, 5..=9, Plain) if matches!(self.kind, Mesh | Amplification) => true,
+            _ if matches!(self.kind, Mesh | Amplification) => false,
+            (6, 0, Plain) if self.kind == Library => false,
+            (6, 0..=9, Plain) => !matches!(self.kind, Effect | Texture | RootSignature),
             (1, 0, Plain) => matches!(self.kind, Vertex | Pixel | RootSignature | Texture),
             (1, 1, Plain) => matches!(self.kind, Vertex | Pixel | RootSignature),
             (1, 2..=4, Plain) | (2, _, B) => self.kind == Pixel,
@@ -171,6 +179,8 @@ mod tests {
             "vs_3_sw",
             "ps_4_0_level_9_3",
             "hs_5_1",
+            "ms_6_5",
+            "lib_6_8",
             "fx_4_1",
             "tx_1_0",
             "rootsig_1_1",
@@ -185,7 +195,9 @@ mod tests {
         for name in [
             "",
             "ps",
-            "ps_6_0",
+            "ps_7_0",
+            "ms_6_4",
+            "lib_6_0",
             "vs_2_b",
             "hs_4_0",
             "gs_4_0_level_9_1",

@@ -15,7 +15,8 @@ use super::{Progress, borrow_defines, write};
 use crate::outcome::refuse_warnings;
 use crate::source::Includer;
 use crate::{
-    Flags, Includes, Options, Output, Profile, ShaderKind, SourceFile, bytecode, root_signature,
+    Flags, HlslVersion, Includes, Options, Output, Profile, ShaderKind, SourceFile, bytecode,
+    root_signature,
 };
 
 /// The options of a compile, with a profile that they are known to suit.
@@ -49,6 +50,24 @@ impl<'a> Job<'a> {
         let flags = options.target.flags;
         let (kind, message) = match profile.kind {
             _ if !profile.exists() => (Diag::UnknownProfile, format!("{profile} is not a profile")),
+            _ if profile.at_least(6, 9) => (
+                Diag::Unsupported,
+                format!("{profile}: shader model 6.9 is not supported"),
+            ),
+            ShaderKind::Mesh | ShaderKind::Amplification => (
+                Diag::Unsupported,
+                format!("{profile}: mesh and amplification shaders are not supported"),
+            ),
+            _ if profile.at_least(6, 0) && options.target.spirv.is_none() => (
+                Diag::Unsupported,
+                format!("{profile}: DXIL is not supported; -spirv writes SPIR-V"),
+            ),
+            _ if flags.contains(Flags::NATIVE_16_BIT_TYPES)
+                && !(profile.at_least(6, 2) && options.target.version >= HlslVersion::V2018) =>
+            {
+                let message = "-enable-16bit-types needs shader model 6.2 and HLSL 2018, or later";
+                (Diag::InvalidOption, message.into())
+            }
             ShaderKind::Library => (
                 Diag::UnknownProfile,
                 format!("{profile}: libraries are not supported"),
@@ -59,10 +78,15 @@ impl<'a> Job<'a> {
                 let message = format!("{profile} cannot be written as SPIR-V");
                 (Diag::UnknownProfile, message)
             }
-            _ if profile.at_least(5, 1) && flags.contains(Flags::BACKWARDS_COMPATIBLE) => (
-                Diag::CompatibilityNotInProfile,
-                format!("{profile} has no backwards compatibility (-Gec)"),
-            ),
+            _ if profile.at_least(5, 1)
+                && !profile.at_least(6, 0)
+                && flags.contains(Flags::BACKWARDS_COMPATIBLE) =>
+            {
+                (
+                    Diag::CompatibilityNotInProfile,
+                    format!("{profile} has no backwards compatibility (-Gec)"),
+                )
+            }
             _ => {
                 return Ok(Self {
                     options,
@@ -76,7 +100,12 @@ impl<'a> Job<'a> {
     }
 
     pub fn check_options(&self) -> CheckOptions {
-        CheckOptions::new(self.profile, self.flags)
+        let target = &self.options.target;
+        let options = CheckOptions::new(self.profile, self.flags).version(target.version);
+        match target.spirv {
+            Some(_) => options.for_spirv(),
+            None => options,
+        }
     }
 
     pub fn check(

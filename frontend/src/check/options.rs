@@ -1,6 +1,6 @@
 //! The one value through which the rules of the language see the profile and the switches.
 
-use hlslc_common::{Flags, Profile, ShaderKind};
+use hlslc_common::{Dialect, Flags, HlslVersion, Profile, ShaderKind};
 
 use super::types::Majority;
 
@@ -9,7 +9,10 @@ use super::types::Majority;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct CheckOptions {
     pub(crate) model: Model,
+    pub(crate) dialect: Dialect,
     pub(crate) is_effect: bool,
+    /// Whether the output is SPIR-V, for which alone the `vk` namespace exists.
+    pub(crate) is_for_spirv: bool,
     flags: Flags,
 }
 
@@ -21,6 +24,8 @@ pub enum Model {
     Four,
     Five,
     FiveOne,
+    /// Model 6, with its minor version.
+    Six(u8),
 }
 
 impl CheckOptions {
@@ -30,15 +35,37 @@ impl CheckOptions {
             (..4, _) => Model::Direct3d9,
             (4, _) => Model::Four,
             (5, 0) => Model::Five,
-            _ => Model::FiveOne,
+            (5, _) => Model::FiveOne,
+            (_, minor) => Model::Six(minor),
         };
-        let relevant =
-            Flags::ROW_MAJOR | Flags::COLUMN_MAJOR | Flags::STRICT | Flags::BACKWARDS_COMPATIBLE;
+        let relevant = Flags::ROW_MAJOR
+            | Flags::COLUMN_MAJOR
+            | Flags::STRICT
+            | Flags::BACKWARDS_COMPATIBLE
+            | Flags::NATIVE_16_BIT_TYPES;
         Self {
             model,
+            dialect: Dialect::new(profile, HlslVersion::default()),
+            is_for_spirv: false,
             is_effect: profile.kind == ShaderKind::Effect,
             flags: flags & relevant,
         }
+    }
+
+    /// Sets the version of the language, which counts only in DXC's dialect.
+    #[must_use]
+    pub fn version(mut self, version: HlslVersion) -> Self {
+        if let Dialect::Dxc(own) = &mut self.dialect {
+            *own = version;
+        }
+        self
+    }
+
+    /// Says that the output is SPIR-V.
+    #[must_use]
+    pub fn for_spirv(mut self) -> Self {
+        self.is_for_spirv = true;
+        self
     }
 
     /// What `/Zpr` or `/Zpc` asks for. With both, rows win.

@@ -53,7 +53,7 @@ impl Parser<'_> {
         self.expect(Kind::CloseParen)?;
 
         // Only from model 5.1 on does FXC add the offset of `register(b5[2])` on a buffer.
-        if subject == Subject::Buffer && self.options().model != Model::FiveOne {
+        if subject == Subject::Buffer && self.options().model < Model::FiveOne {
             offset = None;
         }
         let class = self.text(name).as_bytes()[0].to_ascii_lowercase();
@@ -107,7 +107,7 @@ impl Parser<'_> {
         let letters = after_class.trim_start_matches(|next: char| next.is_ascii_digit());
         let digits = &after_class[..after_class.len() - letters.len()];
         let is_resource = matches!(class, b'b' | b's' | b't' | b'u');
-        if model == Model::FiveOne && is_resource && !digits.is_empty() && !letters.is_empty() {
+        if model >= Model::FiveOne && is_resource && !digits.is_empty() && !letters.is_empty() {
             let message = format!("'{text}' is not a register");
             self.error(name.span, Diag::InvalidRegisterIn51, message);
         }

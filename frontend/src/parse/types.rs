@@ -90,7 +90,7 @@ impl Parser<'_> {
     /// Whether the next word is `ConstantBuffer` or `TextureBuffer`, in a model that has those.
     #[inline]
     pub(super) fn at_buffer_keyword(&self) -> bool {
-        self.options().model == Model::FiveOne
+        self.options().model >= Model::FiveOne
             && self.kind() == Kind::Identifier
             && matches!(self.meaning(self.peek()), Meaning::Buffer(_))
     }

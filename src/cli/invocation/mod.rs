@@ -36,6 +36,8 @@ pub struct Invocation {
     pub profile: Option<String>,
     entry: Option<String>,
     pub flags: Flags,
+    /// `-HV`
+    version: crate::HlslVersion,
     pub strip: Strip,
     pub defines: Vec<(String, String)>,
     /// `/I`
@@ -116,7 +118,8 @@ impl Invocation {
     pub fn options(&self) -> Result<Options, Error> {
         let mut options = Options::for_bytecode()
             .entry(self.entry())
-            .flags(self.flags);
+            .flags(self.flags)
+            .hlsl_version(self.version);
         options.defines = self.defines.clone();
         if let Some(name) = &self.profile {
             options.target.profile = Some(self.parse_profile(name)?);

@@ -5,7 +5,7 @@ use hlslc_common::reflection::RegisterClass;
 use super::{Action, Invocation, OptionError};
 use crate::cli::emit::Emit;
 use crate::compile::FORCE_ROOT_SIGNATURE_1_0;
-use crate::{Flags, Profile, Strip, spirv};
+use crate::{Flags, HlslVersion, Profile, Strip, spirv};
 
 pub type Setter = fn(&mut Invocation, &str) -> Result<(), OptionError>;
 pub type Field = fn(&mut Invocation) -> &mut Option<String>;
@@ -280,6 +280,16 @@ pub static OPTIONS: &[Row] = &[
         "rootsig_1_0 or rootsig_1_1, for the attribute",
     ),
     row(
+        "HV",
+        Effect::Word("year", set_version),
+        "Model 6: the language's version, 2016, 2017, 2018 or 2021 (the default)",
+    ),
+    row(
+        "enable-16bit-types",
+        Effect::Flag(Flags::NATIVE_16_BIT_TYPES),
+        "Model 6.2 and later: half and the min16 types have 16 bits",
+    ),
+    row(
         "spirv",
         Effect::Switch(|job| job.wants_spirv = true),
         "Write SPIR-V, from source or from bytecode",
@@ -381,6 +391,12 @@ fn set_root_version(job: &mut Invocation, name: &str) -> Result<(), OptionError>
         Profile::parse(name).filter(|profile| profile.kind == crate::ShaderKind::RootSignature);
     let profile = profile.ok_or_else(|| bad_value(name, "rootsig_1_0 or rootsig_1_1"))?;
     job.flags.set(FORCE_ROOT_SIGNATURE_1_0, profile.minor == 0);
+    Ok(())
+}
+
+fn set_version(job: &mut Invocation, year: &str) -> Result<(), OptionError> {
+    let version = year.parse().ok().and_then(HlslVersion::of_year);
+    job.version = version.ok_or_else(|| bad_value(year, "2016, 2017, 2018 or 2021"))?;
     Ok(())
 }
 

@@ -75,7 +75,7 @@ impl<'a> TypeTable<'a> {
     pub fn new(options: CheckOptions, budget: &'a Budget) -> Self {
         Self {
             summaries: Vec::new(),
-            has_descriptors: options.model == Model::FiveOne,
+            has_descriptors: options.model >= Model::FiveOne,
             budget,
         }
     }
