@@ -72,7 +72,7 @@ pub use workbench::{PipelineError, Workbench};
 /// The options of SPIR-V output, and the interface of a module.
 pub mod spirv {
     pub use hlslc_backend_spirv::{
-        Binding, Capture, Descriptor, DescriptorType, Interface, Options, Parameter, PushConstants,
-        Register, Shift, Slot, Usage, Varying, Vulkan,
+        Binding, BufferLayout, Capture, Descriptor, DescriptorType, Interface, IoOrder, Options,
+        Parameter, PushConstants, Register, Shift, Slot, Usage, Varying, Vulkan,
     };
 }

@@ -4,27 +4,42 @@ use hlslc_common::reflection::RegisterClass;
 use hlslc_common::signature::{Partitioning, TessellatorOutput};
 use serde::{Deserialize, Serialize};
 
-/// The Vulkan version that a module is for. It decides the SPIR-V version: 1.0, 1.3, 1.5 or 1.6.
+/// The Vulkan version that a module is for. It decides the SPIR-V version: 1.0, 1.3, 1.4, 1.5 or 1.6.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum Vulkan {
     #[default]
     V1_0,
     V1_1,
+    /// Vulkan 1.1 with `VK_KHR_spirv_1_4`.
+    V1_1Spirv1_4,
     V1_2,
     V1_3,
+    V1_4,
 }
 
 impl Vulkan {
-    /// Reads a name such as `vulkan1.2`. DXC's `vulkan1.1spirv1.4` and `vulkan1.4` take the modules
-    /// of 1.1 and 1.3.
+    /// Reads a name such as `vulkan1.2`. DXC's `universal1.5` takes the modules of Vulkan 1.2.
     pub fn parse(name: &str) -> Option<Self> {
-        match name.strip_prefix("vulkan1.")? {
-            "0" => Some(Self::V1_0),
-            "1" | "1spirv1.4" => Some(Self::V1_1),
-            "2" => Some(Self::V1_2),
-            "3" | "4" => Some(Self::V1_3),
+        match name {
+            "vulkan1.0" => Some(Self::V1_0),
+            "vulkan1.1" => Some(Self::V1_1),
+            "vulkan1.1spirv1.4" => Some(Self::V1_1Spirv1_4),
+            "vulkan1.2" | "universal1.5" => Some(Self::V1_2),
+            "vulkan1.3" => Some(Self::V1_3),
+            "vulkan1.4" => Some(Self::V1_4),
             _ => None,
+        }
+    }
+
+    /// The `N` of SPIR-V 1.N.
+    pub fn spirv_minor_version(self) -> u32 {
+        match self {
+            Self::V1_0 => 0,
+            Self::V1_1 => 3,
+            Self::V1_1Spirv1_4 => 4,
+            Self::V1_2 => 5,
+            Self::V1_3 | Self::V1_4 => 6,
         }
     }
 }
@@ -207,6 +222,31 @@ pub enum Parameter {
     Specialisation(u32),
 }
 
+/// The rules by which the members of buffers get their offsets.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum BufferLayout {
+    /// As [`Self::OpenGl`], but a vector is aligned only to its components, unless it would then
+    /// straddle a multiple of 16 bytes. It is the default at shader model 6.
+    Relaxed,
+    /// Direct3D's offsets. The device needs `scalarBlockLayout`.
+    DirectX,
+    /// `std140` for constant buffers, and `std430` for all others.
+    OpenGl,
+    /// Everything is aligned only to its scalars. The device needs `scalarBlockLayout`.
+    Scalar,
+}
+
+/// The order in which inputs and outputs get their locations at shader model 6.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum IoOrder {
+    #[default]
+    Declaration,
+    /// That of their semantics.
+    Alphabetical,
+}
+
 /// How to write a module. Start from the default and set fields.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -264,6 +304,52 @@ pub struct Options {
     /// The bytes of a vertex in each buffer of stream output. By default they are those of its
     /// entries.
     pub capture_strides: Vec<u32>,
+
+    /// Declares buffers as structs with named members, laid out by these rules. Without any,
+    /// shader model 6 has [`BufferLayout::Relaxed`], and the buffers of older models are plain
+    /// arrays with Direct3D's offsets.
+    pub layout: Option<BufferLayout>,
+    /// The extensions that the module may use, where `KHR` stands for all of Khronos's. With none,
+    /// it may use any.
+    pub extensions: Vec<String>,
+    /// Keeps semantics, the HLSL types of resources and the owners of counters, as decorations.
+    pub reflect: bool,
+    /// The set of a resource that names neither a set nor a space.
+    pub default_set: u32,
+    /// A resource that names no register takes the lowest free binding from its bank's shift on.
+    pub auto_shift_bindings: bool,
+    /// `-fvk-bind-register`: the descriptor of each register that the source names. With any of
+    /// these, every resource needs a register that is listed.
+    pub register_bindings: Vec<Binding>,
+    /// The descriptor of `$Globals`.
+    pub globals: Option<Slot>,
+    /// The descriptors of `ResourceDescriptorHeap`.
+    pub resource_heap: Option<Slot>,
+    /// The descriptors of `SamplerDescriptorHeap`.
+    pub sampler_heap: Option<Slot>,
+    /// The descriptors of the counters of the buffers in `ResourceDescriptorHeap`.
+    pub counter_heap: Option<Slot>,
+    /// Each element of an array of textures or samplers has a binding of its own.
+    pub flatten_resource_arrays: bool,
+    /// Resources that the code does not use are declared too.
+    pub preserve_bindings: bool,
+    /// Inputs that the code does not read are declared too.
+    pub preserve_interface: bool,
+    /// At shader model 6, an image's format does not follow from the type of its texels.
+    pub unknown_image_format: bool,
+    /// The `y` of the position that a shader writes is negated.
+    pub invert_y: bool,
+    /// At shader model 6, `SV_Position.w` of a pixel shader is `w` and not its reciprocal, as it
+    /// always is at the older models.
+    pub dx_position_w: bool,
+    /// At shader model 6, `SV_InstanceID` leaves out the draw's first instance, as it always does
+    /// at the older models.
+    pub nonzero_base_instance: bool,
+    /// The same for `SV_VertexID` and the first vertex.
+    pub nonzero_base_vertex: bool,
+    pub io_order: IoOrder,
+    /// The entry point has the mode `MaximallyReconvergesKHR`.
+    pub maximal_reconvergence: bool,
 }
 
 /// The Vulkan type of a descriptor.

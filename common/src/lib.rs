@@ -19,6 +19,7 @@ pub mod reflection;
 pub mod scalars;
 pub mod signature;
 pub mod text;
+pub mod vulkan;
 
 pub use diag::Diag;
 pub use diagnostic::{Diagnostic, Diagnostics, Reported, Severity, Span, WarningLevel};

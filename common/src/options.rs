@@ -42,6 +42,8 @@ bitflags::bitflags! {
         const ALL_RESOURCES_BOUND = 1 << 21;
         /// `/Gch`
         const CHILD_EFFECT = 1 << 32;
+        /// `-fspv-use-legacy-buffer-matrix-order`: `Load<T>` and `Store<T>` take a matrix row by row.
+        const ROW_MAJOR_RAW_BUFFERS = 1 << 50;
         /// `-enable-16bit-types`: at shader model 6.2 and later, `half` and the `min16` types have
         /// 16 bits, and `float16_t`, `int16_t` and `uint16_t` exist.
         const NATIVE_16_BIT_TYPES = 1 << 62;

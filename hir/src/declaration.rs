@@ -2,7 +2,7 @@
 
 use hlslc_common::{Diag, Diagnostics, Name, Profile, Reported, Severity, Span};
 
-use crate::{Block, BufferId, ExprId, StringId, StructId, TypeId, VariableId};
+use crate::{Block, BufferId, ExprId, StringId, StructId, TypeId, VariableId, VulkanId};
 
 /// Where a variable lives.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -97,6 +97,8 @@ pub struct Variable {
     pub registers: Vec<Register>,
     /// `packoffset`, in components: `c2.y` is 9.
     pub pack_offset: Option<u32>,
+    /// See [`Module::vulkan`](crate::Module::vulkan).
+    pub vulkan: Option<VulkanId>,
     /// `None` for a uniform in `$Globals`.
     pub buffer: Option<BufferId>,
     /// Of the variable's type. For a uniform or a parameter, the default value. State blocks are
@@ -123,6 +125,7 @@ impl Variable {
             semantic: None,
             registers: Vec::new(),
             pack_offset: None,
+            vulkan: None,
             buffer: None,
             initialiser: None,
             annotations: Vec::new(),
@@ -153,6 +156,8 @@ pub struct Buffer {
     pub templated: bool,
     pub modifiers: Modifiers,
     pub registers: Vec<Register>,
+    /// See [`Module::vulkan`](crate::Module::vulkan).
+    pub vulkan: Option<VulkanId>,
     /// Its uniforms, resources among them, in order.
     pub members: Vec<VariableId>,
     pub annotations: Vec<Annotation>,
@@ -205,6 +210,8 @@ pub struct Function {
     /// The hidden parameter of a method that is not static. The body reaches fields through it.
     pub this: Option<VariableId>,
     pub attributes: Vec<Attribute>,
+    /// See [`Module::vulkan`](crate::Module::vulkan).
+    pub vulkan: Option<VulkanId>,
     pub annotations: Vec<Annotation>,
     pub body: Option<Block>,
     /// See [`Self::report_deferred`].

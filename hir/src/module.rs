@@ -5,7 +5,7 @@ use std::hash::BuildHasherDefault;
 use std::marker::PhantomData;
 use std::ops::{Index, IndexMut, Range};
 
-use hlslc_common::arena_id;
+use hlslc_common::{arena_id, vulkan};
 use id_arena::Arena;
 use indexmap::IndexSet;
 use rustc_hash::FxHasher;
@@ -43,6 +43,10 @@ arena_id! {
 arena_id! {
     /// A [`StateBlock`].
     pub struct StateBlockId;
+}
+arena_id! {
+    /// The `[[vk::...]]` attributes of a declaration.
+    pub struct VulkanId;
 }
 
 /// A list of consecutive items in one of the module's pools. `module[run]` is a slice.
@@ -148,6 +152,7 @@ pub struct Module {
     pub compiles: Arena<Compile, CompileId>,
     pub state_blocks: Arena<StateBlock, StateBlockId>,
     pub strings: Arena<String, StringId>,
+    pub vulkan_attributes: Arena<vulkan::Attributes, VulkanId>,
     pub exprs: Arena<Expr, ExprId>,
     // The pools that runs refer to.
     pub operands: Vec<ExprId>,
@@ -226,6 +231,13 @@ impl Module {
             (_, TypeId::ERROR) => Type::Error,
             _ => self.types[(id.0 - TypeId::FIRST_INTERNED) as usize],
         }
+    }
+
+    /// The `[[vk::...]]` attributes that a declaration's field `vulkan` names. Only a module that
+    /// is checked for SPIR-V has any.
+    #[inline]
+    pub fn vulkan(&self, id: Option<VulkanId>) -> &vulkan::Attributes {
+        id.map_or(&vulkan::Attributes::NONE, |id| &self.vulkan_attributes[id])
     }
 
     /// The id of a type.

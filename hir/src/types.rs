@@ -4,7 +4,7 @@
 use hlslc_common::reflection::Shape;
 use hlslc_common::{Name, Span};
 
-use crate::{FunctionId, Modifiers, Semantic, StringId, StructId};
+use crate::{FunctionId, Modifiers, Semantic, StringId, StructId, VulkanId};
 
 /// The type of one numeric component.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -384,5 +384,7 @@ pub struct Field {
     pub first_component: u32,
     pub modifiers: Modifiers,
     pub semantic: Option<Semantic>,
+    /// See [`Module::vulkan`](crate::Module::vulkan).
+    pub vulkan: Option<VulkanId>,
     pub span: Span,
 }

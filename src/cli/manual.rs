@@ -3,7 +3,7 @@
 use clap::{Args, Command};
 
 use super::commands;
-use super::invocation::table::OPTIONS;
+use super::invocation::table::options;
 use super::workbench::WorkbenchOptions;
 
 const ABOUT: &str = "Compiles HLSL to DXBC, Direct3D 9 bytecode, effects and SPIR-V";
@@ -29,5 +29,5 @@ pub fn definition() -> Command {
 
 /// Each FXC option, as in `-Fo <file>`, with its line of help.
 pub fn fxc_options() -> impl Iterator<Item = (String, &'static str)> {
-    OPTIONS.iter().map(|row| (row.usage(), row.help))
+    options().map(|row| (row.usage(), row.help))
 }

@@ -120,12 +120,7 @@ impl Encoder {
 
     /// The words of the whole module.
     pub fn finish(self, model: ExecutionModel, entry_point: &str) -> Vec<u32> {
-        let minor_version = match self.vulkan {
-            Vulkan::V1_0 => 0,
-            Vulkan::V1_1 => 3,
-            Vulkan::V1_2 => 5,
-            Vulkan::V1_3 => 6,
-        };
+        let minor_version = self.vulkan.spirv_minor_version();
         let sections = [
             &self.modes,
             &self.sources,

@@ -141,7 +141,7 @@ impl Encoder {
         };
         // From SPIR-V 1.4 on the entry point lists every variable.
         let is_port = matches!(class, StorageClass::Input | StorageClass::Output);
-        if is_port || self.vulkan >= Vulkan::V1_2 {
+        if is_port || self.vulkan >= Vulkan::V1_1Spirv1_4 {
             self.interface.push(id);
         }
         id

@@ -38,6 +38,7 @@ mod report;
 mod scopes;
 pub mod statement;
 pub mod types;
+mod vulkan;
 
 use hlslc_common::{Diagnostics, Reported};
 use hlslc_hir::{ExprId, Module};
@@ -124,6 +125,7 @@ impl<'a> Checker<'a> {
     pub fn finish(self) -> Result<Module, Reported> {
         let mut builder = self.builder;
         builder.report.check()?;
+        vulkan::check_attributes(&mut builder);
         self.receivers.propagate_writes(&mut builder);
         calls::demote_unassigned_uav_parameters(&mut builder);
         self.globals.finish(&mut builder);

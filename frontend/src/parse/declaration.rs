@@ -27,6 +27,9 @@ impl Parser<'_> {
     }
 
     fn declaration(&mut self, buffer: Option<BufferId>) -> Parsed {
+        if self.at_double_brackets() {
+            self.leading_vulkan()?;
+        }
         match self.kind() {
             Kind::Semicolon => self.expect(Kind::Semicolon),
             Kind::Typedef => self.typedef(),
@@ -81,6 +84,7 @@ impl Parser<'_> {
         };
         let mut declarator = Declarator::new(self.identifier()?, TypeSpec::plain(TypeId::VOID));
         declarator.modifiers = modifiers;
+        declarator.vulkan = self.take_vulkan()?;
         self.decorations(&mut declarator, Subject::Buffer)?;
         self.expect(Kind::OpenBrace)?;
         let id = self.checker.variables().buffer(kind, &mut declarator);
@@ -170,7 +174,9 @@ impl Parser<'_> {
         self.obey_pragmas();
         let spec = spec.or_majority(self.default_majority);
         let mut declarator = Declarator::new(self.identifier()?, spec);
+        self.trailing_vulkan(&mut declarator)?;
         declarator.ty = self.dimensions(spec.ty)?;
+        self.trailing_vulkan(&mut declarator)?;
         if matches!(self.kind(), Kind::Colon | Kind::Less) {
             self.decorations(&mut declarator, subject)?;
         }

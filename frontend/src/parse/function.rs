@@ -1,6 +1,6 @@
 //! Functions and methods, and attributes.
 
-use hlslc_common::{Diag, Reported};
+use hlslc_common::Diag;
 use hlslc_hir::{Attribute, FunctionId, Statement, StatementKind, StructId};
 use smallvec::SmallVec;
 
@@ -23,20 +23,20 @@ pub(super) struct PendingBody {
 }
 
 impl Parser<'_> {
-    /// Any number of `[name(arguments)]`.
+    /// Any number of `[name(arguments)]`. Those in double brackets among them are left waiting.
     #[inline]
     pub(super) fn attributes(&mut self) -> Parsed<Vec<Attribute>> {
         let mut attributes = Vec::new();
-        while self.eat(Kind::OpenBracket) {
-            attributes.push(self.attribute()?);
+        while self.kind() == Kind::OpenBracket {
+            self.double_brackets()?;
+            if self.eat(Kind::OpenBracket) {
+                attributes.push(self.attribute()?);
+            }
         }
         Ok(attributes)
     }
 
     fn attribute(&mut self) -> Parsed<Attribute> {
-        if self.kind() == Kind::OpenBracket {
-            return Err(self.refuse_double_brackets());
-        }
         let name = self.identifier()?;
         let mut arguments = Arguments::new();
         // Empty parentheses are a syntax error.
@@ -58,14 +58,6 @@ impl Parser<'_> {
             arguments: arguments.into_vec(),
             span: name.span,
         })
-    }
-
-    /// Reports DXC's `[[vk::binding(0)]]` and the like.
-    #[cold]
-    pub(super) fn refuse_double_brackets(&mut self) -> Reported {
-        let message = "syntax error: attributes in double brackets, such as [[vk::binding]], are \
-                       not supported";
-        self.error(self.span(), Diag::Syntax, message)
     }
 
     /// A function outside any struct, after the type of its result.

@@ -14,9 +14,10 @@ mod register;
 mod statement;
 mod structure;
 mod types;
+mod vulkan;
 
 use hlslc_common::{Diag, Diagnostics, Reported, Span};
-use hlslc_hir::{BufferKind, ExprId, Module, Statement};
+use hlslc_hir::{BufferKind, ExprId, Module, Statement, VulkanId};
 
 use self::statement::JumpTargets;
 use crate::check::names::UnknownNames;
@@ -55,6 +56,7 @@ pub fn check(
         jump_targets: JumpTargets::default(),
         unknown_names: UnknownNames::Report,
         templated_buffer: None,
+        waiting_vulkan: None,
     };
     parser.declarations(None, Kind::End)?;
     if budget.is_exhausted() {
@@ -87,6 +89,8 @@ struct Parser<'a> {
     unknown_names: UnknownNames,
     /// Set by a `ConstantBuffer<T>` type, for the declaration that it starts.
     templated_buffer: Option<BufferKind>,
+    /// The `[[vk::...]]` attributes that have been read, and that no declaration has taken yet.
+    waiting_vulkan: Option<VulkanId>,
 }
 
 impl<'a> Parser<'a> {
@@ -310,6 +314,7 @@ impl<'a> Parser<'a> {
     fn skip_item(&mut self, start: usize) {
         let error_position = self.at;
         let mut open_braces = 0u32;
+        self.waiting_vulkan = None;
         self.seek(start);
         loop {
             match self.kind() {

@@ -90,6 +90,9 @@ impl Parser<'_> {
             _ if self.at_type() => Attributed::Declaration,
             _ => Attributed::Other,
         };
+        if !matches!(on, Attributed::Declaration) {
+            self.refuse_waiting_vulkan();
+        }
         Ok(statement::requests(self.builder(), &attributes, on))
     }
 

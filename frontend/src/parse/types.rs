@@ -121,7 +121,9 @@ impl Parser<'_> {
 
     /// The modifiers and type of a declaration, where a matrix takes the majority that is in force.
     pub(super) fn type_spec(&mut self) -> Parsed<TypeSpec> {
-        let spec = self.written_type()?;
+        let vulkan = self.take_vulkan()?;
+        let mut spec = self.written_type()?;
+        spec.vulkan = vulkan;
         // A pragma that follows the type's last token is too late for it.
         self.obey_pragmas_up_to(self.at - 1);
         Ok(spec.or_majority(self.default_majority))
@@ -219,9 +221,6 @@ impl Parser<'_> {
             (Kind::Identifier, _) => {
                 let message = format!("'{}' is not a type", self.text(token));
                 return Err(self.error(token.span, Diag::Syntax, message));
-            }
-            (Kind::OpenBracket, _) if self.ahead(1) == Kind::OpenBracket => {
-                return Err(self.refuse_double_brackets());
             }
             _ => return Err(self.unexpected("a type")),
         };
@@ -360,7 +359,7 @@ impl Parser<'_> {
     /// `element` with the dimensions that follow: any number of `[length]`.
     #[inline]
     pub(super) fn dimensions(&mut self, element: TypeId) -> Parsed<DeclaredType> {
-        if self.kind() == Kind::OpenBracket {
+        if self.kind() == Kind::OpenBracket && !self.at_double_brackets() {
             self.array_type(element)
         } else {
             Ok(DeclaredType::Complete(element))
@@ -371,7 +370,7 @@ impl Parser<'_> {
         let span = self.span();
         let mut lacks_length = false;
         let mut lengths = SmallVec::<[u32; 4]>::new();
-        while self.eat(Kind::OpenBracket) {
+        while !self.at_double_brackets() && self.eat(Kind::OpenBracket) {
             let is_first = !lacks_length && lengths.is_empty();
             if self.kind() != Kind::CloseBracket {
                 let expr = self.assignment()?;

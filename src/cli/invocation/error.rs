@@ -17,8 +17,6 @@ pub enum OptionError {
         value: String,
         expected: &'static str,
     },
-    #[error("{usage}: '{value}' is no number")]
-    NotANumber { usage: String, value: String },
     #[error("-D {0} names no macro")]
     NoMacro(String),
     #[error("no input file is named")]

@@ -4,6 +4,7 @@ mod error;
 mod outputs;
 mod parse;
 pub mod table;
+mod vulkan;
 pub mod words;
 
 use hlslc_common::{Diag, Diagnostics, Span};

@@ -7,11 +7,11 @@
 use std::iter::Peekable;
 use std::path::Path;
 
-use super::table::{Effect, OPTIONS, Row};
+use super::table::{Effect, Row, options};
 use super::{Action, Invocation, OptionError, Refusal};
+use crate::Flags;
 use crate::disk::destination::{Destination, NULL};
 use crate::files::Files;
-use crate::{Flags, spirv};
 
 impl Invocation {
     /// `files` tells a Unix path from an option with a joined value.
@@ -94,15 +94,9 @@ impl Invocation {
                     *self.action_output() = Some(name.into());
                 }
             }
-            Effect::Shift(class) => {
-                let amount = parse_number(values.word()?, row)?;
-                let space = match values.word()? {
-                    "all" => None,
-                    number => Some(parse_number(number, row)?),
-                };
-                self.spirv
-                    .shifts
-                    .push(spirv::Shift::new(class, space, amount));
+            Effect::Words(names, set) => {
+                let words: Result<Vec<_>, _> = names.iter().map(|_| values.word()).collect();
+                set(self, &words?)?;
             }
             Effect::None => {}
             Effect::Unsupported => return Err(OptionError::Unsupported(row.name)),
@@ -227,13 +221,6 @@ impl<'a, I: Iterator<Item = &'a str>> Values<'_, 'a, I> {
     }
 }
 
-fn parse_number(text: &str, row: &Row) -> Result<u32, OptionError> {
-    text.parse().map_err(|_| OptionError::NotANumber {
-        usage: row.usage(),
-        value: text.into(),
-    })
-}
-
 #[derive(Clone, Copy)]
 enum Word<'a> {
     Input,
@@ -282,14 +269,12 @@ pub fn starts_option(word: &str, option: &str) -> bool {
 
 /// The option that is called `name`, in any letter case.
 fn whole_option(name: &str) -> Option<&'static Row> {
-    OPTIONS
-        .iter()
-        .find(|row| row.name.eq_ignore_ascii_case(name))
+    options().find(|row| row.name.eq_ignore_ascii_case(name))
 }
 
 /// The option that `name` starts with, and the value that is joined to it.
 fn joined_option(name: &str) -> Option<(&'static Row, &str)> {
-    OPTIONS.iter().find_map(|row| {
+    options().find_map(|row| {
         let rest = name.strip_prefix(row.name)?;
         let value = rest.strip_prefix([':', '=']).unwrap_or(rest);
         let fits = match row.effect {
@@ -301,7 +286,7 @@ fn joined_option(name: &str) -> Option<(&'static Row, &str)> {
                 !before_equals.contains('/')
             }
             Effect::Path(_) | Effect::Listing | Effect::Folder | Effect::Action(_) => true,
-            Effect::Unsupported => row.name == "Fl",
+            Effect::Unsupported => row.name == "Fl" || rest.starts_with('='),
             _ => false,
         };
         fits.then_some((row, value))

@@ -1,13 +1,12 @@
 //! Every option of the FXC command line: its name, its effect and its line of help.
 
-use hlslc_common::reflection::RegisterClass;
-
 use super::{Action, Invocation, OptionError};
 use crate::cli::emit::Emit;
 use crate::compile::FORCE_ROOT_SIGNATURE_1_0;
-use crate::{Flags, HlslVersion, Profile, Strip, spirv};
+use crate::{Flags, HlslVersion, Profile, Strip};
 
 pub type Setter = fn(&mut Invocation, &str) -> Result<(), OptionError>;
+pub type ListSetter = fn(&mut Invocation, &[&str]) -> Result<(), OptionError>;
 pub type Field = fn(&mut Invocation) -> &mut Option<String>;
 
 /// What an option does, and what value it takes.
@@ -29,8 +28,8 @@ pub enum Effect {
     /// Selects an action. The next word is its output, unless that word is the only one that can be
     /// the input.
     Action(Action),
-    /// Takes an amount and a space.
-    Shift(RegisterClass),
+    /// Takes a value for each of these names.
+    Words(&'static [&'static str], ListSetter),
     /// It is accepted, and does nothing.
     None,
     Unsupported,
@@ -43,11 +42,16 @@ pub struct Row {
     pub help: &'static str,
 }
 
-const fn row(name: &'static str, effect: Effect, help: &'static str) -> Row {
+pub(super) const fn row(name: &'static str, effect: Effect, help: &'static str) -> Row {
     Row { name, effect, help }
 }
 
-pub static OPTIONS: &[Row] = &[
+/// Every option.
+pub fn options() -> impl Iterator<Item = &'static Row> {
+    OPTIONS.iter().chain(super::vulkan::OPTIONS)
+}
+
+static OPTIONS: &[Row] = &[
     row(
         "T",
         Effect::Word("profile", |job, name| set(&mut job.profile, name)),
@@ -290,51 +294,6 @@ pub static OPTIONS: &[Row] = &[
         "Model 6.2 and later: half and the min16 types have 16 bits",
     ),
     row(
-        "spirv",
-        Effect::Switch(|job| job.wants_spirv = true),
-        "Write SPIR-V, from source or from bytecode",
-    ),
-    row(
-        "fspv-target-env",
-        Effect::Word("vulkan1.N", set_vulkan),
-        "The Vulkan version (default: vulkan1.0)",
-    ),
-    row(
-        "fspv-entrypoint-name",
-        Effect::Word("name", |job, name| set(&mut job.spirv.entry_point, name)),
-        "The entry point's name in SPIR-V (default: main)",
-    ),
-    row(
-        "fspv-fast-products",
-        Effect::Flag(Flags::FAST_PRODUCTS),
-        "Models 1 to 3: assume that no input is infinite",
-    ),
-    row(
-        "ffinite-math-only",
-        Effect::Switch(|job| job.spirv.finite_math = true),
-        "The driver may assume that no float is NaN or infinite",
-    ),
-    row(
-        "fvk-b-shift",
-        Effect::Shift(RegisterClass::ConstantBuffer),
-        "Add to the bindings of b registers",
-    ),
-    row(
-        "fvk-t-shift",
-        Effect::Shift(RegisterClass::View),
-        "Add to the bindings of t registers",
-    ),
-    row(
-        "fvk-s-shift",
-        Effect::Shift(RegisterClass::Sampler),
-        "Add to the bindings of s registers",
-    ),
-    row(
-        "fvk-u-shift",
-        Effect::Shift(RegisterClass::Unordered),
-        "Add to the bindings of u registers",
-    ),
-    row(
         "-emit",
         Effect::Word("form", set_emit),
         "Print hir, lowered (VSIR before the passes), vsir (after) or cfg",
@@ -365,14 +324,17 @@ impl Row {
             Effect::Path(_) => " <file>",
             Effect::Folder => " <folder>",
             Effect::Listing | Effect::Action(_) => " [file]",
-            Effect::Shift(_) => " <amount> <space|all>",
+            Effect::Words(names @ [_, ..], _) => &format!(" <{}>", names.join("> <")),
             _ => "",
         };
         format!("-{}{value}", self.name)
     }
 }
 
-fn set<'a, T: From<&'a str>>(field: &mut Option<T>, word: &'a str) -> Result<(), OptionError> {
+pub(super) fn set<'a, T: From<&'a str>>(
+    field: &mut Option<T>,
+    word: &'a str,
+) -> Result<(), OptionError> {
     *field = Some(word.into());
     Ok(())
 }
@@ -400,12 +362,6 @@ fn set_version(job: &mut Invocation, year: &str) -> Result<(), OptionError> {
     Ok(())
 }
 
-fn set_vulkan(job: &mut Invocation, name: &str) -> Result<(), OptionError> {
-    let version = spirv::Vulkan::parse(name);
-    job.spirv.vulkan = version.ok_or_else(|| bad_value(name, "one of vulkan1.0 to vulkan1.4"))?;
-    Ok(())
-}
-
 fn set_emit(job: &mut Invocation, form: &str) -> Result<(), OptionError> {
     job.action = Action::Emit(match form {
         "hir" => Emit::Hir,
@@ -422,7 +378,7 @@ fn set_emit(job: &mut Invocation, form: &str) -> Result<(), OptionError> {
     Ok(())
 }
 
-fn bad_value(value: &str, expected: &'static str) -> OptionError {
+pub(super) fn bad_value(value: &str, expected: &'static str) -> OptionError {
     OptionError::BadValue {
         value: value.into(),
         expected,

@@ -4,7 +4,7 @@
 use super::error::LineError;
 use super::template::{SetRules, Template, TemplateError};
 use super::{BlobOutput, Combination, Line, ListedJob, Refusal, condition, permutation_key};
-use crate::cli::invocation::table::{Effect, OPTIONS};
+use crate::cli::invocation::table::{Effect, options};
 use crate::cli::invocation::words::{Expanded, JobWord, expand_response_files, lines, split_job};
 use crate::cli::invocation::{Invocation, OptionError, starts_option};
 use crate::files::{Files, stem_of};
@@ -45,7 +45,7 @@ fn after_output_option(word: &str) -> Option<&str> {
             Effect::Path(_) | Effect::Listing | Effect::Action(_)
         )
     };
-    let rows = OPTIONS.iter().filter(|row| takes_path(&row.effect));
+    let rows = options().filter(|row| takes_path(&row.effect));
     let mut names = rows.map(|row| row.name).chain(["Vn", "-nvsp"]);
     names.find_map(|name| {
         if option.eq_ignore_ascii_case(name) {

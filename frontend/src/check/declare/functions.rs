@@ -227,6 +227,7 @@ impl Functions<'_, '_> {
             owner: header.inside,
             this,
             attributes: header.attributes,
+            vulkan: declarator.vulkan,
             annotations: declarator.annotations,
             body: None,
             deferred: Vec::new(),
@@ -282,6 +283,7 @@ impl Functions<'_, '_> {
         }
         let function = &mut module[id];
         function.semantic = declarator.semantic;
+        function.vulkan = declarator.vulkan.or(function.vulkan);
         function.span = name.span;
         function.modifiers |= declarator.modifiers;
     }

@@ -10,6 +10,7 @@ mod variables;
 use hlslc_common::Name;
 use hlslc_hir::{
     Annotation, Modifiers, Register, Semantic, Storage, StringId, TypeId, Variable, VariableId,
+    VulkanId,
 };
 
 pub use self::functions::{Functions, Header, Parameter};
@@ -52,6 +53,7 @@ pub struct Declarator {
     pub semantic: Option<Semantic>,
     pub registers: Vec<Register>,
     pub pack_offset: Option<u32>,
+    pub vulkan: Option<VulkanId>,
     pub annotations: Vec<Annotation>,
 }
 
@@ -67,6 +69,7 @@ impl Declarator {
             semantic: None,
             registers: Vec::new(),
             pack_offset: None,
+            vulkan: spec.vulkan,
             annotations: Vec::new(),
         }
     }
@@ -87,6 +90,7 @@ impl Declarator {
             semantic: self.semantic,
             registers: self.registers,
             pack_offset: self.pack_offset,
+            vulkan: self.vulkan,
             buffer: None,
             initialiser: None,
             annotations: self.annotations,

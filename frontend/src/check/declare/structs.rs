@@ -150,6 +150,7 @@ impl Structs<'_, '_> {
             first_component: owner.components,
             modifiers: declarator.modifiers,
             semantic: declarator.semantic,
+            vulkan: declarator.vulkan,
             span: name.span,
         });
         owner.components += components;

@@ -59,6 +59,7 @@ impl Variables<'_, '_> {
             templated: false,
             modifiers: declarator.modifiers,
             registers: std::mem::take(&mut declarator.registers),
+            vulkan: declarator.vulkan,
             members: Vec::new(),
             annotations: std::mem::take(&mut declarator.annotations),
             span: declarator.name.span,

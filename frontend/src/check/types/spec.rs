@@ -1,6 +1,6 @@
 //! A type as a declaration writes it.
 
-use hlslc_hir::{Form, Modifiers, Norm, Numeric, StringId, TypeId};
+use hlslc_hir::{Form, Modifiers, Norm, Numeric, StringId, TypeId, VulkanId};
 
 /// A type with the keywords in front of it. A typedef keeps all of this.
 #[derive(Clone, Copy, Debug)]
@@ -12,6 +12,8 @@ pub struct TypeSpec {
     pub has_majority: bool,
     /// See [`hlslc_hir::Variable::type_alias`].
     pub alias: Option<StringId>,
+    /// The `[[vk::...]]` attributes in front of it, which a typedef cannot have.
+    pub vulkan: Option<VulkanId>,
 }
 
 impl TypeSpec {
@@ -23,6 +25,7 @@ impl TypeSpec {
             norm: Norm::None,
             has_majority: false,
             alias: None,
+            vulkan: None,
         }
     }
 
