@@ -21,6 +21,7 @@
 mod arithmetic;
 mod encoder;
 mod flow;
+mod host;
 mod io;
 mod options;
 mod resources;
@@ -30,5 +31,6 @@ mod values;
 mod variables;
 mod writer;
 
+pub use host::*;
 pub use options::*;
 pub use writer::write;

@@ -4,6 +4,8 @@ use hlslc_common::reflection::RegisterClass;
 use hlslc_common::signature::{Partitioning, TessellatorOutput};
 use serde::{Deserialize, Serialize};
 
+use crate::{Denormals, Offsets, OpenGl, SpecialisedBuffer};
+
 /// The Vulkan version that a module is for. It decides the SPIR-V version: 1.0, 1.3, 1.4, 1.5 or 1.6.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
@@ -122,6 +124,7 @@ pub struct Binding {
     pub count: u32,
     pub usage: Usage,
     pub slot: Slot,
+    pub offsets: Offsets,
 }
 
 impl Binding {
@@ -132,6 +135,7 @@ impl Binding {
             count: 1,
             usage: Usage::Resource,
             slot,
+            offsets: Offsets::default(),
         }
     }
 }
@@ -170,6 +174,9 @@ pub struct Varying {
     pub component: u8,
     /// How many it takes.
     pub components: u8,
+    /// In `next_stage`: the lane of the output that goes to `component`.
+    #[serde(skip)]
+    pub first_lane: u8,
 }
 
 impl Varying {
@@ -181,6 +188,7 @@ impl Varying {
             location,
             component: 0,
             components: 4,
+            first_lane: 0,
         }
     }
 }
@@ -304,6 +312,12 @@ pub struct Options {
     /// The bytes of a vertex in each buffer of stream output. By default they are those of its
     /// entries.
     pub capture_strides: Vec<u32>,
+    pub opengl: Option<OpenGl>,
+    /// `SV_Position.y` counts up from the bottom of the target. Only OpenGL allows that.
+    pub lower_left_origin: bool,
+    /// For floats of 16, 32 and 64 bits. Any choice needs `VK_KHR_shader_float_controls`.
+    pub denormals: [Denormals; 3],
+    pub specialised_buffers: Vec<SpecialisedBuffer>,
 
     /// Declares buffers as structs with named members, laid out by these rules. Without any,
     /// shader model 6 has [`BufferLayout::Relaxed`], and the buffers of older models are plain
@@ -363,6 +377,8 @@ pub enum DescriptorType {
     StorageTexelBuffer,
     UniformBuffer,
     StorageBuffer,
+    /// Only in OpenGL.
+    AtomicCounter,
 }
 
 /// A descriptor that a module uses.

@@ -96,8 +96,10 @@ impl Writer<'_> {
                 let zero = self.out.uint(0);
                 self.out.select(Uint, read, one, zero)
             }
-            // Vulkan's indices include the base that the draw gives.
-            (ShaderKind::Vertex, SystemValue::VertexId | SystemValue::InstanceId, _) => {
+            // Vulkan's indices include the base that the draw gives. OpenGL 4.5 cannot tell it.
+            (ShaderKind::Vertex, SystemValue::VertexId | SystemValue::InstanceId, _)
+                if self.options.opengl.is_none() =>
+            {
                 let base = if meaning == SystemValue::VertexId {
                     BuiltIn::BaseVertex
                 } else {
@@ -196,6 +198,16 @@ impl Writer<'_> {
         self.out.store(storage.class, ty, &path, value);
     }
 
+    /// The lane of an output that each component of its variable takes.
+    fn lanes_for_next_stage(&self, element: ElementId) -> [u8; 4] {
+        let element = &self.program.elements[element];
+        let wanted = self.options.next_stage.iter().flatten().find(|it| {
+            it.index == element.index && it.semantic.eq_ignore_ascii_case(&element.semantic)
+        });
+        let first = wanted.map_or(0, |it| it.first_lane & 3);
+        [0, 1, 2, 3].map(|component| first + component)
+    }
+
     pub fn output(&mut self, element: ElementId, args: &[Value]) {
         self.capture(element, args);
         if let Some(&(_, copy)) = self.io.copies.iter().find(|(of, _)| *of == element) {
@@ -206,7 +218,7 @@ impl Writer<'_> {
         };
         let swizzle = self
             .swizzle(&self.program.elements[element])
-            .unwrap_or([0, 1, 2, 3]);
+            .unwrap_or_else(|| self.lanes_for_next_stage(element));
         let values = swizzle.map(|lane| args[usize::from(lane & 3)]);
         let path = self.own_path(storage);
         if let (Form::Vector(components), 0) = (storage.form, storage.first)

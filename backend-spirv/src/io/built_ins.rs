@@ -143,8 +143,13 @@ impl Writer<'_> {
             class,
             variable,
         });
+        let declared_as = match built_in {
+            BuiltIn::VertexIndex if self.options.opengl.is_some() => BuiltIn::VertexId,
+            BuiltIn::InstanceIndex if self.options.opengl.is_some() => BuiltIn::InstanceId,
+            other => other,
+        };
         self.out
-            .decorate(variable, Decoration::BuiltIn, &[built_in as u32]);
+            .decorate(variable, Decoration::BuiltIn, &[declared_as as u32]);
         self.allow_built_in(built_in);
         if matches!(built_in, BuiltIn::TessLevelInner | BuiltIn::TessLevelOuter) {
             self.out.decorate(variable, Decoration::Patch, &[]);

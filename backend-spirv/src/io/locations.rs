@@ -53,6 +53,7 @@ pub fn place(program: &Program, options: &Options, element: &Element) -> Option<
         location,
         component,
         components: components.clamp(1, 4 - component),
+        first_lane: 0,
     })
 }
 

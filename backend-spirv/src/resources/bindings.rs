@@ -5,7 +5,7 @@ use std::ops::Range;
 use hlslc_common::reflection::{RegisterClass, Resource, ResourceFlags};
 use hlslc_vsir::{Program, ResourceId};
 
-use crate::{Descriptor, Options, Register, Slot, Usage};
+use crate::{Descriptor, Offsets, Options, Register, Slot, Usage};
 
 /// The distance between the banks' default bindings, and from a UAV's binding to its counter's.
 const BANK_WIDTH: u32 = 128;
@@ -24,6 +24,19 @@ pub struct Placement {
     pub first: Register,
     /// 0 if unbounded.
     pub count: u32,
+    pub offsets: Offsets,
+}
+
+impl Placement {
+    /// The length of the array of descriptors; 0 if it is not known, and `None` if there is only
+    /// one descriptor.
+    pub fn length(&self) -> Option<u32> {
+        if self.count == 0 || self.offsets.pushed_element.is_some() {
+            return Some(0);
+        }
+        let length = self.count.checked_add(self.offsets.element).unwrap_or(0);
+        Some(length).filter(|&length| length != 1)
+    }
 }
 
 /// Places `count` registers from `first` on. Gives nothing if there is a map and it lacks them.
@@ -45,6 +58,7 @@ pub fn place(options: &Options, first: Register, count: u32, usage: Usage) -> Op
             },
             first,
             count,
+            offsets: Offsets::default(),
         });
     };
     let row = map.iter().find(|row| {
@@ -61,6 +75,7 @@ pub fn place(options: &Options, first: Register, count: u32, usage: Usage) -> Op
         slot: row.slot,
         first: row.first,
         count: if row.count == u32::MAX { 0 } else { row.count },
+        offsets: row.offsets,
     })
 }
 
@@ -119,7 +134,7 @@ pub fn free_slot(options: &Options, program: &Program, declared: &[Descriptor], 
 }
 
 /// What is added to a register's number to make its binding.
-fn shift(options: &Options, register: Register) -> u32 {
+pub fn shift(options: &Options, register: Register) -> u32 {
     if options.shifts.is_empty() {
         let position = BANKS.iter().position(|&bank| bank == register.bank);
         return BANK_WIDTH * position.unwrap_or(0) as u32;

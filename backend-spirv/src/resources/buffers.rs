@@ -196,12 +196,16 @@ impl Writer<'_> {
         let Some(handle) = self.aspect_of(buffer, Aspect::Counter) else {
             return;
         };
-        let first_word = self.out.uint(0);
-        let scope = self.out.uint(Scope::Device as u32);
-        let relaxed = self.out.uint(MemorySemantics::empty().bits());
-        let pointer = self.atomic_pointer(&handle, first_word);
-        let operands = [pointer, scope, relaxed, self.out.uint(step.cast_unsigned())];
-        let old = self.update_unless_discarded(Op::AtomicIAdd, Uint, &operands);
+        let old = if handle.ty.class == StorageClass::AtomicCounter {
+            self.step_atomic_counter(&handle, step)
+        } else {
+            let word = self.out.uint(handle.counter_offset / WORD_BYTES);
+            let scope = self.out.uint(Scope::Device as u32);
+            let relaxed = self.out.uint(MemorySemantics::empty().bits());
+            let pointer = self.atomic_pointer(&handle, word);
+            let operands = [pointer, scope, relaxed, self.out.uint(step.cast_unsigned())];
+            self.update_unless_discarded(Op::AtomicIAdd, Uint, &operands)
+        };
         let lower = self.out.offset(Some(old), step.min(0).cast_unsigned());
         self.set(id, lower, Uint);
     }

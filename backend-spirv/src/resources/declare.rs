@@ -4,11 +4,11 @@ use hlslc_common::reflection::{RegisterClass, Resource, Shape};
 use spirv::{Capability, Decoration, Op, StorageClass};
 
 use super::bindings::{self, Placement};
-use super::types::shared_words;
+use super::types::{WORD_BYTES, shared_words};
 use super::{Aspect, Declared, DescriptorArray, Key, ResourceType};
 use crate::encoder::Scalar;
 use crate::writer::{Problem, Writer};
-use crate::{Descriptor, DescriptorType, Register, Usage};
+use crate::{Descriptor, DescriptorType, Offsets, Register, Usage};
 
 impl Writer<'_> {
     /// Declares a variable for `count` registers, or with 0 for any number.
@@ -29,23 +29,20 @@ impl Writer<'_> {
             space: resource.space,
             index: key.first_register,
         };
-        let Placement { slot, first, count } = self.placement(key, register, count, kind)?;
+        if let Some(opengl) = &self.options.opengl {
+            return self.declare_for_opengl(opengl, key, register, count, kind);
+        }
+        let placement = self.placement(key, register, count, kind)?;
+        let Placement { slot, first, .. } = placement;
 
-        let is_single_sampled = self.options.single_sampled.contains(&register);
-        let shape = match resource.shape {
-            _ if key.aspect == Aspect::Counter => Shape::Raw,
-            Shape::Texture2DMs if is_single_sampled => Shape::Texture2D,
-            Shape::Texture2DMsArray if is_single_sampled => Shape::Texture2DArray,
-            shape => shape,
-        };
-        let ty = self.resource_type(key.resource, kind, shape);
-        let whole = match count {
-            0 => {
+        let ty = self.resource_type(key.resource, kind, self.declared_shape(key, register));
+        let whole = match placement.length() {
+            Some(0) => {
                 self.descriptor_indexing(Capability::RuntimeDescriptorArray);
                 self.out.distinct_type(Op::TypeRuntimeArray, &[ty.id])
             }
-            1 => ty.id,
-            _ => self.out.array(ty.id, count),
+            None => ty.id,
+            Some(length) => self.out.array(ty.id, length),
         };
         let variable = self.out.variable(ty.class, whole, None);
         self.out
@@ -60,22 +57,37 @@ impl Writer<'_> {
             name: descriptor_name(resource, register, key.aspect),
             register: first,
             counter: key.aspect == Aspect::Counter,
-            count,
+            count: placement.length().unwrap_or(1),
             ty: kind,
             slot,
         };
         self.out.name(variable, &descriptor.name);
-        self.report_clash(resource, &descriptor);
+        // The descriptors of a heap share their binding, whatever their types.
+        if !placement.offsets.need_array() {
+            self.report_clash(resource, &descriptor);
+        }
         self.interface.descriptors.push(descriptor);
-        let array = (count != 1).then_some(DescriptorArray {
+        let array = placement.length().and(Some(DescriptorArray {
             kind,
             first_register: first.index,
-        });
+        }));
         Some(Declared {
             variable,
             ty,
             array,
+            offsets: placement.offsets,
         })
+    }
+
+    /// The shape that the variable for `key` has, which starts at `register`.
+    pub(super) fn declared_shape(&self, key: Key, register: Register) -> Shape {
+        let is_single_sampled = self.options.single_sampled.contains(&register);
+        match self.program.resources[key.resource].shape {
+            _ if key.aspect == Aspect::Counter => Shape::Raw,
+            Shape::Texture2DMs if is_single_sampled => Shape::Texture2D,
+            Shape::Texture2DMsArray if is_single_sampled => Shape::Texture2DArray,
+            shape => shape,
+        }
     }
 
     /// Shared memory is an array of words, and has no descriptor.
@@ -93,6 +105,7 @@ impl Writer<'_> {
             variable,
             ty,
             array: None,
+            offsets: Offsets::default(),
         }
     }
 
@@ -112,15 +125,7 @@ impl Writer<'_> {
             Sampler | SampledImage | StorageImage => Usage::Texture,
             _ => Usage::Buffer,
         };
-        let Some(mut placement) = bindings::place(options, register, count, usage) else {
-            let what = if is_counter { "the counter of " } else { "" };
-            let name = &program.resources[key.resource].name;
-            let register = bindings::spell(register);
-            self.refuse(format!(
-                "there is no binding for {what}'{name}' ({register})"
-            ));
-            return None;
-        };
+        let mut placement = self.mapped(key, register, count, usage)?;
         if options.bindings.is_none() && !options.shifts.is_empty() {
             // Bytecode does not say who chose a register, and Direct3D 9's constants have fixed
             // buffers.
@@ -131,6 +136,30 @@ impl Writer<'_> {
                 let declared = &self.interface.descriptors;
                 placement.slot = bindings::free_slot(options, program, declared, register.space);
             }
+        }
+        Some(placement)
+    }
+
+    /// The descriptor that the options give to `count` registers from `register` on.
+    pub(super) fn mapped(
+        &mut self,
+        key: Key,
+        register: Register,
+        count: u32,
+        usage: Usage,
+    ) -> Option<Placement> {
+        let name = &self.program.resources[key.resource].name;
+        let Some(placement) = bindings::place(self.options, register, count, usage) else {
+            let is_counter = usage == Usage::Counter;
+            let what = if is_counter { "the counter of " } else { "" };
+            let register = bindings::spell(register);
+            self.refuse(format!(
+                "there is no binding for {what}'{name}' ({register})"
+            ));
+            return None;
+        };
+        if !placement.offsets.counter.is_multiple_of(WORD_BYTES) {
+            self.refuse(format!("the counter of '{name}' must be at a whole word"));
         }
         Some(placement)
     }
@@ -169,7 +198,7 @@ impl Writer<'_> {
 }
 
 /// Bytecode without reflection has no names, so the register then serves as one.
-fn descriptor_name(resource: &Resource, register: Register, aspect: Aspect) -> String {
+pub(super) fn descriptor_name(resource: &Resource, register: Register, aspect: Aspect) -> String {
     let mut name = String::from(resource.name.as_str());
     if name.is_empty() {
         name = bindings::spell(register).replace(", ", "_");

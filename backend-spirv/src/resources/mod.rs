@@ -7,7 +7,9 @@
 mod bindings;
 mod buffers;
 mod declare;
+mod opengl;
 mod queries;
+mod specialised;
 mod textures;
 mod types;
 mod uniforms;
@@ -20,24 +22,28 @@ use spirv::{Capability, Decoration, Op, StorageClass};
 
 use crate::encoder::{Id, Path, Scalar};
 use crate::writer::Writer;
-use crate::{DescriptorType, Vulkan};
+use crate::{DescriptorType, Offsets, Vulkan};
 
 /// What has been declared for resources so far.
 #[derive(Default)]
 pub struct Descriptors {
     declared: FxHashMap<Key, Declared>,
-    push_constants: Option<Id>,
+    /// The variable, and the byte offset of its first word.
+    push_constants: Option<(Id, u32)>,
+    /// The constants of specialised buffers, by their ids in the pipeline.
+    specialised_words: FxHashMap<u32, Id>,
     /// The render target's sample count.
     sample_count: Option<Id>,
     /// The table of the standard sample positions.
     sample_positions: Option<Id>,
 }
 
-/// A UAV may need two descriptors.
+/// A UAV may need two descriptors, and in OpenGL a texture needs one for each of its samplers.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Aspect {
     Contents,
     Counter,
+    SampledBy(opengl::Sampler),
 }
 
 /// What one variable is declared for.
@@ -65,6 +71,7 @@ struct Declared {
     ty: ResourceType,
     /// Present if the variable is an array of descriptors.
     array: Option<DescriptorArray>,
+    offsets: Offsets,
 }
 
 #[derive(Clone, Copy)]
@@ -82,6 +89,8 @@ struct Handle<'a> {
     path: Path,
     /// That index may differ between invocations.
     non_uniform: bool,
+    /// For a counter: its byte offset in its buffer.
+    counter_offset: u32,
 }
 
 impl Handle<'_> {
@@ -150,20 +159,29 @@ impl<'a> Writer<'a> {
             ty: declared.ty,
             path: smallvec![declared.variable],
             non_uniform: false,
+            counter_offset: declared.offsets.counter,
         };
         let Some(array) = declared.array else {
             return Some(handle);
         };
-        let skipped = first_register - array.first_register;
-        let element = if let Some(fixed) = fixed_index {
-            self.out.uint(skipped.wrapping_add(fixed))
-        } else {
-            handle.non_uniform = self.function[user].flags.contains(InstFlags::NON_UNIFORM);
-            self.allow_indexing(array.kind, &handle);
-            let index = self.value_as(index, Scalar::Uint);
-            self.out.offset(Some(index), skipped)
+        let skipped = (first_register - array.first_register)
+            .wrapping_add(declared.offsets.element)
+            .wrapping_add(fixed_index.unwrap_or(0));
+        let mut computed = match declared.offsets.pushed_element {
+            Some(offset) => Some(self.pushed_number(offset)?),
+            None => None,
         };
-        handle.path.push(element);
+        if fixed_index.is_none() {
+            handle.non_uniform = self.function[user].flags.contains(InstFlags::NON_UNIFORM);
+            let index = self.value_as(index, Scalar::Uint);
+            computed = Some(computed.map_or(index, |start| {
+                self.out.op(Op::IAdd, Scalar::Uint, &[start, index])
+            }));
+        }
+        if computed.is_some() {
+            self.allow_indexing(array.kind, &handle);
+        }
+        handle.path.push(self.out.offset(computed, skipped));
         Some(handle)
     }
 
@@ -194,6 +212,10 @@ impl<'a> Writer<'a> {
 
     /// Loads an image or sampler.
     fn load_object(&mut self, handle: &Handle) -> Id {
+        if self.is_pair(handle) {
+            let pair = self.load_pair(handle);
+            return self.out.typed(Op::Image, handle.ty.id, &[pair]);
+        }
         let pointer = self.pointer_into(handle, handle.ty.id, &[]);
         let object = self.out.typed(Op::Load, handle.ty.id, &[pointer]);
         self.mark_non_uniform(handle, object)
@@ -211,6 +233,7 @@ impl<'a> Writer<'a> {
     fn allow_indexing(&mut self, kind: DescriptorType, handle: &Handle) {
         use Capability::*;
         let (dynamic, divergent) = match kind {
+            DescriptorType::AtomicCounter => return,
             DescriptorType::Sampler | DescriptorType::SampledImage => (
                 SampledImageArrayDynamicIndexing,
                 SampledImageArrayNonUniformIndexing,

@@ -61,20 +61,30 @@ impl Writer<'_> {
             return self.refuse("SPIR-V has no instruction for this 'texture sample_projected'");
         }
         let access = TextureOperands::from_args(args);
-        let Some(texture) = self.handle(access.resource) else {
+        let is_paired = self.options.opengl.is_some() && !op.is_fetch();
+        let texture = if is_paired {
+            self.pair(access.resource, access.sampler)
+        } else {
+            self.handle(access.resource)
+        };
+        let Some(texture) = texture else {
             return;
         };
         if !texture.is_image() {
             return self.refuse(format!("'{}' has no texels", texture.resource.name));
         }
-        let image = self.load_object(&texture);
-        if op.is_fetch() {
-            return self.fetch(id, &texture, image, &access);
-        }
-        let Some(sampler) = self.handle(access.sampler) else {
-            return;
+        let combined = if is_paired {
+            self.load_pair(&texture)
+        } else {
+            let image = self.load_object(&texture);
+            if op.is_fetch() {
+                return self.fetch(id, &texture, image, &access);
+            }
+            let Some(sampler) = self.handle(access.sampler) else {
+                return;
+            };
+            self.combine(&texture, image, &sampler)
         };
-        let combined = self.combine(&texture, image, &sampler);
         if matches!(op, TextureOp::LodClamped | TextureOp::LodUnclamped) {
             let dimensions = texture.image_shape().dimensions();
             return self.level_of_detail(id, op, combined, &access.coordinates[..dimensions]);

@@ -21,6 +21,8 @@ const SAMPLED: u32 = 1;
 const STORAGE: u32 = 2;
 /// How it says that it is not known to hold depths.
 const NOT_DEPTH: u32 = 0;
+/// How it says that it holds depths.
+const DEPTH: u32 = 1;
 
 /// The words of a resource in shared memory.
 pub(super) fn shared_words(resource: &Resource) -> u32 {
@@ -80,7 +82,7 @@ impl Writer<'_> {
                 shape,
             },
             DescriptorType::StorageBuffer => self.storage_buffer_type(resource, shape),
-            _ => self.image_type(id, shape),
+            _ => self.image_type(id, shape, NOT_DEPTH),
         }
     }
 
@@ -125,7 +127,12 @@ impl Writer<'_> {
         }
     }
 
-    fn image_type(&mut self, id: ResourceId, shape: Shape) -> ResourceType {
+    /// The type of a texture that is only read by comparing.
+    pub(super) fn depth_image_type(&mut self, id: ResourceId, shape: Shape) -> ResourceType {
+        self.image_type(id, shape, DEPTH)
+    }
+
+    fn image_type(&mut self, id: ResourceId, shape: Shape, depth: u32) -> ResourceType {
         let resource = &self.program.resources[id];
         let is_storage = resource.class == RegisterClass::Unordered;
         let scalar = match resource.texel {
@@ -148,7 +155,7 @@ impl Writer<'_> {
         let operands = [
             self.out.scalar(scalar),
             dimensionality(shape) as u32,
-            NOT_DEPTH,
+            depth,
             shape.is_array().into(),
             shape.is_multisampled().into(),
             if is_storage { STORAGE } else { SAMPLED },

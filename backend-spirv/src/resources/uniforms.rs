@@ -20,6 +20,9 @@ impl Writer<'_> {
         let index = self.optional(args[0]);
         let element = args[1];
         let buffer = &self.program.resources[resource];
+        if let Some(first_id) = self.first_specialisation_id(buffer) {
+            return self.specialised_row(id, first_id, row, args[0]);
+        }
         if let Some(range) = self.push_range(buffer, element) {
             return self.push_constant(id, range, index, row);
         }
@@ -87,7 +90,20 @@ impl Writer<'_> {
     /// All ranges are in one array of words, as a range need not start on a row. Returns its
     /// variable, and the offset of its first word.
     fn push_constant_block(&mut self) -> Option<(Id, u32)> {
-        let ranges = &self.options.push_constants;
+        if let Some(known) = self.descriptors.push_constants {
+            return Some(known);
+        }
+        if self.options.opengl.is_some() {
+            self.refuse("OpenGL has no push constants");
+            return None;
+        }
+        let rows = self.options.bindings.iter().flatten();
+        let pushed_elements = rows.filter_map(|row| {
+            let offset = row.offsets.pushed_element?;
+            Some(PushConstants::new(row.first, offset, WORD_BYTES))
+        });
+        let buffers = self.options.push_constants.iter().copied();
+        let ranges: Vec<PushConstants> = buffers.chain(pushed_elements).collect();
         let is_allowed = |bytes: u32| bytes.is_multiple_of(WORD_BYTES) && bytes <= MOST_PUSH_BYTES;
         if !ranges
             .iter()
@@ -99,9 +115,6 @@ impl Writer<'_> {
             return None;
         }
         let start = ranges.iter().map(|it| it.offset).min()?;
-        if let Some(known) = self.descriptors.push_constants {
-            return Some((known, start));
-        }
         let end = ranges.iter().map(|it| it.offset + it.size).max()?;
         let array = BufferArray {
             element: self.out.scalar(Float),
@@ -112,8 +125,18 @@ impl Writer<'_> {
         let block = self.out.block(Decoration::Block, &array);
         let variable = self.out.variable(StorageClass::PushConstant, block, None);
         self.out.name(variable, "push_constants");
-        self.descriptors.push_constants = Some(variable);
-        Some((variable, start))
+        self.descriptors.push_constants = Some((variable, start));
+        self.descriptors.push_constants
+    }
+
+    /// Reads the integer that is `offset` bytes into the push constants.
+    pub(super) fn pushed_number(&mut self, offset: u32) -> Option<Id> {
+        let (variable, start) = self.push_constant_block()?;
+        let word = self.out.scalar(Float);
+        let position = (offset - start) / WORD_BYTES;
+        let path = [variable, self.out.uint(0), self.out.uint(position)];
+        let bits = self.out.load(StorageClass::PushConstant, word, &path);
+        Some(self.out.cast(bits, Float, Uint))
     }
 
     fn push_constant(&mut self, id: InstId, range: PushConstants, index: Option<Id>, row: u32) {

@@ -6,12 +6,13 @@ use hlslc_common::signature::{
 use hlslc_common::{Flags, ShaderKind};
 use spirv::{Capability, ExecutionMode as Mode};
 
-use crate::Vulkan;
 use crate::writer::Writer;
+use crate::{Denormals, Vulkan};
 
 impl Writer<'_> {
     pub(super) fn declare_modes(&mut self) {
         self.float_modes();
+        self.denormal_modes();
         match self.kind() {
             ShaderKind::Pixel => self.pixel_modes(),
             ShaderKind::Geometry => self.geometry_modes(),
@@ -47,8 +48,26 @@ impl Writer<'_> {
         }
     }
 
+    fn denormal_modes(&mut self) {
+        for (denormals, width) in self.options.denormals.into_iter().zip([16, 32, 64]) {
+            let (capability, mode) = match denormals {
+                Denormals::Any => continue,
+                Denormals::Preserve => (Capability::DenormPreserve, Mode::DenormPreserve),
+                Denormals::FlushToZero => (Capability::DenormFlushToZero, Mode::DenormFlushToZero),
+            };
+            self.out
+                .extension(capability, "SPV_KHR_float_controls", Some(Vulkan::V1_2));
+            self.out.mode(mode, &[width]);
+        }
+    }
+
     fn pixel_modes(&mut self) {
-        self.out.mode(Mode::OriginUpperLeft, &[]);
+        let origin = if self.options.lower_left_origin {
+            Mode::OriginLowerLeft
+        } else {
+            Mode::OriginUpperLeft
+        };
+        self.out.mode(origin, &[]);
         if self.program.attributes.early_depth_stencil {
             self.out.mode(Mode::EarlyFragmentTests, &[]);
         }
@@ -117,6 +136,10 @@ impl Writer<'_> {
         let (partitioning, output) = if self.program.profile.kind == ShaderKind::Hull {
             self.out
                 .mode(Mode::OutputVertices, &[attributes.output_vertices.max(1)]);
+            // In OpenGL only the domain shader sets up the tessellator.
+            if self.options.opengl.is_some() {
+                return;
+            }
             (attributes.partitioning, attributes.tessellator_output)
         } else {
             self.options.tessellator.unwrap_or_default()
