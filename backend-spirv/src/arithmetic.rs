@@ -1,6 +1,6 @@
 //! Arithmetic. The pass `expand-arithmetic` has left only what SPIR-V has an instruction for.
 
-use hlslc_common::arithmetic::Alu;
+use hlslc_common::arithmetic::{Alu, Width};
 use hlslc_common::{Flags, ShaderKind};
 use hlslc_vsir::{Derivative, InstFlags, InstId, SpirvOp, Type, Value};
 use spirv::{Capability, Decoration, GlslStd450Op as Glsl, Op};
@@ -17,12 +17,12 @@ enum Encoding {
     Extended(Glsl),
 }
 
-/// The words of the double that was last taken apart. Its two halves are mostly read together.
+/// The halves of the number that was last taken apart, which are mostly read together.
 #[derive(Clone, Copy, Default)]
 pub struct Unpacked {
     block: Id,
-    double: Id,
-    words: Id,
+    whole: Id,
+    halves: Id,
 }
 
 /// How to encode `op` with a result of type `ty`, if one instruction does it.
@@ -61,6 +61,9 @@ fn encoding(op: Alu, ty: Type) -> Option<Encoding> {
         Alu::IToF => Core(Op::ConvertSToF),
         Alu::UToF => Core(Op::ConvertUToF),
         Alu::FToF => Core(Op::FConvert),
+        Alu::IToI => Core(Op::SConvert),
+        Alu::UToU => Core(Op::UConvert),
+        Alu::FRem => Core(Op::FRem),
         Alu::FAbs => Extended(Glsl::FAbs),
         Alu::FMin => Extended(Glsl::NMin),
         Alu::FMax => Extended(Glsl::NMax),
@@ -81,6 +84,13 @@ fn encoding(op: Alu, ty: Type) -> Option<Encoding> {
         Alu::Log2 if ty != Type::Double => Extended(Glsl::Log2),
         Alu::Sin if ty != Type::Double => Extended(Glsl::Sin),
         Alu::Cos if ty != Type::Double => Extended(Glsl::Cos),
+        Alu::Tan if ty != Type::Double => Extended(Glsl::Tan),
+        Alu::ArcSin if ty != Type::Double => Extended(Glsl::Asin),
+        Alu::ArcCos if ty != Type::Double => Extended(Glsl::Acos),
+        Alu::ArcTan if ty != Type::Double => Extended(Glsl::Atan),
+        Alu::Sinh if ty != Type::Double => Extended(Glsl::Sinh),
+        Alu::Cosh if ty != Type::Double => Extended(Glsl::Cosh),
+        Alu::Tanh if ty != Type::Double => Extended(Glsl::Tanh),
         _ => return None,
     })
 }
@@ -110,6 +120,14 @@ fn native_encoding(op: SpirvOp) -> Encoding {
     }
 }
 
+/// The type of each half of a number of 32 or 64 bits.
+fn half_type(whole: Scalar) -> Scalar {
+    match whole.width() {
+        Width::W64 => Uint,
+        _ => Scalar::Uint16,
+    }
+}
+
 impl Writer<'_> {
     pub fn arithmetic(&mut self, id: InstId, op: Alu, args: &[Value]) -> Id {
         let ty = self.function[id].ty;
@@ -119,7 +137,8 @@ impl Writer<'_> {
         }
         let operands = self.operands(args);
         let Some(encoding) = encoding(op, ty) else {
-            return self.irregular_arithmetic(op, scalar, operands);
+            let given = scalar_of(self.function.ty(args[0]));
+            return self.irregular_arithmetic(op, [given, scalar], operands);
         };
         let result = self.encode(encoding, scalar, &operands[..args.len()]);
         if matches!(op, Alu::FAdd | Alu::FMul | Alu::FDiv | Alu::Fma) {
@@ -157,7 +176,13 @@ impl Writer<'_> {
     }
 
     /// The operations whose instruction has constant operands too, or takes or gives a pair.
-    fn irregular_arithmetic(&mut self, op: Alu, scalar: Scalar, [a, b, ..]: [Id; 4]) -> Id {
+    /// `given` is the type of the first operand, and `scalar` that of the result.
+    fn irregular_arithmetic(
+        &mut self,
+        op: Alu,
+        [given, scalar]: [Scalar; 2],
+        [a, b, ..]: [Id; 4],
+    ) -> Id {
         match op {
             Alu::Saturate => {
                 let operands = [a, self.number(scalar, 0.0), self.number(scalar, 1.0)];
@@ -167,19 +192,16 @@ impl Writer<'_> {
                 let one = self.number(scalar, 1.0);
                 self.out.op(Op::FDiv, scalar, &[one, a])
             }
-            Alu::IMulHigh => self.high_product(Op::SMulExtended, [a, b]),
-            Alu::UMulHigh => self.high_product(Op::UMulExtended, [a, b]),
+            Alu::IMulHigh => self.high_product(Op::SMulExtended, scalar, [a, b]),
+            Alu::UMulHigh => self.high_product(Op::UMulExtended, scalar, [a, b]),
             Alu::F16ToF32 => {
                 let pair = self.out.vector(Float, 2);
                 let both = self.out.glsl_typed(Glsl::UnpackHalf2x16, pair, &[a]);
                 self.out.extract(Float, both, 2, 0)
             }
-            Alu::Pack => {
-                let words = self.out.construct(Uint, &[a, b]);
-                self.out.glsl(Glsl::PackDouble2x32, Double, &[words])
-            }
-            Alu::LowHalf => self.word_of_double(a, 0),
-            Alu::HighHalf => self.word_of_double(a, 1),
+            Alu::Pack => self.join_halves(scalar, [a, b]),
+            Alu::LowHalf => self.half_of(a, given, 0),
+            Alu::HighHalf => self.half_of(a, given, 1),
             _ => {
                 let name = op.info().name;
                 self.refuse(format!("SPIR-V has no instruction for this '{name}'"));
@@ -188,35 +210,48 @@ impl Writer<'_> {
         }
     }
 
-    /// A constant float or double.
-    fn number(&mut self, scalar: Scalar, value: f32) -> Id {
+    /// A constant float of any width.
+    fn number(&mut self, scalar: Scalar, value: f64) -> Id {
+        let bits = scalar.width().float_bits(value);
+        self.out.constant_bits(scalar, bits)
+    }
+
+    fn high_product(&mut self, op: Op, scalar: Scalar, factors: [Id; 2]) -> Id {
+        let part = self.out.scalar(scalar);
+        let pair = self.out.shared_type(Op::TypeStruct, &[part, part]);
+        let both = self.out.typed(op, pair, &factors);
+        self.out.extract(scalar, both, 2, 1)
+    }
+
+    /// The number of type `scalar` whose bits are two unsigned integers, the low half first.
+    pub fn join_halves(&mut self, scalar: Scalar, halves: [Id; 2]) -> Id {
+        let pair = self.out.construct(half_type(scalar), &halves);
         if scalar == Double {
-            self.out.double(value.into())
+            self.out.glsl(Glsl::PackDouble2x32, Double, &[pair])
         } else {
-            self.out.float(value)
+            self.out.op(Op::Bitcast, scalar, &[pair])
         }
     }
 
-    fn high_product(&mut self, op: Op, factors: [Id; 2]) -> Id {
-        let word = self.out.scalar(Uint);
-        let pair = self.out.shared_type(Op::TypeStruct, &[word, word]);
-        let both = self.out.typed(op, pair, &factors);
-        self.out.extract(Uint, both, 2, 1)
-    }
-
-    fn word_of_double(&mut self, double: Id, position: usize) -> Id {
+    /// One half of the bits of `whole`, which has the type `scalar`, as an unsigned integer.
+    pub fn half_of(&mut self, whole: Id, scalar: Scalar, position: usize) -> Id {
         let block = self.out.label;
+        let half = half_type(scalar);
         let last = &mut self.values.last_unpacked;
-        if last.block != block || last.double != double {
-            let pair = self.out.vector(Uint, 2);
-            let words = self.out.glsl_typed(Glsl::UnpackDouble2x32, pair, &[double]);
+        if last.block != block || last.whole != whole {
+            let pair = self.out.vector(half, 2);
+            let halves = if scalar == Double {
+                self.out.glsl_typed(Glsl::UnpackDouble2x32, pair, &[whole])
+            } else {
+                self.out.typed(Op::Bitcast, pair, &[whole])
+            };
             *last = Unpacked {
                 block,
-                double,
-                words,
+                whole,
+                halves,
             };
         }
-        self.out.extract(Uint, last.words, 2, position)
+        self.out.extract(half, last.halves, 2, position)
     }
 
     /// Forbids fusing or reordering the operation that made `result`, if `id` is precise.

@@ -83,7 +83,9 @@ pub fn scalar_of(ty: Type) -> Scalar {
         Type::Float => Scalar::Float,
         Type::Double => Scalar::Double,
         Type::Int | Type::Handle => Scalar::Uint,
-        Type::Half | Type::Int16 | Type::Int64 => unreachable!("`write` refuses {ty}"),
+        Type::Half => Scalar::Half,
+        Type::Int16 => Scalar::Uint16,
+        Type::Int64 => Scalar::Uint64,
     }
 }
 
@@ -119,10 +121,7 @@ impl Writer<'_> {
     }
 
     fn define_constant(&mut self, value: Value, ty: Type, bits: Bits) {
-        let id = match ty {
-            Type::Double => self.out.double(f64::from_bits(bits.get())),
-            _ => self.out.constant(scalar_of(ty), bits.word()),
-        };
+        let id = self.out.constant_bits(scalar_of(ty), bits.get());
         self.values.define(value, id);
     }
 

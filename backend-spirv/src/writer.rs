@@ -1,7 +1,7 @@
 //! The state of one translation, and the choice of code for each instruction.
 
 use hlslc_common::{Diag, Diagnostics, Reported, ShaderKind, Span};
-use hlslc_vsir::{Function, InstId, Op, Program, Stage, Targets, Type, TypeSet};
+use hlslc_vsir::{Function, InstId, Op, Program, Stage, Targets, TypeSet};
 
 use crate::encoder::{Encoder, Id, Scalar};
 use crate::flow::ConstructCounts;
@@ -12,9 +12,6 @@ use crate::survey::Survey;
 use crate::values::Values;
 use crate::variables::LocalArray;
 use crate::{Interface, Module, Options};
-
-/// The types of the values that the writer takes. [`crate::values::scalar_of`] has the same.
-const TYPES: TypeSet = TypeSet::WORDS.with(Type::Double);
 
 /// Writes a program as a module.
 pub fn write(
@@ -31,7 +28,7 @@ pub fn write(
         );
         return Err(diagnostics.error(Span::default(), Diag::Unsupported, message));
     };
-    program.require_support(Targets::SPIRV, TYPES, &"SPIR-V", diagnostics)?;
+    program.require_support(Targets::SPIRV, TypeSet::ALL, &"SPIR-V", diagnostics)?;
     let mut writer = Writer::new(program, options, &program.functions[first]);
     writer.write_shader();
     for Problem { span, message } in writer.warnings.drain(..) {

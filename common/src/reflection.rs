@@ -50,6 +50,20 @@ impl BaseType {
     pub const MIN12_INT: Self = Self(55);
     pub const MIN16_INT: Self = Self(56);
     pub const MIN16_UINT: Self = Self(57);
+    pub const INT16: Self = Self(58);
+    pub const UINT16: Self = Self(59);
+    pub const FLOAT16: Self = Self(60);
+    pub const INT64: Self = Self(61);
+    pub const UINT64: Self = Self(62);
+
+    /// The bytes that one number of this type takes in a buffer.
+    pub const fn bytes(self) -> u32 {
+        match self {
+            Self::INT16 | Self::UINT16 | Self::FLOAT16 => 2,
+            Self::INT64 | Self::UINT64 | Self::DOUBLE => 8,
+            _ => 4,
+        }
+    }
 
     /// The type that Direct3D 9 reflects for a texture of this shape.
     pub fn legacy_texture(shape: Shape) -> Self {
@@ -263,6 +277,9 @@ pub struct Resource {
     pub shape: Shape,
     pub flags: ResourceFlags,
     pub texel: TexelType,
+    /// From shader model 6 on: the declared type of a texel's components, which [`Self::texel`]
+    /// gives without its width. For shared memory it is a type with the width of all its numbers.
+    pub scalar: BaseType,
     /// The components of a texel; 0 where there are no typed texels.
     pub components: u8,
     /// The declared sample count of a multisampled texture; 0 if none is declared.

@@ -25,7 +25,17 @@ named_enum! {
 named_enum! {
     /// `D3D_REGISTER_COMPONENT_TYPE`. A `bool` is a `Uint`.
     #[non_exhaustive]
-    ComponentType { Unknown, Uint, Sint, #[default] Float }
+    ComponentType {
+        Unknown, Uint, Sint, #[default] Float, Uint16, Sint16, Float16, Uint64, Sint64, Float64,
+    }
+}
+
+impl ComponentType {
+    /// Whether it is floating point, of any width.
+    #[inline]
+    pub fn is_float(self) -> bool {
+        matches!(self, Self::Float | Self::Float16 | Self::Float64)
+    }
 }
 
 named_enum! {

@@ -14,9 +14,8 @@ use crate::place::{Place, Step};
 pub(crate) fn lane_type(scalar: Scalar) -> vsir::Type {
     match scalar {
         Scalar::Bool => vsir::Type::Bool,
-        Scalar::Double => vsir::Type::Double,
-        _ if scalar.is_float() => vsir::Type::Float,
-        _ => vsir::Type::Int,
+        _ if scalar.is_float() => vsir::Type::new(vsir::Kind::Float, scalar.width()),
+        _ => vsir::Type::new(vsir::Kind::Int, scalar.width()),
     }
 }
 

@@ -120,6 +120,14 @@ opcodes! {
     Sge "sge"
     Lrp "lrp"
     Pow "pow"
+    Tan "tan"
+    ArcSin "arc_sin"
+    ArcCos "arc_cos"
+    ArcTan "arc_tan"
+    Sinh "sinh"
+    Cosh "cosh"
+    Tanh "tanh"
+    FRem "frem"
 
     // Values that no instruction computes, and operations across lanes.
     Const "const"

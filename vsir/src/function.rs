@@ -2,13 +2,13 @@
 
 use std::ops::{Index, IndexMut, Range};
 
-use hlslc_common::arithmetic::{Alu, Widths};
+use hlslc_common::arithmetic::{Alu, Width, Widths};
 use hlslc_common::id_arena::Arena;
 use hlslc_common::signature::Precision;
 use hlslc_common::{Name, Span};
 
 use crate::{
-    Bits, Block, BlockId, ElementId, InstId, JumpKind, Op, Terminator, Traits, Type, Value,
+    Bits, Block, BlockId, ElementId, InstId, JumpKind, Op, Role, Terminator, Traits, Type, Value,
 };
 
 bitflags::bitflags! {
@@ -236,6 +236,18 @@ impl Function {
             operands: last.map_or(result, |&last| self.ty(last).width()),
             result,
         }
+    }
+
+    /// The width of the lanes that a load, a store or an atomic moves.
+    #[inline]
+    pub fn moved_width(&self, id: InstId) -> Width {
+        let inst = &self[id];
+        if inst.lanes() > 0 {
+            return inst.ty.width();
+        }
+        let data = &self.args(id)[inst.op.positions(Role::Data)];
+        let first = data.iter().find(|value| value.is_some());
+        first.map_or(Width::W32, |&value| self.ty(value).width())
     }
 
     /// Whether the instruction is arithmetic whose result or operands have the type `ty`.

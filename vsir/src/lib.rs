@@ -6,8 +6,10 @@
 //! not instructions. An absent operand is [`Value::NONE`]. True is all ones.
 //!
 //! An integer or a float is 16, 32 or 64 bits wide, and is one value whatever its width. Lanewise
-//! arithmetic works at every width. Memory, textures, inputs and outputs move 32-bit *words*, which
-//! `pack` joins into wider values and `low_half` and `high_half` take apart.
+//! arithmetic works at every width. Uniforms and textures give 32-bit *words*, which `pack` joins
+//! into wider values and `low_half` and `high_half` take apart. Before shader model 6 all other
+//! memory moves words too. From then on buffers, shared memory and atomics move lanes of any one
+//! width, and variables, inputs and outputs may have lanes of 16 bits.
 //!
 //! Each operation has one row in a table, [`OpInfo`], which gives its name, operands, types and
 //! [`Effect`], and the targets that have it.

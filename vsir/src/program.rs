@@ -51,7 +51,8 @@ pub enum Stage {
     Allocated,
 }
 
-/// Memory that belongs to one invocation: `rows` rows of `lanes` lanes, all of one 32-bit type.
+/// Memory that belongs to one invocation: `rows` rows of `lanes` lanes, all of one type of
+/// 16 or 32 bits.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Variable {
     pub name: Name,

@@ -134,6 +134,8 @@ impl TypeSet {
     pub const DATA_WORDS: Self = Self::INT_OR_FLOAT.with(Type::Bool);
     /// The 32-bit types.
     pub const WORDS: Self = Self::DATA_WORDS.with(Type::Handle);
+    /// What inputs, outputs and untyped variables hold: numbers of 16 and 32 bits.
+    pub const NARROW_NUMBERS: Self = Self::INT_OR_FLOAT.with(Type::Int16).with(Type::Half);
     /// Every type but handles.
     pub const DATA: Self = Self(!Self::HANDLE.0);
     /// Integers and floats of every width.
@@ -142,6 +144,11 @@ impl TypeSet {
 
     pub const fn only(ty: Type) -> Self {
         Self(1 << ty as u8)
+    }
+
+    /// The integer and the float of one width.
+    pub const fn numbers_of(width: Width) -> Self {
+        Self::only(Type::new(Kind::Int, width)).with(Type::new(Kind::Float, width))
     }
 
     #[must_use]

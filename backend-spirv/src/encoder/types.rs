@@ -1,6 +1,7 @@
 //! Types, constants and global variables. Each scalar, vector and pointer type, and each 32-bit
 //! constant, is declared once.
 
+use hlslc_common::arithmetic::Width;
 use smallvec::SmallVec;
 use spirv::{Capability, Decoration, Op, StorageClass};
 
@@ -14,11 +15,45 @@ pub enum Scalar {
     Uint,
     Sint,
     Float,
+    Uint16,
+    Sint16,
+    Half,
+    Uint64,
+    Sint64,
     Double,
 }
 
 impl Scalar {
     pub(super) const COUNT: usize = Self::Double as usize + 1;
+
+    #[inline]
+    pub fn width(self) -> Width {
+        match self {
+            Self::Uint16 | Self::Sint16 | Self::Half => Width::W16,
+            Self::Bool | Self::Uint | Self::Sint | Self::Float => Width::W32,
+            Self::Uint64 | Self::Sint64 | Self::Double => Width::W64,
+        }
+    }
+
+    /// The unsigned integer of a width.
+    pub fn unsigned(width: Width) -> Self {
+        match width {
+            Width::W16 => Self::Uint16,
+            Width::W32 => Self::Uint,
+            Width::W64 => Self::Uint64,
+        }
+    }
+
+    /// What a module needs to have this type at all.
+    fn capability(self) -> Option<Capability> {
+        match self {
+            Self::Bool | Self::Uint | Self::Sint | Self::Float => None,
+            Self::Uint16 | Self::Sint16 => Some(Capability::Int16),
+            Self::Half => Some(Capability::Float16),
+            Self::Uint64 | Self::Sint64 => Some(Capability::Int64),
+            Self::Double => Some(Capability::Float64),
+        }
+    }
 }
 
 /// An array in a buffer.
@@ -68,18 +103,24 @@ impl Encoder {
 
     #[cold]
     fn declare_vector(&mut self, scalar: Scalar, components: usize) -> Id {
+        if let Some(capability) = scalar.capability() {
+            self.capability(capability);
+        }
+        let bits = scalar.width().bits();
         let id = match scalar {
             _ if components > 1 => {
                 let component = self.scalar(scalar);
                 self.distinct_type(Op::TypeVector, &[component, components as u32])
             }
             Scalar::Bool => self.distinct_type(Op::TypeBool, &[]),
-            Scalar::Uint => self.distinct_type(Op::TypeInt, &[32, 0]),
-            Scalar::Sint => self.distinct_type(Op::TypeInt, &[32, 1]),
-            Scalar::Float => self.distinct_type(Op::TypeFloat, &[32]),
-            Scalar::Double => {
-                self.capability(Capability::Float64);
-                self.distinct_type(Op::TypeFloat, &[64])
+            Scalar::Uint16 | Scalar::Uint | Scalar::Uint64 => {
+                self.distinct_type(Op::TypeInt, &[bits, 0])
+            }
+            Scalar::Sint16 | Scalar::Sint | Scalar::Sint64 => {
+                self.distinct_type(Op::TypeInt, &[bits, 1])
+            }
+            Scalar::Half | Scalar::Float | Scalar::Double => {
+                self.distinct_type(Op::TypeFloat, &[bits])
             }
         };
         self.vectors[scalar as usize][components - 1] = id;
@@ -147,7 +188,7 @@ impl Encoder {
         id
     }
 
-    /// A constant of 32 bits.
+    /// A constant of up to 32 bits, or a wider one whose other bits are zero.
     #[inline]
     pub fn constant(&mut self, scalar: Scalar, bits: u32) -> Id {
         match self.small_numbers.get(bits as usize) {
@@ -166,6 +207,12 @@ impl Encoder {
         let id = match scalar {
             Scalar::Bool if bits == 0 => self.global(Op::ConstantFalse, ty, &[]),
             Scalar::Bool => self.global(Op::ConstantTrue, ty, &[]),
+            // SPIR-V wants the sign of a narrow signed integer extended to the word.
+            Scalar::Sint16 => {
+                let extended = i32::from(bits as i16).cast_unsigned();
+                self.global(Op::Constant, ty, &[extended])
+            }
+            _ if scalar.width() == Width::W64 => self.global(Op::Constant, ty, &[bits, 0]),
             _ => self.global(Op::Constant, ty, &[bits]),
         };
         if scalar == Scalar::Uint
@@ -186,9 +233,14 @@ impl Encoder {
         self.constant(Scalar::Float, value.to_bits())
     }
 
-    pub fn double(&mut self, value: f64) -> Id {
-        let ty = self.scalar(Scalar::Double);
-        self.global(Op::Constant, ty, &hlslc_common::double::split(value))
+    /// A constant of any width. One of 64 bits is declared anew each time.
+    pub fn constant_bits(&mut self, scalar: Scalar, bits: u64) -> Id {
+        let words = [bits as u32, (bits >> u32::BITS) as u32];
+        if scalar.width() != Width::W64 {
+            return self.constant(scalar, words[0]);
+        }
+        let ty = self.scalar(scalar);
+        self.global(Op::Constant, ty, &words)
     }
 
     /// A constant of one to four components.

@@ -217,6 +217,17 @@ operations! {
     Lrp "lrp" Only32 [Float, Float, Float] -> Float |t: f64, a: f64, b: f64| width.round(t * width.round(a - b)) + b;
     /// Direct3D 9: raises the magnitude of the first operand.
     Pow "pow" Only32 [Float, Float] -> Float |a: f64, b: f64| f64::from(libm::powf(a.abs() as f32, b as f32));
+
+    /// Shader model 6 has this and the rest. FXC's code approximates them by other operations.
+    Tan "tan" Uniform [Float] -> Float |a: f64| function(width, a, libm::tanf, libm::tan);
+    ArcSin "arc_sin" Uniform [Float] -> Float |a: f64| function(width, a, libm::asinf, libm::asin);
+    ArcCos "arc_cos" Uniform [Float] -> Float |a: f64| function(width, a, libm::acosf, libm::acos);
+    ArcTan "arc_tan" Uniform [Float] -> Float |a: f64| function(width, a, libm::atanf, libm::atan);
+    Sinh "sinh" Uniform [Float] -> Float |a: f64| function(width, a, libm::sinhf, libm::sinh);
+    Cosh "cosh" Uniform [Float] -> Float |a: f64| function(width, a, libm::coshf, libm::cosh);
+    Tanh "tanh" Uniform [Float] -> Float |a: f64| function(width, a, libm::tanhf, libm::tanh);
+    /// The remainder of a division, with the sign of the first operand.
+    FRem "frem" Uniform [Float, Float] -> Float |a: f64, b: f64| libm::fmod(a, b);
 }
 
 /// A transcendental function: `single` for 32 bits, and `double` for the other widths.

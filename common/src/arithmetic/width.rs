@@ -28,6 +28,11 @@ impl Width {
         self as u32
     }
 
+    #[inline]
+    pub const fn bytes(self) -> u32 {
+        self.bits() / u8::BITS
+    }
+
     /// All bits of a number of this width.
     #[inline]
     pub const fn mask(self) -> u64 {

@@ -274,9 +274,11 @@ impl Printer<'_, '_> {
         match scalar {
             Scalar::Bool => write!(self.out, "{}", bits != 0),
             Scalar::Double => write!(self.out, "{:?}", f64::from_bits(bits)),
-            _ if scalar.is_float() => write!(self.out, "{:?}", f32::from_bits(bits as u32)),
+            _ if scalar.is_float() => {
+                write!(self.out, "{:?}", scalar.width().to_float(bits) as f32)
+            }
             _ if scalar.is_unsigned() => write!(self.out, "{bits}u"),
-            _ => write!(self.out, "{}", bits as i32),
+            _ => write!(self.out, "{}", scalar.width().to_signed(bits)),
         }
     }
 }

@@ -113,11 +113,11 @@ fn numeric_info(numeric: Numeric, packing: Packing) -> TypeInfo {
     info
 }
 
-fn numeric_base(scalar: Scalar) -> BaseType {
+pub(crate) fn numeric_base(scalar: Scalar) -> BaseType {
     match scalar {
         Scalar::Bool => BaseType::BOOL,
         Scalar::Int | Scalar::LiteralInt => BaseType::INT,
-        Scalar::Uint => BaseType::UINT,
+        Scalar::Uint | Scalar::Int8x4Packed | Scalar::Uint8x4Packed => BaseType::UINT,
         Scalar::Half | Scalar::Float | Scalar::LiteralFloat => BaseType::FLOAT,
         Scalar::Double => BaseType::DOUBLE,
         Scalar::Min16Float => BaseType::MIN16_FLOAT,
@@ -125,6 +125,11 @@ fn numeric_base(scalar: Scalar) -> BaseType {
         Scalar::Min16Int => BaseType::MIN16_INT,
         Scalar::Min12Int => BaseType::MIN12_INT,
         Scalar::Min16Uint => BaseType::MIN16_UINT,
+        Scalar::Float16 => BaseType::FLOAT16,
+        Scalar::Int16 => BaseType::INT16,
+        Scalar::Uint16 => BaseType::UINT16,
+        Scalar::Int64 => BaseType::INT64,
+        Scalar::Uint64 => BaseType::UINT64,
     }
 }
 

@@ -118,12 +118,12 @@ pub enum Op {
     Residency,
     /// Whether a status says that all was mapped.
     IsMapped,
-    /// Consecutive words of a structured or, with no element, a raw resource. `writable` is set for
-    /// a UAV or shared memory.
+    /// Consecutive numbers, of the width of the result, in a structured or, with no element, a raw
+    /// resource. `writable` is set for a UAV or shared memory.
     LoadBuffer {
         writable: bool,
     },
-    /// Writes consecutive words.
+    /// Writes consecutive numbers of one width, and leaves the bytes around them alone.
     StoreBuffer,
     /// A texel of a typed UAV.
     LoadTexel,

@@ -2,6 +2,8 @@
 //!
 //! A row starts as a pure operation with no result that every target has, and says what differs.
 
+use hlslc_common::arithmetic::Alu;
+
 use super::legacy::LegacyOp;
 use super::{
     DoubleOp, Effect, Op, OpInfo, Operand, Operands, Results, Role, SpirvOp, Targets, TextureOp,
@@ -13,6 +15,12 @@ const BOOL: TypeSet = TypeSet::BOOL;
 const INT: TypeSet = TypeSet::INT;
 const FLOAT: TypeSet = TypeSet::FLOAT;
 const WORD: TypeSet = TypeSet::INT_OR_FLOAT;
+const NARROW: TypeSet = TypeSet::NARROW_NUMBERS;
+const NUMBER: TypeSet = TypeSet::NUMBERS;
+/// What an atomic works on: a word, or a 64-bit integer.
+const ATOMIC: TypeSet = WORD.with(Type::Int64);
+/// What a variable may hold.
+const VARIABLE: TypeSet = NARROW.with(Type::Bool).with(Type::Handle);
 
 const DXBC: Targets = Targets::DXBC;
 const SPIRV: Targets = Targets::SPIRV;
@@ -87,6 +95,8 @@ table! {
     Op::Undef => row!("undef" []).gives(TypeSet::ALL, 1, 4).leaf(),
     Op::Param => row!("param" []).gives(TypeSet::ALL, 1, 1),
 
+    Op::Alu(Alu::Tan | Alu::ArcSin | Alu::ArcCos | Alu::ArcTan | Alu::Sinh | Alu::Cosh | Alu::Tanh | Alu::FRem) =>
+        row("alu", Operands::Lanewise).gives(TypeSet::ALL, 1, 4).only(MODERN.difference(DXBC)),
     Op::Alu(_) => row("alu", Operands::Lanewise).gives(TypeSet::ALL, 1, 4),
     Op::Dot => row("dot", Operands::TwoVectors).gives(FLOAT, 1, 4),
     Op::SinCos => row!("sin_cos" [data("angle", FLOAT)]).gives(FLOAT, 1, 2)
@@ -163,18 +173,18 @@ table! {
     Op::Legacy(LegacyOp::Coordinates) => row!("coordinates" [LEGACY.exactly(3)]).legacy(),
     Op::Legacy(LegacyOp::Phase) => row!("phase" []).legacy().effect(Effect::Writes),
 
-    Op::Input(_) => row!("input" [operand("vertex", Role::Index, INT).optional()]).gives(WORD, 1, 4).leaf(),
-    Op::Interpolate(..) => row!("interpolate" [IN_PIXEL]).gives(WORD, 1, 4)
+    Op::Input(_) => row!("input" [operand("vertex", Role::Index, INT).optional()]).gives(NARROW, 1, 4).leaf(),
+    Op::Interpolate(..) => row!("interpolate" [IN_PIXEL]).gives(NARROW, 1, 4)
         .effect(Effect::Convergent).with(Traits::DIVERGENT).only(MODERN),
     Op::IndexedInput { .. } => row!("indexed_input" [INDEX]).gives(WORD, 1, 4).leaf().only(DXBC),
     Op::IndexedInterpolate { .. } => row!("indexed_interpolate" [INDEX, IN_PIXEL]).gives(WORD, 1, 4)
         .effect(Effect::Convergent).with(Traits::DIVERGENT).only(DXBC),
-    Op::Output(_) => row!("output" [data("value", WORD).up_to(4).optional()]).effect(Effect::Writes),
+    Op::Output(_) => row!("output" [data("value", NARROW).up_to(4).optional()]).effect(Effect::Writes),
     Op::Uniform { .. } => row!("uniform" [INDEX.optional(), ARRAY_INDEX]).gives(TypeSet::DATA_WORDS, 1, 4).leaf(),
-    Op::Table { .. } => row!("table" [INDEX.optional()]).gives(TypeSet::DATA_WORDS, 1, 4).leaf(),
-    Op::Load { .. } => row!("load" [INDEX.optional()]).gives(TypeSet::WORDS, 1, 4)
+    Op::Table { .. } => row!("table" [INDEX.optional()]).gives(NARROW.with(Type::Bool), 1, 4).leaf(),
+    Op::Load { .. } => row!("load" [INDEX.optional()]).gives(VARIABLE, 1, 4)
         .effect(Effect::Reads).with(Traits::ACCESSES_VARIABLE),
-    Op::Store { .. } => row!("store" [INDEX.optional(), data("value", TypeSet::WORDS).up_to(4).optional()])
+    Op::Store { .. } => row!("store" [INDEX.optional(), data("value", VARIABLE).up_to(4).optional()])
         .effect(Effect::Writes).with(Traits::ACCESSES_VARIABLE),
 
     Op::Resource(_) => row!("resource" [ARRAY_INDEX]).gives(TypeSet::HANDLE, 1, 1).leaf().only(SHADERS),
@@ -188,17 +198,17 @@ table! {
     Op::SampleCount => row!("sample_count" [RESOURCE.optional()]).gives(WORD, 1, 1).only(MODERN),
     Op::SamplePosition =>
         row!("sample_position" [RESOURCE.optional(), data("sample", INT)]).gives(FLOAT, 1, 2).only(MODERN),
-    Op::Residency => row!("residency" [operand("read", Role::Instruction, WORD)]).gives(INT, 1, 1).only(MODERN),
+    Op::Residency => row!("residency" [operand("read", Role::Instruction, NUMBER)]).gives(INT, 1, 1).only(MODERN),
     Op::IsMapped => row!("is_mapped" [data("status", INT)]).gives(BOOL, 1, 1).only(MODERN),
     Op::LoadBuffer { writable: false } => LOAD_BUFFER,
     Op::LoadBuffer { writable: true } => LOAD_BUFFER.effect(Effect::Reads).with(Traits::READS_RESOURCE),
     Op::StoreBuffer =>
-        row!("store_buffer" [RESOURCE, ELEMENT, BYTE_OFFSET, data("value", WORD).up_to(4)]).writes_resource(),
+        row!("store_buffer" [RESOURCE, ELEMENT, BYTE_OFFSET, data("value", NUMBER).up_to(4)]).writes_resource(),
     Op::LoadTexel => row!("load_texel" [RESOURCE, COORDINATES]).gives(WORD, 1, 4)
         .effect(Effect::Reads).with(Traits::READS_RESOURCE).with(Traits::HAS_STATUS).only(MODERN),
     Op::StoreTexel => row!("store_texel" [RESOURCE, COORDINATES, data("value", WORD).exactly(4)]).writes_resource(),
-    Op::Atomic(_) => row!("atomic" [RESOURCE, COORDINATES, data("value", WORD), data("compare", WORD).optional()])
-        .gives(WORD, 0, 1).writes_resource().with(Traits::READS_RESOURCE).with(Traits::DIVERGENT),
+    Op::Atomic(_) => row!("atomic" [RESOURCE, COORDINATES, data("value", ATOMIC), data("compare", ATOMIC).optional()])
+        .gives(ATOMIC, 0, 1).writes_resource().with(Traits::READS_RESOURCE).with(Traits::DIVERGENT),
     Op::IncrementCounter => row!("increment_counter" [RESOURCE]).counter(),
     Op::DecrementCounter => row!("decrement_counter" [RESOURCE]).counter(),
 
@@ -215,7 +225,7 @@ const TEXTURE: OpInfo = row("texture", Operands::Fixed(TEXTURE_OPERANDS))
     .with(Traits::HAS_STATUS)
     .only(SHADERS);
 const LOAD_BUFFER: OpInfo = row!("load_buffer" [RESOURCE, ELEMENT, BYTE_OFFSET])
-    .gives(WORD, 1, 4)
+    .gives(NUMBER, 1, 4)
     .with(Traits::HAS_STATUS)
     .only(MODERN);
 const MESSAGE_VALUES: &[Operand] = &[data("value", WORD).up_to(2).optional(); Message::MOST_VALUES];

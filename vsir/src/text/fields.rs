@@ -93,7 +93,7 @@ records! {
     Member { name offset ty }
     Constant { name offset size ty default used user_packed is_parameter textures samplers }
     Resource {
-        name class="bank" shape flags texel components samples stride size count dimensions space register range_id
+        name class="bank" shape flags texel scalar components samples stride size count dimensions space register range_id
         constants
         other_registers span
     }

@@ -2,15 +2,15 @@
 //! arguments of each terminator.
 
 use hlslc_common::ShaderKind;
-use hlslc_common::arithmetic::{Alu, OperandType};
+use hlslc_common::arithmetic::{Alu, OperandType, Width};
 use hlslc_common::reflection::Shape;
 use hlslc_common::signature::Port;
 
 use super::{Checked, Fault, Subject, Violation, require};
 use crate::op::{Operand, Operands};
 use crate::{
-    Bits, BlockId, ElementId, Function, Inst, InstFlags, InstId, Kind, Op, Symbol, Terminator,
-    TextureOp, TextureOperands, Traits, Type, TypeSet, Value, VariableId,
+    Bits, BlockId, ElementId, Function, Inst, InstFlags, InstId, Kind, Op, Role, Symbol,
+    Terminator, TextureOp, TextureOperands, Traits, Type, TypeSet, Value, VariableId,
 };
 
 /// The streams of a geometry shader.
@@ -35,6 +35,14 @@ pub(super) fn check(subject: Subject<'_>) -> Result<(), Fault> {
         subject.at(id, None, subject.terminator(id))?;
     }
     Ok(())
+}
+
+/// Whether the operation moves untyped numbers to or from a buffer or an element.
+fn moves_lanes(op: Op) -> bool {
+    matches!(
+        op,
+        Op::LoadBuffer { .. } | Op::StoreBuffer | Op::Atomic(_) | Op::Input(_) | Op::Output(_)
+    )
 }
 
 fn require_count(args: &[Value], expected: usize) -> Checked {
@@ -95,7 +103,26 @@ impl Subject<'_> {
         if inst.op.has(Traits::KEEPS_TYPE) {
             self.operand(args[0], TypeSet::only(inst.ty))?;
         }
+        if moves_lanes(inst.op) {
+            self.moved_lanes(id)?;
+        }
         self.particulars(inst, args)
+    }
+
+    /// The lanes of one access have one width. Before shader model 6 that is 32 bits.
+    fn moved_lanes(self, id: InstId) -> Checked {
+        let inst = &self.function[id];
+        let expected = if self.program.profile.at_least(6, 0) {
+            TypeSet::numbers_of(self.function.moved_width(id))
+        } else {
+            TypeSet::numbers_of(Width::W32)
+        };
+        if inst.lanes() > 0 {
+            self.result(inst.ty, expected)?;
+        }
+        let data = &self.function.args(id)[inst.op.positions(Role::Data)];
+        let mut present = data.iter().filter(|value| value.is_some());
+        present.try_for_each(|&value| self.operand(value, expected))
     }
 
     fn stage_allows(self, inst: &Inst) -> Checked {
@@ -265,10 +292,10 @@ impl Subject<'_> {
         );
 
         // A variable of numbers is untyped memory. One of booleans or handles holds only those.
-        let holds_numbers = TypeSet::INT_OR_FLOAT.contains(variable.ty);
+        let holds_numbers = TypeSet::NUMBERS.contains(variable.ty);
         let mut stored = TypeSet::only(variable.ty);
         if holds_numbers {
-            stored = TypeSet::INT_OR_FLOAT;
+            stored = TypeSet::numbers_of(variable.ty.width());
         }
         for (lane, &arg) in args[1..].iter().enumerate() {
             if arg.is_some() {

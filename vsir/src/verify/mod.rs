@@ -12,6 +12,7 @@ mod tests;
 mod violation;
 mod visibility;
 
+use hlslc_common::arithmetic::Width;
 use petgraph::graph::DiGraph;
 
 pub use self::violation::Violation;
@@ -178,7 +179,8 @@ fn check_declarations(program: &Program) -> Checked {
         let name = || variable.name.clone();
         require!(variable.lanes <= 4, Violation::VariableTooLarge(name()));
         require!(
-            variable.ty.is_word(),
+            variable.ty.is_word()
+                || (variable.ty.width() == Width::W16 && program.profile.at_least(6, 0)),
             Violation::VariableOfOtherWidth(name())
         );
         require!(
