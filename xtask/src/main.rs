@@ -6,11 +6,17 @@ mod conformance;
 mod direct3d9;
 mod dist;
 mod forms;
+mod gpu;
+mod known;
+mod offload;
 mod random;
+mod report;
 #[cfg(test)]
 mod tidy;
 mod toolchain;
 mod translation;
+mod validator;
+mod workers;
 mod workspace;
 
 use clap::Parser;
@@ -25,6 +31,8 @@ enum Task {
     Dist(dist::Args),
     /// Runs a folder of .shader_test files on Vulkan.
     Conformance(conformance::Args),
+    /// Runs a folder of tests in the format of LLVM's offload test suite on Vulkan.
+    Offload(offload::Args),
     /// Gives Direct3D 9 bytecode to MojoShader and to Microsoft's validator.
     Direct3d9(direct3d9::Args),
     /// Validates two folders of DXBC, and lists the forms of instruction that only ours has.
@@ -44,6 +52,7 @@ fn main() -> anyhow::Result<()> {
         Task::Bench(args) => bench::run(&args),
         Task::Dist(args) => dist::run(&args),
         Task::Conformance(args) => conformance::run(&args),
+        Task::Offload(args) => offload::run(&args),
         Task::Direct3d9(args) => direct3d9::run(&args),
         Task::Forms(args) => forms::run(&args),
         Task::Random(args) => random::run(&args),

@@ -3,10 +3,8 @@
 //! The files run in worker processes, so a driver that crashes or hangs costs one check and not the
 //! run.
 
-mod known;
 mod outside;
 mod probe;
-mod report;
 mod runner;
 mod scene;
 mod script;
@@ -19,7 +17,12 @@ use std::{fmt, fs};
 
 use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
-use report::Verdict;
+
+use crate::report::{self, Verdict};
+use crate::{known, validator, workers};
+pub use script::{Condition, Facts};
+
+const KNOWN_FAILURES: &str = "xtask/known-failures.txt";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -151,15 +154,15 @@ pub fn run(args: &Args) -> Result<()> {
     }
     let files = args.files()?;
     // Say once what is missing, before each worker would.
-    shaders::validator_version()?;
+    validator::version()?;
     println!(
         "{} files on {}",
         files.len(),
         vulkan::Gpu::open(&args.device)?.name
     );
-    let checks = worker::supervise(args, &files)?;
+    let checks = workers::supervise(&files, args.jobs, worker::run)?;
 
-    let known = known::Failures::committed()?;
+    let known = known::Failures::parse(KNOWN_FAILURES, include_str!("../../known-failures.txt"))?;
     // The list describes our own tools on lavapipe.
     let is_usual =
         args.translator.is_none() && args.compiler.is_none() && args.device == "llvmpipe";
@@ -173,7 +176,7 @@ pub fn run(args: &Args) -> Result<()> {
             }
             (Verdict::Passed, Some(_)) if is_usual => {
                 surprises += 1;
-                println!("FIXED {}: remove it from {}", check.name, known::PATH);
+                println!("FIXED {}: remove it from {KNOWN_FAILURES}", check.name);
             }
             _ => {}
         }

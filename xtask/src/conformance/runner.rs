@@ -6,7 +6,6 @@
 use anyhow::{Result, anyhow, bail, ensure};
 use hlslc::ShaderKind;
 
-use super::report::{Check, Message, Verdict};
 use super::scene::Scene;
 use super::script::{
     Action, Command, Condition, Content, Facts, Requirements, Section, Shader, Version,
@@ -14,6 +13,7 @@ use super::script::{
 use super::shaders::{self, Compiler, Linkage, Settings};
 use super::vulkan::{Gpu, Pipelines};
 use super::{Family, Route, Run};
+use crate::report::{Check, Message, Verdict};
 
 /// Whether checks run.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -120,7 +120,7 @@ impl<'a, 'b> Runner<'a, 'b> {
             Family::Modern => &[[4, 0, 0], [4, 1, 0], [5, 0, 0], [5, 1, 0]],
         };
         let is_allowed = |model: &Version| {
-            let facts = Facts(vec![("sm", *model)]);
+            let facts = Facts(vec![("sm".into(), *model)]);
             required
                 .models
                 .iter()
@@ -144,13 +144,16 @@ impl<'a, 'b> Runner<'a, 'b> {
 
     /// The tags that hold on any Vulkan device.
     fn portable_facts(&self) -> Facts {
-        Facts(vec![("sm", self.settings.model), ("vulkan", [0; 3])])
+        Facts(vec![
+            ("sm".into(), self.settings.model),
+            ("vulkan".into(), [0; 3]),
+        ])
     }
 
     /// The tags that hold on this device.
     fn device_facts(&self) -> Facts {
         let mut facts = self.portable_facts();
-        facts.0.extend_from_slice(&self.gpu.facts.0);
+        facts.0.extend(self.gpu.facts().0);
         facts
     }
 
@@ -193,7 +196,7 @@ impl<'a, 'b> Runner<'a, 'b> {
         let verdict = match result {
             Some(Ok(())) => Verdict::Passed,
             Some(Err(error)) if !self.any_holds(bugs) => Verdict::Failed(format!("{error:#}")),
-            _ => Verdict::Skipped,
+            _ => Verdict::Skipped("the device cannot run it".to_owned()),
         };
         println!("{}", Message::Finished(Check { name, verdict }));
         failed

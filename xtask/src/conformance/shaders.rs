@@ -2,8 +2,7 @@
 
 use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::path::PathBuf;
 use std::rc::Rc;
 use std::{env, fs};
 
@@ -14,6 +13,8 @@ use hlslc::{Flags, NoIncludes, Options, Profile, ShaderKind, Source};
 
 use super::script::{Code, PreprocessorTest, Shader, Version};
 use super::{Args, Route, outside};
+use crate::gpu::words;
+use crate::validator;
 
 /// A descriptor of set 0.
 #[derive(Clone, Debug)]
@@ -64,14 +65,6 @@ pub struct Compiler<'a> {
     modules: HashMap<String, Result<Rc<Module>>>,
 }
 
-pub fn validator_version() -> Result<String> {
-    let output = Command::new("spirv-val")
-        .arg("--version")
-        .output()
-        .context("cannot run spirv-val (Debian: spirv-tools)")?;
-    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
-}
-
 fn source(text: &str) -> Source<'_> {
     Source::new("test.hlsl", text.as_bytes())
 }
@@ -85,16 +78,6 @@ fn profile(kind: ShaderKind, model: Version) -> Profile {
         }
         (_, [major, minor, _]) => Profile::new(kind, major as u8, minor as u8),
     }
-}
-
-fn words(bytes: &[u8]) -> Vec<u32> {
-    bytes
-        .as_chunks()
-        .0
-        .iter()
-        .copied()
-        .map(u32::from_le_bytes)
-        .collect()
 }
 
 /// Whether the compiler refused its input on purpose.
@@ -127,7 +110,7 @@ impl<'a> Compiler<'a> {
         fs::create_dir_all(&validated)?;
         Ok(Self {
             args,
-            validator: validator_version()?,
+            validator: validator::version()?,
             validated,
             scratch: tempfile::tempdir()?,
             modules: HashMap::new(),
@@ -255,22 +238,9 @@ impl<'a> Compiler<'a> {
         if !mark.exists() {
             let path = self.scratch.path().join("module.spv");
             fs::write(&path, module)?;
-            run_validator(&path, &self.args.target_env)?;
+            validator::run(&path, &self.args.target_env, &[])?;
             fs::write(mark, [])?;
         }
         Ok(())
     }
-}
-
-fn run_validator(module: &Path, environment: &str) -> Result<()> {
-    let output = Command::new("spirv-val")
-        .args(["--target-env", environment])
-        .arg(module)
-        .output()?;
-    ensure!(
-        output.status.success(),
-        "spirv-val: {}",
-        String::from_utf8_lossy(&output.stderr)
-    );
-    Ok(())
 }

@@ -1,5 +1,6 @@
 //! Conditions such as `sm<4 | llvmpipe & !mesa>=23.3`.
 
+use std::borrow::Cow;
 use std::cmp::Ordering;
 
 use anyhow::{Result, ensure};
@@ -11,7 +12,7 @@ pub type Version = [u32; 3];
 
 /// The tags that hold in a run, each with its version. The shader model is the tag `sm`.
 #[derive(Clone, Default)]
-pub struct Facts(pub Vec<(&'static str, Version)>);
+pub struct Facts(pub Vec<(Cow<'static, str>, Version)>);
 
 /// A comparison such as `>=23.3`.
 #[derive(Clone, Copy)]
@@ -148,7 +149,7 @@ mod tests {
 
     #[test]
     fn and_binds_tighter_than_or() {
-        let facts = Facts(vec![("sm", [4, 1, 0]), ("mesa", [22, 3, 6])]);
+        let facts = Facts(vec![("sm".into(), [4, 1, 0]), ("mesa".into(), [22, 3, 6])]);
         let holds = |text| Condition::parse(text).unwrap().holds(&facts);
         assert!(holds("sm<5 | msl & sm>=6"));
         assert!(!holds("(sm<5 | msl) & sm>=6"));

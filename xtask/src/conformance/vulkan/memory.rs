@@ -1,12 +1,12 @@
 //! Buffers, images and samplers: making, filling and reading them.
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use ash::{Device, vk};
 
-use super::device::Objects;
 use crate::conformance::script::{
     Address, Comparison, Format, Layout, Probe, Resource, Role, Sampler, Scalar,
 };
+use crate::gpu::{Buffer, Objects};
 
 const GENERAL: vk::ImageLayout = vk::ImageLayout::GENERAL;
 
@@ -27,14 +27,6 @@ pub(super) fn compare_op(comparison: Option<Comparison>) -> vk::CompareOp {
     vk::CompareOp::from_raw(comparison.unwrap_or(Comparison::Never) as i32)
 }
 
-/// A buffer that the host can see.
-#[derive(Clone, Copy)]
-pub(super) struct Buffer {
-    pub handle: vk::Buffer,
-    mapped: *mut u8,
-    bytes: usize,
-}
-
 #[derive(Clone, Copy)]
 pub(super) enum Storage {
     Buffer(Buffer),
@@ -45,13 +37,6 @@ pub(super) enum Storage {
 pub struct Stored {
     pub description: Resource,
     pub(super) storage: Storage,
-}
-
-impl Buffer {
-    fn contents(&self) -> &[u8] {
-        // SAFETY: the mapping is coherent and this long, and the queue is idle.
-        unsafe { std::slice::from_raw_parts(self.mapped, self.bytes) }
-    }
 }
 
 fn aspect(resource: &Resource) -> vk::ImageAspectFlags {
@@ -88,64 +73,6 @@ fn extent([width, height, depth]: [u32; 3]) -> vk::Extent3D {
 // SAFETY, throughout: handles come from this device, structures outlive their calls, and copies are
 // checked against the sizes of their resources.
 impl Objects<'_> {
-    fn allocate(
-        &self,
-        needs: vk::MemoryRequirements,
-        flags: vk::MemoryPropertyFlags,
-    ) -> Result<vk::DeviceMemory> {
-        let suits = |&(index, ty): &(usize, &vk::MemoryType)| {
-            needs.memory_type_bits >> index & 1 != 0 && ty.property_flags.contains(flags)
-        };
-        let types = self.gpu.memory.memory_types_as_slice();
-        let (index, _) = types
-            .iter()
-            .enumerate()
-            .find(suits)
-            .context("no memory type suits")?;
-        let info = vk::MemoryAllocateInfo::default()
-            .allocation_size(needs.size)
-            .memory_type_index(index as u32);
-        let memory = unsafe { self.gpu.device.allocate_memory(&info, None) }?;
-        Ok(self.own(memory, Device::free_memory))
-    }
-
-    /// A buffer of at least `bytes`, holding `data` and then zeros.
-    pub(super) fn buffer(&self, data: &[u8], bytes: usize) -> Result<Buffer> {
-        use vk::BufferUsageFlags as Usage;
-        let device = &self.gpu.device;
-        let bytes = bytes.max(data.len()).max(4);
-        let usage = Usage::TRANSFER_SRC
-            | Usage::TRANSFER_DST
-            | Usage::VERTEX_BUFFER
-            | Usage::UNIFORM_BUFFER
-            | Usage::STORAGE_BUFFER
-            | Usage::UNIFORM_TEXEL_BUFFER
-            | Usage::STORAGE_TEXEL_BUFFER;
-        unsafe {
-            let handle = device.create_buffer(
-                &vk::BufferCreateInfo::default()
-                    .size(bytes as u64)
-                    .usage(usage),
-                None,
-            )?;
-            self.own(handle, Device::destroy_buffer);
-            let visible =
-                vk::MemoryPropertyFlags::HOST_VISIBLE | vk::MemoryPropertyFlags::HOST_COHERENT;
-            let memory = self.allocate(device.get_buffer_memory_requirements(handle), visible)?;
-            device.bind_buffer_memory(handle, memory, 0)?;
-            let mapped = device
-                .map_memory(memory, 0, vk::WHOLE_SIZE, Default::default())?
-                .cast::<u8>();
-            mapped.write_bytes(0, bytes);
-            mapped.copy_from_nonoverlapping(data.as_ptr(), data.len());
-            Ok(Buffer {
-                handle,
-                mapped,
-                bytes,
-            })
-        }
-    }
-
     /// Makes a resource and fills it with its data.
     pub fn store(&self, role: Role, description: &Resource) -> Result<Stored> {
         let storage = if description.is_buffer() {
@@ -195,41 +122,8 @@ impl Objects<'_> {
             .array_layers(resource.layers)
             .samples(vk::SampleCountFlags::from_raw(resource.samples))
             .usage(usage | Usage::TRANSFER_SRC | Usage::TRANSFER_DST);
-        let device = &self.gpu.device;
-        unsafe {
-            let image = self.own(device.create_image(&info, None)?, Device::destroy_image);
-            let memory = self.allocate(
-                device.get_image_memory_requirements(image),
-                Default::default(),
-            )?;
-            device.bind_image_memory(image, memory, 0)?;
-            let view = vk::ImageViewCreateInfo::default()
-                .image(image)
-                .view_type(view_type)
-                .format(info.format);
-            let view = device
-                .create_image_view(&view.subresource_range(all_subresources(resource)), None)?;
-            let barrier = vk::ImageMemoryBarrier::default()
-                .image(image)
-                .subresource_range(all_subresources(resource));
-            self.gpu.submit(|device, commands| {
-                let all = vk::PipelineStageFlags::ALL_COMMANDS;
-                let barriers = [barrier.new_layout(GENERAL)];
-                device.cmd_pipeline_barrier(
-                    commands,
-                    all,
-                    all,
-                    Default::default(),
-                    &[],
-                    &[],
-                    &barriers,
-                );
-            })?;
-            Ok(Storage::Image(
-                image,
-                self.own(view, Device::destroy_image_view),
-            ))
-        }
+        let (image, view) = self.create_image(&info, view_type, aspect(resource))?;
+        Ok(Storage::Image(image, view))
     }
 
     /// Uploads an image's data, which holds one layer after another, each with all its levels. An
@@ -336,7 +230,7 @@ impl Objects<'_> {
                 let start = probe.columns.start as usize * element_bytes;
                 let end = probe.columns.end as usize * element_bytes;
                 ensure!(
-                    start < end && end <= buffer.bytes && probe.rows == (0..1),
+                    start < end && end <= buffer.contents().len() && probe.rows == (0..1),
                     "the probe is outside the buffer"
                 );
                 return Ok(buffer.contents()[start..].to_vec());
@@ -386,18 +280,6 @@ impl Objects<'_> {
             device.cmd_copy_image_to_buffer(commands, image, GENERAL, buffer.handle, &[region]);
         })?;
         Ok(buffer.contents().to_vec())
-    }
-
-    pub(super) fn texel_view(&self, buffer: Buffer, format: Format) -> Result<vk::BufferView> {
-        let info = vk::BufferViewCreateInfo::default()
-            .buffer(buffer.handle)
-            .range(vk::WHOLE_SIZE);
-        let view = unsafe {
-            self.gpu
-                .device
-                .create_buffer_view(&info.format(vulkan_format(format)), None)
-        }?;
-        Ok(self.own(view, Device::destroy_buffer_view))
     }
 
     pub(super) fn sampler(&self, sampler: Sampler) -> Result<vk::Sampler> {

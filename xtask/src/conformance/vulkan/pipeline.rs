@@ -8,9 +8,9 @@ use ash::{Device, vk};
 use hlslc::ShaderKind;
 
 use super::descriptor_set::{self, SetBinding};
-use super::device::{Gpu, Objects};
 use super::memory::{Storage, Stored, compare_op, vulkan_format};
 use crate::conformance::script::{Comparison, Format, Topology};
+use crate::gpu::{self, Gpu, Objects, flipped_viewport};
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Stage {
@@ -144,9 +144,10 @@ impl<'a> Pipelines<'a> {
         descriptors: &[SetBinding],
         [x, y, z]: [u32; 3],
     ) -> Result<()> {
-        let pipeline = self.pipeline(vec![stage], descriptors, None)?;
         let scratch = Objects::new(self.objects.gpu);
-        let set = descriptor_set::create(&scratch, pipeline.set_layout, descriptors)?;
+        let descriptors = descriptor_set::resolve(&scratch, descriptors)?;
+        let pipeline = self.pipeline(vec![stage], &descriptors, None)?;
+        let set = scratch.set(pipeline.set_layout, &descriptors)?;
         scratch.gpu.submit(|device, commands| unsafe {
             let point = vk::PipelineBindPoint::COMPUTE;
             device.cmd_bind_pipeline(commands, point, pipeline.handle);
@@ -161,9 +162,10 @@ impl<'a> Pipelines<'a> {
         descriptors: &[SetBinding],
         draw: &Draw,
     ) -> Result<()> {
-        let pipeline = self.pipeline(stages, descriptors, Some(draw.raster.clone()))?;
         let scratch = Objects::new(self.objects.gpu);
-        let set = descriptor_set::create(&scratch, pipeline.set_layout, descriptors)?;
+        let descriptors = descriptor_set::resolve(&scratch, descriptors)?;
+        let pipeline = self.pipeline(stages, &descriptors, Some(draw.raster.clone()))?;
+        let set = scratch.set(pipeline.set_layout, &descriptors)?;
         let colours: Vec<_> = draw.targets.iter().map(attachment).collect();
         let depth = attachment(&draw.depth);
         let area = Rect::of_size(draw.scissor.right, draw.scissor.bottom);
@@ -200,7 +202,7 @@ impl<'a> Pipelines<'a> {
     fn pipeline(
         &mut self,
         stages: Vec<Stage>,
-        descriptors: &[SetBinding],
+        descriptors: &[gpu::SetBinding],
         raster: Option<Raster>,
     ) -> Result<Pipeline> {
         let key = (stages, raster);
@@ -217,27 +219,21 @@ impl<'a> Pipelines<'a> {
     fn create(
         &self,
         stages: &[Stage],
-        descriptors: &[SetBinding],
+        descriptors: &[gpu::SetBinding],
         raster: Option<&Raster>,
     ) -> Result<Pipeline> {
         let objects = &self.objects;
         let device = &objects.gpu.device;
-        let mut stage_flags = vk::ShaderStageFlags::empty();
         let mut stage_infos = Vec::new();
         for stage in stages {
-            let info = vk::ShaderModuleCreateInfo::default().code(&stage.words);
-            let module = unsafe { device.create_shader_module(&info, None) }?;
-            objects.own(module, Device::destroy_shader_module);
-            let flag = stage_flag(stage.kind);
-            stage_flags |= flag;
             let info = vk::PipelineShaderStageCreateInfo::default()
-                .stage(flag)
-                .module(module)
+                .stage(stage_flag(stage.kind))
+                .module(objects.shader_module(&stage.words)?)
                 .name(c"main");
             stage_infos.push(info);
         }
 
-        let set_layout = descriptor_set::create_layout(objects, descriptors, stage_flags)?;
+        let set_layout = objects.set_layout(descriptors)?;
         let info =
             vk::PipelineLayoutCreateInfo::default().set_layouts(std::slice::from_ref(&set_layout));
         let layout = unsafe { device.create_pipeline_layout(&info, None) }?;
@@ -270,18 +266,6 @@ fn attachment(target: &Option<Rc<Stored>>) -> vk::RenderingAttachmentInfo<'stati
             info.image_view(view).image_layout(vk::ImageLayout::GENERAL)
         }
         _ => info,
-    }
-}
-
-/// Clip space has y upwards in Direct3D and downwards in Vulkan. A negative height makes up for it.
-fn flipped_viewport(&[left, top, width, height]: &[f32; 4]) -> vk::Viewport {
-    vk::Viewport {
-        x: left,
-        y: top + height,
-        width,
-        height: -height,
-        min_depth: 0.0,
-        max_depth: 1.0,
     }
 }
 

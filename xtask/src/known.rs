@@ -1,22 +1,16 @@
-//! The committed list of checks that are known to fail.
+//! A committed list of checks that are known to fail.
 
 use std::collections::HashMap;
 
 use anyhow::{Context, Result};
 
-pub const PATH: &str = "xtask/known-failures.txt";
-
 /// Each check's name, and why it fails.
 pub struct Failures(HashMap<&'static str, &'static str>);
 
 impl Failures {
-    pub fn committed() -> Result<Self> {
-        Self::parse(include_str!("../../known-failures.txt"))
-    }
-
     /// Reads paragraphs that have a reason after `#`, and then one check a line. Only the first
     /// line of a reason is kept.
-    fn parse(text: &'static str) -> Result<Self> {
+    pub fn parse(path: &str, text: &'static str) -> Result<Self> {
         let mut failures = HashMap::new();
         let mut reason = None;
         for line in text.lines().map(str::trim) {
@@ -25,7 +19,7 @@ impl Failures {
             } else if line.is_empty() {
                 reason = None;
             } else {
-                let reason = reason.with_context(|| format!("{PATH}: {line} has no reason"))?;
+                let reason = reason.with_context(|| format!("{path}: {line} has no reason"))?;
                 failures.insert(line, reason);
             }
         }
@@ -35,6 +29,12 @@ impl Failures {
     pub fn reason(&self, check: &str) -> Option<&'static str> {
         self.0.get(check).copied()
     }
+
+    /// The reason of the listed file that `path` ends with.
+    pub fn reason_by_suffix(&self, path: &str) -> Option<&'static str> {
+        let mut suffixes = path.match_indices('/').map(|(slash, _)| &path[slash + 1..]);
+        suffixes.find_map(|suffix| self.reason(suffix))
+    }
 }
 
 #[cfg(test)]
@@ -43,9 +43,9 @@ mod tests {
 
     #[test]
     fn every_failure_needs_a_reason() {
-        let failures = Failures::parse("# Why.\n# More.\na:1 2-3/direct\n").unwrap();
+        let failures = Failures::parse("list", "# Why.\n# More.\na:1 2-3/direct\n").unwrap();
         assert_eq!(failures.reason("a:1 2-3/direct"), Some("Why."));
-        assert!(Failures::parse("# Why.\n\na:1 2-3/direct\n").is_err());
-        assert!(Failures::committed().is_ok());
+        assert!(Failures::parse("list", "# Why.\n\na:1 2-3/direct\n").is_err());
+        assert!(Failures::parse("list", include_str!("../known-failures.txt")).is_ok());
     }
 }

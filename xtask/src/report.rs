@@ -6,8 +6,7 @@ use std::fmt;
 pub enum Verdict {
     Passed,
     Failed(String),
-    /// The device lacks something, or the check needs shader model 6.
-    Skipped,
+    Skipped(String),
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -26,20 +25,21 @@ pub enum Message {
 }
 
 /// Starts each message, to tell it from whatever a driver prints.
-const MARK: &str = "conformance";
+const MARK: &str = "worker";
 
 impl fmt::Display for Message {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Started(name) => write!(out, "{MARK}\tstarted\t{name}"),
-            Self::Finished(Check { name, verdict }) => match verdict {
-                Verdict::Passed => write!(out, "{MARK}\tpassed\t{name}"),
-                Verdict::Skipped => write!(out, "{MARK}\tskipped\t{name}"),
-                Verdict::Failed(why) => {
-                    let one_line = why.split_whitespace().collect::<Vec<_>>().join(" ");
-                    write!(out, "{MARK}\tfailed\t{name}\t{one_line}")
-                }
-            },
+            Self::Finished(Check { name, verdict }) => {
+                let (word, why) = match verdict {
+                    Verdict::Passed => return write!(out, "{MARK}\tpassed\t{name}"),
+                    Verdict::Skipped(why) => ("skipped", why),
+                    Verdict::Failed(why) => ("failed", why),
+                };
+                let one_line = why.split_whitespace().collect::<Vec<_>>().join(" ");
+                write!(out, "{MARK}\t{word}\t{name}\t{one_line}")
+            }
             Self::FileDone => write!(out, "{MARK}\tdone"),
         }
     }
@@ -56,7 +56,7 @@ impl Message {
         Some(match line.split('\t').collect::<Vec<_>>()[..] {
             [MARK, "started", name] => Self::Started(name.to_owned()),
             [MARK, "passed", name] => finished(name, Verdict::Passed),
-            [MARK, "skipped", name] => finished(name, Verdict::Skipped),
+            [MARK, "skipped", name, why] => finished(name, Verdict::Skipped(why.to_owned())),
             [MARK, "failed", name, why] => finished(name, Verdict::Failed(why.to_owned())),
             [MARK, "done"] => Self::FileDone,
             _ => return None,
@@ -72,7 +72,7 @@ pub fn totals<'a>(checks: impl Iterator<Item = &'a Check>) -> String {
         match check.verdict {
             Verdict::Passed => passed += 1,
             Verdict::Failed(_) => failed += 1,
-            Verdict::Skipped => skipped += 1,
+            Verdict::Skipped(_) => skipped += 1,
         }
     }
     format!("{passed} passed, {failed} failed, {skipped} skipped")
