@@ -8,11 +8,12 @@
 //! but maps a fresh stack for each call and faults its pages in again, which is a large share of a
 //! small compile.
 
-/// Enough for the deepest nesting that the limits allow. Only touched pages take memory.
-pub(crate) const STACK_BYTES: usize = 64 << 20;
+/// Enough for the deepest nesting that the limits allow. Only touched pages take memory. A 32-bit
+/// host has smaller frames, and few addresses to spare for each of its threads.
+pub(crate) const STACK_BYTES: usize = if usize::BITS < 64 { 16 << 20 } else { 64 << 20 };
 
 /// Runs `work` on a stack that is deep enough for any input. `work` must not panic.
-#[cfg(unix)]
+#[cfg(any(unix, all(windows, not(target_arch = "aarch64"))))]
 pub fn on_deep_stack<T>(work: impl FnOnce() -> T) -> T {
     use std::cell::Cell;
 
@@ -39,7 +40,7 @@ pub fn on_deep_stack<T>(work: impl FnOnce() -> T) -> T {
 }
 
 /// Runs `work` on a stack that is deep enough for any input. `work` must not panic.
-#[cfg(not(unix))]
+#[cfg(not(any(unix, all(windows, not(target_arch = "aarch64")))))]
 pub fn on_deep_stack<T>(work: impl FnOnce() -> T) -> T {
     stacker::maybe_grow(STACK_BYTES / 2, STACK_BYTES, work)
 }

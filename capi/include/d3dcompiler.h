@@ -1,6 +1,6 @@
 /* The functions and interfaces of d3dcompiler_47, for C and C++ programs that have no Windows headers.
  *
- * Calls use Microsoft's convention on x86-64. Every function may be called from any thread.
+ * Calls use Microsoft's conventions on x86 and x86-64. Every function may be called from any thread.
  */
 #ifndef HLSLC_D3DCOMPILER_H
 #define HLSLC_D3DCOMPILER_H
@@ -10,6 +10,10 @@
 
 #if defined(__x86_64__) && !defined(_WIN32)
 #define WINAPI __attribute__((ms_abi))
+#elif defined(_WIN32)
+#define WINAPI __stdcall
+#elif defined(__i386__)
+#define WINAPI __attribute__((stdcall))
 #else
 #define WINAPI
 #endif

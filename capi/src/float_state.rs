@@ -25,23 +25,36 @@ impl Drop for DefaultFloatState {
     }
 }
 
-/// `MXCSR`
+/// `MXCSR`, and the control word of the x87. That unit converts 64-bit integers in 32-bit code, and
+/// serves MinGW's mathematics. Direct3D 9 sets it to single precision.
 #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
 mod register {
-    pub type Value = u32;
+    #[derive(Clone, Copy)]
+    #[repr(C)]
+    pub struct Value {
+        sse: u32,
+        x87: u16,
+    }
 
-    /// Rounds to nearest, keeps denormals, and masks every trap.
-    pub const DEFAULT: Value = 0x1f80;
+    /// Rounds to nearest at full precision, keeps denormals, and masks every trap.
+    pub const DEFAULT: Value = Value {
+        sse: 0x1f80,
+        x87: 0x037f,
+    };
 
     pub fn replace(value: Value) -> Value {
-        let mut earlier = 0;
-        // SAFETY: Both pointers lead to local words. `value` is the default or was read from the
-        // register, so it sets no reserved bit. The caller's own state comes back only as control
-        // returns to the caller.
+        let mut earlier = DEFAULT;
+        // SAFETY: Both pointers lead to local values. `value` is the default or was read from the
+        // registers, so it sets no reserved bit. The caller's own state comes back only as control
+        // returns to the caller. The x87's flags are cleared, since one that is set would trap as
+        // soon as its mask is lifted.
         unsafe {
             std::arch::asm!(
                 "stmxcsr [{earlier}]",
+                "fnstcw [{earlier} + 4]",
+                "fnclex",
                 "ldmxcsr [{value}]",
+                "fldcw [{value} + 4]",
                 earlier = in(reg) &raw mut earlier,
                 value = in(reg) &raw const value,
                 options(nostack),

@@ -10,7 +10,8 @@
 //! plays no part, and every function may be called from any thread. The work itself is done by the
 //! `hlslc` crate, on a stack of its own.
 
-#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+mod abi;
+mod com;
 mod d3dcompiler;
 mod ffi;
 mod float_state;

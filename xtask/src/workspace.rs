@@ -33,11 +33,22 @@ pub fn run(command: &mut Command) -> Result<()> {
 
 /// Runs Cargo with `words`, and gives the folder that holds what it built.
 pub fn build(profile: &str, words: &str) -> Result<PathBuf> {
+    build_for(None, profile, words)
+}
+
+/// The folder for what is built for a target triple, or for this machine.
+pub fn target_for(triple: Option<&str>) -> PathBuf {
+    triple.map_or_else(target, |triple| target().join(triple))
+}
+
+/// [`build`] for a target triple, or for this machine.
+pub fn build_for(triple: Option<&str>, profile: &str, words: &str) -> Result<PathBuf> {
     run(Command::new(env!("CARGO"))
         .current_dir(root())
         .args(words.split(' '))
+        .args(triple.map(|triple| format!("--target={triple}")))
         .args(["--profile", profile]))?;
-    Ok(target().join(if profile == "dev" { "debug" } else { profile }))
+    Ok(target_for(triple).join(if profile == "dev" { "debug" } else { profile }))
 }
 
 /// Builds the `hlslc` program, and gives its path.

@@ -6,6 +6,7 @@ use hlslc_backend_d3dbc::{AssemblyError, assemble};
 use super::blob::{BlobOut, answer_with_messages};
 use super::source::{Include, Input, Language, Macros};
 use super::{Failure, INVALID_CALL, Status, failure};
+use crate::abi::{apply, export};
 use crate::ffi::{Text, lines};
 
 /// `D3DXERR_INVALIDDATA`
@@ -94,8 +95,8 @@ fn assemble_input(input: &Input<'_>, flags: u32) -> Result<Output, Failure> {
 
 /// # Safety
 /// `source` is null, or leads to `size` bytes.
-#[unsafe(no_mangle)]
-pub unsafe extern "efiapi" fn D3DAssemble(
+#[apply(export)]
+pub unsafe fn D3DAssemble(
     source: *const u8,
     size: usize,
     name: Text,

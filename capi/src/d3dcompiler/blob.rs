@@ -5,8 +5,9 @@ use std::sync::atomic::AtomicU32;
 
 use hlslc::{Output, SourceFile};
 
-use super::com::{Counted, Guid, Unknown};
 use super::{FAIL, Failure, INVALID_CALL, OK, OUT_OF_MEMORY, Status};
+use crate::abi::{Convention, Methods, Table, apply, callback, export};
+use crate::com::{self, Counted, Guid, interface};
 use crate::ffi::{Out, guard, items, lines, put};
 
 /// An `ID3DBlob **`.
@@ -14,42 +15,32 @@ pub(super) type BlobOut<'a> = Out<'a, *mut Blob>;
 
 #[repr(C)]
 pub struct Blob {
-    methods: &'static Methods<Blob>,
+    table: Table,
     references: AtomicU32,
     /// Into `bytes`, which the caller may write to.
     data: *mut u8,
     bytes: Vec<u8>,
 }
 
-#[repr(C)]
-struct Methods<T> {
-    unknown: Unknown<T>,
-    data: extern "efiapi" fn(&T) -> *mut u8,
-    size: extern "efiapi" fn(&T) -> usize,
-}
-
-static METHODS: Methods<Blob> = Methods {
-    unknown: Unknown::METHODS,
-    data: Blob::data,
-    size: Blob::size,
-};
+static METHODS: Methods = interface![Blob, Blob::data, Blob::size];
 
 impl Blob {
     /// A blob with one reference, which is the caller's.
     pub(super) fn hand_over(mut bytes: Vec<u8>) -> *mut Self {
-        Box::into_raw(Box::new(Self {
-            methods: &METHODS,
+        com::hand_over(Self {
+            table: METHODS.table(Convention::Windows),
             references: AtomicU32::new(1),
             data: bytes.as_mut_ptr(),
             bytes,
-        }))
+        })
+        .cast()
     }
 
-    extern "efiapi" fn data(&self) -> *mut u8 {
+    fn data(&self) -> *mut u8 {
         self.data
     }
 
-    extern "efiapi" fn size(&self) -> usize {
+    fn size(&self) -> usize {
         self.bytes.len()
     }
 }
@@ -60,14 +51,21 @@ impl Counted for Blob {
     }
 
     fn implements(&self, interface: Guid) -> bool {
-        interface == Guid::new(0x8ba5fb08_5195_40e2_ac58_0d989c3a0102)
+        interface == Guid::BLOB
     }
 }
 
 /// The start of an `ID3DBlob` that the caller passes, which another library may have made.
 #[repr(C)]
 struct ForeignBlob {
-    methods: &'static Methods<()>,
+    methods: &'static ForeignMethods,
+}
+
+#[repr(C)]
+struct ForeignMethods {
+    unknown: [*const (); 3],
+    data: callback!(fn(*const ForeignBlob) -> *const u8),
+    size: callback!(fn(*const ForeignBlob) -> usize),
 }
 
 /// An `ID3DBlob *` from the caller, which may be null.
@@ -76,13 +74,12 @@ pub struct BlobArgument(*const ForeignBlob);
 
 impl BlobArgument {
     pub(super) fn bytes(&self) -> Option<&[u8]> {
-        // SAFETY: Only C makes this type, from null or from a blob that lasts through the call. The
-        // second reference covers no bytes, and only carries the object's address to its methods.
-        let (blob, this) = unsafe { (self.0.as_ref()?, &*self.0.cast::<()>()) };
-        let data = (blob.methods.data)(this);
-        let size = (blob.methods.size)(this);
-        // SAFETY: A blob's methods describe its bytes.
-        Some(unsafe { items(data, size) })
+        // SAFETY: Only C makes this type, from null or from a blob that lasts through the call. A
+        // blob's methods describe its bytes.
+        unsafe {
+            let methods = self.0.as_ref()?.methods;
+            Some(items((methods.data)(self.0), (methods.size)(self.0)))
+        }
     }
 }
 
@@ -140,8 +137,8 @@ pub(super) fn answer_with_messages(
     }
 }
 
-#[unsafe(no_mangle)]
-pub extern "efiapi" fn D3DCreateBlob(size: usize, out: BlobOut<'_>) -> Status {
+#[apply(export)]
+pub fn D3DCreateBlob(size: usize, out: BlobOut<'_>) -> Status {
     answer(out, || {
         let mut bytes = Vec::new();
         bytes.try_reserve_exact(size).map_err(|_| OUT_OF_MEMORY)?;

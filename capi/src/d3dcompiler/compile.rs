@@ -9,6 +9,7 @@ use super::files::WidePath;
 use super::source::{Include, Input, Language, Macros};
 use super::template::Template;
 use super::{FAIL, Failure, INVALID_ARGUMENT, INVALID_CALL, OK, Status};
+use crate::abi::{apply, export};
 use crate::ffi::{Text, guard, items, lines};
 
 /// The bits of the first word of flags that have no meaning.
@@ -100,8 +101,8 @@ fn compile(
 
 /// # Safety
 /// `source` is null, or leads to `size` bytes.
-#[unsafe(no_mangle)]
-pub unsafe extern "efiapi" fn D3DCompile(
+#[apply(export)]
+pub unsafe fn D3DCompile(
     source: *const u8,
     size: usize,
     name: Text,
@@ -126,8 +127,8 @@ pub unsafe extern "efiapi" fn D3DCompile(
 
 /// # Safety
 /// `source` and `secondary` are each null, or lead to as many bytes as their sizes say.
-#[unsafe(no_mangle)]
-pub unsafe extern "efiapi" fn D3DCompile2(
+#[apply(export)]
+pub unsafe fn D3DCompile2(
     source: *const u8,
     size: usize,
     name: Text,
@@ -163,8 +164,8 @@ pub unsafe extern "efiapi" fn D3DCompile2(
 ///
 /// # Safety
 /// As for [`D3DCompile2`].
-#[unsafe(no_mangle)]
-pub unsafe extern "efiapi" fn D3DCompile2VKD3D(
+#[apply(export)]
+pub unsafe fn D3DCompile2VKD3D(
     source: *const u8,
     size: usize,
     name: Text,
@@ -192,8 +193,8 @@ pub unsafe extern "efiapi" fn D3DCompile2VKD3D(
 }
 
 /// A file that cannot be read leaves both outputs alone.
-#[unsafe(no_mangle)]
-pub extern "efiapi" fn D3DCompileFromFile(
+#[apply(export)]
+pub fn D3DCompileFromFile(
     path: WidePath,
     macros: Macros,
     include: Include,
@@ -222,8 +223,8 @@ pub extern "efiapi" fn D3DCompileFromFile(
 ///
 /// # Safety
 /// `source` is null, or leads to `size` bytes.
-#[unsafe(no_mangle)]
-pub unsafe extern "efiapi" fn D3DPreprocess(
+#[apply(export)]
+pub unsafe fn D3DPreprocess(
     source: *const u8,
     size: usize,
     name: Text,
@@ -254,8 +255,8 @@ pub unsafe extern "efiapi" fn D3DPreprocess(
 ///
 /// # Safety
 /// As for [`D3DPreprocess`].
-#[unsafe(no_mangle)]
-pub unsafe extern "efiapi" fn D3DPreprocessVKD3D(
+#[apply(export)]
+pub unsafe fn D3DPreprocessVKD3D(
     source: *const u8,
     size: usize,
     name: Text,

@@ -15,6 +15,7 @@ use hlslc_dxbc::{Chunk, Container, Tag};
 
 use super::blob::{Blob, BlobOut, answer};
 use super::{FAIL, INVALID_ARGUMENT, OK, Status};
+use crate::abi::{apply, export};
 use crate::ffi::{Memory, Out, guard, items, put, room};
 
 /// `D3D_COMPRESS_SHADER_KEEP_ALL_PARTS`
@@ -187,8 +188,8 @@ impl<'a> Set<'a> {
 
 /// # Safety
 /// `shaders` is null, or leads to `count` descriptions.
-#[unsafe(no_mangle)]
-pub unsafe extern "efiapi" fn D3DCompressShaders(
+#[apply(export)]
+pub unsafe fn D3DCompressShaders(
     count: u32,
     shaders: *const Memory,
     flags: u32,
@@ -215,8 +216,8 @@ pub unsafe extern "efiapi" fn D3DCompressShaders(
 /// # Safety
 /// `set` is null, or leads to `size` bytes. `indices` and `shaders` are each null, or lead to
 /// `count` items.
-#[unsafe(no_mangle)]
-pub unsafe extern "efiapi" fn D3DDecompressShaders(
+#[apply(export)]
+pub unsafe fn D3DDecompressShaders(
     set: *const u8,
     size: usize,
     count: u32,

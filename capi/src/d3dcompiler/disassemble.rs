@@ -10,6 +10,7 @@ use hlslc_dxbc::Container;
 
 use super::blob::{BlobOut, answer, terminated};
 use super::{FAIL, INVALID_ARGUMENT, INVALID_CALL, OK, Status, parts};
+use crate::abi::{apply, export};
 use crate::ffi::{Out, Text, guard, items, put, room};
 
 // `D3D_DISASM_*`
@@ -190,8 +191,8 @@ fn answer_listing(
 
 /// # Safety
 /// `code` is null, or leads to `size` bytes.
-#[unsafe(no_mangle)]
-pub unsafe extern "efiapi" fn D3DDisassemble(
+#[apply(export)]
+pub unsafe fn D3DDisassemble(
     code: *const u8,
     size: usize,
     flags: u32,
@@ -208,8 +209,8 @@ pub unsafe extern "efiapi" fn D3DDisassemble(
 
 /// # Safety
 /// `code` is null, or leads to `size` bytes.
-#[unsafe(no_mangle)]
-pub unsafe extern "efiapi" fn D3DDisassembleRegion(
+#[apply(export)]
+pub unsafe fn D3DDisassembleRegion(
     code: *const u8,
     size: usize,
     flags: u32,
@@ -231,8 +232,8 @@ pub unsafe extern "efiapi" fn D3DDisassembleRegion(
 
 /// # Safety
 /// `code` is null, or leads to `size` bytes. `offsets` is null, or has room for `count` numbers.
-#[unsafe(no_mangle)]
-pub unsafe extern "efiapi" fn D3DGetTraceInstructionOffsets(
+#[apply(export)]
+pub unsafe fn D3DGetTraceInstructionOffsets(
     code: *const u8,
     size: usize,
     flags: u32,

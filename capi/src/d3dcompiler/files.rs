@@ -6,6 +6,7 @@ use std::path::{MAIN_SEPARATOR_STR, Path, PathBuf};
 
 use super::blob::{BlobArgument, BlobOut, answer};
 use super::{FAIL, INVALID_ARGUMENT, OK, OUT_OF_MEMORY, Status, failure};
+use crate::abi::{apply, export};
 use crate::ffi::{guard, items_until};
 
 const FILE_NOT_FOUND: Status = failure(0x8007_0002);
@@ -51,17 +52,13 @@ fn status_of(error: &io::Error, path: &Path) -> Status {
     }
 }
 
-#[unsafe(no_mangle)]
-pub extern "efiapi" fn D3DReadFileToBlob(path: WidePath, out: BlobOut<'_>) -> Status {
+#[apply(export)]
+pub fn D3DReadFileToBlob(path: WidePath, out: BlobOut<'_>) -> Status {
     answer(out, || path.read_file())
 }
 
-#[unsafe(no_mangle)]
-pub extern "efiapi" fn D3DWriteBlobToFile(
-    blob: BlobArgument,
-    path: WidePath,
-    overwrite: i32,
-) -> Status {
+#[apply(export)]
+pub fn D3DWriteBlobToFile(blob: BlobArgument, path: WidePath, overwrite: i32) -> Status {
     let written = guard(Err(FAIL), || {
         let bytes = blob.bytes().ok_or(INVALID_ARGUMENT)?;
         let path = path.path()?;

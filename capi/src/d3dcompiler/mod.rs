@@ -3,14 +3,12 @@
 //! Results follow Microsoft's library, down to whether a failure clears an output or leaves it
 //! alone. Where that library crashes on a null pointer, this one gives an error.
 //!
-//! Calls use Microsoft's convention on every system, as vkd3d's do. Rust's name for "Microsoft's on
-//! x86-64, and C's on AArch64" is `efiapi`.
+//! Calls use Microsoft's convention on every system, as vkd3d's do.
 
 #![allow(clippy::too_many_arguments, reason = "the signatures are Microsoft's")]
 
 mod assemble;
 mod blob;
-mod com;
 mod compile;
 mod compress;
 mod disassemble;
@@ -23,21 +21,9 @@ mod source;
 mod template;
 mod unsupported;
 
-/// `HRESULT`
-type Status = i32;
+use crate::com::{FAIL, INVALID_ARGUMENT, NOT_IMPLEMENTED, OK, OUT_OF_MEMORY, Status, failure};
 
-const OK: Status = 0;
-const FALSE: Status = 1;
-const NOT_IMPLEMENTED: Status = failure(0x8000_4001);
-const NO_INTERFACE: Status = failure(0x8000_4002);
-const FAIL: Status = failure(0x8000_4005);
-const OUT_OF_MEMORY: Status = failure(0x8007_000e);
-const INVALID_ARGUMENT: Status = failure(0x8007_0057);
 const INVALID_CALL: Status = failure(0x8876_086c);
-
-const fn failure(bits: u32) -> Status {
-    bits.cast_signed()
-}
 
 /// A status, and the lines that explain it.
 struct Failure {

@@ -8,6 +8,7 @@ use hlslc_dxbc::{Container, Tag, signature};
 
 use super::blob::{BlobOut, answer};
 use super::{FAIL, INVALID_CALL, Status};
+use crate::abi::{apply, export};
 use crate::ffi::items;
 
 // `D3D_BLOB_PART`
@@ -91,8 +92,8 @@ fn set_part<'a>(container: &mut Container<'a>, part: u32, data: &'a [u8]) -> Res
 
 /// # Safety
 /// `code` is null, or leads to `size` bytes.
-#[unsafe(no_mangle)]
-pub unsafe extern "efiapi" fn D3DGetBlobPart(
+#[apply(export)]
+pub unsafe fn D3DGetBlobPart(
     code: *const u8,
     size: usize,
     part: u32,
@@ -109,8 +110,8 @@ pub unsafe extern "efiapi" fn D3DGetBlobPart(
 
 /// # Safety
 /// `code` and `data` are each null, or lead to as many bytes as their sizes say.
-#[unsafe(no_mangle)]
-pub unsafe extern "efiapi" fn D3DSetBlobPart(
+#[apply(export)]
+pub unsafe fn D3DSetBlobPart(
     code: *const u8,
     size: usize,
     part: u32,
@@ -133,13 +134,8 @@ pub unsafe extern "efiapi" fn D3DSetBlobPart(
 
 /// # Safety
 /// `code` is null, or leads to `size` bytes.
-#[unsafe(no_mangle)]
-pub unsafe extern "efiapi" fn D3DStripShader(
-    code: *const u8,
-    size: usize,
-    flags: u32,
-    out: BlobOut<'_>,
-) -> Status {
+#[apply(export)]
+pub unsafe fn D3DStripShader(code: *const u8, size: usize, flags: u32, out: BlobOut<'_>) -> Status {
     // SAFETY: This is the function's contract.
     let code = unsafe { items(code, size) };
     if out.is_none() {
@@ -157,8 +153,8 @@ macro_rules! getters {
     ($($name:ident = $part:ident,)*) => {$(
         /// # Safety
         /// As for [`D3DGetBlobPart`].
-        #[unsafe(no_mangle)]
-        pub unsafe extern "efiapi" fn $name(code: *const u8, size: usize, out: BlobOut<'_>) -> Status {
+        #[apply(export)]
+        pub unsafe fn $name(code: *const u8, size: usize, out: BlobOut<'_>) -> Status {
             // SAFETY: The contract is the same.
             unsafe { D3DGetBlobPart(code, size, $part, 0, out) }
         }

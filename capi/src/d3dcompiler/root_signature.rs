@@ -4,6 +4,7 @@ use hlslc_dxbc::root_signature::Version;
 
 use super::blob::{BlobOut, answer_with_messages};
 use super::{Failure, INVALID_ARGUMENT, Status};
+use crate::abi::{apply, export};
 use crate::shader::root_signature::{Description1_0, Versioned};
 
 fn serialise(signature: Option<&Versioned>, code: BlobOut<'_>, messages: BlobOut<'_>) -> Status {
@@ -19,8 +20,8 @@ fn serialise(signature: Option<&Versioned>, code: BlobOut<'_>, messages: BlobOut
     })
 }
 
-#[unsafe(no_mangle)]
-pub extern "efiapi" fn D3D12SerializeRootSignature(
+#[apply(export)]
+pub fn D3D12SerializeRootSignature(
     description: Option<&Description1_0>,
     version: u32,
     code: BlobOut<'_>,
@@ -30,8 +31,8 @@ pub extern "efiapi" fn D3D12SerializeRootSignature(
     serialise(description.map(Versioned::from).as_ref(), code, messages)
 }
 
-#[unsafe(no_mangle)]
-pub extern "efiapi" fn D3D12SerializeVersionedRootSignature(
+#[apply(export)]
+pub fn D3D12SerializeVersionedRootSignature(
     signature: Option<&Versioned>,
     code: BlobOut<'_>,
     messages: BlobOut<'_>,

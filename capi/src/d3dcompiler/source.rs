@@ -9,6 +9,7 @@ use std::sync::Arc;
 use hlslc::{FileIncludes, IncludeKind, Includes, NoIncludes, Output, Source, SourceFile};
 
 use super::{Failure, INVALID_CALL, OK, Status};
+use crate::abi::callback;
 use crate::ffi::{self, Define, Macro, Memory, Text, UNNAMED, items, items_until};
 use crate::includes::{CallerIncludes, Handler};
 
@@ -45,15 +46,17 @@ struct IncludeObject {
 
 #[repr(C)]
 struct IncludeMethods {
-    open: unsafe extern "efiapi" fn(
-        this: *mut IncludeObject,
-        is_system: u32,
-        name: *const c_char,
-        parent: *const u8,
-        data: &mut *const u8,
-        size: &mut u32,
-    ) -> Status,
-    close: unsafe extern "efiapi" fn(this: *mut IncludeObject, data: *const u8) -> Status,
+    open: callback!(
+        fn(
+            this: *mut IncludeObject,
+            is_system: u32,
+            name: *const c_char,
+            parent: *const u8,
+            data: &mut *const u8,
+            size: &mut u32,
+        ) -> Status
+    ),
+    close: callback!(fn(this: *mut IncludeObject, data: *const u8) -> Status),
 }
 
 /// An [`Include`] that is known to be an object.

@@ -4,36 +4,35 @@ use std::ffi::c_void;
 use std::ptr;
 
 use super::{FAIL, NOT_IMPLEMENTED, Status};
-use crate::ffi::{Out, put};
+use crate::abi::{apply, export};
+use crate::com::ObjectOut;
+use crate::ffi::put;
 
 /// An argument that is never read.
 type Ignored = *const c_void;
-
-/// Where the caller wants an object.
-type ObjectOut<'a> = Out<'a, *mut c_void>;
 
 fn not_implemented(out: ObjectOut<'_>) -> Status {
     put(out, ptr::null_mut());
     NOT_IMPLEMENTED
 }
 
-#[unsafe(no_mangle)]
-pub extern "efiapi" fn D3DCreateLinker(out: ObjectOut<'_>) -> Status {
+#[apply(export)]
+pub fn D3DCreateLinker(out: ObjectOut<'_>) -> Status {
     not_implemented(out)
 }
 
-#[unsafe(no_mangle)]
-pub extern "efiapi" fn D3DCreateFunctionLinkingGraph(_flags: u32, out: ObjectOut<'_>) -> Status {
+#[apply(export)]
+pub fn D3DCreateFunctionLinkingGraph(_flags: u32, out: ObjectOut<'_>) -> Status {
     not_implemented(out)
 }
 
-#[unsafe(no_mangle)]
-pub extern "efiapi" fn D3DLoadModule(_code: Ignored, _size: usize, out: ObjectOut<'_>) -> Status {
+#[apply(export)]
+pub fn D3DLoadModule(_code: Ignored, _size: usize, out: ObjectOut<'_>) -> Status {
     not_implemented(out)
 }
 
-#[unsafe(no_mangle)]
-pub extern "efiapi" fn D3DReflectLibrary(
+#[apply(export)]
+pub fn D3DReflectLibrary(
     _code: Ignored,
     _size: usize,
     _interface: Ignored,
@@ -42,8 +41,8 @@ pub extern "efiapi" fn D3DReflectLibrary(
     not_implemented(out)
 }
 
-#[unsafe(no_mangle)]
-pub extern "efiapi" fn D3DDisassemble11Trace(
+#[apply(export)]
+pub fn D3DDisassemble11Trace(
     _code: Ignored,
     _size: usize,
     _trace: Ignored,
@@ -56,14 +55,14 @@ pub extern "efiapi" fn D3DDisassemble11Trace(
 }
 
 /// No header declares it. It stands in for functions of three arguments that have been withdrawn.
-#[unsafe(no_mangle)]
-pub extern "efiapi" fn D3DReturnFailure1(_: Ignored, _: Ignored, _: Ignored) -> Status {
+#[apply(export)]
+pub fn D3DReturnFailure1(_: Ignored, _: Ignored, _: Ignored) -> Status {
     FAIL
 }
 
 /// The library prints nothing, so there is nothing to mute.
-#[unsafe(no_mangle)]
-pub extern "efiapi" fn DebugSetMute(_mute: i32) {}
+#[apply(export)]
+pub fn DebugSetMute(_mute: i32) {}
 
 /// The library logs nothing, so the function is never called.
 #[unsafe(no_mangle)]

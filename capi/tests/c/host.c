@@ -1,13 +1,15 @@
 /* The library loads in place of Microsoft's, and the host's floating-point state changes nothing. */
 #define _GNU_SOURCE
 #include <d3dcompiler.h>
-#include <dlfcn.h>
 #include <fenv.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#ifdef __x86_64__
-#include <xmmintrin.h>
+#ifdef _WIN32
+#define find_export(name) (void *)GetProcAddress(GetModuleHandleA("d3dcompiler_47.dll"), name)
+#else
+#include <dlfcn.h>
+#define find_export(name) dlsym(RTLD_DEFAULT, name)
 #endif
 
 #define CHECK(condition) ((condition) ? (void)0 : (fprintf(stderr, "line %d: %s\n", __LINE__, #condition), exit(1)))
@@ -37,8 +39,8 @@ static HRESULT WINAPI close_file(ID3DInclude *self, const void *data) { return S
 static unsigned checksum(void)
 {
     static const char source[] = "#include \"empty.h\"\nfloat4 main(float4 p : P) : SV_Target\n"
-                                 "{ return min(p * 0.1 + float4(1e-39, 0.7, 1.0 / 3, 0), 1.0 / 0.0); }";
-    static const struct ID3DIncludeVtbl methods = {open_file, close_file};
+                                 "{ return min(p * 0.1 + (int)16777217.5l % 2 + float4(1e-39, 0.7, 1.0 / 3, 0), 1.0 / 0.0); }";
+    static struct ID3DIncludeVtbl methods = {open_file, close_file};
     ID3DInclude handler = {&methods};
     ID3DBlob *code;
     CHECK(D3DCompile(source, strlen(source), NULL, NULL, &handler, "main", "ps_5_0", 0, 0, &code, NULL) == S_OK);
@@ -47,25 +49,39 @@ static unsigned checksum(void)
     return word;
 }
 
+#if defined(__x86_64__) || defined(__i386__)
+/* Compiles with these values in MXCSR and in the x87's control word, which must both come back. */
+static unsigned checksum_in_state(unsigned sse, unsigned short x87)
+{
+    unsigned sse_after;
+    unsigned short x87_after;
+    __asm__ volatile("fnclex; ldmxcsr %0; fldcw %1" : : "m"(sse), "m"(x87));
+    unsigned word = checksum();
+    __asm__ volatile("fwait; stmxcsr %0; fnstcw %1" : "=m"(sse_after), "=m"(x87_after));
+    CHECK(sse_after == sse && x87_after == x87);
+    return word;
+}
+#endif
+
 int main(void)
 {
     for (size_t i = 0; i < sizeof EXPORTS / sizeof *EXPORTS; i++)
-        CHECK(dlsym(RTLD_DEFAULT, EXPORTS[i]));
-    HRESULT (WINAPI *create_linker)(void **) = dlsym(RTLD_DEFAULT, "D3DCreateLinker");
+        CHECK(find_export(EXPORTS[i]));
+    HRESULT (WINAPI *create_linker)(void **) = find_export("D3DCreateLinker");
     void *linker = &linker;
     CHECK(create_linker(&linker) == E_NOTIMPL && !linker);
 
     unsigned plain = checksum();
     fesetround(FE_TOWARDZERO);
     CHECK(checksum() == plain);
+#if defined(__x86_64__) || defined(__i386__)
+    CHECK(checksum_in_state(0x0000, 0x0340) == plain); /* Every trap. */
+    CHECK(checksum_in_state(0x9fc0, 0x037f) == plain); /* Denormals are zero. */
+    CHECK(checksum_in_state(0x1f80, 0x007f) == plain); /* Single precision, as Direct3D 9 leaves it. */
+#else
     feclearexcept(FE_ALL_EXCEPT);
     feenableexcept(FE_ALL_EXCEPT);
     CHECK(checksum() == plain);
-    fedisableexcept(FE_ALL_EXCEPT);
-#ifdef __x86_64__
-    unsigned flushing = _mm_getcsr() | 0x8040;
-    _mm_setcsr(flushing);
-    CHECK(checksum() == plain && _mm_getcsr() == flushing);
 #endif
     return 0;
 }

@@ -5,11 +5,15 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::Tree;
+use super::platform::{Platform, System};
 use crate::workspace;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
-pub fn lay_out(tree: &Tree, profile: &str, scratch: &Path) -> Result<()> {
+/// The libraries that ours stands in for on Windows.
+const WINDOWS_NAMES: [&str; 1] = ["d3dcompiler_47.dll"];
+
+pub fn lay_out(tree: &Tree, platform: &Platform<'_>, scratch: &Path) -> Result<()> {
     // Programs include vkd3d's headers either as `vkd3d/NAME` or as `NAME`.
     tree.copy_all("capi/include", "include/vkd3d")?;
     tree.copy_all("capi/include", "include")?;
@@ -20,7 +24,20 @@ pub fn lay_out(tree: &Tree, profile: &str, scratch: &Path) -> Result<()> {
         VERSION,
         "The d3dcompiler and vkd3d-shader functions of hlslc",
     )?;
-    link(tree, profile, scratch)
+    let build = || platform.build("build --package hlslc-capi");
+    match platform.system {
+        #[cfg(unix)]
+        System::Linux => link(tree, platform, scratch),
+        System::Windows => {
+            let built = build()?;
+            // Windows looks for a program's libraries beside it.
+            tree.copy(&built.join("hlslc_capi.dll"), "bin")?;
+            tree.link("bin", "hlslc_capi.dll", &WINDOWS_NAMES)?;
+            tree.copy(&built.join(platform.import_library("hlslc_capi")), "lib")
+        }
+        System::Apple => tree.copy(&build()?.join("libhlslc_capi.dylib"), "lib"),
+        _ => tree.copy(&build()?.join("libhlslc_capi.so"), "lib"),
+    }
 }
 
 fn write_pkg_config(
@@ -39,9 +56,9 @@ fn write_pkg_config(
 
 /// rustc cannot give a library's symbols a version, so the system's linker makes each library from
 /// one archive.
-#[cfg(target_os = "linux")]
-fn link(tree: &Tree, profile: &str, scratch: &Path) -> Result<()> {
-    let built = workspace::build(profile, "rustc --package hlslc-capi --crate-type staticlib")?;
+#[cfg(unix)]
+fn link(tree: &Tree, platform: &Platform<'_>, scratch: &Path) -> Result<()> {
+    let built = platform.build("rustc --package hlslc-capi --crate-type staticlib")?;
     let link = |file: &str, symbol_version: &str, symbols: &str| {
         let script = scratch.join("exports.map");
         std::fs::write(
@@ -81,9 +98,4 @@ fn link(tree: &Tree, profile: &str, scratch: &Path) -> Result<()> {
         )?;
     }
     Ok(())
-}
-
-#[cfg(not(target_os = "linux"))]
-fn link(tree: &Tree, profile: &str, _: &Path) -> Result<()> {
-    tree.copy(&workspace::build_library(profile)?, "lib")
 }

@@ -3,12 +3,14 @@
 
 mod libraries;
 mod manual;
+mod platform;
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
+use self::platform::{Platform, System};
 use crate::workspace;
 
 /// The names of one program. The name that it is called by decides which command line it takes.
@@ -19,6 +21,9 @@ pub struct Args {
     /// Cargo's profile
     #[arg(long, default_value = "release")]
     profile: String,
+    /// Build for this triple, such as i686-pc-windows-gnu, into target/TRIPLE/dist
+    #[arg(long, value_name = "TRIPLE")]
+    target: Option<String>,
 }
 
 /// The tree being laid out.
@@ -42,6 +47,15 @@ impl Tree {
         Ok(())
     }
 
+    /// Gives a file in `folder` more names there.
+    fn link(&self, folder: &str, file: &str, names: &[impl AsRef<Path>]) -> Result<()> {
+        let folder = self.0.join(folder);
+        for name in names {
+            fs::hard_link(folder.join(file), folder.join(name))?;
+        }
+        Ok(())
+    }
+
     /// Copies the files, but not the folders, in one of the workspace's folders.
     fn copy_all(&self, from: &str, folder: &str) -> Result<()> {
         for entry in fs::read_dir(workspace::root().join(from))? {
@@ -56,17 +70,31 @@ impl Tree {
 
 /// Builds the tree in a temporary folder, so that a failure leaves the earlier `target/dist` whole.
 pub fn run(args: &Args) -> Result<()> {
-    let command = workspace::build_command(&args.profile)?;
-    let scratch = tempfile::tempdir_in(workspace::target())?;
+    let platform = Platform::new(args.target.as_deref(), &args.profile);
+    let folder = workspace::target_for(args.target.as_deref());
+    fs::create_dir_all(&folder)?;
+    let scratch = tempfile::tempdir_in(&folder)?;
     let tree = Tree(scratch.path().join("dist"));
 
-    let program = |name: &str| tree.prepare(format!("bin/{name}{}", std::env::consts::EXE_SUFFIX));
-    tree.copy(&command, "bin")?;
-    for name in &PROGRAMS[1..] {
-        fs::hard_link(program(PROGRAMS[0])?, program(name)?)?;
+    lay_out_native(&tree, &platform, scratch.path())?;
+
+    let dist = folder.join("dist");
+    if dist.exists() {
+        fs::rename(&dist, scratch.path().join("old"))?;
     }
-    libraries::lay_out(&tree, &args.profile, scratch.path())?;
-    manual::lay_out(&tree)?;
+    fs::rename(&tree.0, &dist)?;
+    println!("{}", dist.display());
+    Ok(())
+}
+
+fn lay_out_native(tree: &Tree, platform: &Platform<'_>, scratch: &Path) -> Result<()> {
+    let [program, other_names @ ..] = PROGRAMS.map(|name| platform.program(name));
+    tree.copy(&platform.build("build --bin hlslc")?.join(&program), "bin")?;
+    tree.link("bin", &program, &other_names)?;
+    libraries::lay_out(tree, platform, scratch)?;
+    if platform.system != System::Windows {
+        manual::lay_out(tree)?;
+    }
     tree.copy(
         &workspace::root().join("integrations/cmake/Hlslc.cmake"),
         "share/hlslc",
@@ -79,12 +107,5 @@ pub fn run(args: &Args) -> Result<()> {
     for name in ["LICENSE-APACHE", "LICENSE-MIT"] {
         tree.copy(&workspace::root().join(name), "share/doc/hlslc")?;
     }
-
-    let dist = workspace::target().join("dist");
-    if dist.exists() {
-        fs::rename(&dist, scratch.path().join("old"))?;
-    }
-    fs::rename(&tree.0, &dist)?;
-    println!("{}", dist.display());
     Ok(())
 }

@@ -10,6 +10,7 @@ use self::runtime::{Effect, Pass, Stage, Variable};
 use super::blob::{BlobOut, answer};
 use super::disassemble::Style;
 use super::{INVALID_CALL, Status};
+use crate::abi::{apply, export};
 
 /// The column at which a member's offset is noted.
 const COMMENT_COLUMN: usize = 40;
@@ -97,12 +98,8 @@ fn list(effect: &Effect, style: &Style) -> Result<String, Status> {
     Ok(out)
 }
 
-#[unsafe(no_mangle)]
-pub extern "efiapi" fn D3DDisassemble10Effect(
-    effect: Effect,
-    flags: u32,
-    out: BlobOut<'_>,
-) -> Status {
+#[apply(export)]
+pub fn D3DDisassemble10Effect(effect: Effect, flags: u32, out: BlobOut<'_>) -> Status {
     answer(out, || {
         if effect.is_null() {
             return Err(INVALID_CALL);

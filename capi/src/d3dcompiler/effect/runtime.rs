@@ -6,6 +6,7 @@
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
 
+use crate::abi::callback;
 use crate::d3dcompiler::{FAIL, OK, Status};
 use crate::ffi::{Text, items};
 
@@ -17,8 +18,8 @@ const OBJECT_CLASS: u32 = 4;
 pub struct Object<M: 'static>(*const &'static M);
 
 type Skipped<const COUNT: usize> = [*const c_void; COUNT];
-type Describe<M, D> = unsafe extern "efiapi" fn(*const &'static M, *mut D) -> Status;
-type Child<M, C> = unsafe extern "efiapi" fn(*const &'static M, u32) -> Object<C>;
+type Describe<M, D> = callback!(fn(*const &'static M, *mut D) -> Status);
+type Child<M, C> = callback!(fn(*const &'static M, u32) -> Object<C>);
 
 /// An `ID3D10Effect *`.
 pub type Effect = Object<EffectMethods>;
@@ -37,7 +38,7 @@ pub struct EffectMethods {
 #[repr(C)]
 struct VariableMethods {
     is_valid: Skipped<1>,
-    ty: unsafe extern "efiapi" fn(*const &'static Self) -> Object<TypeMethods>,
+    ty: callback!(fn(*const &'static Self) -> Object<TypeMethods>),
     describe: Describe<Self, VariableDescription>,
     annotations: Skipped<2>,
     member: Child<Self, Self>,
@@ -47,8 +48,7 @@ struct VariableMethods {
 #[repr(C)]
 struct ShaderMethods {
     variable: Skipped<25>,
-    describe:
-        unsafe extern "efiapi" fn(*const &'static Self, u32, *mut ShaderDescription) -> Status,
+    describe: callback!(fn(*const &'static Self, u32, *mut ShaderDescription) -> Status),
 }
 
 #[repr(C)]

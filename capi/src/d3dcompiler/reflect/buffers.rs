@@ -9,8 +9,9 @@ use hlslc_dxbc::rdef;
 
 use super::descriptions::{Description, Named};
 use super::give;
-use super::types::{NO_TYPE, Records, Type};
-use crate::d3dcompiler::Status;
+use super::types::{Records, Type};
+use crate::abi::{Convention, Methods, Table, methods};
+use crate::com::Status;
 use crate::ffi::{Out, Text, c_string};
 
 /// `D3D11_SHADER_BUFFER_DESC` after its name.
@@ -38,14 +39,16 @@ struct VariableDescription {
 
 #[repr(C)]
 pub(super) struct Buffer {
-    methods: &'static BufferMethods,
+    table: Table,
+    convention: Convention,
     description: Option<Named<BufferFields>>,
     variables: Vec<Variable>,
 }
 
 #[repr(C)]
 pub(super) struct Variable {
-    methods: &'static VariableMethods,
+    table: Table,
+    convention: Convention,
     content: Option<Content>,
     /// Set once the buffers have their final addresses. It is atomic only so that it can be in a
     /// `static`.
@@ -58,23 +61,11 @@ struct Content {
     ty: Type,
 }
 
-pub(super) static NO_BUFFER: Buffer = Buffer {
-    methods: &BUFFER_METHODS,
-    description: None,
-    variables: Vec::new(),
-};
-
-pub(super) static NO_VARIABLE: Variable = Variable {
-    methods: &VARIABLE_METHODS,
-    content: None,
-    buffer: AtomicPtr::new(ptr::from_ref(&NO_BUFFER).cast_mut()),
-};
-
 /// The buffers of a shader. The vector must not grow afterwards, as its variables point into it.
-pub(super) fn read(definitions: &rdef::Reflection) -> Vec<Buffer> {
+pub(super) fn read(definitions: &rdef::Reflection, convention: Convention) -> Vec<Buffer> {
     let mut records = definitions.type_records.iter();
     let buffers: Vec<_> = (definitions.buffers.iter())
-        .map(|&position| Buffer::new(&definitions.resources[position], &mut records))
+        .map(|&position| Buffer::new(&definitions.resources[position], &mut records, convention))
         .collect();
     for buffer in &buffers {
         for variable in &buffer.variables {
@@ -85,21 +76,29 @@ pub(super) fn read(definitions: &rdef::Reflection) -> Vec<Buffer> {
     buffers
 }
 
-#[repr(C)]
-struct BufferMethods {
-    describe: extern "efiapi" fn(&Buffer, Out<'_, Description<BufferFields>>) -> Status,
-    variable: extern "efiapi" fn(&Buffer, u32) -> &Variable,
-    variable_named: extern "efiapi" fn(&Buffer, Text) -> &Variable,
-}
-
-static BUFFER_METHODS: BufferMethods = BufferMethods {
-    describe: Buffer::describe,
-    variable: Buffer::variable,
-    variable_named: Buffer::variable_named,
-};
+static BUFFER_METHODS: Methods =
+    methods![Buffer::describe, Buffer::variable, Buffer::variable_named];
 
 impl Buffer {
-    fn new(resource: &Resource, records: &mut Records<'_>) -> Self {
+    const fn empty(convention: Convention) -> Self {
+        Self {
+            table: BUFFER_METHODS.table(convention),
+            convention,
+            description: None,
+            variables: Vec::new(),
+        }
+    }
+
+    /// What a search that fails gives.
+    pub const fn missing(convention: Convention) -> &'static Self {
+        static MISSING: [Buffer; 2] = [
+            Buffer::empty(Convention::Windows),
+            Buffer::empty(Convention::System),
+        ];
+        &MISSING[convention as usize]
+    }
+
+    fn new(resource: &Resource, records: &mut Records<'_>, convention: Convention) -> Self {
         let fields = BufferFields {
             kind: rdef::buffer_type(resource).unwrap_or(0),
             variables: resource.constants.len() as u32,
@@ -112,9 +111,12 @@ impl Buffer {
         };
         let constants = resource.constants.iter();
         Self {
-            methods: &BUFFER_METHODS,
+            table: BUFFER_METHODS.table(convention),
+            convention,
             description: Some(Named::new(&resource.name, fields)),
-            variables: constants.map(|it| Variable::new(it, records)).collect(),
+            variables: constants
+                .map(|it| Variable::new(it, records, convention))
+                .collect(),
         }
     }
 
@@ -128,33 +130,28 @@ impl Buffer {
         (self.variables.iter()).find(|variable| variable.content.as_ref().is_some_and(is_wanted))
     }
 
-    extern "efiapi" fn describe(&self, out: Out<'_, Description<BufferFields>>) -> Status {
+    fn describe(&self, out: Out<'_, Description<BufferFields>>) -> Status {
         give(self.description.as_ref().map(Named::describe), out)
     }
 
-    extern "efiapi" fn variable(&self, index: u32) -> &Variable {
-        self.variables.get(index as usize).unwrap_or(&NO_VARIABLE)
+    fn variable(&self, index: u32) -> &Variable {
+        self.variables
+            .get(index as usize)
+            .unwrap_or(Variable::missing(self.convention))
     }
 
-    extern "efiapi" fn variable_named(&self, name: Text) -> &Variable {
-        self.find(&name).unwrap_or(&NO_VARIABLE)
+    fn variable_named(&self, name: Text) -> &Variable {
+        self.find(&name)
+            .unwrap_or(Variable::missing(self.convention))
     }
 }
 
-#[repr(C)]
-struct VariableMethods {
-    describe: extern "efiapi" fn(&Variable, Out<'_, VariableDescription>) -> Status,
-    ty: extern "efiapi" fn(&Variable) -> &Type,
-    buffer: extern "efiapi" fn(&Variable) -> *const Buffer,
-    interface_slot: extern "efiapi" fn(&Variable, u32) -> u32,
-}
-
-static VARIABLE_METHODS: VariableMethods = VariableMethods {
-    describe: Variable::describe,
-    ty: Variable::ty,
-    buffer: Variable::buffer,
-    interface_slot: Variable::interface_slot,
-};
+static VARIABLE_METHODS: Methods = methods![
+    Variable::describe,
+    Variable::ty,
+    Variable::buffer,
+    Variable::interface_slot
+];
 
 impl Content {
     fn describe(&self) -> VariableDescription {
@@ -174,32 +171,53 @@ impl Content {
 }
 
 impl Variable {
-    fn new(constant: &Constant, records: &mut Records<'_>) -> Self {
+    const fn empty(convention: Convention) -> Self {
         Self {
-            methods: &VARIABLE_METHODS,
+            table: VARIABLE_METHODS.table(convention),
+            convention,
+            content: None,
+            buffer: AtomicPtr::new(ptr::from_ref(Buffer::missing(convention)).cast_mut()),
+        }
+    }
+
+    /// What a search that fails gives.
+    pub fn missing(convention: Convention) -> &'static Self {
+        static MISSING: [Variable; 2] = [
+            Variable::empty(Convention::Windows),
+            Variable::empty(Convention::System),
+        ];
+        &MISSING[convention as usize]
+    }
+
+    fn new(constant: &Constant, records: &mut Records<'_>, convention: Convention) -> Self {
+        Self {
+            table: VARIABLE_METHODS.table(convention),
+            convention,
             content: Some(Content {
                 name: c_string(&constant.name),
                 constant: constant.clone(),
-                ty: Type::new(&constant.ty, 0, records),
+                ty: Type::new(&constant.ty, 0, records, convention),
             }),
             buffer: AtomicPtr::default(),
         }
     }
 
-    extern "efiapi" fn describe(&self, out: Out<'_, VariableDescription>) -> Status {
+    fn describe(&self, out: Out<'_, VariableDescription>) -> Status {
         give(self.content.as_ref().map(Content::describe), out)
     }
 
-    extern "efiapi" fn ty(&self) -> &Type {
-        self.content.as_ref().map_or(&NO_TYPE, |it| &it.ty)
+    fn ty(&self) -> &Type {
+        self.content
+            .as_ref()
+            .map_or(Type::missing(self.convention), |it| &it.ty)
     }
 
-    extern "efiapi" fn buffer(&self) -> *const Buffer {
+    fn buffer(&self) -> *const Buffer {
         self.buffer.load(Ordering::Relaxed)
     }
 
     /// The offset of an interface variable is its first slot.
-    extern "efiapi" fn interface_slot(&self, element: u32) -> u32 {
+    fn interface_slot(&self, element: u32) -> u32 {
         match &self.content {
             Some(Content { constant, ty, .. })
                 if ty.is_pointer() && element < constant.ty.elements.max(1) =>

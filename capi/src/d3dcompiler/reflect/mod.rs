@@ -12,8 +12,9 @@ mod types;
 use std::ffi::c_void;
 
 use self::shader::Shader;
-use super::com::Guid;
 use super::{FAIL, INVALID_ARGUMENT, OK, Status, parts};
+use crate::abi::{Convention, apply, export};
+use crate::com::{Guid, hand_over};
 use crate::ffi::{Out, guard, items};
 
 /// The version of `ID3D1xShaderReflection` that a caller asked for. It decides how long two of the
@@ -57,8 +58,8 @@ fn give<T>(description: Option<T>, out: Out<'_, T>) -> Status {
 ///
 /// # Safety
 /// `code` is null, or leads to `size` bytes.
-#[unsafe(no_mangle)]
-pub unsafe extern "efiapi" fn D3DReflect(
+#[apply(export)]
+pub unsafe fn D3DReflect(
     code: *const u8,
     size: usize,
     interface: Option<&Guid>,
@@ -72,8 +73,8 @@ pub unsafe extern "efiapi" fn D3DReflect(
 ///
 /// # Safety
 /// As for [`D3DReflect`].
-#[unsafe(no_mangle)]
-pub unsafe extern "efiapi" fn D3DReflectVKD3D(
+#[apply(export)]
+pub unsafe fn D3DReflectVKD3D(
     code: *const u8,
     size: usize,
     interface: Option<&Guid>,
@@ -91,9 +92,9 @@ pub unsafe extern "efiapi" fn D3DReflectVKD3D(
             .ok_or(INVALID_ARGUMENT)?;
         let token = container.code().ok_or(INVALID_ARGUMENT)?.word(0);
         let shader = token
-            .and_then(|token| Shader::read(code, &container, token, interface))
+            .and_then(|token| Shader::read(code, &container, token, interface, Convention::Windows))
             .map_err(|_| FAIL)?;
-        out.write(Box::into_raw(Box::new(shader)).cast());
+        out.write(hand_over(shader));
         Ok(())
     });
     result.err().unwrap_or(OK)

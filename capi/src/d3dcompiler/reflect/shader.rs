@@ -10,13 +10,13 @@ use hlslc::{Reflection, ShaderKind};
 use hlslc_common::signature::Port;
 use hlslc_dxbc::{Container, Damage, Features, Statistics, Tag, rdef, signature};
 
-use super::buffers::{self, Buffer, NO_BUFFER, NO_VARIABLE, Variable};
+use super::buffers::{self, Buffer, Variable};
 use super::descriptions::{
     self, BindingFields, Description, ElementFields, Named, ShaderDescription,
 };
 use super::{Interface, give};
-use crate::d3dcompiler::com::{Counted, Guid, Unknown};
-use crate::d3dcompiler::{INVALID_ARGUMENT, OK, Status};
+use crate::abi::{Convention, Methods, Table};
+use crate::com::{Counted, Guid, INVALID_ARGUMENT, OK, Status, interface};
 use crate::ffi::{Out, Text, c_string, guard, put};
 
 /// The stages, by their number in the upper half of a version token.
@@ -46,7 +46,8 @@ const EARLY_DEPTH_STENCIL: u64 = 2;
 
 #[repr(C)]
 pub(super) struct Shader {
-    methods: &'static Methods,
+    table: Table,
+    convention: Convention,
     references: AtomicU32,
     /// As in Microsoft's library, `QueryInterface` does not change this.
     interface: Interface,
@@ -113,6 +114,7 @@ impl Shader {
         container: &Container<'_>,
         version: u32,
         interface: Interface,
+        convention: Convention,
     ) -> Result<Self, Damage> {
         let stage = STAGES.get(version as usize >> 16);
         let kind = stage.copied().unwrap_or(ShaderKind::Library);
@@ -132,14 +134,17 @@ impl Shader {
             }
         }
         Ok(Self {
-            methods: &METHODS,
+            table: METHODS.table(convention),
+            convention,
             references: AtomicU32::new(1),
             interface,
             version,
             kind,
             creator: definitions.map(|it| c_string(&it.creator)),
             flags: definitions.map_or(0, |it| it.flags),
-            buffers: definitions.map(buffers::read).unwrap_or_default(),
+            buffers: definitions
+                .map(|it| buffers::read(it, convention))
+                .unwrap_or_default(),
             bindings: definitions.map(bindings).unwrap_or_default(),
             signatures,
             statistics: statistics.transpose()?.unwrap_or_default(),
@@ -190,60 +195,30 @@ impl<T: Copy> VersionedOut<T> {
     }
 }
 
-#[repr(C)]
-struct Methods {
-    unknown: Unknown<Shader>,
-    describe: extern "efiapi" fn(&Shader, Out<'_, ShaderDescription>) -> Status,
-    buffer: extern "efiapi" fn(&Shader, u32) -> &Buffer,
-    buffer_named: extern "efiapi" fn(&Shader, Text) -> &Buffer,
-    binding: extern "efiapi" fn(&Shader, u32, VersionedOut<BindingFields>) -> Status,
-    elements: [extern "efiapi" fn(&Shader, u32, VersionedOut<ElementFields>) -> Status; 3],
-    variable_named: extern "efiapi" fn(&Shader, Text) -> &Variable,
-    binding_named: extern "efiapi" fn(&Shader, Text, VersionedOut<BindingFields>) -> Status,
-    counts: [extern "efiapi" fn(&Shader) -> u32; 7],
-    feature_level: extern "efiapi" fn(&Shader, Out<'_, u32>) -> Status,
-    thread_group: extern "efiapi" fn(&Shader, Out<'_, u32>, Out<'_, u32>, Out<'_, u32>) -> u32,
-    requirements: extern "efiapi" fn(&Shader) -> u64,
-}
-
-/// A method that gives one field.
-macro_rules! getter {
-    ($($field:ident).+) => {{
-        extern "efiapi" fn get(this: &Shader) -> u32 {
-            this.$($field).+
-        }
-        get
-    }};
-}
-
-static METHODS: Methods = Methods {
-    unknown: Unknown::METHODS,
+static METHODS: Methods = interface![
+    Shader,
     describe,
     buffer,
     buffer_named,
     binding,
-    elements: [
-        element::<{ Port::Input as usize }>,
-        element::<{ Port::Output as usize }>,
-        element::<{ Port::PatchConstant as usize }>,
-    ],
+    element::<{ Port::Input as usize }>,
+    element::<{ Port::Output as usize }>,
+    element::<{ Port::PatchConstant as usize }>,
     variable_named,
     binding_named,
-    counts: [
-        getter!(statistics.moves),
-        getter!(statistics.conditional_moves),
-        getter!(statistics.conversions),
-        getter!(statistics.bitwise_instructions),
-        getter!(statistics.input_primitive),
-        getter!(statistics.sample_frequency),
-        getter!(interface_slots),
-    ],
-    feature_level: give_feature_level,
+    |this: &Shader| this.statistics.moves,
+    |this: &Shader| this.statistics.conditional_moves,
+    |this: &Shader| this.statistics.conversions,
+    |this: &Shader| this.statistics.bitwise_instructions,
+    |this: &Shader| this.statistics.input_primitive,
+    |this: &Shader| this.statistics.sample_frequency,
+    |this: &Shader| this.interface_slots,
+    give_feature_level,
     thread_group,
     requirements,
-};
+];
 
-extern "efiapi" fn describe(this: &Shader, out: Out<'_, ShaderDescription>) -> Status {
+fn describe(this: &Shader, out: Out<'_, ShaderDescription>) -> Status {
     let elements = |port: Port| this.signatures[port as usize].len() as u32;
     let description = ShaderDescription {
         version: this.version,
@@ -260,34 +235,32 @@ extern "efiapi" fn describe(this: &Shader, out: Out<'_, ShaderDescription>) -> S
     give(Some(description), out)
 }
 
-extern "efiapi" fn buffer(this: &Shader, index: u32) -> &Buffer {
-    this.buffers.get(index as usize).unwrap_or(&NO_BUFFER)
+fn buffer(this: &Shader, index: u32) -> &Buffer {
+    this.buffers
+        .get(index as usize)
+        .unwrap_or(Buffer::missing(this.convention))
 }
 
-extern "efiapi" fn buffer_named(this: &Shader, name: Text) -> &Buffer {
+fn buffer_named(this: &Shader, name: Text) -> &Buffer {
     let found = this.buffers.iter().find(|buffer| buffer.is_named(&name));
-    found.unwrap_or(&NO_BUFFER)
+    found.unwrap_or(Buffer::missing(this.convention))
 }
 
-extern "efiapi" fn variable_named(this: &Shader, name: Text) -> &Variable {
+fn variable_named(this: &Shader, name: Text) -> &Variable {
     let found = this.buffers.iter().find_map(|buffer| buffer.find(&name));
-    found.unwrap_or(&NO_VARIABLE)
+    found.unwrap_or(Variable::missing(this.convention))
 }
 
-extern "efiapi" fn binding(this: &Shader, index: u32, out: VersionedOut<BindingFields>) -> Status {
+fn binding(this: &Shader, index: u32, out: VersionedOut<BindingFields>) -> Status {
     this.give_binding(this.bindings.get(index as usize), out)
 }
 
-extern "efiapi" fn binding_named(
-    this: &Shader,
-    name: Text,
-    out: VersionedOut<BindingFields>,
-) -> Status {
+fn binding_named(this: &Shader, name: Text, out: VersionedOut<BindingFields>) -> Status {
     let found = this.bindings.iter().find(|binding| binding.is_named(&name));
     this.give_binding(found, out)
 }
 
-extern "efiapi" fn element<const PORT: usize>(
+fn element<const PORT: usize>(
     this: &Shader,
     index: u32,
     out: VersionedOut<ElementFields>,
@@ -300,7 +273,7 @@ extern "efiapi" fn element<const PORT: usize>(
     unsafe { out.write(this.signatures[PORT].get(index as usize), size) }
 }
 
-extern "efiapi" fn give_feature_level(this: &Shader, out: Out<'_, u32>) -> Status {
+fn give_feature_level(this: &Shader, out: Out<'_, u32>) -> Status {
     if out.is_none() {
         return INVALID_ARGUMENT;
     }
@@ -309,12 +282,7 @@ extern "efiapi" fn give_feature_level(this: &Shader, out: Out<'_, u32>) -> Statu
 }
 
 /// Gives the number of threads in a group.
-extern "efiapi" fn thread_group(
-    this: &Shader,
-    x: Out<'_, u32>,
-    y: Out<'_, u32>,
-    z: Out<'_, u32>,
-) -> u32 {
+fn thread_group(this: &Shader, x: Out<'_, u32>, y: Out<'_, u32>, z: Out<'_, u32>) -> u32 {
     let size = match this.kind {
         ShaderKind::Compute if let Some(decoded) = this.decoded() => decoded.thread_group,
         _ => [0; 3],
@@ -325,7 +293,7 @@ extern "efiapi" fn thread_group(
     size.into_iter().fold(1, u32::wrapping_mul)
 }
 
-extern "efiapi" fn requirements(this: &Shader) -> u64 {
+fn requirements(this: &Shader) -> u64 {
     let mut flags = (this.features - Features::RAW_BUFFERS_IN_MODEL_4).bits();
     let is_pixel_5 = this.version >> 4 == 5;
     if is_pixel_5 && this.decoded().is_some_and(|it| it.early_depth_stencil) {

@@ -6,7 +6,8 @@ use std::ptr;
 use hlslc_common::reflection::{TypeClass, TypeInfo};
 
 use super::give;
-use crate::d3dcompiler::{FAIL, FALSE, INVALID_ARGUMENT, OK, Status};
+use crate::abi::{Convention, Methods, Table, methods};
+use crate::com::{FAIL, FALSE, INVALID_ARGUMENT, OK, Status};
 use crate::ffi::{Out, Text, c_string};
 
 /// What is left of [`hlslc_dxbc::rdef::Reflection::type_records`].
@@ -39,7 +40,8 @@ struct Member {
 
 #[repr(C)]
 pub(super) struct Type {
-    methods: &'static Methods,
+    table: Table,
+    convention: Convention,
     fields: Option<Fields>,
     /// Shader model 4 does not name its types.
     name: Option<CString>,
@@ -51,50 +53,50 @@ pub(super) struct Type {
     interfaces: Vec<Type>,
 }
 
-pub(super) static NO_TYPE: Type = Type {
-    methods: &METHODS,
-    fields: None,
-    name: None,
-    members: Vec::new(),
-    record: None,
-    parent: None,
-    interfaces: Vec::new(),
-};
-
-type Relation = extern "efiapi" fn(&Type, Option<&Type>) -> Status;
-
-#[repr(C)]
-struct Methods {
-    describe: extern "efiapi" fn(&Type, Out<'_, Description>) -> Status,
-    member: extern "efiapi" fn(&Type, u32) -> &Type,
-    member_named: extern "efiapi" fn(&Type, Text) -> &Type,
-    member_name: extern "efiapi" fn(&Type, u32) -> *const c_char,
-    is_equal: Relation,
-    subtype: extern "efiapi" fn(&Type) -> Option<&Type>,
-    base_class: extern "efiapi" fn(&Type) -> Option<&Type>,
-    interface_count: extern "efiapi" fn(&Type) -> u32,
-    interface: extern "efiapi" fn(&Type, u32) -> &Type,
-    is_of_type: Relation,
-    implements: Relation,
-}
-
-static METHODS: Methods = Methods {
-    describe: Type::describe,
-    member: Type::member,
-    member_named: Type::member_named,
-    member_name: Type::member_name,
-    is_equal: Type::is_equal,
-    subtype: Type::subtype,
-    base_class: Type::base_class,
-    interface_count: Type::interface_count,
-    interface: Type::interface,
-    is_of_type: Type::is_of_type,
-    implements: Type::implements,
-};
+static METHODS: Methods = methods![
+    Type::describe,
+    Type::member,
+    Type::member_named,
+    Type::member_name,
+    Type::is_equal,
+    Type::subtype,
+    Type::base_class,
+    Type::interface_count,
+    Type::interface,
+    Type::is_of_type,
+    Type::implements,
+];
 
 impl Type {
+    const fn empty(convention: Convention) -> Self {
+        Self {
+            table: METHODS.table(convention),
+            convention,
+            fields: None,
+            name: None,
+            members: Vec::new(),
+            record: None,
+            parent: None,
+            interfaces: Vec::new(),
+        }
+    }
+
+    /// What a search that fails gives.
+    pub fn missing(convention: Convention) -> &'static Self {
+        static MISSING: [Type; 2] = [
+            Type::empty(Convention::Windows),
+            Type::empty(Convention::System),
+        ];
+        &MISSING[convention as usize]
+    }
+
     /// Takes a record for the type, then those of its supertypes, then those of its members.
-    pub fn new(info: &TypeInfo, offset: u32, records: &mut Records<'_>) -> Self {
+    pub fn new(
+        info: &TypeInfo,
+        offset: u32,
+        records: &mut Records<'_>,
+        convention: Convention,
+    ) -> Self {
         let fields = Fields {
             class: info.class as u32,
             base: info.base.0.into(),
@@ -105,16 +107,13 @@ impl Type {
             offset,
         };
         let mut ty = Self {
-            methods: &METHODS,
             fields: Some(fields),
             name: (!info.name.is_empty()).then(|| c_string(&info.name)),
-            members: Vec::new(),
             record: records.next().copied(),
-            parent: None,
-            interfaces: Vec::new(),
+            ..Self::empty(convention)
         };
         for supertype in &info.supertypes {
-            let related = Self::new(supertype, 0, records);
+            let related = Self::new(supertype, 0, records, convention);
             if ty.is_pointer() || supertype.class == TypeClass::Struct {
                 ty.parent = Some(Box::new(related));
             } else {
@@ -124,7 +123,7 @@ impl Type {
         for member in &info.members {
             ty.members.push(Member {
                 name: c_string(&member.name),
-                ty: Self::new(&member.ty, member.offset, records),
+                ty: Self::new(&member.ty, member.offset, records, convention),
             });
         }
         ty
@@ -156,23 +155,23 @@ impl Type {
         }
     }
 
-    extern "efiapi" fn describe(&self, out: Out<'_, Description>) -> Status {
+    fn describe(&self, out: Out<'_, Description>) -> Status {
         let name = self.name.as_ref().map_or(ptr::null(), |it| it.as_ptr());
         give(self.fields.map(|fields| Description { fields, name }), out)
     }
 
-    extern "efiapi" fn member(&self, index: u32) -> &Self {
+    fn member(&self, index: u32) -> &Self {
         let found = self.members.get(index as usize);
-        found.map_or(&NO_TYPE, |member| &member.ty)
+        found.map_or(Self::missing(self.convention), |member| &member.ty)
     }
 
-    extern "efiapi" fn member_named(&self, name: Text) -> &Self {
+    fn member_named(&self, name: Text) -> &Self {
         let name = name.as_c_str();
         let found = self.members.iter().find(|it| Some(&*it.name) == name);
-        found.map_or(&NO_TYPE, |member| &member.ty)
+        found.map_or(Self::missing(self.convention), |member| &member.ty)
     }
 
-    extern "efiapi" fn member_name(&self, index: u32) -> *const c_char {
+    fn member_name(&self, index: u32) -> *const c_char {
         match self.members.get(index as usize) {
             Some(member) => member.name.as_ptr(),
             None if self.fields.is_some() => ptr::null(),
@@ -180,31 +179,33 @@ impl Type {
         }
     }
 
-    extern "efiapi" fn is_equal(&self, other: Option<&Self>) -> Status {
+    fn is_equal(&self, other: Option<&Self>) -> Status {
         self.relation(other, [self].into_iter())
     }
 
-    extern "efiapi" fn is_of_type(&self, other: Option<&Self>) -> Status {
+    fn is_of_type(&self, other: Option<&Self>) -> Status {
         self.relation(other, self.lineage())
     }
 
-    extern "efiapi" fn implements(&self, other: Option<&Self>) -> Status {
+    fn implements(&self, other: Option<&Self>) -> Status {
         self.relation(other, self.lineage().flat_map(|ty| &ty.interfaces))
     }
 
-    extern "efiapi" fn subtype(&self) -> Option<&Self> {
+    fn subtype(&self) -> Option<&Self> {
         self.parent.as_deref().filter(|_| self.is_pointer())
     }
 
-    extern "efiapi" fn base_class(&self) -> Option<&Self> {
+    fn base_class(&self) -> Option<&Self> {
         self.parent.as_deref().filter(|_| !self.is_pointer())
     }
 
-    extern "efiapi" fn interface_count(&self) -> u32 {
+    fn interface_count(&self) -> u32 {
         self.interfaces.len() as u32
     }
 
-    extern "efiapi" fn interface(&self, index: u32) -> &Self {
-        self.interfaces.get(index as usize).unwrap_or(&NO_TYPE)
+    fn interface(&self, index: u32) -> &Self {
+        self.interfaces
+            .get(index as usize)
+            .unwrap_or(Self::missing(self.convention))
     }
 }
