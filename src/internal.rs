@@ -38,7 +38,7 @@ pub fn build(
 ) -> Result<Program, Error> {
     let built = guarded(source.name, |diagnostics| {
         let job = Job::new(options, diagnostics)?;
-        let tokens = compile::tokens(&source.decode(), &options.defines, includes, diagnostics)?;
+        let tokens = compile::tokens(&source.decode(), options, includes, diagnostics)?;
         let mut program = job.lower(&job.check(&tokens, diagnostics)?, diagnostics)?;
         job.run_pipeline(&mut program, diagnostics)?;
         Ok(program)

@@ -52,10 +52,10 @@ mod pack;
 pub mod cli;
 
 pub use bytecode::disassemble;
-pub use compile::{compile, compile_vsir, preprocess, translate};
+pub use compile::{compile, compile_vsir, preprocess, preprocess_for, translate};
 pub use hlslc_common::{
     Diagnostic, Flags, HlslVersion, ListingOptions, Profile, Severity, ShaderKind, Variant,
-    fixed_function,
+    WarningLevel, fixed_function,
 };
 pub use hlslc_dxbc::Strip;
 pub use includes::FileIncludes;

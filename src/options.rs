@@ -3,6 +3,8 @@
 use std::sync::Arc;
 
 use hlslc_backend_d3dbc::Textures;
+use hlslc_common::{Diagnostics, Name, WarningLevel};
+use hlslc_frontend::PreprocessOptions;
 
 use crate::fixed_function::FixedFunction;
 use crate::reflection::Shape;
@@ -28,8 +30,28 @@ pub(crate) struct Target {
     pub entry: String,
     pub flags: Flags,
     pub version: HlslVersion,
+    /// `-W`: levels for warnings by name. The last that names a warning decides.
+    pub warnings: Vec<(Name, WarningLevel)>,
     pub strip: Strip,
     pub spirv: Option<spirv::Options>,
+}
+
+impl Target {
+    pub fn preprocess_options(&self) -> PreprocessOptions {
+        let options = match self.profile {
+            Some(profile) => PreprocessOptions::new(profile, self.version, self.flags),
+            None => PreprocessOptions::default(),
+        };
+        match &self.spirv {
+            Some(spirv) => options.for_spirv(1, spirv.vulkan.spirv_minor_version() as u8),
+            None => options,
+        }
+    }
+
+    /// Gives `diagnostics` the form of the profile's dialect, and the switches for warnings.
+    pub fn configure(&self, diagnostics: &mut Diagnostics) {
+        diagnostics.configure(self.preprocess_options().dialect(), &self.warnings);
+    }
 }
 
 impl Options {
@@ -47,6 +69,7 @@ impl Options {
             entry: "main".into(),
             flags: Flags::empty(),
             version: HlslVersion::default(),
+            warnings: Vec::new(),
             strip: Strip::empty(),
             spirv: None,
         };
@@ -85,6 +108,14 @@ impl Options {
     #[must_use]
     pub fn hlsl_version(mut self, version: HlslVersion) -> Self {
         self.target.version = version;
+        self
+    }
+
+    /// At shader model 6, turns the warning `name` off, on or into an error, as `-W` does. The name
+    /// `everything` stands for all.
+    #[must_use]
+    pub fn warning(mut self, name: &str, level: WarningLevel) -> Self {
+        self.target.warnings.push((name.into(), level));
         self
     }
 

@@ -1,18 +1,21 @@
 //! Source positions, and the errors and warnings of one compile.
 //!
-//! Messages are ours; the form `file(line,col): error X3004: ...` and the codes are FXC's, because
-//! tools match on them.
+//! Messages are ours, but tools match on the form of the line. So it is FXC's, with FXC's codes, as
+//! in `file(line,col): error X3004: ...`, or at shader model 6 DXC's: `file:line:col: error: ...`.
 
 use std::collections::BTreeMap;
 use std::fmt;
 
-use crate::{Diag, Name};
+use crate::warnings::WarningLevels;
+use crate::{Diag, Dialect, Name, WarningLevel, WarningPragma};
 
 /// [`Diagnostic::code`] of a kind that FXC has no number for.
 const NO_CODE: u16 = 0;
 
 /// The most diagnostics that one compile reports. The first error is kept even beyond that.
 const MOST_KEPT: usize = 200;
+/// The most notes under one diagnostic.
+const MOST_NOTES: usize = 12;
 
 /// Where a construct starts. Lines and columns count from 1; line 0 means "nowhere in particular".
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -47,15 +50,8 @@ pub enum Severity {
     Message,
     Warning,
     Error,
-}
-
-/// What `#pragma warning` has made of a warning.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum WarningLevel {
-    Default,
-    Off,
-    Once,
-    Error,
+    /// Found only among the [`Diagnostic::notes`] of another.
+    Note,
 }
 
 /// One error or warning, complete without the compile that made it.
@@ -63,32 +59,54 @@ pub enum WarningLevel {
 #[non_exhaustive]
 pub struct Diagnostic {
     pub severity: Severity,
-    /// FXC's number, such as 3004; 0 where FXC gives none.
+    /// FXC's number, such as 3004; 0 where FXC gives none, and at shader model 6.
     pub code: u16,
     pub file: String,
     /// From 1; 0 when the diagnostic is about the whole file.
     pub line: u32,
     pub column: u16,
     pub message: String,
+    /// What helps to understand it, such as where a template was instantiated.
+    pub notes: Vec<Diagnostic>,
+    /// Whether it prints in DXC's form.
+    #[doc(hidden)]
+    pub has_dxc_form: bool,
 }
 
+impl Diagnostic {
+    /// Whether the two say the same, notes aside.
+    fn repeats(&self, other: &Self) -> bool {
+        (self.line, self.column, self.severity, self.code)
+            == (other.line, other.column, other.severity, other.code)
+            && self.file == other.file
+            && self.message == other.message
+    }
+}
+
+/// One line, and one more for each note.
 impl fmt::Display for Diagnostic {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         if self.severity == Severity::Message {
             return out.write_str(&self.message);
         }
         out.write_str(&self.file)?;
-        if self.line != 0 {
-            write!(out, "({},{})", self.line, self.column)?;
+        match self.line {
+            0 => {}
+            line if self.has_dxc_form => write!(out, ":{line}:{}", self.column)?,
+            line => write!(out, "({line},{})", self.column)?,
         }
         out.write_str(match self.severity {
             Severity::Error => ": error",
+            Severity::Note => ": note",
             _ => ": warning",
         })?;
         if self.code != NO_CODE {
             write!(out, " X{}", self.code)?;
         }
-        write!(out, ": {}", self.message)
+        write!(out, ": {}", self.message)?;
+        self.notes
+            .iter()
+            .try_for_each(|note| write!(out, "\n{note}"))
     }
 }
 
@@ -104,7 +122,10 @@ pub struct Diagnostics {
     items: Vec<Diagnostic>,
     /// The errors so far, including those that were not kept.
     errors: usize,
-    warning_levels: BTreeMap<u16, WarningLevel>,
+    warning_levels: WarningLevels,
+    dialect: Dialect,
+    /// Whether the diagnostic that was reported last is the last of `items`, and so can take notes.
+    kept_last: bool,
 }
 
 impl Diagnostics {
@@ -115,8 +136,17 @@ impl Diagnostics {
             file_ids: BTreeMap::new(),
             items: Vec::new(),
             errors: 0,
-            warning_levels: BTreeMap::new(),
+            warning_levels: WarningLevels::default(),
+            dialect: Dialect::Fxc,
+            kept_last: false,
         }
+    }
+
+    /// Chooses the form of the diagnostics to come. `switches` give levels to warnings by name, and
+    /// count only in DXC's dialect.
+    pub fn configure(&mut self, dialect: Dialect, switches: &[(Name, WarningLevel)]) {
+        self.dialect = dialect;
+        self.warning_levels = WarningLevels::of_switches(switches);
     }
 
     /// The number that spans use for the file `name`. Once the numbers run out, it is that of the
@@ -150,17 +180,52 @@ impl Diagnostics {
         Reported(())
     }
 
-    /// Records a warning, unless a pragma has turned it off or into an error.
+    /// Records a warning, unless a pragma or a switch has turned it off or into an error.
     #[cold]
     pub fn warning(&mut self, span: Span, kind: Diag, message: impl Into<String>) {
+        let mut message = message.into();
         let code = kind.code().unwrap_or(NO_CODE);
-        match self.warning_levels.get(&code) {
-            Some(WarningLevel::Off) => {}
-            Some(WarningLevel::Once) if self.items.iter().any(|item| item.code == code) => {}
-            Some(WarningLevel::Error) => {
+        let level = match self.dialect {
+            Dialect::Fxc => self.warning_levels.by_code(code),
+            Dialect::Dxc(_) if kind.is_warning_of_fxc_alone() => WarningLevel::Off,
+            Dialect::Dxc(_) => {
+                if let Some(name) = kind.warning_name() {
+                    message += &format!(" [-W{name}]");
+                }
+                self.warning_levels.by_name(kind.warning_name())
+            }
+        };
+        self.kept_last = false;
+        match level {
+            WarningLevel::Off => {}
+            WarningLevel::Once if self.items.iter().any(|item| item.code == code) => {}
+            WarningLevel::Error => {
                 self.error(span, kind, message);
             }
-            _ => self.record(Severity::Warning, span, kind, message.into()),
+            _ => self.record(Severity::Warning, span, kind, message),
+        }
+    }
+
+    /// Adds a note to the error or warning that was reported last, if that was kept.
+    #[cold]
+    pub fn note(&mut self, span: Span, message: impl Into<String>) {
+        if self.kept_last {
+            self.note_at(self.items.len() - 1, span, message.into());
+        }
+    }
+
+    /// Adds a note to each diagnostic that has come since [`Self::items`] had `count` of them.
+    pub fn note_since(&mut self, count: usize, span: Span, message: impl Fn() -> String) {
+        for index in count..self.items.len() {
+            self.note_at(index, span, message());
+        }
+    }
+
+    fn note_at(&mut self, index: usize, span: Span, message: String) {
+        let note = self.describe(Severity::Note, span, Diag::Message, message);
+        let notes = &mut self.items[index].notes;
+        if notes.len() < MOST_NOTES {
+            notes.push(note);
         }
     }
 
@@ -171,12 +236,17 @@ impl Diagnostics {
 
     /// Obeys a `#pragma warning`.
     pub fn set_warning_level(&mut self, code: u16, level: WarningLevel) {
-        self.warning_levels.insert(code, level);
+        self.warning_levels.set(code, level);
     }
 
-    /// Forgets every `#pragma warning`.
+    /// Obeys a `#pragma dxc diagnostic`.
+    pub fn obey(&mut self, pragma: &WarningPragma) {
+        self.warning_levels.obey(pragma);
+    }
+
+    /// Forgets every pragma about warnings.
     pub fn reset_warning_levels(&mut self) {
-        self.warning_levels.clear();
+        self.warning_levels.forget_pragmas();
     }
 
     /// Empty diagnostics with the same files and pragmas, for a part of the compile that runs by
@@ -188,6 +258,8 @@ impl Diagnostics {
             items: Vec::new(),
             errors: 0,
             warning_levels: self.warning_levels.clone(),
+            dialect: self.dialect,
+            kept_last: false,
         }
     }
 
@@ -224,25 +296,34 @@ impl Diagnostics {
     }
 
     fn record(&mut self, severity: Severity, span: Span, kind: Diag, message: String) {
+        self.keep(self.describe(severity, span, kind, message));
+    }
+
+    fn describe(&self, severity: Severity, span: Span, kind: Diag, message: String) -> Diagnostic {
+        let code = kind.code().filter(|_| self.dialect == Dialect::Fxc);
         let file = self
             .files
             .get(usize::from(span.file))
             .unwrap_or(&self.files[0])
             .to_string();
-        self.keep(Diagnostic {
+        Diagnostic {
             severity,
-            code: kind.code().unwrap_or(NO_CODE),
+            code: code.unwrap_or(NO_CODE),
             file,
             line: span.line,
             column: span.column,
             message,
-        });
+            notes: Vec::new(),
+            has_dxc_form: self.dialect.is_dxc(),
+        }
     }
 
     fn keep(&mut self, item: Diagnostic) {
         let is_first_error = item.severity == Severity::Error && self.errors == 1;
         // Inlining and unrolling visit one construct many times, so repeats are dropped.
-        if is_first_error || (self.items.len() < MOST_KEPT && !self.items.contains(&item)) {
+        let is_new = || self.items.iter().all(|known| !known.repeats(&item));
+        self.kept_last = is_first_error || (self.items.len() < MOST_KEPT && is_new());
+        if self.kept_last {
             self.items.push(item);
         }
     }

@@ -20,14 +20,16 @@ pub mod scalars;
 pub mod signature;
 pub mod text;
 pub mod vulkan;
+mod warnings;
 
 pub use diag::Diag;
-pub use diagnostic::{Diagnostic, Diagnostics, Reported, Severity, Span, WarningLevel};
+pub use diagnostic::{Diagnostic, Diagnostics, Reported, Severity, Span};
 pub use dialect::{Dialect, HlslVersion};
 pub use id_arena;
 pub use listing::ListingOptions;
 pub use options::{Flags, OptimisationLevel};
 pub use profile::{Profile, ShaderKind, Variant};
+pub use warnings::{EVERY_WARNING, WarningLevel, WarningPragma};
 
 /// An identifier or file name. Short ones need no allocation, and a clone is always cheap.
 pub type Name = smol_str::SmolStr;

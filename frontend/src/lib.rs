@@ -29,5 +29,5 @@ mod words;
 
 pub use check::CheckOptions;
 pub use parse::check;
-pub use preprocess::{Tokens, preprocess, preprocess_macro};
+pub use preprocess::{PreprocessOptions, Tokens, preprocess, preprocess_macro};
 pub use source::{IncludeKind, Includer, Source};

@@ -5,6 +5,8 @@
 
 use std::sync::Arc;
 
+use hlslc_common::Dialect;
+
 use crate::lexer::{Lexer, Position};
 use crate::limits;
 use crate::symbols::{Symbol, Symbols};
@@ -25,8 +27,8 @@ struct Recorded {
 }
 
 impl Recording {
-    pub fn new(text: &str) -> Self {
-        let mut lexer = Lexer::new(text, 0);
+    pub fn new(text: &str, dialect: Dialect) -> Self {
+        let mut lexer = Lexer::new(text, 0).in_dialect(dialect);
         let mut symbols = Symbols::new();
         let mut tokens = Vec::new();
         while tokens.len() < limits::TOKENS.max {

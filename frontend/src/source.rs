@@ -4,7 +4,7 @@ use std::io;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
-use hlslc_common::Name;
+use hlslc_common::{Dialect, Name};
 
 use crate::recording::Recording;
 
@@ -14,7 +14,8 @@ pub struct Source {
     name: Name,
     text: String,
     was_read: AtomicBool,
-    recording: OnceLock<Arc<Recording>>,
+    /// In FXC's dialect, and in DXC's.
+    recordings: [OnceLock<Arc<Recording>>; 2],
 }
 
 impl Source {
@@ -29,7 +30,7 @@ impl Source {
             name: name.into(),
             text,
             was_read: AtomicBool::new(false),
-            recording: OnceLock::new(),
+            recordings: Default::default(),
         }
     }
 
@@ -45,12 +46,13 @@ impl Source {
 
     /// The file's tokens, or `None` the first time. Recording them pays only if the file is read
     /// again, which a single compile never does.
-    pub(crate) fn recording(&self) -> Option<Arc<Recording>> {
+    pub(crate) fn recording(&self, dialect: Dialect) -> Option<Arc<Recording>> {
         if !self.was_read.swap(true, Ordering::Relaxed) {
             return None;
         }
-        let record = || Arc::new(Recording::new(&self.text));
-        Some(self.recording.get_or_init(record).clone())
+        let record = || Arc::new(Recording::new(&self.text, dialect));
+        let recording = &self.recordings[usize::from(dialect.is_dxc())];
+        Some(recording.get_or_init(record).clone())
     }
 }
 

@@ -49,7 +49,8 @@ pub(super) fn fingerprint(tokens: &Tokens, preprocessed: &Diagnostics) -> Option
     Some(digest(&(tokens.without_positions()?, warnings)))
 }
 
-/// Anchors the warnings of a compile. None if one points at no token, and so could not be moved.
+/// Anchors the warnings of a compile. None if one could not be moved, because it points at no
+/// token or has notes with positions of their own.
 pub(super) fn anchor(
     warnings: &[Diagnostic],
     tokens: &Tokens,
@@ -57,6 +58,9 @@ pub(super) fn anchor(
 ) -> Option<Vec<Anchored>> {
     let mut anchored = Vec::new();
     for warning in warnings.strip_prefix(preprocessed.items())? {
+        if warning.notes.iter().any(|note| note.line != 0) {
+            return None;
+        }
         let mut files = preprocessed.files().iter();
         let file = files.position(|name| **name == *warning.file)? as u16;
         let span = Span::at(file, warning.line, warning.column);

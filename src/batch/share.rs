@@ -26,7 +26,8 @@ use crate::{Error, Options, Output, ShaderKind, compile};
 /// A preprocessed source, and the modules checked from it so far.
 pub(super) struct Preprocessed {
     input: Arc<Loaded>,
-    defines: Vec<(String, String)>,
+    /// Those of the job that it was made for.
+    options: Options,
     folders: Vec<String>,
     pub lookups: Vec<Lookup>,
     /// With the diagnostics as the preprocessor left them.
@@ -46,14 +47,13 @@ struct Checked {
 
 impl Preprocessed {
     pub fn new(job: &Job, input: &Arc<Loaded>, mut includes: Recorder<'_>) -> Self {
-        let defines = job.options.defines.clone();
         let tokens = guarded(&input.name, |diagnostics| {
-            let tokens = compile::tokens(input.source(), &defines, &mut includes, diagnostics)?;
+            let tokens = compile::tokens(input.source(), &job.options, &mut includes, diagnostics)?;
             Ok((tokens, diagnostics.clone()))
         });
         Self {
             input: input.clone(),
-            defines,
+            options: job.options.clone(),
             folders: job.folders.clone(),
             lookups: includes.lookups,
             tokens: tokens.map(|(tokens, _)| tokens),
@@ -65,7 +65,10 @@ impl Preprocessed {
 
     /// Whether preprocessing `job` would give this again.
     pub fn serves(&self, job: &Job, input: &Loaded) -> bool {
-        self.defines == job.options.defines
+        let (own, other) = (&self.options.target, &job.options.target);
+        self.options.defines == job.options.defines
+            && own.preprocess_options() == other.preprocess_options()
+            && own.warnings == other.warnings
             && self.folders == job.folders
             && self.input.name == input.name
             && (std::ptr::eq(&*self.input, input) || self.input.bytes == input.bytes)

@@ -31,7 +31,7 @@ pub fn from_source(
     compile::with_warnings(guarded(file.name(), |diagnostics| {
         let job = Job::new(options, diagnostics)?;
         let module = job.check(
-            &compile::tokens(file, &options.defines, includes, diagnostics)?,
+            &compile::tokens(file, options, includes, diagnostics)?,
             diagnostics,
         )?;
         if form == Emit::Hir {

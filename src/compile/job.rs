@@ -30,6 +30,7 @@ pub(crate) struct Job<'a> {
 
 impl<'a> Job<'a> {
     pub fn new(options: &'a Options, diagnostics: &mut Diagnostics) -> Result<Self, Reported> {
+        options.target.configure(diagnostics);
         let Some(profile) = options.target.profile else {
             let message = "no profile is given (-T)";
             return Err(diagnostics.error(Span::default(), Diag::UnknownProfile, message));
@@ -273,6 +274,7 @@ impl<'a> Job<'a> {
         let text = hlslc_frontend::preprocess_macro(
             &file.0,
             &borrow_defines(&self.options.defines),
+            self.options.target.preprocess_options(),
             &mut Includer(includes),
             &self.options.target.entry,
             diagnostics,

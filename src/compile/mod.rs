@@ -53,7 +53,19 @@ pub fn preprocess(
     defines: &[(&str, &str)],
     includes: &mut dyn Includes,
 ) -> Result<Output, Error> {
-    preprocess_file(&source.decode(), defines, includes)
+    let define = |options: Options, &(name, text): &(&str, &str)| options.define(name, text);
+    let options = defines.iter().fold(Options::for_bytecode(), define);
+    preprocess_for(source, &options, includes)
+}
+
+/// As [`preprocess`], with the macros that a compile with `options` has. At shader model 6 the
+/// preprocessor is C's.
+pub fn preprocess_for(
+    source: Source<'_>,
+    options: &Options,
+    includes: &mut dyn Includes,
+) -> Result<Output, Error> {
+    preprocess_file(&source.decode(), options, includes)
 }
 
 pub(crate) fn compile_file(
@@ -66,7 +78,7 @@ pub(crate) fn compile_file(
         if job.profile.kind == ShaderKind::RootSignature {
             return job.root_signature(file, includes, diagnostics);
         }
-        let tokens = tokens(file, &options.defines, includes, diagnostics)?;
+        let tokens = tokens(file, options, includes, diagnostics)?;
         let module = job.check(&tokens, diagnostics)?;
         let output = job.generate(&module, diagnostics);
         tracing::info_span!("free-source").in_scope(|| drop((module, tokens)));
@@ -76,11 +88,11 @@ pub(crate) fn compile_file(
 
 pub(crate) fn preprocess_file(
     file: &SourceFile,
-    defines: &[(impl AsRef<str>, impl AsRef<str>)],
+    options: &Options,
     includes: &mut dyn Includes,
 ) -> Result<Output, Error> {
     let (output, _) = guarded(file.name(), |diagnostics| {
-        let text = tokens(file, defines, includes, diagnostics)?.to_bytes();
+        let text = tokens(file, options, includes, diagnostics)?.to_bytes();
         // As in FXC, the errors that the preprocessor recovers from do not withhold its text.
         let warnings = std::mem::replace(diagnostics, Diagnostics::new(file.name())).into_items();
         Ok(Output {
@@ -100,17 +112,25 @@ pub(crate) fn with_warnings(
 
 pub(crate) fn tokens(
     file: &SourceFile,
-    defines: &[(impl AsRef<str>, impl AsRef<str>)],
+    options: &Options,
     includes: &mut dyn Includes,
     diagnostics: &mut Diagnostics,
 ) -> Result<Tokens, Reported> {
-    let defines = borrow_defines(defines);
-    hlslc_frontend::preprocess(&file.0, &defines, &mut Includer(includes), diagnostics)
+    options.target.configure(diagnostics);
+    let defines = borrow_defines(&options.defines);
+    let rules = options.target.preprocess_options();
+    hlslc_frontend::preprocess(
+        &file.0,
+        &defines,
+        rules,
+        &mut Includer(includes),
+        diagnostics,
+    )
 }
 
-fn borrow_defines(defines: &[(impl AsRef<str>, impl AsRef<str>)]) -> Vec<(&str, &str)> {
+fn borrow_defines(defines: &[(String, String)]) -> Vec<(&str, &str)> {
     defines
         .iter()
-        .map(|(name, text)| (name.as_ref(), text.as_ref()))
+        .map(|(name, text)| (name.as_str(), text.as_str()))
         .collect()
 }

@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use hlslc_common::{Diag, Diagnostics, Reported, Span, WarningLevel};
+use hlslc_common::{Diag, Diagnostics, Reported, Span, WarningLevel, WarningPragma};
 
 use crate::limits::{self, Limit};
 
@@ -53,6 +53,11 @@ impl<'a> Reporter<'a> {
     /// Obeys a `#pragma warning`.
     pub fn set_warning_level(&mut self, code: u16, level: WarningLevel) {
         self.diagnostics.set_warning_level(code, level);
+    }
+
+    /// Obeys a `#pragma dxc diagnostic`.
+    pub fn obey(&mut self, pragma: &WarningPragma) {
+        self.diagnostics.obey(pragma);
     }
 
     /// Reports a limit, unless one has been passed before. Parsing stops at the next construct.

@@ -6,8 +6,9 @@
 mod classes;
 mod directives;
 mod literals;
+mod pp_number;
 
-use hlslc_common::Span;
+use hlslc_common::{Dialect, Span};
 use memchr::{memchr, memchr_iter, memrchr};
 
 use self::classes::{
@@ -49,6 +50,8 @@ pub struct Lexer<'a> {
     pub in_directive: bool,
     /// Where a comment opened that the text does not close.
     pub unclosed_comment: Option<Span>,
+    /// Numbers and qualified names are split into tokens as in C.
+    is_c: bool,
 }
 
 impl<'a> Lexer<'a> {
@@ -63,7 +66,14 @@ impl<'a> Lexer<'a> {
             first_origin: 0,
             in_directive: false,
             unclosed_comment: None,
+            is_c: false,
         }
+    }
+
+    /// This lexer, with the rules of `dialect` in place of FXC's.
+    pub fn in_dialect(mut self, dialect: Dialect) -> Self {
+        self.is_c = dialect.is_dxc();
+        self
     }
 
     /// A lexer for text that holds no directives, such as the value of a `/D` option.
@@ -292,7 +302,12 @@ impl<'a> Lexer<'a> {
             Some((kind, length)) => {
                 return self.token(kind, Symbol::default(), start, start + length);
             }
-            None => self.literal(start),
+            None => match self.literal(start) {
+                (kind @ (Kind::Integer | Kind::Float), end) if self.is_c => {
+                    self.preprocessing_number(start, kind, end)
+                }
+                other => other,
+            },
         };
         let (symbol, _) = symbols.intern_part(self.text, start..end);
         let token = self.token(kind, symbol, start, end);
@@ -302,10 +317,13 @@ impl<'a> Lexer<'a> {
         token
     }
 
-    /// Whether `::` and a word start at `at`.
+    /// Whether `::` and a word start at `at`, as part of one token.
     #[inline(always)]
     fn at_qualifier(&self, at: usize) -> bool {
-        self.byte(at) == b':' && self.byte(at + 1) == b':' && starts_word(self.byte(at + 2))
+        self.byte(at) == b':'
+            && self.byte(at + 1) == b':'
+            && starts_word(self.byte(at + 2))
+            && !self.is_c
     }
 
     /// Where the word ends that goes on at `at`. It takes in any `::` that another word follows.

@@ -356,6 +356,7 @@ impl<'a> Parser<'a> {
                 self.default_majority = majority.or(self.options().majority());
             }
             Pragma::Warning(code, level) => self.builder().report.set_warning_level(code, level),
+            Pragma::NamedWarning(ref pragma) => self.builder().report.obey(pragma),
             Pragma::Def(ref def) => self.checker.variables().preset_constant(def),
         }
     }

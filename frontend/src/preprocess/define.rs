@@ -15,9 +15,28 @@ pub(super) struct MacroHead {
     name: Token,
     kind: MacroKind,
     parameters: SmallVec<[Symbol; 8]>,
+    is_variadic: bool,
 }
 
 impl Preprocessor<'_> {
+    /// Defines each name, which may have parameters, as its text.
+    pub(super) fn define_all(&mut self, macros: &[(&str, &str)]) {
+        for (name, text) in macros {
+            if let Some(head) = self.macro_head(&mut self.fragment(name)) {
+                self.define(head, &mut self.fragment(text));
+            }
+        }
+    }
+
+    /// What `defined` says. FXC does not count `__LINE__` and `__FILE__`.
+    pub(super) fn is_defined(&self, name: Token) -> bool {
+        if self.is_c() {
+            self.macros.is_named_by(name)
+        } else {
+            self.macros.has_body(name.symbol)
+        }
+    }
+
     /// Reads the name of a macro, and its parameters if it has any. `None` comes after an error.
     pub(super) fn macro_head(&mut self, lexer: &mut Lexer) -> Option<MacroHead> {
         let name = lexer.next(&mut self.symbols);
@@ -29,6 +48,7 @@ impl Preprocessor<'_> {
             name,
             kind: MacroKind::Object,
             parameters: SmallVec::new(),
+            is_variadic: false,
         };
         if lexer.take_adjacent_parenthesis() {
             head.kind = MacroKind::Function;
@@ -45,6 +65,10 @@ impl Preprocessor<'_> {
     fn macro_parameters(&mut self, head: &mut MacroHead, lexer: &mut Lexer) -> Token {
         loop {
             let name = lexer.next(&mut self.symbols);
+            if name.kind == Kind::Dot && self.is_c() {
+                head.parameters.push(self.symbols.intern("__VA_ARGS__"));
+                return self.ellipsis(head, lexer);
+            }
             if !name.kind.is_word() || head.parameters.len() == limits::MACRO_PARAMETERS.max {
                 return name;
             }
@@ -54,16 +78,33 @@ impl Preprocessor<'_> {
             }
             head.parameters.push(name.symbol);
             let separator = lexer.next(&mut self.symbols);
-            if separator.kind != Kind::Comma {
-                return separator;
+            match separator.kind {
+                Kind::Comma => {}
+                // GNU's form, in which the variable arguments have a name.
+                Kind::Dot if self.is_c() => return self.ellipsis(head, lexer),
+                _ => return separator,
             }
         }
+    }
+
+    /// Reads the rest of `...` after its first dot, and gives the token that follows.
+    fn ellipsis(&mut self, head: &mut MacroHead, lexer: &mut Lexer) -> Token {
+        head.is_variadic = true;
+        for _ in 0..2 {
+            let dot = lexer.next(&mut self.symbols);
+            if dot.kind != Kind::Dot {
+                self.unexpected(dot);
+                return dot;
+            }
+        }
+        lexer.next(&mut self.symbols)
     }
 
     /// Defines a macro whose body is what `lexer` has left.
     pub(super) fn define(&mut self, head: MacroHead, lexer: &mut Lexer) {
         let name = head.name;
         let mut definition = self.macros.begin(head.kind, head.parameters.len());
+        definition.is_variadic = head.is_variadic;
         loop {
             let mut token = lexer.next(&mut self.symbols);
             match token.kind {
@@ -71,7 +112,7 @@ impl Preprocessor<'_> {
                 // The value of an option can have several lines, but no directives.
                 Kind::Directive => token.kind = Kind::Hash,
                 Kind::Hash | Kind::Paste => {
-                    definition.has_operators = head.kind == MacroKind::Function;
+                    definition.has_operators = head.kind == MacroKind::Function || self.is_c();
                 }
                 kind if kind.is_word() => {
                     match head
@@ -89,6 +130,9 @@ impl Preprocessor<'_> {
                 _ => {}
             }
             self.macros.append(&mut definition, token);
+        }
+        if definition.has_operators && self.is_c() && !self.check_operators(definition) {
+            return;
         }
         if self.macros.conflicts(name.symbol, definition) {
             let message = format!("the macro {} is redefined", self.symbols.describe(name));

@@ -1,5 +1,8 @@
 //! Lines that start with `#`.
 
+use std::io;
+use std::sync::Arc;
+
 use hlslc_common::{Diag, Span};
 
 use super::{Outcome, Preprocessor};
@@ -70,8 +73,17 @@ impl Preprocessor<'_> {
             }
             "include" => return self.include(span, lexer),
             "line" => self.line(lexer)?,
-            "pragma" => self.pragma(span, lexer),
+            "pragma" => self.pragma(span, lexer)?,
+            "warning" if self.is_c() => {
+                let text = lexer.rest_of_line();
+                self.diagnostics.warning(span, Diag::ErrorDirective, text);
+            }
             "error" => return Err(self.error(span, Diag::ErrorDirective, lexer.rest_of_line())),
+            // C takes a `#` alone, and GNU's `# 12 "file"` as a `#line`.
+            "" if self.is_c() => match lexer.clone().next(&mut self.symbols).kind {
+                Kind::End => {}
+                _ => self.line(lexer)?,
+            },
             "" => {
                 let token = lexer.next(&mut self.symbols);
                 self.unexpected(token);
@@ -114,7 +126,7 @@ impl Preprocessor<'_> {
         } else {
             let wants_definition = word == "ifdef";
             let name = self.macro_name(lexer);
-            name.is_some_and(|name| self.macros.is_defined(name.symbol) == wants_definition)
+            name.is_some_and(|name| self.is_defined(name) == wants_definition)
         };
         self.file.conditionals.push(Conditional {
             is_decided: false,
@@ -220,15 +232,25 @@ impl Preprocessor<'_> {
         self.include_file(name.kind, name.path, span)
     }
 
-    fn include_file(&mut self, kind: IncludeKind, path: &str, span: Span) -> Outcome {
+    /// Asks the includer for a file, as the file that is being read does.
+    pub(super) fn open(
+        &mut self,
+        kind: IncludeKind,
+        path: &str,
+        span: Span,
+    ) -> Outcome<io::Result<Arc<Source>>> {
         self.usage.includes += 1;
         self.check_limit(self.usage.includes, limits::INCLUDES, span)?;
+        let parents: Vec<&Source> = self.open_files.iter().map(|file| &**file).collect();
+        Ok(self.includer.open(kind, path, &parents))
+    }
+
+    fn include_file(&mut self, kind: IncludeKind, path: &str, span: Span) -> Outcome {
         if self.open_files.len() >= limits::INCLUDE_DEPTH.max {
             let message = limits::INCLUDE_DEPTH.to_string();
             return Err(self.error(span, Diag::IncludesTooDeep, message));
         }
-        let parents: Vec<&Source> = self.open_files.iter().map(|file| &**file).collect();
-        let source = match self.includer.open(kind, path, &parents) {
+        let source = match self.open(kind, path, span)? {
             Ok(source) => source,
             Err(reason) => {
                 let message = format!("cannot include '{path}': {reason}");
@@ -245,7 +267,7 @@ impl Preprocessor<'_> {
         // recording it would not pay.
         let mut replay = None;
         if usize::from(file) >= known_files {
-            replay = source.recording().map(Replay::new);
+            replay = source.recording(self.dialect()).map(Replay::new);
         }
         self.read_file(&source, file, replay)?;
         Ok(())

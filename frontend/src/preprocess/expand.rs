@@ -1,4 +1,6 @@
 //! Expands macros: reads the arguments of a call, and substitutes them into the body.
+//!
+//! The calls here are FXC's. `standard.rs` has C's, and shares the steps.
 
 use std::ops::Range;
 
@@ -8,11 +10,19 @@ use smallvec::SmallVec;
 use super::macros::{Macro, MacroKind};
 use super::{Outcome, Preprocessor};
 use crate::lexer::Lexer;
+use crate::limits;
 use crate::token::{Kind, Token};
-use crate::{limits, literal};
 
 /// Where one argument lies in [`Preprocessor::arguments`].
 pub(super) type Argument = Range<usize>;
+
+/// The token that keeps an expansion from reading past the arguments of `name`.
+fn end_of_arguments(name: Token) -> Token {
+    Token {
+        kind: Kind::End,
+        ..name
+    }
+}
 
 impl Preprocessor<'_> {
     /// Replaces the macro `name`, and its arguments, with pending tokens. If the name is not to be
@@ -20,26 +30,19 @@ impl Preprocessor<'_> {
     #[inline(never)]
     pub(super) fn expand(&mut self, mut name: Token, lexer: &mut Lexer) -> Outcome {
         let definition = self.macros.get(name.symbol);
-        if name.no_expand || definition.is_expanding || definition.names_itself {
+        if name.no_expand || definition.is_expanding || (definition.names_itself && !self.is_c()) {
             name.no_expand = true;
             self.output.push(name);
             return Ok(());
         }
-        let (kind, text) = match definition.kind {
-            MacroKind::Function => return self.expand_call(name, definition, lexer),
-            MacroKind::Object | MacroKind::Undefined => {
-                return self.substitute(name, definition, &[]);
+        match definition.kind {
+            MacroKind::Function | MacroKind::Object if self.is_c() => {
+                self.expand_as_c(name, definition, lexer)
             }
-            MacroKind::Line => (Kind::Integer, name.span.line.to_string()),
-            MacroKind::File => {
-                let file = literal::quote(&self.diagnostics.files()[usize::from(name.span.file)]);
-                self.count_macro_text(file.len(), name.span)?;
-                (Kind::String, file)
-            }
-        };
-        let token = self.new_token(kind, &text, name);
-        self.output.push(token);
-        Ok(())
+            MacroKind::Function => self.expand_call(name, definition, lexer),
+            MacroKind::Object | MacroKind::Undefined => self.substitute(name, definition, &[]),
+            builtin => self.expand_builtin(name, builtin, lexer),
+        }
     }
 
     fn expand_call(&mut self, name: Token, definition: Macro, lexer: &mut Lexer) -> Outcome {
@@ -59,12 +62,12 @@ impl Preprocessor<'_> {
 
     /// Takes the parenthesis after the name of a macro, and says whether there is one. FXC looks
     /// for it only on the same line.
-    fn take_call_parenthesis(&mut self, lexer: &mut Lexer) -> bool {
+    pub(super) fn take_call_parenthesis(&mut self, lexer: &mut Lexer) -> bool {
         let next = loop {
             match self.pending.pop() {
                 Some(end) if end.kind == Kind::MacroEnd => self.macros.end_expansion(end.symbol),
                 Some(token) => break token,
-                None if lexer.at_line_end() => return false,
+                None if !self.is_c() && lexer.at_line_end() => return false,
                 None => break lexer.next(&mut self.symbols),
             }
         };
@@ -76,7 +79,7 @@ impl Preprocessor<'_> {
     }
 
     /// Reads up to the closing parenthesis, and says whether there is one.
-    fn read_arguments(&mut self, name: Token, lexer: &mut Lexer) -> Outcome<bool> {
+    pub(super) fn read_arguments(&mut self, name: Token, lexer: &mut Lexer) -> Outcome<bool> {
         let mut depth = 0u32;
         loop {
             let mut token = self.next(lexer)?;
@@ -89,13 +92,21 @@ impl Preprocessor<'_> {
                     return Ok(false);
                 }
                 Kind::CloseParen if depth == 0 => return Ok(true),
-                kind => depth = depth.saturating_add_signed(kind.nesting()),
+                kind => depth = depth.saturating_add_signed(self.argument_nesting(kind)),
             }
             // The expansion that this name stands in may end before the arguments do.
             token.no_expand |= token.kind.is_word() && self.macros.get(token.symbol).is_expanding;
             self.count_expanded_tokens(1, name.span)?;
             self.arguments.push(token);
         }
+    }
+
+    /// How a token changes the depth of the brackets that hide commas. In C only parentheses do.
+    pub(super) fn argument_nesting(&self, kind: Kind) -> i32 {
+        if self.is_c() && !matches!(kind, Kind::OpenParen | Kind::CloseParen) {
+            return 0;
+        }
+        kind.nesting()
     }
 
     /// Expands the arguments from the position `first` on.
@@ -107,19 +118,34 @@ impl Preprocessor<'_> {
         if !self.arguments[first..].iter().any(is_macro) {
             return Ok(());
         }
+        self.pending.push(end_of_arguments(name));
+        self.pending.extend(self.arguments.drain(first..).rev());
+        let start = self.expand_pending_arguments(name, lexer)?;
+        self.arguments.extend(self.output.drain(start..));
+        Ok(())
+    }
+
+    /// Expands `tokens` by themselves, as an argument of `name`.
+    pub(super) fn expanded(
+        &mut self,
+        tokens: Vec<Token>,
+        name: Token,
+        lexer: &mut Lexer,
+    ) -> Outcome<Vec<Token>> {
+        self.pending.push(end_of_arguments(name));
+        self.pending.extend(tokens.into_iter().rev());
+        let start = self.expand_pending_arguments(name, lexer)?;
+        Ok(self.output.split_off(start))
+    }
+
+    /// Expands up to the pending [`end_of_arguments`], and gives where that starts in the output.
+    fn expand_pending_arguments(&mut self, name: Token, lexer: &mut Lexer) -> Outcome<usize> {
         self.usage.macro_depth += 1;
         self.check_limit(self.usage.macro_depth, limits::MACRO_DEPTH, name.span)?;
-        // The end token keeps the expansion from reading past the arguments.
-        self.pending.push(Token {
-            kind: Kind::End,
-            ..name
-        });
-        self.pending.extend(self.arguments.drain(first..).rev());
         let start = self.output.len();
         self.expand_all(lexer)?;
-        self.arguments.extend(self.output.drain(start..));
         self.usage.macro_depth -= 1;
-        Ok(())
+        Ok(start)
     }
 
     /// Splits the tokens from the position `first` on at their commas. `None` comes after an error.
@@ -144,14 +170,17 @@ impl Preprocessor<'_> {
         if wanted > 0 || first < self.arguments.len() {
             arguments.push(start..self.arguments.len());
         }
-        let given = arguments.len();
-        if given != wanted {
-            let called = self.symbols.describe(name);
-            let message = format!("the macro {called} takes {wanted} arguments, not {given}");
-            self.error(name.span, Diag::MacroArgumentCount, message);
+        if arguments.len() != wanted {
+            self.report_argument_count(name, wanted, arguments.len());
             return None;
         }
         Some(arguments)
+    }
+
+    pub(super) fn report_argument_count(&mut self, name: Token, wanted: usize, given: usize) {
+        let called = self.symbols.describe(name);
+        let message = format!("the macro {called} takes {wanted} arguments, not {given}");
+        self.error(name.span, Diag::MacroArgumentCount, message);
     }
 
     #[inline]
@@ -161,16 +190,8 @@ impl Preprocessor<'_> {
     }
 
     /// Makes the body of the macro `name` pending, with `arguments` in place of its parameters.
-    ///
-    /// The expansion is built in reading order on top of the pending tokens, and then reversed.
     fn substitute(&mut self, name: Token, definition: Macro, arguments: &[Argument]) -> Outcome {
-        self.count_expanded_tokens(definition.body().len() + 1, name.span)?;
-        self.macros.begin_expansion(name.symbol);
-        self.pending.push(Token {
-            kind: Kind::MacroEnd,
-            ..name
-        });
-        let start = self.pending.len();
+        let start = self.begin_substitution(name, definition)?;
         if definition.has_operators {
             self.push_body_with_operators(definition, arguments, name.span)?;
         } else {
@@ -182,11 +203,29 @@ impl Preprocessor<'_> {
         if !arguments.is_empty() && self.pending[start..].iter().any(is_paste) {
             self.paste_from_arguments(start)?;
         }
+        self.end_substitution(name, start);
+        Ok(())
+    }
+
+    /// Gives where the expansion of `name` starts. It is built in reading order on top of the
+    /// pending tokens, and [`Self::end_substitution`] reverses it.
+    #[inline]
+    pub(super) fn begin_substitution(&mut self, name: Token, definition: Macro) -> Outcome<usize> {
+        self.count_expanded_tokens(definition.body().len() + 1, name.span)?;
+        self.macros.begin_expansion(name.symbol);
+        self.pending.push(Token {
+            kind: Kind::MacroEnd,
+            ..name
+        });
+        Ok(self.pending.len())
+    }
+
+    #[inline]
+    pub(super) fn end_substitution(&mut self, name: Token, start: usize) {
         if let Some(first) = self.pending.get_mut(start) {
             first.after_space = name.after_space;
         }
         self.pending[start..].reverse();
-        Ok(())
     }
 
     /// Pushes the token of a body that is at `position`, or the argument that it stands for.

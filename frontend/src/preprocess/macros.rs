@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use rustc_hash::FxHashMap;
+
 use crate::limits;
 use crate::symbols::Symbol;
 use crate::token::Token;
@@ -21,6 +23,18 @@ pub enum MacroKind {
     Line,
     /// `__FILE__`
     File,
+    /// `__BASE_FILE__`
+    BaseFile,
+    /// `__COUNTER__`
+    Counter,
+    /// `__INCLUDE_LEVEL__`
+    IncludeLevel,
+    /// `_Pragma`
+    Pragma,
+    /// `__has_include`
+    HasInclude,
+    /// `__has_feature` and its kin.
+    HasFeature,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -30,8 +44,10 @@ pub struct Macro {
     pub is_expanding: bool,
     /// FXC never expands a macro whose body names it.
     pub names_itself: bool,
-    /// It has parameters, and its body has `#` or `##`.
+    /// Its body has `#` or `##`.
     pub has_operators: bool,
+    /// Its last parameter takes all further arguments.
+    pub is_variadic: bool,
     pub parameters: u32,
     body_start: u32,
     body_end: u32,
@@ -50,6 +66,8 @@ pub struct Macros {
     definitions: Vec<Macro>,
     /// The bodies of all definitions, those that have been replaced included.
     bodies: Vec<Token>,
+    /// What `#pragma push_macro` has set aside, by name.
+    saved: FxHashMap<Symbol, Vec<Macro>>,
 }
 
 impl Macros {
@@ -57,6 +75,7 @@ impl Macros {
         Self {
             definitions: Vec::new(),
             bodies: Vec::with_capacity(256),
+            saved: FxHashMap::default(),
         }
     }
 
@@ -79,8 +98,8 @@ impl Macros {
                 .is_some_and(is_macro)
     }
 
-    /// What `defined` says. It does not count `__LINE__` and `__FILE__`.
-    pub fn is_defined(&self, name: Symbol) -> bool {
+    /// Whether `name` is a macro, and not a built-in one such as `__LINE__`.
+    pub fn has_body(&self, name: Symbol) -> bool {
         matches!(self.get(name).kind, MacroKind::Object | MacroKind::Function)
     }
 
@@ -118,7 +137,7 @@ impl Macros {
             let body = self.bodies[definition.body()].iter();
             body.map(|token| (token.kind, token.symbol))
         };
-        self.is_defined(name)
+        self.has_body(name)
             && (old.parameters != new.parameters || !spellings(old).eq(spellings(new)))
     }
 
@@ -136,6 +155,22 @@ impl Macros {
 
     pub fn undefine(&mut self, name: Symbol) {
         self.define(name, Macro::default());
+    }
+
+    /// `#pragma push_macro`
+    pub fn save(&mut self, name: Symbol) {
+        let definition = Macro {
+            is_expanding: false,
+            ..self.get(name)
+        };
+        self.saved.entry(name).or_default().push(definition);
+    }
+
+    /// `#pragma pop_macro`
+    pub fn restore(&mut self, name: Symbol) {
+        if let Some(definition) = self.saved.get_mut(&name).and_then(Vec::pop) {
+            self.define(name, definition);
+        }
     }
 
     #[inline]

@@ -1,4 +1,5 @@
-//! The preprocessor. Where FXC's differs from C's, this one follows FXC: see `docs/language.md`.
+//! The preprocessor. It is C's in DXC's dialect. Elsewhere it follows FXC's, which differs: see
+//! `docs/language.md`.
 //!
 //! Tokens come from the lexer of the current file, or from a stack of *pending* tokens, which goes
 //! first. Expanding a macro pushes its body there, so the body is scanned again for more macros.
@@ -7,6 +8,7 @@
 //! A malformed directive or macro call is reported and passed over, so that there is still text to
 //! print. `#error`, a missing file and a limit end the work.
 
+mod builtin;
 mod condition;
 mod define;
 mod directive;
@@ -16,17 +18,21 @@ mod operators;
 mod output;
 mod positions;
 mod pragma;
+mod predefined;
+mod qualified;
+mod standard;
 
 use std::sync::Arc;
 
-use hlslc_common::{Diag, Diagnostics, Name, Reported, Span};
+use hlslc_common::{Diag, Diagnostics, Dialect, Name, Reported, Span};
 use rustc_hash::FxHashSet;
 
 use self::directive::Conditional;
-use self::macros::{MacroKind, Macros};
+use self::macros::Macros;
 pub use self::output::Tokens;
 use self::positions::Origins;
 pub(crate) use self::pragma::{Def, Pragma, PragmaAt};
+pub use self::predefined::PreprocessOptions;
 use crate::lexer::Lexer;
 use crate::limits::{self, Limit};
 use crate::recording::Replay;
@@ -37,13 +43,6 @@ use crate::{Includer, Source, literal};
 /// `Err` ends preprocessing.
 type Outcome<T = ()> = Result<T, Reported>;
 
-const PREDEFINED: [(&str, &str); 4] = [
-    ("D3DX", ""),
-    ("D3DX_VERSION", "0xa2f"),
-    ("DIRECT3D", ""),
-    ("HLSL_VERSION", "0x2"),
-];
-
 /// Preprocesses `main`. Each of `defines` is a name, perhaps with parameters, and its value.
 ///
 /// The result may be `Ok` though errors were recorded. Its text can then be printed, but
@@ -51,11 +50,15 @@ const PREDEFINED: [(&str, &str); 4] = [
 pub fn preprocess(
     main: &Arc<Source>,
     defines: &[(&str, &str)],
+    options: PreprocessOptions,
     includer: &mut dyn Includer,
     diagnostics: &mut Diagnostics,
 ) -> Outcome<Tokens> {
-    let mut preprocessor = Preprocessor::new(includer, diagnostics);
+    let mut preprocessor = Preprocessor::new(options, includer, diagnostics);
     let end = preprocessor.run(main, defines)?;
+    if preprocessor.is_c() {
+        preprocessor.join_qualified_names()?;
+    }
     preprocessor.check_output_size()?;
     preprocessor.output.push(end);
     Ok(Tokens {
@@ -71,11 +74,12 @@ pub fn preprocess(
 pub fn preprocess_macro(
     main: &Arc<Source>,
     defines: &[(&str, &str)],
+    options: PreprocessOptions,
     includer: &mut dyn Includer,
     name: &str,
     diagnostics: &mut Diagnostics,
 ) -> Outcome<String> {
-    let mut preprocessor = Preprocessor::new(includer, diagnostics);
+    let mut preprocessor = Preprocessor::new(options, includer, diagnostics);
     preprocessor.run(main, defines)?;
     preprocessor.output.clear();
     preprocessor.expand_all(&mut Lexer::fragment(name))?;
@@ -108,6 +112,7 @@ struct FileState {
 }
 
 struct Preprocessor<'a> {
+    options: PreprocessOptions,
     includer: &'a mut dyn Includer,
     diagnostics: &'a mut Diagnostics,
     symbols: Symbols,
@@ -125,12 +130,20 @@ struct Preprocessor<'a> {
     open_files: Vec<Arc<Source>>,
     /// The files that have said `#pragma once`.
     read_once: FxHashSet<Name>,
+    /// The next value of `__COUNTER__`.
+    counter: u32,
     usage: Usage,
 }
 
 impl<'a> Preprocessor<'a> {
-    fn new(includer: &'a mut dyn Includer, diagnostics: &'a mut Diagnostics) -> Self {
+    fn new(
+        options: PreprocessOptions,
+        includer: &'a mut dyn Includer,
+        diagnostics: &'a mut Diagnostics,
+    ) -> Self {
         Self {
+            options,
+            counter: 0,
             includer,
             diagnostics,
             symbols: Symbols::new(),
@@ -150,16 +163,25 @@ impl<'a> Preprocessor<'a> {
     /// Preprocesses `main` into the output, and gives the token that ends it.
     fn run(&mut self, main: &Arc<Source>, defines: &[(&str, &str)]) -> Outcome<Token> {
         let _span = tracing::info_span!("preprocess").entered();
-        for (name, kind) in [("__LINE__", MacroKind::Line), ("__FILE__", MacroKind::File)] {
-            self.macros.define_builtin(self.symbols.intern(name), kind);
-        }
-        for (name, value) in PREDEFINED.iter().chain(defines) {
-            if let Some(head) = self.macro_head(&mut Lexer::fragment(name)) {
-                self.define(head, &mut Lexer::fragment(value));
-            }
-        }
+        self.predefine(self.options);
+        self.define_all(defines);
         self.count_source(main, Span::default())?;
-        self.read_file(main, 0, main.recording().map(Replay::new))
+        self.read_file(main, 0, main.recording(self.dialect()).map(Replay::new))
+    }
+
+    fn dialect(&self) -> Dialect {
+        self.options.dialect()
+    }
+
+    /// Whether C's rules hold, and not FXC's.
+    #[inline]
+    fn is_c(&self) -> bool {
+        self.dialect().is_dxc()
+    }
+
+    /// A lexer for text that holds no directives.
+    fn fragment<'t>(&self, text: &'t str) -> Lexer<'t> {
+        Lexer::fragment(text).in_dialect(self.dialect())
     }
 
     /// Counts one reading of `source` against the limit.
@@ -182,7 +204,7 @@ impl<'a> Preprocessor<'a> {
         };
         let outer = std::mem::replace(&mut self.file, state);
         self.open_files.push(source.clone());
-        let mut lexer = Lexer::new(source.text(), file);
+        let mut lexer = Lexer::new(source.text(), file).in_dialect(self.dialect());
         lexer.first_origin = self.origins.first_of(file, source.text().len());
         let end = self.expand_all(&mut lexer)?;
         self.open_files.pop();

@@ -8,7 +8,6 @@ use smallvec::SmallVec;
 use super::expand::Argument;
 use super::macros::Macro;
 use super::{Outcome, Preprocessor};
-use crate::lexer::Lexer;
 use crate::token::{Kind, Token};
 use crate::{limits, literal};
 
@@ -59,7 +58,8 @@ impl Preprocessor<'_> {
             let right = self.pending.len();
             match self.quotation(&self.macros.body_tokens()[rest.clone()]) {
                 Some(quotation) => {
-                    self.push_quoted(&quotation, arguments, Token { span, ..token })?;
+                    let hash = Token { span, ..token };
+                    self.push_quoted(quotation.kind, quotation.operand, arguments, hash)?;
                     rest.start += quotation.length;
                 }
                 // FXC drops a `#` that ends the body.
@@ -104,14 +104,14 @@ impl Preprocessor<'_> {
         })
     }
 
-    /// Pushes the token that `quotation` makes, in the position of `hash`.
-    fn push_quoted(
+    /// Pushes the text of `operand` as a string or a character, in the position of `hash`.
+    pub(super) fn push_quoted(
         &mut self,
-        quotation: &Quotation,
+        kind: Kind,
+        operand: Token,
         arguments: &[Argument],
         hash: Token,
     ) -> Outcome {
-        let Quotation { kind, operand, .. } = *quotation;
         let tokens = match operand.kind {
             Kind::Parameter => &self.arguments[arguments[operand.symbol.index()].clone()],
             _ => &[operand][..],
@@ -156,11 +156,11 @@ impl Preprocessor<'_> {
     }
 
     /// Joins the pending tokens at `positions`. Where the text is not one token, it gives several.
-    fn paste(&mut self, positions: Range<usize>) -> Outcome {
+    pub(super) fn paste(&mut self, positions: Range<usize>) -> Outcome {
         let first = self.pending[positions.start];
         let text = self.join_spellings(&self.pending[positions.clone()]);
         self.count_macro_text(text.len(), first.span)?;
-        let mut lexer = Lexer::fragment(&text);
+        let mut lexer = self.fragment(&text);
         let mut joined = SmallVec::<[Token; 2]>::new();
         loop {
             let token = lexer.next(&mut self.symbols);

@@ -41,7 +41,7 @@ impl Tokens {
     pub fn spans(&self) -> impl Iterator<Item = Span> {
         let of_pragmas = self.pragmas.iter().filter_map(|at| match &at.pragma {
             Pragma::Def(def) => Some(def.span),
-            Pragma::PackMatrix(_) | Pragma::Warning(..) => None,
+            Pragma::PackMatrix(_) | Pragma::Warning(..) | Pragma::NamedWarning(_) => None,
         });
         self.tokens.iter().map(|token| token.span).chain(of_pragmas)
     }

@@ -1,10 +1,11 @@
-//! `#pragma`. Macros are not expanded in one, and as in FXC a malformed one is no error.
+//! `#pragma`. A malformed one is no error. FXC expands no macros in one, and DXC only in those of
+//! `pack_matrix` and `message`.
 
 use std::fmt;
 
-use hlslc_common::{Diag, Name, Span, WarningLevel};
+use hlslc_common::{Diag, Name, Span, WarningLevel, WarningPragma};
 
-use super::Preprocessor;
+use super::{Outcome, Preprocessor};
 use crate::check::types::Majority;
 use crate::lexer::Lexer;
 use crate::token::{Kind, Token};
@@ -23,6 +24,7 @@ pub(crate) enum Pragma {
     /// `None` goes back to what the switches say.
     PackMatrix(Option<Majority>),
     Warning(u16, WarningLevel),
+    NamedWarning(WarningPragma),
     Def(Box<Def>),
 }
 
@@ -44,12 +46,23 @@ impl fmt::Display for Pragma {
             Self::PackMatrix(Some(Majority::Column)) => write!(out, "pack_matrix(column_major)"),
             Self::Warning(code, level) => {
                 let level = match level {
-                    WarningLevel::Default => "default",
                     WarningLevel::Off => "disable",
                     WarningLevel::Once => "once",
                     WarningLevel::Error => "error",
+                    _ => "default",
                 };
                 write!(out, "warning({level}: {code})")
+            }
+            Self::NamedWarning(WarningPragma::Push) => write!(out, "dxc diagnostic push"),
+            Self::NamedWarning(WarningPragma::Pop) => write!(out, "dxc diagnostic pop"),
+            Self::NamedWarning(WarningPragma::Set(name, level)) => {
+                let level = match level {
+                    WarningLevel::Off => "ignored",
+                    WarningLevel::Error => "error",
+                    _ => "warning",
+                };
+                let switch = literal::quote(&format!("-W{name}"));
+                write!(out, "dxc diagnostic {level} {switch}")
             }
             Self::Def(def) => {
                 write!(out, "def({}, {}", def.target, def.register)?;
@@ -76,12 +89,15 @@ fn enclosed(line: &[Token]) -> Option<&[Token]> {
 }
 
 impl Preprocessor<'_> {
-    pub(super) fn pragma(&mut self, span: Span, lexer: &mut Lexer) {
+    pub(super) fn pragma(&mut self, span: Span, lexer: &mut Lexer) -> Outcome {
         let name = lexer.raw_word();
-        let line: Vec<Token> = std::iter::repeat_with(|| lexer.next(&mut self.symbols))
+        let mut line: Vec<Token> = std::iter::repeat_with(|| lexer.next(&mut self.symbols))
             .take_while(|token| token.kind != Kind::End)
             .take(limits::TOKENS.max)
             .collect();
+        if let (true, "pack_matrix" | "message", Some(&first)) = (self.is_c(), name, line.first()) {
+            line = self.expanded(line, first, lexer)?;
+        }
         match name {
             "once" => {
                 if let Some(file) = self.open_files.last() {
@@ -91,16 +107,20 @@ impl Preprocessor<'_> {
             "pack_matrix" => {
                 if let Some(pragma) = self.pack_matrix(&line) {
                     self.keep_for_parser(pragma);
-                }
-            }
-            "def" => {
-                if let Some(def) = self.def(&line, span) {
-                    self.keep_for_parser(Pragma::Def(Box::new(def)));
+                } else if self.is_c() {
+                    let message = "this 'pack_matrix' is malformed, and is ignored";
+                    self.diagnostics.warning(span, Diag::UnknownPragma, message);
                 }
             }
             "message" => {
                 let text = self.join_strings(&line);
                 self.diagnostics.message(span, text);
+            }
+            _ if self.is_c() => self.dxc_pragma(name, &line),
+            "def" => {
+                if let Some(def) = self.def(&line, span) {
+                    self.keep_for_parser(Pragma::Def(Box::new(def)));
+                }
             }
             "warning" => self.warning_pragma(&line),
             "" | "ruledisable" => {}
@@ -109,6 +129,37 @@ impl Preprocessor<'_> {
                 self.diagnostics.warning(span, Diag::UnknownPragma, message);
             }
         }
+        Ok(())
+    }
+
+    /// Obeys a pragma that only DXC has. It passes over unknown ones in silence.
+    fn dxc_pragma(&mut self, name: &str, line: &[Token]) {
+        let text = self.join_strings(line);
+        match name {
+            "push_macro" => self.macros.save(self.symbols.intern(&text)),
+            "pop_macro" => self.macros.restore(self.symbols.intern(&text)),
+            "dxc" | "clang" | "GCC" => {
+                if let Some(pragma) = self.diagnostic_pragma(line, &text) {
+                    self.diagnostics.obey(&pragma);
+                    self.keep_for_parser(Pragma::NamedWarning(pragma));
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// `diagnostic push`, or `diagnostic ignored "-Wconversion"`, where `switch` is the string.
+    fn diagnostic_pragma(&self, line: &[Token], switch: &str) -> Option<WarningPragma> {
+        let words = line.first_chunk()?.map(|word| self.symbols.spelling(word));
+        let level = match words {
+            ["diagnostic", "push"] => return Some(WarningPragma::Push),
+            ["diagnostic", "pop"] => return Some(WarningPragma::Pop),
+            ["diagnostic", "ignored"] => WarningLevel::Off,
+            ["diagnostic", "warning"] => WarningLevel::Default,
+            ["diagnostic", "error" | "fatal"] => WarningLevel::Error,
+            _ => return None,
+        };
+        Some(WarningPragma::Set(switch.strip_prefix("-W")?.into(), level))
     }
 
     fn keep_for_parser(&mut self, pragma: Pragma) {

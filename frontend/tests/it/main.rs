@@ -69,12 +69,14 @@ impl Checked {
 /// Checks `text`, which can include itself as `a.hlsl`. The deferred diagnostics of `main` are
 /// reported, as they are for an entry point.
 fn check_as(profile: &str, flags: Flags, text: &str) -> Checked {
-    let options = CheckOptions::new(Profile::parse(profile).unwrap(), flags);
+    let profile = Profile::parse(profile).unwrap();
+    let options = CheckOptions::new(profile, flags);
+    let rules = hlslc_frontend::PreprocessOptions::new(profile, Default::default(), flags);
     let mut diagnostics = Diagnostics::new("a.hlsl");
     let run = || {
         let files = [file("a.hlsl", text)];
         let tokens =
-            hlslc_frontend::preprocess(&files[0], &[], &mut Files(&files), &mut diagnostics)
+            hlslc_frontend::preprocess(&files[0], &[], rules, &mut Files(&files), &mut diagnostics)
                 .ok()?;
         let module = hlslc_frontend::check(&tokens, options, &mut diagnostics).ok()?;
         for main in module.functions_named("main") {

@@ -10,7 +10,14 @@ use crate::{Files, file, verdicts};
 /// Preprocesses the first of `files`.
 fn tokens(files: &[Arc<Source>], defines: &[(&str, &str)]) -> Tokens {
     let mut diagnostics = Diagnostics::new(files[0].name());
-    hlslc_frontend::preprocess(&files[0], defines, &mut Files(files), &mut diagnostics).unwrap()
+    hlslc_frontend::preprocess(
+        &files[0],
+        defines,
+        Default::default(),
+        &mut Files(files),
+        &mut diagnostics,
+    )
+    .unwrap()
 }
 
 /// The text of `tokens` on one line, without directives.

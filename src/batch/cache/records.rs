@@ -92,18 +92,34 @@ impl<'a> Include<'a> {
 /// A [`Diagnostic`] of a compile that succeeded: a warning or a message.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Warning<'a> {
-    is_message: bool,
+    kind: WarningKind,
+    has_dxc_form: bool,
     code: u16,
     file: &'a str,
     line: u32,
     column: u16,
     text: &'a str,
+    #[serde(borrow)]
+    notes: Vec<Warning<'a>>,
+}
+
+#[derive(Serialize, Deserialize)]
+enum WarningKind {
+    Warning,
+    Message,
+    Note,
 }
 
 impl<'a> Warning<'a> {
     pub fn of(diagnostic: &'a Diagnostic) -> Self {
         Self {
-            is_message: diagnostic.severity == Severity::Message,
+            kind: match diagnostic.severity {
+                Severity::Message => WarningKind::Message,
+                Severity::Note => WarningKind::Note,
+                _ => WarningKind::Warning,
+            },
+            has_dxc_form: diagnostic.has_dxc_form,
+            notes: diagnostic.notes.iter().map(Self::of).collect(),
             code: diagnostic.code,
             file: &diagnostic.file,
             line: diagnostic.line,
@@ -117,9 +133,13 @@ impl<'a> Warning<'a> {
         let mut diagnostics = Diagnostics::new(self.file);
         diagnostics.message(Span::default(), self.text.into());
         let mut diagnostic = diagnostics.into_items().remove(0);
-        if !self.is_message {
-            diagnostic.severity = Severity::Warning;
-        }
+        diagnostic.severity = match self.kind {
+            WarningKind::Warning => Severity::Warning,
+            WarningKind::Message => Severity::Message,
+            WarningKind::Note => Severity::Note,
+        };
+        diagnostic.has_dxc_form = self.has_dxc_form;
+        diagnostic.notes = self.notes.iter().map(Self::to_diagnostic).collect();
         diagnostic.code = self.code;
         diagnostic.line = self.line;
         diagnostic.column = self.column;

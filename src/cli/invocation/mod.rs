@@ -39,6 +39,8 @@ pub struct Invocation {
     pub flags: Flags,
     /// `-HV`
     version: crate::HlslVersion,
+    /// `-W`
+    warnings: Vec<(hlslc_common::Name, crate::WarningLevel)>,
     pub strip: Strip,
     pub defines: Vec<(String, String)>,
     /// `/I`
@@ -122,6 +124,7 @@ impl Invocation {
             .flags(self.flags)
             .hlsl_version(self.version);
         options.defines = self.defines.clone();
+        options.target.warnings = self.warnings.clone();
         if let Some(name) = &self.profile {
             options.target.profile = Some(self.parse_profile(name)?);
         }

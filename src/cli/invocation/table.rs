@@ -3,7 +3,8 @@
 use super::{Action, Invocation, OptionError};
 use crate::cli::emit::Emit;
 use crate::compile::FORCE_ROOT_SIGNATURE_1_0;
-use crate::{Flags, HlslVersion, Profile, Strip};
+use crate::{Flags, HlslVersion, Profile, Strip, WarningLevel};
+use hlslc_common::EVERY_WARNING;
 
 pub type Setter = fn(&mut Invocation, &str) -> Result<(), OptionError>;
 pub type ListSetter = fn(&mut Invocation, &[&str]) -> Result<(), OptionError>;
@@ -155,6 +156,16 @@ static OPTIONS: &[Row] = &[
         "WX",
         Effect::Flag(Flags::WARNINGS_ARE_ERRORS),
         "Fail on a warning",
+    ),
+    row(
+        "W",
+        Effect::Word("[no-|error=]name", set_warning),
+        "Model 6: turn a warning on, off or into an error, as in -Wno-conversion",
+    ),
+    row(
+        "no-warnings",
+        Effect::Switch(|job| job.warnings.push((EVERY_WARNING.into(), WarningLevel::Off))),
+        "Model 6: give no warnings",
     ),
     row(
         "Vd",
@@ -353,6 +364,22 @@ fn set_root_version(job: &mut Invocation, name: &str) -> Result<(), OptionError>
         Profile::parse(name).filter(|profile| profile.kind == crate::ShaderKind::RootSignature);
     let profile = profile.ok_or_else(|| bad_value(name, "rootsig_1_0 or rootsig_1_1"))?;
     job.flags.set(FORCE_ROOT_SIGNATURE_1_0, profile.minor == 0);
+    Ok(())
+}
+
+/// A name that is none of ours is no error: it is of a warning that only DXC gives.
+fn set_warning(job: &mut Invocation, switch: &str) -> Result<(), OptionError> {
+    let (name, level) = match switch.split_once('=') {
+        Some(("error", name)) => (name, WarningLevel::Error),
+        Some(("no-error", name)) => (name, WarningLevel::Default),
+        Some(_) => return Err(bad_value(switch, "error=NAME or no-error=NAME")),
+        None if switch == "error" => (EVERY_WARNING, WarningLevel::Error),
+        None => match switch.strip_prefix("no-") {
+            Some(name) => (name, WarningLevel::Off),
+            None => (switch, WarningLevel::Default),
+        },
+    };
+    job.warnings.push((name.into(), level));
     Ok(())
 }
 

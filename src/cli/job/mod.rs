@@ -58,7 +58,7 @@ pub fn build(
     let source = input.source();
     let is_vsir = compile::is_vsir(source.text());
     match job.action {
-        Action::Preprocess => compile::preprocess_file(source, &options.defines, includes),
+        Action::Preprocess => compile::preprocess_file(source, options, includes),
         Action::Emit(form) if is_vsir => emit::from_vsir(source, options, form),
         Action::Emit(form) => emit::from_source(source, options, includes, form),
         _ if is_vsir => compile::compile_vsir_file(source, options),
