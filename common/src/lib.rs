@@ -6,12 +6,14 @@
 pub mod abilities;
 pub mod arithmetic;
 pub mod buffer_word;
+pub mod data_type;
 mod diag;
 mod diagnostic;
 mod dialect;
 pub mod double;
 pub mod fixed_function;
 mod id;
+pub mod library;
 mod listing;
 mod options;
 mod profile;

@@ -183,6 +183,8 @@ pub enum Shape {
     Texture3D,
     Cube,
     CubeArray,
+    /// The geometry that rays are traced through.
+    AccelerationStructure,
 }
 
 impl Shape {
@@ -190,7 +192,7 @@ impl Shape {
     pub fn dimensions(self) -> usize {
         use Shape::*;
         match self {
-            None => 0,
+            None | AccelerationStructure => 0,
             Constants | Buffer | Raw | Structured | Texture1D | Texture1DArray => 1,
             Texture2D | Texture2DArray | Texture2DMs | Texture2DMsArray => 2,
             Texture3D | Cube | CubeArray => 3,

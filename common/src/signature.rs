@@ -4,6 +4,10 @@
 
 use strum::{EnumString, FromRepr, IntoStaticStr};
 
+use crate::data_type::DataType;
+use crate::library::RayStage;
+use crate::reflection::TypeClass;
+use crate::vulkan::FragmentModes;
 use crate::{Name, Span};
 
 /// An enum with a name in VSIR text and a number in DXBC for each variant.
@@ -18,7 +22,8 @@ macro_rules! named_enum {
 }
 
 named_enum! {
-    /// The signature that an element belongs to.
+    /// The signature that an element belongs to. What a mesh shader writes for each primitive is
+    /// among the patch constants, as in DXIL.
     Port { #[default] Input, Output, PatchConstant }
 }
 
@@ -102,6 +107,9 @@ named_enum! {
         TriangleInsideFactor,
         LineDetailFactor,
         LineDensityFactor,
+        Barycentrics = 23,
+        ShadingRate,
+        CullPrimitive,
         Target = 64,
         Depth,
         Coverage,
@@ -129,6 +137,14 @@ named_enum! {
         /// A whole register, as DXBC names it. It stands for the elements of its port and stream
         /// that lie in it.
         Register,
+        ViewId,
+        StartVertexLocation,
+        StartInstanceLocation,
+        // Only `vk::builtin` names the rest.
+        DrawIndex,
+        DeviceIndex,
+        HelperInvocation,
+        ViewportMask,
     }
 }
 
@@ -154,6 +170,11 @@ pub struct Element {
     pub used: u8,
     /// The geometry shader's output stream.
     pub stream: u8,
+    /// The position of its [`Declaration`] among the program's. At shader model 6 every element has
+    /// one, and before that those that the source places for Vulkan.
+    pub declaration: Option<u32>,
+    /// Which of the declaration's vectors it is.
+    pub row: u32,
     /// The variable's name in the source, for debug data.
     pub name: Name,
     pub span: Span,
@@ -192,6 +213,51 @@ impl Element {
     }
 }
 
+/// A scalar, vector or matrix among the inputs and outputs, with the arrays around it. Each of its
+/// vectors is an [`Element`]: the columns of a column-major matrix, and else the rows.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Declaration {
+    /// As the source has it, with its number.
+    pub semantic: Name,
+    /// Without the array of vertices or primitives. The elements of a system value have the type
+    /// that the pipeline gives it, whatever this says.
+    pub ty: DataType,
+    /// What `vk::location` and `vk::index` say.
+    pub location: Option<u32>,
+    pub blend_index: Option<u32>,
+}
+
+impl Declaration {
+    /// The number of vectors in one element of its arrays.
+    pub fn vectors(&self) -> u32 {
+        match self.ty.class {
+            TypeClass::ColumnMajor => self.ty.columns.into(),
+            _ => self.ty.rows.into(),
+        }
+    }
+
+    /// The number of all its vectors.
+    pub fn rows(&self) -> u32 {
+        self.vectors().saturating_mul(self.ty.elements())
+    }
+}
+
+named_enum! {
+    /// What a mesh shader makes.
+    MeshPrimitive { #[default] None, Line, Triangle, Point }
+}
+
+impl MeshPrimitive {
+    /// How many vertices it has.
+    pub fn vertices(self) -> u8 {
+        match self {
+            Self::None | Self::Point => 1,
+            Self::Line => 2,
+            Self::Triangle => 3,
+        }
+    }
+}
+
 named_enum! {
     /// What a geometry shader takes.
     InputPrimitive { #[default] None, Point, Line, Triangle, LineAdjacent = 6, TriangleAdjacent, Patch }
@@ -225,8 +291,15 @@ pub struct StageAttributes {
     pub input_primitive: InputPrimitive,
     /// The vertices of a geometry shader's primitive, or the control points of the input patch.
     pub input_vertices: u32,
-    /// A geometry shader's `maxvertexcount`, or a hull shader's `outputcontrolpoints`.
+    /// A geometry shader's `maxvertexcount`, a hull shader's `outputcontrolpoints`, or the length of
+    /// a mesh shader's array of vertices.
     pub output_vertices: u32,
+    /// The length of a mesh shader's arrays of indices and primitives.
+    pub output_primitives: u32,
+    pub mesh_primitive: MeshPrimitive,
+    /// With a library's profile: the stage, or none for an exported function.
+    pub ray_stage: RayStage,
+    pub fragment_modes: FragmentModes,
     /// By stream.
     pub topologies: [Topology; 4],
     /// A geometry shader's `instance` count, if it has the attribute.

@@ -17,6 +17,8 @@ use super::thread::Thread;
 pub(super) const CENTRE: [f32; 2] = [0.0; 2];
 /// Any other point within the pixel would do.
 const CENTROID: [f32; 2] = [0.125, -0.0625];
+/// The vertices of the triangle. Any that lie around the quad would do.
+const CORNERS: [[f32; 2]; 3] = [[-3.0, -2.0], [6.0, -1.0], [0.0, 5.0]];
 
 /// A row of a buffer of constants, and the type that the code reads it as.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -36,6 +38,7 @@ pub(super) fn offset_in_pixel(at: InterpolateAt, position: &[u32]) -> [f32; 2] {
         InterpolateAt::Centroid => CENTROID,
         InterpolateAt::Sample => sample_position(position[0]),
         InterpolateAt::Snapped => [snapped(position[0]), snapped(position[1])],
+        InterpolateAt::Vertex => CORNERS[position[0] as usize % CORNERS.len()],
     }
 }
 

@@ -249,7 +249,14 @@ mod tests {
 
     #[test]
     fn every_operation_that_targets_share_has_an_opcode_of_its_own() {
-        let is_shared = |op: &Op| !matches!(op, Op::Legacy(_) | Op::Double(_) | Op::Spirv(_));
+        use Op::*;
+        let is_shared = |op: &Op| {
+            let is_of_stage = matches!(
+                op,
+                Mesh(_) | Ray(_) | RayValue(_) | Candidate(_) | Committed(_)
+            );
+            !is_of_stage && !matches!(op, Legacy(_) | Double(_) | Spirv(_))
+        };
         for op in Op::self_contained().filter(is_shared) {
             let name = [Some(op.name()), op.mode()].into_iter().flatten();
             assert_eq!(Opcode::of(op).name(), name.collect::<Vec<_>>().join(" "));

@@ -29,6 +29,11 @@
 //! **A value made inside a construct is visible only inside it**, and leaves as a jump's argument.
 //! Code is made with a [`Builder`], which keeps all these rules.
 //!
+//! # Libraries
+//! A library has no code of its own. Each of its entry points and exported functions is a *unit*
+//! ([`Program::units`]): a whole program, which passes see alone and a writer links to the others.
+//! What a unit shares with other shaders, beyond its signatures, is in [`Record`]s.
+//!
 //! # Stages
 //! - [`Stage::Generic`]: types are checked, arithmetic is one lane wide, and operands have no
 //!   modifiers.
@@ -58,6 +63,7 @@ pub mod linkage;
 pub mod op;
 mod program;
 pub mod ps1;
+mod record;
 mod steps;
 mod support;
 pub mod text;
@@ -73,10 +79,12 @@ pub use op::{
     AtomicOp, Barrier, Derivative, DoubleOp, Effect, InterpolateAt, Op, OpInfo, OperandGroup, Role,
     SpirvOp, Symbol, Targets, TextureOp, TextureOperands, Traits, WaveOp, legacy,
 };
+pub use op::{Invocation, MeshOp, RayOp, RayValue};
 pub use program::{
     ElementId, FunctionId, Message, MessageId, PatchPhase, Program, ResourceId, Stage, Variable,
     VariableId,
 };
+pub use record::{Record, RecordId, RecordRole};
 pub use steps::Step;
 pub use types::{Bits, Kind, Type, TypeSet};
 pub use value::{InstId, Value, Values};

@@ -1,12 +1,13 @@
 //! A whole shader: its functions, and the interface that they refer to.
 
 use hlslc_common::id_arena::Arena;
+use hlslc_common::library::Subobject;
 use hlslc_common::reflection::Resource;
-use hlslc_common::signature::{Element, Precision, StageAttributes};
+use hlslc_common::signature::{Declaration, Element, Precision, StageAttributes};
 use hlslc_common::{Flags, Name, Profile, ShaderKind, Span, arena_id};
 
 use crate::linkage::Linkage;
-use crate::{Function, Op, Type};
+use crate::{Function, Op, Record, RecordId, Type};
 
 arena_id! {
     /// A function of a program.
@@ -105,6 +106,9 @@ pub struct Program {
     pub resources: Arena<Resource, ResourceId>,
     /// Inputs, outputs and patch constants; those of one port are in the order of their signature.
     pub elements: Arena<Element, ElementId>,
+    /// What the source says of the elements.
+    pub declarations: Vec<Declaration>,
+    pub records: Arena<Record, RecordId>,
     pub variables: Arena<Variable, VariableId>,
     pub messages: Arena<Message, MessageId>,
     pub attributes: StageAttributes,
@@ -114,6 +118,11 @@ pub struct Program {
     pub is_in_effect: bool,
     /// Present if the code calls through interfaces.
     pub linkage: Option<Box<Linkage>>,
+    /// A library's entry points and exported functions, each with the name of its entry function.
+    /// One of a stage that has a profile has that profile. The resources of the source's globals
+    /// have the same ids in all.
+    pub units: Vec<Program>,
+    pub subobjects: Vec<Subobject>,
     /// The names that spans refer to.
     pub files: Vec<Name>,
 }
@@ -130,14 +139,23 @@ impl Program {
             patch_phases: Vec::new(),
             resources: Arena::new(),
             elements: Arena::new(),
+            declarations: Vec::new(),
+            records: Arena::new(),
             variables: Arena::new(),
             messages: Arena::new(),
             attributes: StageAttributes::default(),
             preshader: None,
             is_in_effect: false,
             linkage: None,
+            units: Vec::new(),
+            subobjects: Vec::new(),
             files: Vec::new(),
         }
+    }
+
+    /// Whether this is a whole library, whose code is in its units.
+    pub fn is_library(&self) -> bool {
+        self.profile.kind == ShaderKind::Library && self.entry.is_none()
     }
 
     /// The functions that the pipeline starts: the entry, then the patch phases.
@@ -164,7 +182,7 @@ impl Program {
 
     /// The instructions in the blocks of all functions, without the machine operands.
     pub fn instruction_count(&self) -> usize {
-        let mut count = 0;
+        let mut count = self.units.iter().map(Self::instruction_count).sum();
         for (_, function) in self.functions.iter() {
             let ops = function.placed().map(|id| function[id].op);
             count += ops.filter(|op| !op.is_machine_operand()).count();

@@ -141,6 +141,7 @@ impl Writer<'_> {
                 operands.push(self.value_as(args[0], Uint));
                 GlslStd450Op::InterpolateAtSample
             }
+            InterpolateAt::Vertex => return self.refuse("this input has no value for each vertex"),
             InterpolateAt::Snapped => {
                 operands.push(self.snapped_offset([args[0], args[1]]));
                 GlslStd450Op::InterpolateAtOffset

@@ -169,6 +169,7 @@ impl Emitter<'_> {
             InterpolateAt::Centroid => (Opcode::EvalCentroid, None),
             InterpolateAt::Sample => (Opcode::EvalSampleIndex, Some(self.scalar(args[0]))),
             InterpolateAt::Snapped => (Opcode::EvalSnapped, Some(self.source(args))),
+            InterpolateAt::Vertex => unreachable!("`write` refuses what DXBC does not have"),
         };
         let mut instruction = Instruction::new(opcode).operand(destination).operand(input);
         instruction.operands.extend(position);

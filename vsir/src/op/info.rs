@@ -129,6 +129,8 @@ bitflags::bitflags! {
         const DERIVES = 1 << 9;
         /// Its operand has the type of its result.
         const KEEPS_TYPE = 1 << 10;
+        /// It has a meaning only where the source asks for it, so it never runs on other paths.
+        const GUARDED = 1 << 15;
     }
 }
 

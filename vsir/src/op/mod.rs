@@ -10,6 +10,7 @@ mod info;
 pub mod legacy;
 mod modes;
 mod spirv;
+mod stages;
 mod table;
 #[cfg(test)]
 mod tests;
@@ -26,8 +27,9 @@ pub use self::info::{Effect, OpInfo, Operand, Operands, Results, Role, Targets, 
 use self::legacy::LegacyOp;
 pub use self::modes::{AtomicOp, Barrier, Derivative, InterpolateAt, WaveOp};
 pub use self::spirv::SpirvOp;
+pub use self::stages::{Invocation, MeshOp, RayOp, RayValue};
 pub use self::texture::{TextureOp, TextureOperands};
-use crate::{Bits, ElementId, MessageId, ResourceId, VariableId};
+use crate::{Bits, ElementId, MessageId, RecordId, ResourceId, VariableId};
 
 /// What an instruction does. The operands of each are listed in its row: see [`Self::info`].
 ///
@@ -63,7 +65,8 @@ pub enum Op {
     /// The lanes of an element; integers for a `bool` one. A hull shader's patch phases may also
     /// read the output control points, and its join phases the patch constants.
     Input(ElementId),
-    /// An input evaluated elsewhere in the pixel, at a sample index or at two integer offsets.
+    /// An input evaluated elsewhere in the pixel, at a sample index or at two integer offsets; or
+    /// its value at a vertex of the primitive.
     Interpolate(ElementId, InterpolateAt),
     /// The lanes of element `first + index`. The `count` elements from `first` on have the same
     /// components of consecutive registers.
@@ -136,6 +139,37 @@ pub enum Op {
     /// Gives a UAV's hidden counter after it is decreased.
     DecrementCounter,
 
+    /// A component of a record. An index that is present takes the place of the one that
+    /// `component` has in that array, counting the arrays around it from the outermost.
+    LoadRecord {
+        record: RecordId,
+        component: u32,
+    },
+    StoreRecord {
+        record: RecordId,
+        component: u32,
+    },
+    /// Gives the old value.
+    AtomicRecord {
+        op: AtomicOp,
+        record: RecordId,
+        component: u32,
+    },
+    /// Hands a record to other shaders, or to a function of another library.
+    Invoke(Invocation, RecordId),
+    Mesh(MeshOp),
+    /// Writes the lanes of an element that are present, for one of a mesh's vertices or primitives.
+    MeshOutput(ElementId),
+    /// The handle of a new ray query, which has these flags.
+    NewQuery(u32),
+    Ray(RayOp),
+    /// What the ray tracing pipeline tells its shaders.
+    RayValue(RayValue),
+    /// What a query knows of the hit that it offers.
+    Candidate(RayValue),
+    /// What it knows of its ray, and of the nearest hit that has been accepted.
+    Committed(RayValue),
+
     Barrier(Barrier),
     /// Discards the pixel if a condition holds. The pixel goes on as a helper.
     Discard,
@@ -156,6 +190,7 @@ pub enum Symbol {
     Resource(ResourceId),
     Variable(VariableId),
     Message(MessageId),
+    Record(RecordId),
 }
 
 impl Op {
@@ -177,6 +212,11 @@ impl Op {
             Op::Texture(mode) => mode.into(),
             Op::Atomic(mode) => mode.into(),
             Op::Interpolate(_, at) | Op::IndexedInterpolate { at, .. } => at.into(),
+            Op::AtomicRecord { op, .. } => op.into(),
+            Op::Invoke(mode, _) => mode.into(),
+            Op::Mesh(mode) => mode.into(),
+            Op::Ray(mode) => mode.into(),
+            Op::RayValue(mode) | Op::Candidate(mode) | Op::Committed(mode) => mode.into(),
             Op::LoadBuffer { writable: true } => "writable",
             _ => return None,
         })
@@ -190,12 +230,17 @@ impl Op {
             | Op::Interpolate(element, _)
             | Op::IndexedInput { first: element, .. }
             | Op::IndexedInterpolate { first: element, .. }
+            | Op::MeshOutput(element)
             | Op::Output(element) => Symbol::Element(element),
             Op::Resource(resource) | Op::Uniform { resource, .. } => Symbol::Resource(resource),
             Op::Table { variable, .. } | Op::Load { variable, .. } | Op::Store { variable, .. } => {
                 Symbol::Variable(variable)
             }
             Op::Message(message) => Symbol::Message(message),
+            Op::LoadRecord { record, .. }
+            | Op::StoreRecord { record, .. }
+            | Op::AtomicRecord { record, .. }
+            | Op::Invoke(_, record) => Symbol::Record(record),
             _ => return None,
         })
     }
@@ -250,6 +295,11 @@ impl Op {
             .chain(modes(Op::Atomic))
             .chain(modes(Op::Derivative))
             .chain(modes(Op::Wave))
+            .chain(modes(Op::Mesh))
+            .chain(modes(Op::Ray))
+            .chain(modes(Op::RayValue))
+            .chain(modes(Op::Candidate))
+            .chain(modes(Op::Committed))
             .chain(modes(Op::Double))
             .chain(modes(Op::Spirv))
             .chain(modes(Op::Legacy))

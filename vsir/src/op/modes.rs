@@ -24,6 +24,8 @@ pub enum InterpolateAt {
     Centroid,
     Sample,
     Snapped,
+    /// Not interpolated: as one of the vertices of the primitive has it.
+    Vertex,
 }
 
 /// What [`Op::Atomic`](super::Op::Atomic) does to the word.

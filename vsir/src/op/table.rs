@@ -9,7 +9,7 @@ use super::{
     DoubleOp, Effect, Op, OpInfo, Operand, Operands, Results, Role, SpirvOp, Targets, TextureOp,
     Traits, WaveOp,
 };
-use crate::{Message, Type, TypeSet};
+use crate::{InterpolateAt, Invocation, MeshOp, Message, RayOp, RayValue, Record, Type, TypeSet};
 
 const BOOL: TypeSet = TypeSet::BOOL;
 const INT: TypeSet = TypeSet::INT;
@@ -24,6 +24,8 @@ const VARIABLE: TypeSet = NARROW.with(Type::Bool).with(Type::Handle);
 
 const DXBC: Targets = Targets::DXBC;
 const SPIRV: Targets = Targets::SPIRV;
+/// The targets that have mesh shaders and ray tracing.
+const STAGES: Targets = SPIRV;
 const MODERN: Targets = DXBC.union(SPIRV);
 const SHADERS: Targets = MODERN.union(Targets::DIRECT3D_9);
 
@@ -35,6 +37,14 @@ const ELEMENT: Operand = operand("element", Role::Address, INT).optional();
 const BYTE_OFFSET: Operand = operand("byte_offset", Role::Address, INT);
 const COORDINATES: Operand = operand("coordinates", Role::Address, INT).up_to(3);
 const IN_PIXEL: Operand = data("position", INT).up_to(2).optional();
+const RECORD_INDICES: Operand = INDEX.up_to(Record::MOST_INDICES).optional();
+const QUERY: Operand = operand("query", Role::Data, TypeSet::HANDLE);
+const FLAGS: Operand = data("flags", INT);
+const MASK: Operand = data("mask", INT);
+const ORIGIN: Operand = data("origin", FLOAT).exactly(3);
+const START: Operand = data("start", FLOAT);
+const DIRECTION: Operand = data("direction", FLOAT).exactly(3);
+const DISTANCE: Operand = data("distance", FLOAT);
 /// A double, as its low and high words.
 const PAIR: Operand = data("double", INT).exactly(2);
 const AN_INT: Operand = data("value", INT);
@@ -173,13 +183,17 @@ table! {
     Op::Legacy(LegacyOp::Coordinates) => row!("coordinates" [LEGACY.exactly(3)]).legacy(),
     Op::Legacy(LegacyOp::Phase) => row!("phase" []).legacy().effect(Effect::Writes),
 
-    Op::Input(_) => row!("input" [operand("vertex", Role::Index, INT).optional()]).gives(NARROW, 1, 4).leaf(),
-    Op::Interpolate(..) => row!("interpolate" [IN_PIXEL]).gives(NARROW, 1, 4)
+    Op::Input(_) => row!("input" [operand("vertex", Role::Index, INT).optional()]).gives(TypeSet::NUMBERS, 1, 4).leaf(),
+    Op::Interpolate(_, InterpolateAt::Vertex) =>
+        row!("interpolate" [IN_PIXEL]).gives(TypeSet::NUMBERS, 1, 4).with(Traits::DIVERGENT).only(STAGES),
+    Op::IndexedInterpolate { at: InterpolateAt::Vertex, .. } =>
+        row!("indexed_interpolate" [INDEX, IN_PIXEL]).gives(WORD, 1, 4).only(Targets::empty()),
+    Op::Interpolate(..) => row!("interpolate" [IN_PIXEL]).gives(TypeSet::NUMBERS, 1, 4)
         .effect(Effect::Convergent).with(Traits::DIVERGENT).only(MODERN),
     Op::IndexedInput { .. } => row!("indexed_input" [INDEX]).gives(WORD, 1, 4).leaf().only(DXBC),
     Op::IndexedInterpolate { .. } => row!("indexed_interpolate" [INDEX, IN_PIXEL]).gives(WORD, 1, 4)
         .effect(Effect::Convergent).with(Traits::DIVERGENT).only(DXBC),
-    Op::Output(_) => row!("output" [data("value", NARROW).up_to(4).optional()]).effect(Effect::Writes),
+    Op::Output(_) => row!("output" [data("value", TypeSet::NUMBERS).up_to(4).optional()]).effect(Effect::Writes),
     Op::Uniform { .. } => row!("uniform" [INDEX.optional(), ARRAY_INDEX]).gives(TypeSet::DATA_WORDS, 1, 4).leaf(),
     Op::Table { .. } => row!("table" [INDEX.optional()]).gives(NARROW.with(Type::Bool), 1, 4).leaf(),
     Op::Load { .. } => row!("load" [INDEX.optional()]).gives(VARIABLE, 1, 4)
@@ -211,6 +225,35 @@ table! {
         .gives(ATOMIC, 0, 1).writes_resource().with(Traits::READS_RESOURCE).with(Traits::DIVERGENT),
     Op::IncrementCounter => row!("increment_counter" [RESOURCE]).counter(),
     Op::DecrementCounter => row!("decrement_counter" [RESOURCE]).counter(),
+
+    Op::LoadRecord { .. } => row!("load_record" [RECORD_INDICES]).gives(TypeSet::DATA, 1, 1).asks_stage(),
+    Op::StoreRecord { .. } => row!("store_record" [RECORD_INDICES, data("value", TypeSet::DATA)]).drives_stage(),
+    Op::AtomicRecord { .. } =>
+        row!("atomic_record" [RECORD_INDICES, data("value", TypeSet::NUMBERS), data("compare", TypeSet::NUMBERS).optional()])
+        .gives(TypeSet::NUMBERS, 0, 1).drives_stage(),
+    Op::Invoke(Invocation::TraceRay, _) => row!("invoke" [
+        RESOURCE, FLAGS, MASK, data("hit_group_offset", INT), data("hit_group_stride", INT), data("miss", INT),
+        ORIGIN, START, DIRECTION, DISTANCE
+    ]).drives_stage(),
+    Op::Invoke(Invocation::CallShader, _) => row!("invoke" [data("shader", INT)]).drives_stage(),
+    Op::Invoke(Invocation::ReportHit, _) => row!("invoke" [DISTANCE, data("kind", INT)]).gives(BOOL, 0, 1).drives_stage(),
+    Op::Invoke(Invocation::DispatchMesh, _) => row!("invoke" [data("groups", INT).exactly(3)]).drives_stage(),
+    Op::Invoke(Invocation::Function, _) => row!("invoke" []).drives_stage(),
+    Op::Mesh(MeshOp::SetCounts) => row!("mesh" [data("vertices", INT), data("primitives", INT)]).drives_stage(),
+    Op::Mesh(MeshOp::Indices) => row!("mesh" [INDEX, data("vertices", INT).up_to(3).optional()]).drives_stage(),
+    Op::MeshOutput(_) => row!("mesh_output" [INDEX, data("value", TypeSet::NUMBERS).up_to(4).optional()]).drives_stage(),
+    Op::NewQuery(_) => row!("new_query" []).gives(TypeSet::HANDLE, 1, 1).drives_stage(),
+    Op::Ray(RayOp::StartQuery) =>
+        row!("ray" [RESOURCE, QUERY, FLAGS, MASK, ORIGIN, START, DIRECTION, DISTANCE]).drives_stage(),
+    Op::Ray(RayOp::Proceed) => row!("ray" [QUERY]).gives(BOOL, 0, 1).drives_stage(),
+    Op::Ray(RayOp::AbortQuery | RayOp::CommitTriangle) => row!("ray" [QUERY]).drives_stage(),
+    Op::Ray(RayOp::CommitProcedural) => row!("ray" [QUERY, DISTANCE]).drives_stage(),
+    Op::Ray(RayOp::IgnoreHit | RayOp::AcceptHit) => row!("ray" []).drives_stage(),
+    // Reporting a hit shortens the ray.
+    Op::RayValue(RayValue::Distance) => row!("ray_value" []).gives(FLOAT, 1, 1).asks_stage(),
+    Op::RayValue(_) => row!("ray_value" []).gives(TypeSet::DATA_WORDS, 1, 4).with(Traits::DIVERGENT).only(STAGES),
+    Op::Candidate(_) => row!("candidate" [QUERY]).gives(TypeSet::DATA_WORDS, 1, 4).asks_stage(),
+    Op::Committed(_) => row!("committed" [QUERY]).gives(TypeSet::DATA_WORDS, 1, 4).asks_stage(),
 
     Op::Barrier(_) => row!("barrier" []).effect(Effect::Writes).only(MODERN),
     Op::Discard => row!("discard" [data("condition", BOOL)]).effect(Effect::Writes).only(SHADERS),
@@ -283,6 +326,19 @@ impl OpInfo {
         self.effect(Effect::Wave)
             .with(Traits::DIVERGENT)
             .only(Targets::empty())
+    }
+
+    const fn asks_stage(self) -> Self {
+        self.effect(Effect::Reads)
+            .with(Traits::DIVERGENT)
+            .with(Traits::GUARDED)
+            .only(STAGES)
+    }
+
+    const fn drives_stage(self) -> Self {
+        self.effect(Effect::Writes)
+            .with(Traits::DIVERGENT)
+            .only(STAGES)
     }
 
     const fn writes_resource(self) -> Self {

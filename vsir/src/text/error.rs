@@ -41,6 +41,8 @@ pub enum Problem {
     NotOneLane,
     #[error("there are more homes than lanes")]
     TooManyHomes,
+    #[error("only a library has units, and each has an entry function")]
+    MisplacedUnit,
     #[error(transparent)]
     Invalid(#[from] Violation),
 }

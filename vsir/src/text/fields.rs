@@ -4,14 +4,17 @@
 use std::fmt::{self, Formatter};
 
 use hlslc_common::arithmetic::Width;
+use hlslc_common::data_type::*;
+use hlslc_common::library::*;
 use hlslc_common::reflection::*;
 use hlslc_common::signature::*;
+use hlslc_common::vulkan::FragmentModes;
 use hlslc_common::{Flags, Name, Span};
 
 use super::error::{Parsed, Problem, unexpected};
 use super::literal;
 use super::tokens::Tokens;
-use crate::{Hint, InstFlags, Message, Type, Variable};
+use crate::{Hint, InstFlags, Message, Record as Shared, RecordRole, Type, Variable};
 
 /// A value with a text form.
 pub(super) trait Field: Sized + Default + PartialEq {
@@ -99,10 +102,16 @@ records! {
     }
     Element {
         port semantic index system_value component_type precision interpolation register first_component lanes used
-        stream name span
+        stream declaration row name span
     }
+    Declaration { semantic ty location blend_index }
+    DataType { name class scalar rows columns dimensions fields }
+    DataField { name ty access }
+    Shared { name role ty span }
+    Subobject { kind name strings numbers span }
     StageAttributes {
-        thread_group early_depth_stencil input_primitive input_vertices output_vertices topologies instances domain
+        thread_group early_depth_stencil input_primitive input_vertices output_vertices output_primitives
+        mesh_primitive ray_stage fragment_modes topologies instances domain
         partitioning tessellator_output max_tessellation_factor needs_minimum_precision
         root_signature
     }
@@ -129,7 +138,7 @@ words!(|value| value; bool u8 u16 f32);
 words! {
     |value| <&str>::from(value);
     TypeClass RegisterClass Shape TexelType Port ComponentType Precision Interpolation SystemValue InputPrimitive Topology Domain
-    Partitioning TessellatorOutput Type
+    Partitioning TessellatorOutput MeshPrimitive RayStage SubobjectKind DataScalar RecordRole Type
 }
 
 macro_rules! flag_sets {
@@ -146,7 +155,7 @@ macro_rules! flag_sets {
     )*};
 }
 
-flag_sets!(Flags ResourceFlags InstFlags);
+flag_sets!(FieldAccess FragmentModes Flags ResourceFlags InstFlags);
 
 /// Prints flags as one word, such as `precise+saturate`.
 pub(super) fn print_flags<T: bitflags::Flags<Bits: bitflags::parser::WriteHex>>(

@@ -11,6 +11,7 @@ pub(super) struct Symbols {
     pub elements: Vec<String>,
     pub resources: Vec<String>,
     pub variables: Vec<String>,
+    pub records: Vec<String>,
     pub messages: Vec<String>,
     functions: Vec<String>,
     /// The functions that can run; the others are not printed.
@@ -68,6 +69,9 @@ impl Symbols {
             variables: (program.variables.iter())
                 .map(|(_, variable)| namer.unique(&variable.name))
                 .collect(),
+            records: (program.records.iter())
+                .map(|(_, record)| namer.unique(&record.name))
+                .collect(),
             messages: program
                 .messages
                 .iter()
@@ -87,6 +91,7 @@ impl Symbols {
             Symbol::Element(id) => self.element(id),
             Symbol::Resource(id) => name_at(&self.resources, id.index()),
             Symbol::Variable(id) => name_at(&self.variables, id.index()),
+            Symbol::Record(id) => name_at(&self.records, id.index()),
             Symbol::Message(id) => name_at(&self.messages, id.index()),
         }
     }

@@ -57,9 +57,22 @@ impl<'a> Declarations<'a> {
 }
 
 /// Reads a program and verifies it. Without an `entry`, `fork` or `join` line, the first function
-/// is the entry.
+/// is the entry. The units of a library follow it, each with a header of its own.
 pub fn parse(text: &str) -> Result<Program, ParseError> {
     let lines = lines_of(text);
+    let mut programs = lines.chunk_by(|_, next| next.tokens.peek() != "vsir");
+    let mut program = parse_one(programs.next().unwrap_or_default())?;
+    for lines in programs {
+        let unit = parse_one(lines)?;
+        if !program.is_library() || unit.entry.is_none() {
+            return Err(lines[0].error(Problem::MisplacedUnit));
+        }
+        program.units.push(unit);
+    }
+    Ok(program)
+}
+
+fn parse_one(lines: &[Line<'_>]) -> Result<Program, ParseError> {
     // The head holds the header and the declarations. Each later section is a function.
     let mut sections = lines.chunk_by(|_, next| next.tokens.peek() != "function");
     let blank = [Line {
@@ -139,10 +152,21 @@ fn declaration<'a>(
     declarations: &mut Declarations<'a>,
 ) -> Parsed<()> {
     let keyword = tokens.take();
-    if keyword == "attributes" {
-        program.attributes = Record::parse_fields(tokens)?;
-        return Ok(());
+    match keyword {
+        "attributes" => program.attributes = Record::parse_fields(tokens)?,
+        "declaration" => program.declarations.push(Record::parse_fields(tokens)?),
+        "subobject" => program.subobjects.push(Record::parse_fields(tokens)?),
+        _ => return named_declaration(keyword, tokens, program, declarations),
     }
+    Ok(())
+}
+
+fn named_declaration<'a>(
+    keyword: &'a str,
+    tokens: &mut Tokens<'a>,
+    program: &mut Program,
+    declarations: &mut Declarations<'a>,
+) -> Parsed<()> {
     let name = tokens.take();
     let function = || declarations.find("function", name).map(FunctionId::new);
     let index = match keyword {
@@ -158,6 +182,7 @@ fn declaration<'a>(
             .variables
             .alloc(Record::parse_fields(tokens)?)
             .index(),
+        "record" => program.records.alloc(Record::parse_fields(tokens)?).index(),
         "message" => program
             .messages
             .alloc(Record::parse_fields(tokens)?)

@@ -9,8 +9,8 @@ use super::parse_function::Parser;
 use super::tokens::Tokens;
 use super::{LANE_NAMES, literal};
 use crate::{
-    Allocation, Bits, ElementId, Inst, InstId, InterpolateAt, MessageId, Op, ResourceId, Type,
-    Value, Values, VariableId,
+    Allocation, Bits, ElementId, Inst, InstId, InterpolateAt, MessageId, Op, RecordId, ResourceId,
+    Type, Value, Values, VariableId,
 };
 
 /// More lanes of operands than any instruction has.
@@ -54,7 +54,7 @@ fn subscript<T: Field>(tokens: &mut Tokens<'_>) -> Parsed<T> {
 }
 
 fn interpolate_at(tokens: &mut Tokens<'_>) -> Parsed<InterpolateAt> {
-    tokens.word("centroid, sample or snapped")
+    tokens.word("centroid, sample, snapped or vertex")
 }
 
 /// An operation that is all said by `name` and, if it has one, the mode that follows.
@@ -98,6 +98,7 @@ impl<'text> Parser<'text, '_> {
         let element = |tokens: &mut _| find("element", tokens).map(ElementId::new);
         let resource = |tokens: &mut _| find("resource", tokens).map(ResourceId::new);
         let variable = |tokens: &mut _| find("variable", tokens).map(VariableId::new);
+        let record = |tokens: &mut _| find("record", tokens).map(RecordId::new);
         Ok(match tokens.take() {
             "const" => {
                 let word = tokens.take();
@@ -141,6 +142,22 @@ impl<'text> Parser<'text, '_> {
                 variable: variable(tokens)?,
                 row: subscript(tokens)?,
             },
+            "load_record" => Op::LoadRecord {
+                record: record(tokens)?,
+                component: subscript(tokens)?,
+            },
+            "store_record" => Op::StoreRecord {
+                record: record(tokens)?,
+                component: subscript(tokens)?,
+            },
+            "atomic_record" => Op::AtomicRecord {
+                op: tokens.word("a mode of `atomic`")?,
+                record: record(tokens)?,
+                component: subscript(tokens)?,
+            },
+            "invoke" => Op::Invoke(tokens.word("a mode of `invoke`")?, record(tokens)?),
+            "mesh_output" => Op::MeshOutput(element(tokens)?),
+            "new_query" => Op::NewQuery(Field::parse(tokens)?),
             "barrier" => Op::Barrier(parse_flags(tokens)?),
             "emit" => Op::Emit(Field::parse(tokens)?),
             "cut" => Op::Cut(Field::parse(tokens)?),

@@ -30,9 +30,18 @@ impl Display for Program {
             out.write_str("\nattributes")?;
             self.attributes.print_fields(out)?;
         }
+        for subobject in &self.subobjects {
+            out.write_str("\nsubobject")?;
+            subobject.print_fields(out)?;
+        }
+        for declaration in &self.declarations {
+            out.write_str("\ndeclaration")?;
+            declaration.print_fields(out)?;
+        }
         declarations(out, "element", &symbols.elements, &self.elements)?;
         declarations(out, "resource", &symbols.resources, &self.resources)?;
         declarations(out, "variable", &symbols.variables, &self.variables)?;
+        declarations(out, "record", &symbols.records, &self.records)?;
         declarations(out, "message", &symbols.messages, &self.messages)?;
         if let Some(entry) = self.entry {
             write!(out, "\nentry {}", symbols.function(entry))?;
@@ -45,6 +54,10 @@ impl Display for Program {
         writeln!(out)?;
         for &id in &symbols.reachable {
             Printer::new(self, &symbols, id).function(out, id)?;
+        }
+        for unit in &self.units {
+            writeln!(out)?;
+            unit.fmt(out)?;
         }
         Ok(())
     }
@@ -266,6 +279,10 @@ impl<'a> Printer<'a> {
                 out.write_str(" ")?;
                 print_flags(out, &barrier)
             }
+            Op::LoadRecord { component, .. }
+            | Op::StoreRecord { component, .. }
+            | Op::AtomicRecord { component, .. } => write!(out, "[{component}]"),
+            Op::NewQuery(flags) => write!(out, " {flags}"),
             Op::Emit(stream) | Op::Cut(stream) => write!(out, " {stream}"),
             _ => Ok(()),
         }

@@ -214,8 +214,9 @@ impl Subject<'_> {
     fn particulars(self, inst: &Inst, args: &[Value]) -> Checked {
         let program = self.program;
         match inst.op.symbol() {
-            Some(Symbol::Element(element)) => return self.element(element, inst.op, args),
+            Some(Symbol::Element(element)) => self.element(element, inst.op, args)?,
             Some(Symbol::Variable(variable)) => return self.variable(variable, inst, args),
+            Some(Symbol::Record(record)) => return self.record(record, inst, args),
             Some(Symbol::Resource(id)) => {
                 let resource =
                     (program.resources.get(id)).ok_or(Violation::Undeclared("resource"))?;
@@ -252,7 +253,7 @@ impl Subject<'_> {
                 program.profile.kind == ShaderKind::Geometry && stream < STREAMS,
                 Violation::NoSuchStream
             ),
-            _ => {}
+            _ => self.stage_operation(inst, args)?,
         }
         Ok(())
     }
@@ -268,6 +269,7 @@ impl Subject<'_> {
                     UNDECLARED
                 );
             }
+            Op::MeshOutput(_) => {}
             Op::Output(_) => {
                 require!(element.port != Port::Input, Violation::InputWritten);
                 require!(

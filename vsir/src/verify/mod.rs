@@ -6,6 +6,7 @@
 
 mod instruction;
 mod registers;
+mod stages;
 mod structure;
 #[cfg(test)]
 mod tests;
@@ -81,6 +82,7 @@ impl Subject<'_> {
 
 /// Checks the declarations and every function that can run.
 pub fn verify(program: &Program) -> Result<(), Error> {
+    program.units.iter().try_for_each(verify)?;
     check(program, &reachable_functions(program)).map_err(|Fault { site, violation }| Error {
         violation,
         quotation: site.map(|site| quote(program, site)).unwrap_or_default(),
@@ -136,6 +138,7 @@ pub(crate) fn check(program: &Program, functions: &[FunctionId]) -> Result<(), F
     let regions: Vec<_> = (subjects.clone().map(structure::check)).collect::<Result<_, _>>()?;
     check_calls(program, functions)
         .and_then(|()| check_declarations(program))
+        .and_then(|()| stages::check_declarations(program))
         .map_err(|violation| Fault {
             site: None,
             violation,

@@ -80,6 +80,18 @@ pub enum Violation {
     ConstantBits(Type),
     #[error("a constant has modifiers")]
     ModifiedConstant,
+    #[error("`{0}` has a type that HLSL does not allow there")]
+    MalformedType(Name),
+    #[error("the record has another role")]
+    WrongRecordRole,
+    #[error("there are more indices than arrays around the component")]
+    TooManyIndices,
+    #[error("the component is a {0}")]
+    ComponentType(Type),
+    #[error("only a mesh shader makes a mesh")]
+    NotMesh,
+    #[error("the ray has no such value, or not of this type")]
+    NoSuchRayValue,
     #[error("an output is read")]
     OutputRead,
     #[error("an input is written")]

@@ -309,7 +309,8 @@ fn cost_of_select(ty: Type) -> u32 {
 
 /// A discard and a store to a variable can be predicated. No other write can.
 fn is_speculatable(op: Op) -> bool {
-    op.effect().can_speculate() || matches!(op, Op::Discard | Op::Store { .. })
+    (op.effect().can_speculate() && !op.has(hlslc_vsir::Traits::GUARDED))
+        || matches!(op, Op::Discard | Op::Store { .. })
 }
 
 /// Whether an `if` writes to a resource or synchronises. Outputs and streams do not count: FXC

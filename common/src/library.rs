@@ -1,0 +1,68 @@
+//! What a library declares besides its code.
+
+use strum::{EnumString, IntoStaticStr, VariantArray};
+
+use crate::{Name, Span};
+
+/// A stage of ray tracing, by the name that the attribute `shader` gives it. Such shaders exist only
+/// in libraries.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, EnumString, IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
+pub enum RayStage {
+    #[default]
+    None,
+    RayGeneration,
+    Intersection,
+    AnyHit,
+    ClosestHit,
+    Miss,
+    Callable,
+}
+
+/// The type of a [`Subobject`], by its name in HLSL.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, EnumString, IntoStaticStr, VariantArray,
+)]
+pub enum SubobjectKind {
+    /// Flags.
+    #[default]
+    StateObjectConfig,
+    /// The text of a root signature, like the next.
+    GlobalRootSignature,
+    LocalRootSignature,
+    /// The name of a subobject, and those of exports with semicolons between them.
+    SubobjectToExportsAssociation,
+    /// The most bytes of a payload, and of attributes.
+    RaytracingShaderConfig,
+    /// The deepest recursion.
+    RaytracingPipelineConfig,
+    /// The same, and flags.
+    RaytracingPipelineConfig1,
+    /// The names of the any-hit and the closest-hit shader.
+    TriangleHitGroup,
+    /// The same, and that of the intersection shader.
+    ProceduralPrimitiveHitGroup,
+}
+
+impl SubobjectKind {
+    /// How many strings it holds, and how many numbers.
+    pub fn contents(self) -> (usize, usize) {
+        match self {
+            Self::StateObjectConfig | Self::RaytracingPipelineConfig => (0, 1),
+            Self::RaytracingShaderConfig | Self::RaytracingPipelineConfig1 => (0, 2),
+            Self::GlobalRootSignature | Self::LocalRootSignature => (1, 0),
+            Self::SubobjectToExportsAssociation | Self::TriangleHitGroup => (2, 0),
+            Self::ProceduralPrimitiveHitGroup => (3, 0),
+        }
+    }
+}
+
+/// A part of a Direct3D 12 state object that the source declares. Vulkan has no use for it.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Subobject {
+    pub kind: SubobjectKind,
+    pub name: Name,
+    pub strings: Vec<String>,
+    pub numbers: Vec<u32>,
+    pub span: Span,
+}
