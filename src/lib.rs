@@ -17,6 +17,7 @@
 // There are three layers, and none imports from a later one. The first is one compile.
 mod bytecode;
 mod compile;
+pub mod cross;
 pub mod diff;
 mod effect;
 mod files;
@@ -31,6 +32,8 @@ pub mod pass;
 pub mod reflection;
 mod root_signature;
 mod source;
+#[cfg(feature = "spirv-text")]
+mod spirv_text;
 mod stack;
 mod stored;
 mod sync;
@@ -72,7 +75,8 @@ pub use workbench::{PipelineError, Workbench};
 /// The options of SPIR-V output, and the interface of a module.
 pub mod spirv {
     pub use hlslc_backend_spirv::{
-        Binding, BufferLayout, Capture, Descriptor, DescriptorType, Interface, IoOrder, Options,
-        Parameter, PushConstants, Register, Shift, Slot, Usage, Varying, Vulkan,
+        Binding, BufferLayout, Capture, Denormals, Descriptor, DescriptorType, Interface, IoOrder,
+        Offsets, OpenGl, Options, Parameter, PushConstants, Register, Shift, Slot,
+        SpecialisedBuffer, TextureUnit, Usage, Varying, Vulkan,
     };
 }

@@ -6,6 +6,7 @@ use hlslc_backend_d3dbc::Textures;
 use hlslc_common::{Diagnostics, Name, WarningLevel};
 use hlslc_frontend::PreprocessOptions;
 
+use crate::cross::Language;
 use crate::fixed_function::FixedFunction;
 use crate::reflection::Shape;
 use crate::workbench::Workbench;
@@ -34,6 +35,8 @@ pub(crate) struct Target {
     pub warnings: Vec<(Name, WarningLevel)>,
     pub strip: Strip,
     pub spirv: Option<spirv::Options>,
+    /// What the SPIR-V is turned into.
+    pub language: Option<Language>,
 }
 
 impl Target {
@@ -72,6 +75,7 @@ impl Options {
             warnings: Vec::new(),
             strip: Strip::empty(),
             spirv: None,
+            language: None,
         };
         Self {
             defines: Vec::new(),
@@ -130,6 +134,14 @@ impl Options {
     #[must_use]
     pub fn spirv(mut self, options: spirv::Options) -> Self {
         self.target.spirv = Some(options);
+        self
+    }
+
+    /// Writes GLSL or Metal. It is made from SPIR-V, so [`Self::spirv`] applies to it too.
+    #[must_use]
+    pub fn language(mut self, language: Language) -> Self {
+        self.target.spirv.get_or_insert_default();
+        self.target.language = Some(language);
         self
     }
 

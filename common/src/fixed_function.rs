@@ -1,5 +1,8 @@
 //! Direct3D 9 render state that Vulkan lacks, so that a shader has to do its work.
 
+/// The `b` register from which `ps_1_x` reads its bump state, unless that is built in.
+pub const BUMP_REGISTER: u32 = 3;
+
 /// The state to build into a shader. The default changes nothing.
 ///
 /// Give the same value to the vertex shader and to the pixel shader: each takes its own part.
@@ -24,9 +27,21 @@ pub struct FixedFunction {
     pub fog_source: FogSource,
     /// Its alpha is not used.
     pub fog_colour: [f32; 4],
+    /// For `ps_1_x`: the bump state of each texture stage. Stages past the end have zeros.
+    pub bump: Option<Vec<Bump>>,
     /// Numbers that the shader reads as it runs, in place of those above, so that a change needs no
     /// new shader.
     pub uniforms: Vec<Uniform>,
+}
+
+/// The state of one texture stage that `bem`, `texbem` and `texbeml` read.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Bump {
+    /// `D3DTSS_BUMPENVMAT00`, `01`, `10` and `11`.
+    pub matrix: [f32; 4],
+    pub luminance_scale: f32,
+    pub luminance_offset: f32,
 }
 
 /// Where a number of the render state lies in a constant buffer, which the shader must not use for
@@ -72,6 +87,10 @@ pub enum Quantity {
     /// `1 / (end - start)` for linear fog. For the others it is the `k` of `2^-(k d)` or
     /// `2^-(k d)^2`.
     FogScale,
+    /// Four floats, for this texture stage.
+    BumpMatrix(u8),
+    LuminanceScale(u8),
+    LuminanceOffset(u8),
 }
 
 /// `D3DCMPFUNC`.

@@ -42,6 +42,10 @@ bitflags::bitflags! {
         const ALL_RESOURCES_BOUND = 1 << 21;
         /// `/Gch`
         const CHILD_EFFECT = 1 << 32;
+        /// A shader may assign to a global uniform, as with `/Gec` and as in vkd3d.
+        const WRITABLE_UNIFORMS = 1 << 44;
+        /// An effect lists its empty buffers too, as early releases of FXC did.
+        const EMPTY_EFFECT_BUFFERS = 1 << 45;
         /// `-fspv-use-legacy-buffer-matrix-order`: `Load<T>` and `Store<T>` take a matrix row by row.
         const ROW_MAJOR_RAW_BUFFERS = 1 << 50;
         /// `-enable-16bit-types`: at shader model 6.2 and later, `half` and the `min16` types have

@@ -16,6 +16,9 @@ pub(super) fn spirv(
     let mut spirv = options.target.spirv.clone().unwrap_or_default();
     spirv.source_lines |= options.target.flags.contains(Flags::DEBUG);
     spirv.strip_debug |= options.target.strip.contains(Strip::DEBUG);
+    if let Some(language) = options.target.language {
+        return crate::cross::write(program, spirv, language, diagnostics);
+    }
     let module = hlslc_backend_spirv::write(program, &spirv, diagnostics)?;
     let words: Vec<[u8; 4]> = module.words.into_iter().map(u32::to_le_bytes).collect();
     Ok(Output {

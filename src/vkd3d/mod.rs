@@ -13,6 +13,7 @@ pub use descriptors::{Descriptor, DescriptorFlags, Pair};
 use hlslc_dxbc::{Container, Tag};
 pub use scan::Scan;
 
+use crate::cross::{Glsl, Language, Metal};
 use crate::outcome::guarded;
 use crate::{
     Error, Flags, Includes, ListingOptions, Options, Output, Profile, ShaderKind, Source, bytecode,
@@ -21,6 +22,9 @@ use crate::{
 
 /// The release of vkd3d whose interface this is.
 pub const VERSION: (u32, u32) = (2, 1);
+
+/// What callers look for in a library of Metal.
+const METAL_ENTRY_POINT: &str = "shader_entry";
 
 /// `enum vkd3d_shader_source_type`
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,21 +42,58 @@ pub enum SourceType {
 #[repr(u32)]
 pub enum TargetType {
     Spirv = 1,
+    SpirvText = 2,
     Assembly = 3,
     D3dbc = 4,
     Tpf = 5,
+    Glsl = 6,
     Fx = 7,
+    Msl = 8,
 }
+
+impl TargetType {
+    /// Whether the target is SPIR-V or made from it, so that the maps of bindings apply.
+    pub fn is_made_from_spirv(self) -> bool {
+        matches!(self, Self::Spirv | Self::SpirvText | Self::Glsl | Self::Msl)
+    }
+
+    fn language(self) -> Option<Language> {
+        match self {
+            // Callers give each stage bindings of its own.
+            Self::Glsl => Some(Language::Glsl(Glsl {
+                version: 440,
+                stage_prefix: true,
+                ..Glsl::default()
+            })),
+            Self::Msl => Some(Language::Metal(Metal::default())),
+            _ => None,
+        }
+    }
+}
+
+/// The targets of HLSL. Those of bytecode are all but the last three.
+const TARGETS: &[TargetType] = &[
+    TargetType::Spirv,
+    #[cfg(feature = "spirv-text")]
+    TargetType::SpirvText,
+    #[cfg(feature = "cross")]
+    TargetType::Glsl,
+    #[cfg(feature = "cross")]
+    TargetType::Msl,
+    TargetType::Assembly,
+    TargetType::D3dbc,
+    TargetType::Tpf,
+    TargetType::Fx,
+];
 
 impl SourceType {
     pub const ALL: &[Self] = &[Self::Tpf, Self::Hlsl, Self::D3dbc, Self::Fx, Self::Tx];
 
     pub fn targets(self) -> &'static [TargetType] {
-        use TargetType::*;
         match self {
-            Self::Hlsl => &[Spirv, Assembly, D3dbc, Tpf, Fx],
-            Self::Tpf | Self::D3dbc => &[Spirv, Assembly],
-            Self::Fx | Self::Tx => &[Assembly],
+            Self::Hlsl => TARGETS,
+            Self::Tpf | Self::D3dbc => &TARGETS[..TARGETS.len() - 3],
+            Self::Fx | Self::Tx => &[TargetType::Assembly],
         }
     }
 
@@ -137,6 +178,11 @@ impl<'a> Request<'a> {
         spirv.texel_buffer_uavs = true;
         spirv.read_uavs_as_r32 = true;
         spirv.tessellation_and_geometry_point_size = true;
+        if target_type == TargetType::Glsl {
+            spirv.opengl.get_or_insert_default().atomic_counters = true;
+        } else if target_type == TargetType::Msl {
+            spirv.entry_point = Some(METAL_ENTRY_POINT.into());
+        }
         let mut listing = ListingOptions::default();
         listing.instructions_only = source_type != SourceType::Fx;
         Self {
@@ -204,7 +250,7 @@ impl<'a> Request<'a> {
             (TargetType::Fx, _) => false,
             (TargetType::D3dbc, _) => profile.is_d3d9(),
             (TargetType::Tpf, _) => !profile.is_d3d9(),
-            (TargetType::Spirv | TargetType::Assembly, _) => true,
+            _ => true,
         };
         if !suits {
             return self.refuse(
@@ -219,8 +265,8 @@ impl<'a> Request<'a> {
             // than their profiles have.
             options.target.flags |= Flags::SKIP_VALIDATION;
         }
-        if profile.is_early_pixel() {
-            // To FXC this flag would also mean "compile as ps_2_0".
+        if profile.is_early_pixel() || profile.at_least(5, 1) {
+            // To FXC this flag would also mean "compile as ps_2_0", and from 5.1 on it is an error.
             options.target.flags -= Flags::BACKWARDS_COMPATIBLE;
         }
         Ok(options)
@@ -257,14 +303,19 @@ impl<'a> Request<'a> {
                 let listing = bytecode::disassemble_named(self.name, &code.bytes, self.listing);
                 code.bytes = listing.map_err(|error| self.classify(error))?.into_bytes();
             }
-            TargetType::Spirv => {
+            TargetType::Spirv | TargetType::SpirvText | TargetType::Glsl | TargetType::Msl => {
                 if self.spirv.bindings.is_none() {
                     self.scan(&code)?.supply_defaults(&mut self.spirv);
                 }
                 let program = self.program.map(|boxed| *boxed);
-                let options = self.options.spirv(self.spirv);
+                let mut options = self.options.spirv(self.spirv);
+                options.target.language = self.target_type.language();
                 let module = compile::translate_decoded(self.name, &code.bytes, program, &options)?;
                 code.bytes = module.bytes;
+                #[cfg(feature = "spirv-text")]
+                if self.target_type == TargetType::SpirvText {
+                    code.bytes = crate::spirv_text::disassemble(self.name, &code.bytes)?.into();
+                }
             }
             TargetType::Fx => {
                 if let Ok(container) = Container::parse(&code.bytes)

@@ -6,7 +6,9 @@ use hlslc_vsir::Program;
 
 use super::descriptors::{self, Descriptor, DescriptorFlags, Pair};
 use super::legacy;
-use crate::spirv::{Binding, Slot, Usage, Varying};
+use crate::fixed_function::BUMP_REGISTER;
+use crate::reflection::Bank;
+use crate::spirv::{Binding, Slot, TextureUnit, Usage, Varying};
 use crate::{Profile, ShaderKind, spirv};
 
 #[derive(Debug)]
@@ -52,11 +54,24 @@ impl Scan {
         }
     }
 
+    /// Leaves out the buffer of `ps_1_x`'s bump state, for a caller that builds that state in.
+    pub fn remove_bump_buffer(&mut self) {
+        if self.profile.is_early_pixel() {
+            self.descriptors.retain(|it| {
+                (it.register.bank, it.register.index) != (Bank::ConstantBuffer, BUMP_REGISTER)
+            });
+        }
+    }
+
     /// Fills in what the caller left open. Descriptors take the bindings of set 0 in the order of
     /// the scan, and Direct3D 9's varyings take their registers as locations.
     pub fn supply_defaults(&self, options: &mut spirv::Options) {
         if options.bindings.is_none() {
-            options.bindings = Some(self.default_bindings());
+            let bindings = self.default_bindings();
+            if let Some(opengl) = &mut options.opengl {
+                opengl.units = self.further_units(bindings.len() as u32);
+            }
+            options.bindings = Some(bindings);
         }
         if self.profile.is_d3d9() {
             options.input_locations = self.varyings(Port::Input);
@@ -87,6 +102,18 @@ impl Scan {
             }
         }
         bindings
+    }
+
+    /// In OpenGL a texture's first pair takes its binding. The others have units from `first` on.
+    fn further_units(&self, first: u32) -> Vec<TextureUnit> {
+        let is_further = |&(position, pair): &(usize, &Pair)| {
+            self.pairs[..position].iter().any(|it| it.view == pair.view)
+        };
+        let further = self.pairs.iter().enumerate().filter(is_further);
+        let unit = |((_, pair), binding): ((_, &Pair), _)| {
+            TextureUnit::new(pair.view, pair.sampler, Slot { set: 0, binding })
+        };
+        further.zip(first..).map(unit).collect()
     }
 
     fn varyings(&self, port: Port) -> Vec<Varying> {

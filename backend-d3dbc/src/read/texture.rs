@@ -1,6 +1,7 @@
 //! What each texture instruction computes, those of `ps_1_x` included.
 
 use hlslc_common::arithmetic::Alu;
+use hlslc_common::fixed_function::BUMP_REGISTER;
 use hlslc_common::reflection::{RegisterClass, Resource, Shape};
 use hlslc_vsir::{Op, TextureOp, TextureOperands, Type, Value};
 
@@ -11,7 +12,6 @@ use crate::opcode::{BIAS, Form, Opcode, PROJECT};
 
 /// The buffer with two rows for each stage: the bump matrix, then the luminance scale and offset.
 const BUMP_BUFFER: &str = "$BumpEnvironment";
-const BUMP_REGISTER: u32 = 3;
 const STAGES: u32 = 8;
 const ROWS_PER_STAGE: u32 = 2;
 

@@ -8,7 +8,10 @@ use hlslc::{Output, Source};
 
 use super::chain::Chain;
 use super::parameters::Parameters;
-use super::{LOG_ERRORS, Messages, Outcome, answer, give_code, interface, invalid, request, scan};
+use super::{
+    LOG_ERRORS, Messages, Outcome, answer, environment, give_code, interface, invalid, request,
+    scan,
+};
 use crate::ffi::{Memory, Out, UNNAMED, preprocess};
 
 /// Checks the head of a chain, and runs `work` with the source's name.
@@ -37,6 +40,7 @@ fn scan_code(chain: &Chain, request: &mut Request<'_>, code: &Output) -> Result<
     if Parameters::of(chain).has_fog(scan.profile.kind)? {
         scan.add_fog();
     }
+    scan.remove_bump_buffer();
     Ok(scan)
 }
 
@@ -44,9 +48,9 @@ fn compile(chain: &Chain, name: &str) -> Result<Output, Failure> {
     let mut request = request::read(chain, name, chain.body.target_type)?;
     let code = request.bytecode(&mut *request::includes(chain))?;
     let is_shader = request.target_type != TargetType::Fx && request.source_type != SourceType::Fx;
-    let scanned = if request.target_type == TargetType::Spirv {
+    let scanned = if request.target_type.is_made_from_spirv() {
         let scanned = scan_code(chain, &mut request, &code)?;
-        request::check_spirv_options(chain)?;
+        environment::apply(chain, &mut request)?;
         interface::apply(chain, &scanned, &mut request.spirv)?;
         scanned.supply_defaults(&mut request.spirv);
         Parameters::of(chain).apply(&scanned, &mut request)?;

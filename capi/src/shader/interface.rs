@@ -1,14 +1,15 @@
-//! How a SPIR-V module meets its pipeline: descriptors, varyings and the environment.
+//! How a SPIR-V module meets its pipeline: descriptors, varyings and stream output.
 
 use hlslc::internal::vkd3d::{Failure, Scan};
 use hlslc::reflection::{Bank, Partitioning, Port, SystemValue, TessellatorOutput};
-use hlslc::spirv::{Binding, Capture, PushConstants, Register, Slot, Usage, Varying, Vulkan};
+use hlslc::spirv::{
+    Binding, Capture, Offsets, PushConstants, Register, Slot, TextureUnit, Usage, Varying,
+};
 use hlslc::{ShaderKind, spirv};
 
 use super::chain::{Chain, chained};
 use super::heap::List;
-use super::parameters::OldParameter;
-use super::{invalid, not_implemented};
+use super::invalid;
 use crate::ffi::{Text, items};
 
 /// By `enum vkd3d_shader_descriptor_type`.
@@ -25,15 +26,6 @@ pub const NO_SAMPLER: u32 = u32::MAX;
 // `enum vkd3d_shader_binding_flag`
 const BUFFER: u32 = 1;
 const IMAGE: u32 = 2;
-
-// `enum vkd3d_shader_spirv_environment`
-const NO_ENVIRONMENT: u32 = 0;
-const OPENGL: u32 = 1;
-const VULKAN_1_0: u32 = 2;
-const VULKAN_1_1: u32 = 3;
-
-/// `VKD3D_SHADER_SPIRV_EXTENSION_EXT_DEMOTE_TO_HELPER_INVOCATION`
-const DEMOTE: u32 = 1;
 
 /// A register, as two fields of a row.
 #[derive(Clone, Copy)]
@@ -79,12 +71,15 @@ struct Descriptors {
 }
 
 impl Descriptors {
-    fn bind(&self, first: Register, usage: Usage) -> Binding {
-        let slot = Slot {
+    fn slot(&self) -> Slot {
+        Slot {
             set: self.set,
             binding: self.binding,
-        };
-        let mut binding = Binding::new(first, slot);
+        }
+    }
+
+    fn bind(&self, first: Register, usage: Usage) -> Binding {
+        let mut binding = Binding::new(first, self.slot());
         binding.usage = usage;
         binding.count = self.count.max(1);
         binding
@@ -130,18 +125,12 @@ struct CounterRow {
 }
 
 /// `struct vkd3d_shader_descriptor_offset`
-#[derive(PartialEq)]
 #[repr(C)]
 struct Offset {
     fixed: u32,
     /// The push constant that is added, or `u32::MAX` for none.
     dynamic_index: u32,
 }
-
-const NO_OFFSET: Offset = Offset {
-    fixed: 0,
-    dynamic_index: u32::MAX,
-};
 
 /// `struct vkd3d_shader_varying_map`
 #[repr(C)]
@@ -182,19 +171,6 @@ chained! {
 }
 
 chained! {
-    /// `struct vkd3d_shader_spirv_target_info`
-    Input TargetInfo = 4 {
-        entry: Text,
-        environment: u32,
-        extensions: List<u32>,
-        parameters: *const OldParameter,
-        parameter_count: u32,
-        dual_source_blending: bool,
-        swizzles: List<u32>,
-    }
-}
-
-chained! {
     /// `struct vkd3d_shader_transform_feedback_info`
     Input FeedbackInfo = 5 {
         elements: List<FeedbackRow>,
@@ -222,12 +198,14 @@ chained! {
 /// Puts all that the chain says about the pipeline into `options`.
 pub fn apply(chain: &Chain, scan: &Scan, options: &mut spirv::Options) -> Result<(), Failure> {
     let stage = scan.profile.kind;
-    if let Some(target) = chain.find::<TargetInfo>() {
-        target.apply(options)?;
-    }
     if let Some(interface) = chain.find::<InterfaceInfo>() {
-        check_offsets(chain, interface)?;
-        options.bindings = Some(interface.bindings(stage)?);
+        let mut bindings = Vec::new();
+        match &mut options.opengl {
+            Some(opengl) => opengl.units = interface.texture_units(stage),
+            None => bindings = interface.combined_bindings(stage),
+        }
+        bindings.extend(interface.bindings(chain.find(), stage)?);
+        options.bindings = Some(bindings);
         options.push_constants = interface.push_constants(stage);
     }
     if let Some(feedback) = chain.find::<FeedbackInfo>() {
@@ -240,26 +218,7 @@ pub fn apply(chain: &Chain, scan: &Scan, options: &mut spirv::Options) -> Result
     if let Some(map) = chain.find::<VaryingInfo>()
         && stage != ShaderKind::Pixel
     {
-        options.next_stage = Some(varyings(map.rows.items(), scan)?);
-    }
-    Ok(())
-}
-
-/// `interface` is the one in `chain`.
-fn check_offsets(chain: &Chain, interface: &InterfaceInfo) -> Result<(), Failure> {
-    let Some(offsets) = chain.find::<OffsetInfo>() else {
-        return Ok(());
-    };
-    // SAFETY: Each list is null, or has an offset for each row of the same chain's interface.
-    let lists = unsafe {
-        [
-            items(offsets.resources, interface.resources.items().len()),
-            items(offsets.counters, interface.counters.items().len()),
-        ]
-    };
-    if lists.into_iter().flatten().any(|it| *it != NO_OFFSET) {
-        let message = "offsets into descriptor arrays are not supported";
-        return Err(not_implemented(message));
+        options.next_stage = Some(varyings(map.rows.items(), scan));
     }
     Ok(())
 }
@@ -273,30 +232,68 @@ fn capture(row: &FeedbackRow) -> Capture {
 }
 
 /// The inputs of the next stage, under the semantics of the outputs that feed them.
-fn varyings(rows: &[VaryingRow], scan: &Scan) -> Result<Vec<Varying>, Failure> {
+fn varyings(rows: &[VaryingRow], scan: &Scan) -> Vec<Varying> {
     let outputs: Vec<_> = scan.elements_of(Port::Output).collect();
-    let mut varyings: Vec<Varying> = Vec::new();
-    for row in rows {
-        let mut varying = match outputs.get(row.output as usize) {
-            Some(output) if output.system_value != SystemValue::None => continue,
+    let is_varying = |row: &&VaryingRow| {
+        let output = outputs.get(row.output as usize);
+        output.is_none_or(|it| it.system_value == SystemValue::None)
+    };
+    let rows = rows.iter().filter(is_varying);
+    let mut varyings = Vec::new();
+    for row in rows.clone() {
+        let output = outputs.get(row.output as usize);
+        let mut varying = match output {
             Some(output) => Varying::new(&output.semantic, output.index, row.register),
             // No output has this name, so the input gets the value of one that is never written.
             None => Varying::new("$unwritten", row.register, row.register),
         };
         let mask = row.mask & 0xf;
-        if scan.profile.is_d3d9() {
-            // A Direct3D 9 pixel shader reads whole locations, as its scan says.
-            if varyings.iter().any(|it| it.location == row.register) {
-                let message = "Direct3D 9 varyings cannot share a register";
-                return Err(not_implemented(message));
-            }
-        } else if mask != 0 {
+        // A Direct3D 9 pixel shader reads whole locations, as its scan says.
+        let is_whole = scan.profile.is_d3d9()
+            && rows
+                .clone()
+                .filter(|it| it.register == row.register)
+                .count()
+                == 1;
+        if mask != 0 && !is_whole {
             varying.component = mask.trailing_zeros() as u8;
             varying.components = mask.ilog2() as u8 + 1 - varying.component;
+            // Direct3D 9 keeps a varying in the components that the code writes it to.
+            if scan.profile.is_d3d9() && output.is_some_and(|it| u32::from(it.used) & mask != 0) {
+                varying.first_lane = varying.component;
+            }
         }
         varyings.push(varying);
     }
-    Ok(varyings)
+    varyings
+}
+
+impl OffsetInfo {
+    /// The offsets of the row at `position`, from a list that is empty or has one for each row.
+    fn of_row(&self, list: &[Offset], position: usize) -> Result<Offsets, Failure> {
+        const WORD_BYTES: u32 = 4;
+        let mut offsets = Offsets::default();
+        let Some(&Offset {
+            fixed,
+            dynamic_index,
+        }) = list.get(position)
+        else {
+            return Ok(offsets);
+        };
+        offsets.element = fixed;
+        if dynamic_index == u32::MAX {
+            return Ok(offsets);
+        }
+        if dynamic_index >= self.table_count {
+            let count = self.table_count;
+            return Err(invalid(format_args!(
+                "the dynamic offset {dynamic_index} is not among the table's {count}"
+            )));
+        }
+        let within_table = dynamic_index.saturating_mul(WORD_BYTES);
+        offsets.pushed_element = Some(self.table_offset.saturating_add(within_table));
+        Ok(offsets)
+    }
 }
 
 impl DomainInfo {
@@ -304,29 +301,6 @@ impl DomainInfo {
         let partitioning = Partitioning::from_repr(self.partitioning.try_into().ok()?)?;
         let output = TessellatorOutput::from_repr(self.output.try_into().ok()?)?;
         Some((partitioning, output))
-    }
-}
-
-impl TargetInfo {
-    pub fn parameters(&self) -> &[OldParameter] {
-        // SAFETY: The header ties these two fields together.
-        unsafe { items(self.parameters, self.parameter_count as usize) }
-    }
-
-    fn apply(&self, options: &mut spirv::Options) -> Result<(), Failure> {
-        options.vulkan = match self.environment {
-            NO_ENVIRONMENT | VULKAN_1_0 => Vulkan::V1_0,
-            VULKAN_1_1 => Vulkan::V1_1,
-            OPENGL => return Err(not_implemented("SPIR-V for OpenGL is not supported")),
-            other => return Err(invalid(format_args!("{other} is not a SPIR-V environment"))),
-        };
-        options.entry_point = self.entry.read().map(Into::into);
-        options.demote = self.extensions.items().contains(&DEMOTE);
-        options.dual_source_blending = self.dual_source_blending;
-        // A swizzle has a byte for each component.
-        let unpack = |swizzle: &u32| swizzle.to_le_bytes().map(|component| component & 3);
-        options.target_swizzles = self.swizzles.items().iter().map(unpack).collect();
-        Ok(())
     }
 }
 
@@ -340,34 +314,72 @@ fn usage(bank: Bank, flags: u32) -> Usage {
 }
 
 impl InterfaceInfo {
-    fn bindings(&self, stage: ShaderKind) -> Result<Vec<Binding>, Failure> {
+    fn pairs(&self, stage: ShaderKind) -> impl Iterator<Item = (&CombinedRow, Option<Register>)> {
+        let rows = self.combined.items().iter();
+        rows.filter(move |row| row.visibility.includes(stage))
+            .map(|row| {
+                let has_sampler = row.sampler.index != NO_SAMPLER;
+                (row, has_sampler.then(|| row.sampler.of(Bank::Sampler)))
+            })
+    }
+
+    fn texture_units(&self, stage: ShaderKind) -> Vec<TextureUnit> {
+        let unit = |(row, sampler): (&CombinedRow, _)| {
+            TextureUnit::new(row.view.of(Bank::View), sampler, row.descriptors.slot())
+        };
+        self.pairs(stage).map(unit).collect()
+    }
+
+    /// Vulkan lets a shader read the two halves of a combined descriptor through two variables.
+    fn combined_bindings(&self, stage: ShaderKind) -> Vec<Binding> {
         let mut bindings = Vec::new();
-        // Vulkan lets a shader read the two halves of a combined descriptor through two variables.
-        let combined = self.combined.items().iter();
-        for row in combined.filter(|row| row.visibility.includes(stage)) {
+        for (row, sampler) in self.pairs(stage) {
             let view = row.view.of(Bank::View);
             bindings.push(row.descriptors.bind(view, usage(Bank::View, row.flags)));
-            if row.sampler.index != NO_SAMPLER {
-                let sampler = row.sampler.of(Bank::Sampler);
-                bindings.push(row.descriptors.bind(sampler, Usage::Resource));
-            }
+            bindings.extend(sampler.map(|it| row.descriptors.bind(it, Usage::Resource)));
         }
-        let resources = self.resources.items().iter();
-        for row in resources.filter(|row| row.visibility.includes(stage)) {
+        bindings
+    }
+
+    /// The resources and the counters. `offsets` is from the same chain.
+    fn bindings(
+        &self,
+        offsets: Option<&OffsetInfo>,
+        stage: ShaderKind,
+    ) -> Result<Vec<Binding>, Failure> {
+        let resources = self.resources.items();
+        let counters = self.counters.items();
+        // SAFETY: Each list is null, or has an offset for each row of the same chain's interface.
+        let lists = offsets.map(|it| unsafe {
+            [
+                items(it.resources, resources.len()),
+                items(it.counters, counters.len()),
+            ]
+        });
+        let [resource_offsets, counter_offsets] = lists.unwrap_or_default();
+        let offsets_of = |list, position| match offsets {
+            Some(offsets) => offsets.of_row(list, position),
+            None => Ok(Offsets::default()),
+        };
+        let mut bindings = Vec::new();
+        for (position, row) in resources.iter().enumerate() {
+            if !row.visibility.includes(stage) {
+                continue;
+            }
             let &bank = BANKS
                 .get(row.kind as usize)
                 .ok_or_else(|| invalid(format_args!("{} is not a descriptor type", row.kind)))?;
             let register = row.register.of(bank);
-            bindings.push(row.descriptors.bind(register, usage(bank, row.flags)));
+            let binding = bindings.push_mut(row.descriptors.bind(register, usage(bank, row.flags)));
+            binding.offsets = offsets_of(resource_offsets, position)?;
         }
-        let counters = self.counters.items().iter();
-        for row in counters.filter(|row| row.visibility.includes(stage)) {
-            if row.offset != 0 {
-                let message = "an offset for a UAV's counter is not supported";
-                return Err(not_implemented(message));
+        for (position, row) in counters.iter().enumerate() {
+            if row.visibility.includes(stage) {
+                let register = row.register.of(Bank::Unordered);
+                let binding = bindings.push_mut(row.descriptors.bind(register, Usage::Counter));
+                binding.offsets = offsets_of(counter_offsets, position)?;
+                binding.offsets.counter = row.offset;
             }
-            let register = row.register.of(Bank::Unordered);
-            bindings.push(row.descriptors.bind(register, Usage::Counter));
         }
         Ok(bindings)
     }

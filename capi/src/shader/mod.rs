@@ -6,6 +6,7 @@
 mod chain;
 mod compile;
 mod containers;
+mod environment;
 mod heap;
 mod interface;
 mod parameters;
@@ -37,10 +38,6 @@ type Outcome = Result<Vec<Diagnostic>, Failure>;
 
 fn invalid(message: impl std::fmt::Display) -> Failure {
     Failure::new(Fault::InvalidArgument, UNNAMED, message)
-}
-
-fn not_implemented(message: impl std::fmt::Display) -> Failure {
-    Failure::new(Fault::NotImplemented, UNNAMED, message)
 }
 
 /// Runs an export's work, and hands over the messages that `level` asks for.

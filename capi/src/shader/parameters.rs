@@ -4,16 +4,18 @@
 
 use std::f32::consts::LOG2_E;
 
-use hlslc::fixed_function::{AlphaFunction, FixedFunction, FogMode, FogSource, Quantity, Uniform};
-use hlslc::internal::vkd3d::{Descriptor, Failure, Request, Scan};
-use hlslc::reflection::Bank;
-use hlslc::spirv::{Binding, Register, Slot};
+use hlslc::fixed_function::{
+    AlphaFunction, BUMP_REGISTER, Bump, FixedFunction, FogMode, FogSource, Quantity, Uniform,
+};
+use hlslc::internal::vkd3d::{Failure, Request, Scan};
+use hlslc::reflection::{Bank, Port, SystemValue};
+use hlslc::spirv::{Binding, Register, Slot, SpecialisedBuffer};
 use hlslc::{ShaderKind, spirv};
 
 use super::chain::{Chain, chained};
+use super::environment::TargetInfo;
 use super::heap::List;
-use super::interface::TargetInfo;
-use super::{invalid, not_implemented};
+use super::invalid;
 
 // `enum vkd3d_shader_parameter_name`
 const SAMPLE_COUNT: u32 = 1;
@@ -31,7 +33,9 @@ const FOG_COLOUR: u32 = 19;
 const FOG_END: u32 = 20;
 const FOG_SCALE: u32 = 21;
 const FOG_SOURCE: u32 = 22;
-const BUMP_MAPPING: std::ops::RangeInclusive<u32> = 23..=40;
+const FIRST_BUMP_MATRIX: u32 = 23;
+const FIRST_LUMINANCE_SCALE: u32 = 29;
+const FIRST_LUMINANCE_OFFSET: u32 = 35;
 const PROJECTED_TEXTURES: u32 = 41;
 
 // `enum vkd3d_shader_parameter_type`
@@ -66,8 +70,8 @@ const ALPHA_FUNCTIONS: [AlphaFunction; 9] = [
     AlphaFunction::Always,
 ];
 
-/// The constant buffer from which `ps_1_x` reads the state of bump mapping.
-const BUMP_BUFFER: u32 = 3;
+/// The texture stages that have bump state.
+const BUMP_STAGES: u32 = 6;
 
 /// Direct3D 12 reserves this register space, so no shader uses it.
 const PARAMETER_SPACE: u32 = 0xffff_fff0;
@@ -101,7 +105,7 @@ chained! {
     }
 }
 
-/// The parameters that may be read from a buffer.
+/// The parameters that may be in a buffer, or be specialisation constants.
 fn quantity(name: u32) -> Option<Quantity> {
     Some(match name {
         ALPHA_REFERENCE => Quantity::AlphaReference,
@@ -112,8 +116,25 @@ fn quantity(name: u32) -> Option<Quantity> {
         FOG_COLOUR => Quantity::FogColour,
         FOG_END => Quantity::FogEnd,
         FOG_SCALE => Quantity::FogScale,
+        FIRST_BUMP_MATRIX..FIRST_LUMINANCE_SCALE => {
+            Quantity::BumpMatrix((name - FIRST_BUMP_MATRIX) as u8)
+        }
+        FIRST_LUMINANCE_SCALE..FIRST_LUMINANCE_OFFSET => {
+            Quantity::LuminanceScale((name - FIRST_LUMINANCE_SCALE) as u8)
+        }
+        FIRST_LUMINANCE_OFFSET..PROJECTED_TEXTURES => {
+            Quantity::LuminanceOffset((name - FIRST_LUMINANCE_OFFSET) as u8)
+        }
         _ => return None,
     })
+}
+
+fn parameter_register(index: u32) -> Register {
+    Register {
+        bank: Bank::ConstantBuffer,
+        space: PARAMETER_SPACE,
+        index,
+    }
 }
 
 impl From<&OldParameter> for Parameter {
@@ -156,8 +177,8 @@ impl Parameters {
         match parameter.kind {
             IMMEDIATE => Ok(Some(parameter.value)),
             // The uniform takes the place of whatever number is given here.
-            BUFFER if quantity(name).is_some() => Ok(Some([1f32.to_bits(); 4])),
-            kind => Err(not_implemented(format_args!(
+            BUFFER | SPECIALISATION if quantity(name).is_some() => Ok(Some([1f32.to_bits(); 4])),
+            kind => Err(invalid(format_args!(
                 "parameter {name} cannot have type {kind}"
             ))),
         }
@@ -235,9 +256,12 @@ impl Parameters {
         Ok(state)
     }
 
-    fn vertex_state(&self) -> Result<FixedFunction, Failure> {
+    fn vertex_state(&self, scan: &Scan) -> Result<FixedFunction, Failure> {
         let mut state = FixedFunction::default();
-        let mask = self.word(CLIP_MASK)?;
+        let mask = match scan.profile.kind {
+            ShaderKind::Vertex => self.word(CLIP_MASK)?,
+            _ => 0,
+        };
         for (plane, number) in state.clip_planes.iter_mut().zip(0..) {
             if mask >> number & 1 != 0 {
                 *plane = Some(self.vector(FIRST_CLIP_PLANE + number)?);
@@ -246,7 +270,10 @@ impl Parameters {
         state.point_size = self.float(POINT_SIZE)?;
         let least = self.float(LEAST_POINT_SIZE)?;
         let greatest = self.float(GREATEST_POINT_SIZE)?;
-        if least.is_some() || greatest.is_some() {
+        let mut outputs = scan.elements_of(Port::Output);
+        let has_size = state.point_size.is_some()
+            || outputs.any(|it| it.system_value == SystemValue::PointSize);
+        if has_size && (least.is_some() || greatest.is_some()) {
             let range = (least.unwrap_or(f32::MIN), greatest.unwrap_or(f32::MAX));
             state.point_size_range = Some(range);
         }
@@ -266,18 +293,39 @@ impl Parameters {
         Ok(words.map(|words| spirv::Parameter::Value(words[0])))
     }
 
-    fn check_bump_mapping(&self, scan: &Scan) -> Result<(), Failure> {
-        let is_bump_buffer = |it: &Descriptor| {
-            it.register.bank == Bank::ConstantBuffer && it.register.index == BUMP_BUFFER
-        };
-        let needs_state =
-            scan.profile.is_early_pixel() && scan.descriptors.iter().any(is_bump_buffer);
-        if needs_state && self.0.iter().any(|it| BUMP_MAPPING.contains(&it.name)) {
-            return Err(not_implemented(
-                "bump mapping takes its state from constant buffer 3, not from parameters",
-            ));
+    /// The bump state, unless the caller gives none and binds the buffer that otherwise holds it.
+    fn bump(&self, options: &spirv::Options) -> Result<Option<Vec<Bump>>, Failure> {
+        let is_bump = |it: &Parameter| (FIRST_BUMP_MATRIX..PROJECTED_TEXTURES).contains(&it.name);
+        let mut rows = options.bindings.iter().flatten().map(|row| row.first);
+        let has_buffer =
+            rows.any(|it| (it.bank, it.index) == (Bank::ConstantBuffer, BUMP_REGISTER));
+        if has_buffer && !self.0.iter().any(is_bump) {
+            return Ok(None);
         }
-        Ok(())
+        let mut stages = vec![Bump::default(); BUMP_STAGES as usize];
+        for (bump, stage) in stages.iter_mut().zip(0..) {
+            bump.matrix = self.vector(FIRST_BUMP_MATRIX + stage)?;
+            bump.luminance_scale = self.float(FIRST_LUMINANCE_SCALE + stage)?.unwrap_or(0.0);
+            bump.luminance_offset = self.float(FIRST_LUMINANCE_OFFSET + stage)?.unwrap_or(0.0);
+        }
+        Ok(Some(stages))
+    }
+
+    /// Gives each parameter of specialisation constants a buffer of its own, by which the shader
+    /// reads it.
+    fn specialise(&self, state: &mut FixedFunction, buffers: &mut Vec<SpecialisedBuffer>) {
+        for parameter in self.0.iter().filter(|it| it.kind == SPECIALISATION) {
+            if let Some(quantity) = quantity(parameter.name) {
+                let index = parameter.name;
+                buffers.push(SpecialisedBuffer::new(
+                    parameter_register(index),
+                    parameter.value[0],
+                ));
+                state
+                    .uniforms
+                    .push(Uniform::new(quantity, index, PARAMETER_SPACE, 0));
+            }
+        }
     }
 
     /// Gives each buffer that holds parameters a register, by which the shader reads them.
@@ -293,12 +341,7 @@ impl Parameters {
                 .iter()
                 .find(|row| row.slot == slot && row.first.space == PARAMETER_SPACE)
                 .map_or(parameter.name, |row| row.first.index);
-            let register = Register {
-                bank: Bank::ConstantBuffer,
-                space: PARAMETER_SPACE,
-                index,
-            };
-            bindings.push(Binding::new(register, slot));
+            bindings.push(Binding::new(parameter_register(index), slot));
             let uniform = Uniform::new(quantity, index, PARAMETER_SPACE, offset);
             state.uniforms.push(uniform);
         }
@@ -309,12 +352,15 @@ impl Parameters {
         let mut state = match scan.profile.kind {
             ShaderKind::Pixel => self.pixel_state()?,
             ShaderKind::Vertex | ShaderKind::Domain | ShaderKind::Geometry => {
-                self.vertex_state()?
+                self.vertex_state(scan)?
             }
             _ => FixedFunction::default(),
         };
         state.flat_shading &= scan.profile.is_d3d9();
-        self.check_bump_mapping(scan)?;
+        if scan.profile.is_early_pixel() {
+            state.bump = self.bump(&request.spirv)?;
+        }
+        self.specialise(&mut state, &mut request.spirv.specialised_buffers);
         self.bind_buffers(&mut state, request.spirv.bindings.get_or_insert_default());
         if state != FixedFunction::default() {
             request.options = request.options.clone().fixed_function(state);

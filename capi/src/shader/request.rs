@@ -9,7 +9,7 @@ use hlslc::{FileIncludes, Flags, IncludeKind, Includes};
 use super::chain::{Chain, chained};
 use super::heap::List;
 use super::parameters::Parameters;
-use super::{invalid, not_implemented, scan, source_type};
+use super::{invalid, scan, source_type};
 use crate::ffi::{Define, Macro, Memory, Text, items};
 use crate::includes::{CallerIncludes, Handler};
 
@@ -21,10 +21,9 @@ const TYPED_UAV: u32 = 5;
 const POINT_SIZE: u32 = 6;
 const MATRIX_ORDER: u32 = 7;
 const COMPATIBILITY: u32 = 8;
-const FRAGMENT_ORIGIN: u32 = 9;
 const CHILD_EFFECT: u32 = 11;
 pub const WARN_OF_TRUNCATION: u32 = 12;
-const DENORMAL_MODES: [u32; 3] = [14, 15, 16];
+const EMPTY_BUFFERS: u32 = 13;
 
 // The values of those options.
 const ANY: u32 = u32::MAX;
@@ -34,6 +33,7 @@ const OFFSETS: u32 = 4;
 const SIGNATURES: u32 = 32;
 const ROW_MAJOR: u32 = 1;
 const MAP_SEMANTIC_NAMES: u32 = 1;
+const CONST_GLOBAL_UNIFORMS: u32 = 4;
 const ALLOW_HALF_GLOBALS: u32 = 8;
 
 chained! {
@@ -183,6 +183,12 @@ fn apply_options(chain: &Chain, request: &mut Request<'_>) {
     if has(COMPATIBILITY, MAP_SEMANTIC_NAMES | ALLOW_HALF_GLOBALS) {
         request.add_flags(Flags::BACKWARDS_COMPATIBLE);
     }
+    if !has(COMPATIBILITY, CONST_GLOBAL_UNIFORMS) {
+        request.add_flags(Flags::WRITABLE_UNIFORMS);
+    }
+    if has(EMPTY_BUFFERS, ANY) {
+        request.add_flags(Flags::EMPTY_EFFECT_BUFFERS);
+    }
     if has(CHILD_EFFECT, ANY) {
         request.add_flags(Flags::CHILD_EFFECT);
     }
@@ -191,19 +197,7 @@ fn apply_options(chain: &Chain, request: &mut Request<'_>) {
 
     let spirv = &mut request.spirv;
     spirv.strip_debug = has(STRIP_DEBUG, ANY);
-    spirv.texel_buffer_uavs = !has(BUFFER_UAV, STORAGE_BUFFER);
+    spirv.texel_buffer_uavs &= !has(BUFFER_UAV, STORAGE_BUFFER);
     spirv.read_uavs_as_r32 = !has(TYPED_UAV, UNKNOWN_FORMAT);
     spirv.tessellation_and_geometry_point_size = chain.option(POINT_SIZE) != Some(0);
-}
-
-/// Refuses what would change SPIR-V in a way that the writer cannot.
-pub fn check_spirv_options(chain: &Chain) -> Result<(), Failure> {
-    let is_set = |name| chain.option(name).is_some_and(|value| value != 0);
-    if is_set(FRAGMENT_ORIGIN) {
-        return Err(not_implemented("Vulkan has no lower-left origin"));
-    }
-    if DENORMAL_MODES.into_iter().any(is_set) {
-        return Err(not_implemented("choosing a denormal mode is not supported"));
-    }
-    Ok(())
 }

@@ -5,6 +5,7 @@ use hlslc::reflection::{Port, Shape};
 use hlslc::spirv::Register;
 
 use super::chain::{Chain, Node, chained};
+use super::environment;
 use super::heap::List;
 use super::interface::{BANKS, NO_SAMPLER, RegisterFields};
 use super::signatures::{self, Signature};
@@ -26,9 +27,6 @@ pub const SHAPES: [Shape; 11] = [
 
 /// `VKD3D_SHADER_RESOURCE_BUFFER`, which also stands for constant, raw and structured buffers.
 const BUFFER: usize = 1;
-
-/// `VKD3D_SHADER_DENORMAL_MODE_ANY`
-const ANY_DENORMAL_MODE: u32 = 0;
 
 /// `struct vkd3d_shader_descriptor_info`
 #[repr(C)]
@@ -154,9 +152,8 @@ pub fn fill(chain: &Chain, scan: Option<&Scan>) {
     chain.fill(|| ThreadGroup {
         size: attributes.thread_group,
     });
-    // Shader models up to 5.1 state no mode.
     chain.fill(|| Denormals {
-        modes: [ANY_DENORMAL_MODE; 3],
+        modes: environment::denormal_modes(chain),
     });
 }
 

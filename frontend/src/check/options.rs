@@ -41,6 +41,7 @@ impl CheckOptions {
         let relevant = Flags::ROW_MAJOR
             | Flags::COLUMN_MAJOR
             | Flags::STRICT
+            | Flags::WRITABLE_UNIFORMS
             | Flags::BACKWARDS_COMPATIBLE
             | Flags::NATIVE_16_BIT_TYPES;
         Self {
@@ -87,6 +88,11 @@ impl CheckOptions {
     /// `/Gec`
     pub(crate) fn is_backwards_compatible(self) -> bool {
         self.flags.contains(Flags::BACKWARDS_COMPATIBLE)
+    }
+
+    /// Whether a shader may assign to a global uniform.
+    pub(crate) fn has_writable_uniforms(self) -> bool {
+        self.is_backwards_compatible() || self.flags.contains(Flags::WRITABLE_UNIFORMS)
     }
 
     /// Whether `tex2D` and `#pragma def` may be used.

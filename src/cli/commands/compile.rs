@@ -35,6 +35,7 @@ pub fn run(words: Vec<String>, context: &Context<'_>) -> CommandResult {
     let files = &context.files;
     let mut invocation = Invocation::parse(&words, files).map_err(|refusal| refusal.error)?;
     if invocation.wants_spirv
+        && !invocation.writes_source()
         && invocation.action == Action::Compile
         && !invocation.outputs.has_product()
     {
@@ -151,7 +152,7 @@ fn build(
     let binary = job::edit(invocation, &output.bytes, files)?;
     let products = job::products(invocation, &output.bytes, &binary, &sources)?;
     if !invocation.outputs.has_product() {
-        if invocation.action == Action::Compile {
+        if invocation.action == Action::Compile && !invocation.writes_source() {
             let listing = job::listing(&input.name, &binary, invocation.listing)?;
             outcome.printed.extend_from_slice(&to_bytes(&listing));
         } else {

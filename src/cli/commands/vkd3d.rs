@@ -40,6 +40,9 @@ const SOURCES: &[Named<SourceType>] = &[
 
 const TARGETS: &[Named<TargetType>] = &[
     named("spirv-binary", TargetType::Spirv, "SPIR-V for Vulkan."),
+    named("spirv-text", TargetType::SpirvText, "SPIR-V as text."),
+    named("glsl", TargetType::Glsl, "GLSL for OpenGL 4.4."),
+    named("msl", TargetType::Msl, "The Metal Shading Language."),
     named("d3d-asm", TargetType::Assembly, "A listing."),
     named("d3dbc", TargetType::D3dbc, D3DBC),
     named("dxbc-tpf", TargetType::Tpf, TPF),
@@ -105,8 +108,8 @@ pub struct Arguments {
     /// What buffer UAVs are in SPIR-V
     #[arg(long, value_name = "TYPE", value_parser = ["buffer-texture", "storage-buffer"])]
     buffer_uav: Option<String>,
-    /// Vulkan has only one
-    #[arg(long, value_name = "ORIGIN", value_parser = ["upper-left"])]
+    /// Where pixels are counted from; Vulkan has only the first
+    #[arg(long, value_name = "ORIGIN", value_parser = ["upper-left", "lower-left"])]
     fragment_coordinate_origin: Option<String>,
     /// Of a listing: offsets and signatures, each after an optional + or -
     #[arg(
@@ -119,7 +122,7 @@ pub struct Arguments {
     /// No effect: before shader model 4 a double is always a float
     #[arg(long)]
     alias_double_as_float: bool,
-    /// No effect: effects list the buffers that FXC's do
+    /// Keep an effect's empty buffers
     #[arg(long)]
     fx_include_empty_buffers: bool,
     /// List the source types
@@ -155,7 +158,8 @@ pub fn run(arguments: &Arguments, context: &Context<'_>) -> CommandResult {
     let target = arguments
         .target
         .map_or(default_target(source), |named| named.value);
-    let is_text = target == TargetType::Assembly || arguments.preprocess;
+    use TargetType::{Assembly, Glsl, Msl, SpirvText};
+    let is_text = matches!(target, Assembly | SpirvText | Glsl | Msl) || arguments.preprocess;
     if !is_text && arguments.output.is_none() && std::io::stdout().is_terminal() {
         return Err(CommandError::Usage(
             "the output is binary and this is a terminal: name a file with -o, or insist with -o -",
@@ -245,8 +249,14 @@ fn convert<'a>(
     if arguments.child_effect {
         request.add_flags(Flags::CHILD_EFFECT);
     }
+    if arguments.fx_include_empty_buffers {
+        request.add_flags(Flags::EMPTY_EFFECT_BUFFERS);
+    }
+    request.add_flags(Flags::WRITABLE_UNIFORMS);
+    let origin = arguments.fragment_coordinate_origin.as_deref();
+    request.spirv.lower_left_origin = origin == Some("lower-left");
     request.spirv.strip_debug = arguments.strip_debug;
-    request.spirv.texel_buffer_uavs = arguments.buffer_uav.as_deref() != Some("storage-buffer");
+    request.spirv.texel_buffer_uavs &= arguments.buffer_uav.as_deref() != Some("storage-buffer");
     for word in &arguments.formatting {
         let is_on = !word.starts_with('-');
         match word.trim_start_matches(['+', '-']) {

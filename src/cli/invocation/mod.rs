@@ -1,5 +1,6 @@
 //! One FXC command line, parsed.
 
+mod cross;
 mod error;
 mod outputs;
 mod parse;
@@ -48,6 +49,8 @@ pub struct Invocation {
     /// `-spirv`. Without it, the SPIR-V options have no effect.
     pub wants_spirv: bool,
     spirv: spirv::Options,
+    /// `-glsl` and `-msl`, which imply `-spirv`.
+    cross: cross::Choice,
     pub listing: ListingOptions,
     pub outputs: Outputs,
     /// `/Vn`
@@ -101,6 +104,11 @@ impl Invocation {
         self.entry.as_deref().unwrap_or("main")
     }
 
+    /// Whether the binary is GLSL or Metal.
+    pub fn writes_source(&self) -> bool {
+        self.cross.language().is_some()
+    }
+
     /// What results and traces call it, as in `a.hlsl ps_5_0 main FOG=1 -spirv`.
     pub fn name(&self) -> String {
         let mark = if self.wants_spirv {
@@ -132,6 +140,7 @@ impl Invocation {
         if self.wants_spirv {
             options = options.spirv(self.spirv.clone()).strip(self.strip);
         }
+        options.target.language = self.cross.language();
         Ok(options)
     }
 

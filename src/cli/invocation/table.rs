@@ -49,7 +49,10 @@ pub(super) const fn row(name: &'static str, effect: Effect, help: &'static str) 
 
 /// Every option.
 pub fn options() -> impl Iterator<Item = &'static Row> {
-    OPTIONS.iter().chain(super::vulkan::OPTIONS)
+    OPTIONS
+        .iter()
+        .chain(super::vulkan::OPTIONS)
+        .chain(super::cross::OPTIONS)
 }
 
 static OPTIONS: &[Row] = &[

@@ -70,14 +70,14 @@ impl Builder<'_> {
     }
 
     /// Adds a `cbuffer` or `tbuffer`, or `$Globals` if none is `declared`. An empty one is left
-    /// out.
+    /// out, unless the flags ask for it.
     fn add_buffer(
         &mut self,
         declared: Option<&hir::Buffer>,
         members: &[VariableId],
         effect: &mut Effect,
     ) -> Result<(), Reported> {
-        if members.is_empty() {
+        if members.is_empty() && !self.flags.contains(Flags::EMPTY_EFFECT_BUFFERS) {
             return Ok(());
         }
         let module = self.module;

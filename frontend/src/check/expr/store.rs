@@ -391,7 +391,7 @@ fn mark_variable(builder: &mut Builder, id: VariableId, part: ExprId) -> Result<
     }
     // FXC lets a shader assign to a global UAV, and with `/Gec` to any uniform.
     if variable.storage == Storage::Uniform
-        && !builder.options.is_backwards_compatible()
+        && !builder.options.has_writable_uniforms()
         && !is_writable_view(builder, part)
     {
         return Err(Unwritable::Uniform);

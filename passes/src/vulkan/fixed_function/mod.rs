@@ -1,8 +1,10 @@
-//! Builds Direct3D 9's render state into a vertex or pixel shader of any model.
+//! Builds Direct3D 9's render state into a shader of any model.
 //!
 //! Most of the work needs the final value of an output, so it is an epilogue: the shader's returns
-//! are merged into one, and the new code goes before that.
+//! are merged into one, and the new code goes before that. In a geometry shader it goes before
+//! each vertex is emitted.
 
+mod bump;
 mod numbers;
 mod pixel;
 mod vertex;
@@ -46,11 +48,16 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
         return Ok(false);
     };
     let numbers = Numbers::new(program, &state.uniforms, context.diagnostics)?;
-    let changed = match program.profile.kind {
-        ShaderKind::Vertex => vertex::emulate(program, state, &numbers, context.diagnostics)?,
+    let mut changed = match program.profile.kind {
+        ShaderKind::Vertex | ShaderKind::Domain | ShaderKind::Geometry => {
+            vertex::emulate(program, state, &numbers, context.diagnostics)?
+        }
         ShaderKind::Pixel => pixel::emulate(program, state, &numbers),
         _ => false,
     };
+    if let Some(stages) = &state.bump {
+        changed |= bump::build_in(program, stages, &numbers);
+    }
     Ok(changed || !state.uniforms.is_empty())
 }
 
@@ -125,6 +132,7 @@ fn add_epilogue<const N: usize>(
         let mut epilogue = Epilogue {
             watched,
             slots: None,
+            emits: program.profile.kind == ShaderKind::Geometry,
             code,
         };
         program.functions[entry] =
@@ -136,6 +144,8 @@ struct Epilogue<const N: usize, F> {
     watched: [Option<ElementId>; N],
     /// The first of four slots for each watched output.
     slots: Option<Slot>,
+    /// Whether the outputs are final at each `emit`, and not at the end.
+    emits: bool,
     code: F,
 }
 
@@ -150,6 +160,9 @@ impl<const N: usize, F: FnMut(&mut Builder, [Lanes; N])> Rewrite<'_> for Epilogu
     }
 
     fn inst(&mut self, b: &mut Builder, inst: &Inst, args: &[Value]) -> Option<Lanes> {
+        if inst.op == Op::Emit(0) {
+            self.end(b);
+        }
         let Op::Output(element) = inst.op else {
             return None;
         };
@@ -164,7 +177,7 @@ impl<const N: usize, F: FnMut(&mut Builder, [Lanes; N])> Rewrite<'_> for Epilogu
     }
 
     fn merges_returns(&self) -> bool {
-        true
+        !self.emits
     }
 
     fn end(&mut self, b: &mut Builder) {

@@ -22,7 +22,7 @@ struct Stored {
 
 fn floats_in(quantity: Quantity) -> u32 {
     match quantity {
-        Quantity::ClipPlane(_) => 4,
+        Quantity::ClipPlane(_) | Quantity::BumpMatrix(_) => 4,
         Quantity::FogColour => 3,
         _ => 1,
     }

@@ -1,4 +1,4 @@
-//! The vertex shader's part: clip planes, the size of points, and the source of fog.
+//! The part of the stage before the rasteriser: clip planes, the size of points, and the source of fog.
 
 use hlslc_common::arithmetic::Alu;
 use hlslc_common::fixed_function::{FixedFunction, FogSource, Quantity};
@@ -81,7 +81,7 @@ fn add_distances(
     let mut needed = planes.len();
     let mut index = 0;
     for (_, own) in program.elements.iter() {
-        if matches!(own.system_value, ClipDistance | CullDistance) {
+        if own.port == Port::Output && matches!(own.system_value, ClipDistance | CullDistance) {
             needed += usize::from(own.lanes);
             index = own.index.saturating_add(1).max(index);
         }

@@ -1,0 +1,194 @@
+//! GLSL. A module for OpenGL already has its texture units and bindings, so what is left is names:
+//! OpenGL links and reflects by them.
+
+use hlslc_common::signature::{ComponentType, Interpolation, Port};
+use hlslc_vsir::Program;
+use spirv_cross2::compile::CompilableTarget;
+use spirv_cross2::compile::glsl::GlslVersion;
+use spirv_cross2::handle::{Handle, VariableId};
+use spirv_cross2::reflect::{DecorationValue, ResourceType};
+use spirv_cross2::spirv::{BuiltIn, Decoration, StorageClass};
+use spirv_cross2::{Module, targets};
+
+use super::write::Refusal;
+use super::{Glsl, GlslApi};
+use crate::ShaderKind;
+use crate::spirv::{self, DescriptorType, Interface, Varying};
+
+type Compiler = spirv_cross2::Compiler<targets::Glsl>;
+
+/// The first version in which varyings may share a location.
+const WITH_COMPONENTS: u32 = 440;
+
+/// SPIR-V's decrement gives the old value and GLSL's the new one, but SPIRV-Cross writes one for
+/// the other.
+const DECREMENT: &str = "#define atomicCounterDecrement(c) (atomicCounterDecrement(c) + 1u)";
+
+/// SPIRV-Cross leaves out the origin.
+const UPPER_LEFT: &str = "layout(origin_upper_left) in vec4 gl_FragCoord;";
+
+pub(super) fn write(
+    program: &Program,
+    options: &spirv::Options,
+    glsl: Glsl,
+    words: &[u32],
+    interface: &mut Interface,
+) -> Result<String, Refusal> {
+    let mut compiler = Compiler::new(Module::from_words(words))?;
+    let prefix = if glsl.stage_prefix {
+        format!("{}_", program.profile.kind.prefix())
+    } else {
+        String::new()
+    };
+    name_uniforms(&mut compiler, &prefix, interface)?;
+    if glsl.api == GlslApi::OpenGlEs || glsl.version < WITH_COMPONENTS {
+        link_by_name(&mut compiler, program, interface)?;
+    }
+    let mut descriptors = interface.descriptors.iter();
+    if descriptors.any(|it| it.ty == DescriptorType::AtomicCounter) {
+        compiler.add_header_line(DECREMENT)?;
+    }
+    let updated = compiler.update_active_builtins();
+    if glsl.api == GlslApi::OpenGl
+        && !options.lower_left_origin
+        && compiler.has_active_builtin(BuiltIn::FragCoord, StorageClass::Input, updated)?
+    {
+        compiler.add_header_line(UPPER_LEFT)?;
+    }
+
+    let mut settings = targets::Glsl::options();
+    settings.version = version(glsl).ok_or(Refusal::Version)?;
+    settings.vulkan_semantics = glsl.api == GlslApi::Vulkan;
+    settings.common.fixup_clipspace = glsl.remap_depth;
+    settings.common.emit_line_directives = options.source_lines;
+    settings.es_default_float_precision_highp = true;
+    // macOS stops at 4.1 and lacks the extension. A host of such a version binds by name.
+    settings.enable_420pack_extension = false;
+    Ok(compiler.compile(&settings)?.to_string())
+}
+
+fn version(glsl: Glsl) -> Option<GlslVersion> {
+    use GlslVersion::*;
+    Some(match (glsl.api == GlslApi::OpenGlEs, glsl.version) {
+        (true, 300) => Glsl300Es,
+        (true, 310) => Glsl310Es,
+        (true, 320) => Glsl320Es,
+        (false, 330) => Glsl330,
+        (false, 400) => Glsl400,
+        (false, 410) => Glsl410,
+        (false, 420) => Glsl420,
+        (false, 430) => Glsl430,
+        (false, 440) => Glsl440,
+        (false, 450) => Glsl450,
+        (false, 460) => Glsl460,
+        _ => return None,
+    })
+}
+
+/// `name` with `_` for each run of what an identifier cannot hold. GLSL reserves `__`.
+fn identifier(name: &str) -> String {
+    let mut identifier = String::with_capacity(name.len());
+    for letter in name.chars() {
+        if letter.is_ascii_alphanumeric() {
+            identifier.push(letter);
+        } else if !identifier.ends_with('_') {
+            identifier.push('_');
+        }
+    }
+    identifier
+}
+
+/// Gives each uniform, and each block, the name of its descriptor.
+fn name_uniforms(
+    compiler: &mut Compiler,
+    prefix: &str,
+    interface: &mut Interface,
+) -> Result<(), Refusal> {
+    use ResourceType::*;
+    let in_text = |name: &str| identifier(&format!("{prefix}{name}"));
+    let resources = compiler.shader_resources()?;
+    for kind in [
+        UniformBuffer,
+        StorageBuffer,
+        SampledImage,
+        StorageImage,
+        AtomicCounter,
+    ] {
+        for resource in resources.resources_for_type(kind)? {
+            let name = compiler.name(resource.id)?.map(|name| in_text(&name));
+            let Some(mut name) = name else { continue };
+            if matches!(kind, UniformBuffer | StorageBuffer) {
+                compiler.set_name(resource.base_type_id, name.clone())?;
+                name = identifier(&format!("{name}_data"));
+            }
+            compiler.set_name(resource.id, name)?;
+        }
+    }
+    for descriptor in &mut interface.descriptors {
+        descriptor.name = in_text(&descriptor.name);
+    }
+    Ok(())
+}
+
+/// Direct3D packs several varyings into a register, which only late versions of desktop GLSL can
+/// say. The others link by names that are made from the semantics.
+fn link_by_name(
+    compiler: &mut Compiler,
+    program: &Program,
+    interface: &Interface,
+) -> Result<(), Refusal> {
+    let (kind, varyings) = match program.profile.kind {
+        ShaderKind::Vertex => (ResourceType::StageOutput, &interface.outputs),
+        ShaderKind::Pixel => (ResourceType::StageInput, &interface.inputs),
+        ShaderKind::Compute => return Ok(()),
+        _ => return Err(Refusal::Lacks("way to link this stage before version 440")),
+    };
+    for resource in compiler.shader_resources()?.resources_for_type(kind)? {
+        let mut take = |decoration| {
+            let value = compiler.decoration(resource.id, decoration)?;
+            let number = value.and_then(|it| it.as_literal()).unwrap_or(0);
+            compiler.set_decoration(resource.id, decoration, DecorationValue::unset())?;
+            Ok::<_, Refusal>(number)
+        };
+        let place = (take(Decoration::Location)?, take(Decoration::Component)?);
+        let is_there = |it: &&Varying| (it.location, it.component.into()) == place;
+        let Some(varying) = varyings.iter().find(is_there) else {
+            continue;
+        };
+        let semantic = varying.semantic.to_ascii_uppercase();
+        let name = identifier(&format!("varying_{semantic}{}", varying.index));
+        compiler.set_name(resource.id, name)?;
+        if program.profile.kind == ShaderKind::Vertex {
+            qualify_output(compiler, resource.id, program, varying)?;
+        }
+    }
+    Ok(())
+}
+
+/// In those versions both stages must say how a varying is interpolated.
+fn qualify_output(
+    compiler: &mut Compiler,
+    variable: Handle<VariableId>,
+    program: &Program,
+    varying: &Varying,
+) -> Result<(), Refusal> {
+    use Interpolation::*;
+    let mut elements = program.elements.iter().map(|(_, element)| element);
+    let Some(element) = elements.find(|it| {
+        (it.port, it.index) == (Port::Output, varying.index)
+            && it.semantic.eq_ignore_ascii_case(&varying.semantic)
+    }) else {
+        return Ok(());
+    };
+    let is_integer = matches!(
+        element.component_type,
+        ComponentType::Uint | ComponentType::Sint
+    );
+    let decoration = match element.interpolation {
+        _ if is_integer && !program.profile.is_d3d9() => Decoration::Flat,
+        Constant => Decoration::Flat,
+        NoPerspective | NoPerspectiveCentroid | NoPerspectiveSample => Decoration::NoPerspective,
+        _ => return Ok(()),
+    };
+    Ok(compiler.set_decoration(variable, decoration, Some(()))?)
+}

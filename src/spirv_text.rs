@@ -1,0 +1,12 @@
+//! SPIR-V as text, in the form that `spirv-as` reads.
+
+use rspirv::binary::Disassemble;
+
+use crate::Error;
+
+/// Lists the module in `bytes`. An error is about the file `name`.
+pub(crate) fn disassemble(name: &str, bytes: &[u8]) -> Result<String, Error> {
+    let module = rspirv::dr::load_bytes(bytes)
+        .map_err(|damage| Error::about(name, format_args!("cannot list the SPIR-V: {damage}")))?;
+    Ok(module.disassemble() + "\n")
+}
