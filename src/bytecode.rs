@@ -71,7 +71,9 @@ fn list(bytes: &[u8], options: ListingOptions) -> Result<String, BinaryError> {
 }
 
 fn list_shader(bytes: &[u8], options: ListingOptions) -> Result<String, BinaryError> {
-    if Container::is_container(bytes) {
+    if hlslc_backend_dxil::is_dxil(bytes) {
+        Ok(hlslc_backend_dxil::disassemble(bytes)?)
+    } else if Container::is_container(bytes) {
         Ok(hlslc_backend_tpf::disassemble(
             bytes,
             options,

@@ -99,6 +99,17 @@ pub fn dxbc(bytes: &[u8]) {
     }
 }
 
+/// The input is a container, or bitcode alone.
+pub fn dxil(bytes: &[u8]) {
+    use hlslc_backend_dxil::{bitcode, interface::Interface};
+    if let Ok(module) = bitcode::read(bytes, 0) {
+        _ = Interface::read(&module);
+        _ = bitcode::read(&bitcode::write(&module), 0);
+    } else if let Ok(container) = dxbc::Container::parse_unchecked(bytes) {
+        read(&container.to_bytes());
+    }
+}
+
 pub fn d3d9(bytes: &[u8]) {
     read(bytes);
 }

@@ -25,6 +25,7 @@ const CRATES: &[(&str, &[&str])] = &[
     ("dxbc", &["common"]),
     ("backend-tpf", &["common", "dxbc", "vsir"]),
     ("backend-d3dbc", &["common", "dxbc", "vsir"]),
+    ("backend-dxil", &["common", "dxbc", "vsir"]),
     ("backend-spirv", &["common", "vsir"]),
     (
         "backend-fx",

@@ -1,0 +1,30 @@
+//! DXIL, the code of shader model 6: LLVM 3.7's bitcode in a DXBC container. LLVM is not used.
+//!
+//! Each layer uses only those before it:
+//!
+//! | Module | Its job |
+//! |---|---|
+//! | [`llvm`] | A module in memory |
+//! | [`bitcode`] | Its encoding, in both directions |
+//! | [`operations`] | The table of DXIL's operations, which are calls |
+//! | [`interface`] | What the metadata says of entry points, signatures and resources |
+//! | [`parts`] | The parts of the container |
+//! | `listing` | A container as text |
+//!
+//! Readers take any bytes: damage gives an error with its offset in the file, never a panic.
+
+pub mod bitcode;
+pub mod interface;
+mod listing;
+pub mod llvm;
+pub mod operations;
+pub mod parts;
+
+use hlslc_dxbc::Container;
+
+pub use self::listing::disassemble;
+
+/// Whether `bytes` are a container that holds DXIL.
+pub fn is_dxil(bytes: &[u8]) -> bool {
+    Container::parse_unchecked(bytes).is_ok_and(|container| container.find(parts::DXIL).is_some())
+}
