@@ -35,9 +35,23 @@ impl Machine<'_> {
                 [op.evaluate_at(function.widths(id), &operands), 0, 0, 0]
             }
             Op::Spirv(op) => {
-                let width = function.ty(function.args(id)[0]).width();
-                let result = op.evaluate(width, self.whole_operands(thread, function, id));
-                [result.unwrap_or(self.garbage(inst.ty)).into(), 0, 0, 0]
+                let widths = Widths {
+                    operands: function.ty(function.args(id)[0]).width(),
+                    result: inst.ty.width(),
+                };
+                let result = op.evaluate(widths, self.whole_operands(thread, function, id));
+                [result.unwrap_or(self.garbage_of_any_width(inst.ty)), 0, 0, 0]
+            }
+            Op::LoadBuffer { .. } | Op::StoreBuffer | Op::Atomic(_)
+                if function.moved_width(id) != Width::W32 =>
+            {
+                self.access_at_width(thread, function, id)
+            }
+            // A row that nothing has written holds a word of garbage.
+            Op::Load { variable, row } | Op::Table { variable, row } if !inst.ty.is_word() => {
+                let index = self.operands(thread, function, id, 0)[0];
+                let words = self.row(thread, variable, row.wrapping_add(index));
+                words.map(|word| u64::from(word) & Width::W16.mask())
             }
             op if op.is_machine_operand() => {
                 self.machine_operand(thread, function, id, 0).map(u64::from)

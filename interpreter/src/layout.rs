@@ -55,8 +55,7 @@ pub fn scalar_at(resource: &Resource, offset: u32) -> Option<Scalar> {
 fn scalar_size(ty: &TypeInfo, packing: Packing) -> u32 {
     match packing {
         Packing::RowPerScalar => ROW_BYTES,
-        _ if ty.base == BaseType::DOUBLE => 8,
-        _ => 4,
+        _ => ty.base.bytes(),
     }
 }
 

@@ -1,5 +1,7 @@
 //! Buffers, UAVs and shared memory, and questions about resources.
 
+mod widths;
+
 use hlslc_common::reflection::{BaseType, RegisterClass, Shape, TexelType};
 use hlslc_vsir::{AtomicOp, Barrier, Effect, Inst, Op, Role, Type, Value};
 use rustc_hash::FxHashMap;
@@ -18,6 +20,8 @@ const FIRST_COUNT: u32 = 16;
 /// The samples of a pixel in the render target.
 const TARGET_SAMPLES: u32 = 4;
 
+const HALF_MASK: u32 = u16::MAX as u32;
+
 /// A word of a resource.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct Address {
@@ -29,6 +33,9 @@ pub(super) struct Address {
 enum Word {
     /// In a structured buffer or, with `element` zero, a raw one. `offset` is in bytes.
     Untyped { element: u32, offset: u32 },
+    /// Sixteen bits there. They are kept in the word that holds them, but races are tracked for
+    /// each half alone.
+    Half { element: u32, offset: u32 },
     /// In a typed UAV. The coordinates that it does not have are zero.
     Texel { coordinates: [u32; 3], lane: u8 },
 }
@@ -88,6 +95,19 @@ pub(super) fn texel_address(shape: Shape, coordinates: &[u32], level: u32) -> Te
         address.layer = coordinates[dimensions];
     }
     address
+}
+
+/// The word `lane` words after the one that an atomic's operands name.
+fn atomic_address(view: View<'_>, args: &[u32], lane: usize) -> Address {
+    let word = match view.resource.shape {
+        Shape::Raw => Word::untyped(Shape::Raw, 0, args[1], lane),
+        Shape::Structured => Word::untyped(Shape::Structured, args[1], args[2], lane),
+        shape => Word::texel(shape, &args[1..], lane),
+    };
+    Address {
+        handle: args[0],
+        word,
+    }
 }
 
 /// Whole numbers as results of type `ty`.
@@ -166,7 +186,8 @@ impl Machine<'_> {
             *result = self.load(view, address(lane));
         }
         // A texel drops the lanes that its format lacks.
-        let stored_lanes = match (inst.op, view.resource.components) {
+        let channels_of_each = view.resource.scalar.bytes().div_ceil(4) as u8;
+        let stored_lanes = match (inst.op, view.resource.components * channels_of_each) {
             (Op::StoreTexel, components @ 1..) => components.into(),
             _ => 4,
         };
@@ -180,15 +201,7 @@ impl Machine<'_> {
 
     /// Updates a word, and gives what it held.
     fn atomic(&mut self, op: AtomicOp, view: View<'_>, args: &[u32]) -> u32 {
-        let word = match view.resource.shape {
-            Shape::Raw => Word::untyped(Shape::Raw, 0, args[1], 0),
-            Shape::Structured => Word::untyped(Shape::Structured, args[1], args[2], 0),
-            shape => Word::texel(shape, &args[1..], 0),
-        };
-        let address = Address {
-            handle: args[0],
-            word,
-        };
+        let address = atomic_address(view, args, 0);
         let old = self.current(view, address);
         self.touch(view, address, Touch::Atomic);
         let data = &args[Op::Atomic(op).positions(Role::Data)];
@@ -224,7 +237,7 @@ impl Machine<'_> {
 
     fn store(&mut self, view: View<'_>, address: Address, bits: u32) {
         self.touch(view, address, Touch::Store(bits));
-        self.memory.words.insert(address, bits);
+        self.set(view, address, bits);
     }
 
     /// Tells the tracker of races, if there is one, about an access.
@@ -260,14 +273,29 @@ impl Machine<'_> {
         };
         let poison = &self.settings.poison;
         for address in tracker.close(space, &poison.races, &mut found, name) {
-            let bits = garbage(poison.seed, Type::Float);
-            self.memory.words.insert(address, bits);
+            if let Some(view) = self.view(address.handle) {
+                self.set(view, address, garbage(self.settings.poison.seed, Type::Float));
+            }
         }
         self.outcome.races = found;
         self.memory.tracker = Some(tracker);
     }
 
+    fn set(&mut self, view: View<'_>, address: Address, bits: u32) {
+        let (address, bits) = match address.within_word() {
+            Some((word, shift)) => {
+                let others = self.current(view, word) & !(HALF_MASK << shift);
+                (word, others | (bits & HALF_MASK) << shift)
+            }
+            None => (address, bits),
+        };
+        self.memory.words.insert(address, bits);
+    }
+
     fn current(&self, view: View<'_>, address: Address) -> u32 {
+        if let Some((word, shift)) = address.within_word() {
+            return self.current(view, word) >> shift & HALF_MASK;
+        }
         match self.memory.words.get(&address) {
             Some(&bits) => bits,
             None => self.initial(view, address.word),
@@ -278,7 +306,7 @@ impl Machine<'_> {
     fn initial(&self, view: View<'_>, word: Word) -> u32 {
         match word {
             _ if view.resource.class == RegisterClass::Shared => self.garbage(Type::Float),
-            Word::Untyped { element, offset } => self.environment.word(view, element, offset),
+            Word::Untyped { element, offset } | Word::Half { element, offset } => self.environment.word(view, element, offset),
             Word::Texel { coordinates, lane } => {
                 let texel = texel_address(view.resource.shape, &coordinates, 0);
                 self.environment.texel(view, texel)[usize::from(lane)]
@@ -317,7 +345,7 @@ impl Machine<'_> {
                 coordinates,
                 lane,
             },
-            Word::Untyped { element, offset } => Location::Word {
+            Word::Untyped { element, offset } | Word::Half { element, offset } => Location::Word {
                 resource,
                 element,
                 offset,
@@ -328,7 +356,7 @@ impl Machine<'_> {
                 view.resource.texel,
                 TexelType::Sint | TexelType::Uint
             )),
-            Word::Untyped { offset, .. } => {
+            Word::Untyped { offset, .. } | Word::Half { offset, .. } => {
                 scalar_at(view.resource, offset).map(|scalar| is_float(scalar.base))
             }
         };

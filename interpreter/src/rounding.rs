@@ -91,6 +91,8 @@ impl Jitter {
             Alu::Log2 => value.fract() == 0.0,
             Alu::Sin | Alu::Cos => return self.moved_sine(result),
             Alu::Pow => value == 1.0,
+            Alu::Tan | Alu::ArcSin | Alu::ArcCos | Alu::ArcTan => false,
+            Alu::Sinh | Alu::Cosh | Alu::Tanh => false,
             Alu::Frac => value - at(0) == -at(0).floor(),
             Alu::FMad => return self.multiply_add(operands[0], operands[1], operands[2]),
             Alu::Lrp => {

@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use hlslc_common::arithmetic::TRUE;
+use hlslc_common::arithmetic::Width;
 use hlslc_common::reflection::{BaseType, RegisterClass, Shape, TexelType, TypeClass};
 use hlslc_common::signature::{ComponentType, Element, Interpolation, SystemValue};
 use hlslc_common::{ShaderKind, double};
@@ -73,6 +74,7 @@ const STEEPNESSES: [f32; 3] = [0.04, 0.001, 0.3];
 const QUADS_A_SIDE: u64 = 24;
 
 const ROW_BYTES: u32 = 16;
+const HALF_BYTES: u32 = 2;
 const WORD_BYTES: u32 = 4;
 
 /// The offset of a loop's step in an `i` register, after its count and its start.
@@ -199,6 +201,17 @@ impl<'a> Seeded<'a> {
                 double::split(f64::from(self.float(key)) * (1.0 + f64::EPSILON * 4097.0))
                     [usize::from(byte > 0)]
             }
+            BaseType::FLOAT16 => Width::W16.float_bits(self.float(key).into()) as u32,
+            BaseType::INT16 | BaseType::UINT16 => {
+                (self.integer(key, base == BaseType::INT16) as u16).into()
+            }
+            // Half of the numbers have a high word of their own, and the others are small.
+            BaseType::INT64 | BaseType::UINT64 if byte > 0 => {
+                let is_signed = base == BaseType::INT64;
+                let sign = (self.integer(key, is_signed).cast_signed() >> 31).cast_unsigned();
+                sign ^ (self.integer(mix(key, 1), false) * (key >> 9 & 1) as u32)
+            }
+            BaseType::UINT64 => self.integer(key, false),
             _ if is_float(base) => self.float(key).to_bits(),
             _ => self.integer(key, !matches!(base, BaseType::UINT | BaseType::MIN16_UINT)),
         }
@@ -211,6 +224,19 @@ impl<'a> Seeded<'a> {
             key as u32
         } else {
             self.scalar(key, base, byte)
+        }
+    }
+
+    /// The upper half of the word at `offset` of a buffer of constants, if a 16-bit number is there.
+    fn upper_half_of_uniform(&self, view: View<'_>, offset: u32) -> u32 {
+        match self.uniform_at(view, offset + HALF_BYTES) {
+            Some(Scalar { path, base, .. }) if base.bytes() == HALF_BYTES => {
+                let bits = self.scalar(self.key(&path), base, 0);
+                let bits = self.unless_zeroed(|| path.clone(), bits);
+                self.note(|| path, bits, false);
+                bits << u16::BITS
+            }
+            _ => 0,
         }
     }
 
@@ -378,13 +404,24 @@ impl Environment for Seeded<'_> {
         if class == RegisterClass::LegacyFloat && ty == Type::Float && !is_float(base) {
             return Some((bits.cast_signed() as f32).to_bits());
         }
+        if base.bytes() == HALF_BYTES {
+            return Some(bits | self.upper_half_of_uniform(view, offset));
+        }
         Some(bits)
     }
 
     fn word(&self, view: View<'_>, element: u32, offset: u32) -> u32 {
-        let (base, byte) = self.member_at(view, offset).unwrap_or((self.guessed(), 0));
-        let key = mix_all(self.keys(view).texture, [element, offset - byte]);
-        self.stored(key, base, byte)
+        let number_at = |offset: u32| {
+            let (base, byte) = self.member_at(view, offset).unwrap_or((self.guessed(), 0));
+            let key = mix_all(self.keys(view).texture, [element, offset - byte]);
+            (self.stored(key, base, byte), base)
+        };
+        match number_at(offset) {
+            (low, base) if base.bytes() == HALF_BYTES => {
+                low | number_at(offset + HALF_BYTES).0 << u16::BITS
+            }
+            (word, _) => word,
+        }
     }
 
     fn texel(

@@ -2,7 +2,7 @@
 //!
 //! Each enum lists its variants (`VariantArray`), and converts to and from its word in VSIR text.
 
-use hlslc_common::arithmetic::Alu;
+use hlslc_common::arithmetic::{Alu, Width, Widths};
 use strum::{EnumString, IntoStaticStr, VariantArray};
 
 /// The direction and quality of a derivative. `X` and `Y` leave the quality open.
@@ -47,6 +47,11 @@ pub enum AtomicOp {
 impl AtomicOp {
     /// What a word that held `old` holds afterwards.
     pub fn evaluate(self, old: u32, value: u32, compare: u32) -> u32 {
+        self.evaluate_at(Width::W32, [old, value, compare].map(u64::from)) as u32
+    }
+
+    /// The same for an integer of any width.
+    pub fn evaluate_at(self, width: Width, [old, value, compare]: [u64; 3]) -> u64 {
         let op = match self {
             Self::Add => Alu::IAdd,
             Self::And => Alu::And,
@@ -59,7 +64,7 @@ impl AtomicOp {
             Self::Exchange => return value,
             Self::CompareExchange => return if old == compare { value } else { old },
         };
-        op.evaluate(&[old, value])
+        op.evaluate_at(Widths::uniform(width), &[old, value, 0, 0])
     }
 }
 

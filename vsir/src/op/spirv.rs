@@ -4,7 +4,7 @@
 //! for some operands. The interpreter gives garbage for those, so checking the pass shows a missing
 //! guard.
 
-use hlslc_common::arithmetic::{Alu, Width, Widths};
+use hlslc_common::arithmetic::{Alu, TRUE, Widths};
 use strum::{EnumString, IntoStaticStr, VariantArray};
 
 /// An instruction of SPIR-V, or of its set `GLSL.std.450`. The operands are in SPIR-V's order.
@@ -22,7 +22,7 @@ pub enum SpirvOp {
     /// Undefined for a divisor of zero, like [`Self::UMod`].
     UDiv,
     UMod,
-    /// Undefined for a count of 32 or more, like the other two shifts.
+    /// Undefined for a count of the width or more, like the other two shifts.
     Shl,
     IShr,
     UShr,
@@ -35,7 +35,7 @@ pub enum SpirvOp {
     SExtract,
     /// The operands are the base, the bits to insert, the field's offset and its length.
     Insert,
-    /// From a float or a double. Undefined outside the integer's range, like [`Self::FToU`].
+    /// Between any widths. Undefined outside the integer's range, like [`Self::FToU`].
     FToS,
     FToU,
     /// The bits of a 16-bit float. Undefined if the value would have to be rounded.
@@ -43,20 +43,38 @@ pub enum SpirvOp {
 }
 
 impl SpirvOp {
-    /// The result, which is 32 bits wide; `None` where it is undefined. `width` is that of the
-    /// first operand.
-    pub fn evaluate(self, width: Width, operands: [u64; 4]) -> Option<u32> {
-        let [a, b, c, d] = operands.map(|bits| bits as u32);
-        let number = width.to_float(operands[0]);
+    /// The result; `None` where it is undefined. The width of the operands is that of the first.
+    pub fn evaluate(self, widths: Widths, operands: [u64; 4]) -> Option<u64> {
+        let width = widths.operands;
+        let [a, b, ..] = operands;
+        let like = |op: Alu| op.evaluate_at(widths, &operands);
+        let is_short = b < width.bits().into();
+        let whole = || width.to_float(a).trunc();
+        // A power of two, which a float holds exactly.
+        let half_range = widths.result.sign_bit() as f64;
+        match self {
+            Self::ISub => Some(a.wrapping_sub(b) & width.mask()),
+            Self::SAbs => Some(width.to_signed(a).unsigned_abs()),
+            Self::IsNan => Some(if whole().is_nan() { TRUE.into() } else { 0 }),
+            Self::UDiv => a.checked_div(b),
+            Self::UMod => a.checked_rem(b),
+            Self::Shl => is_short.then(|| like(Alu::Shl)),
+            Self::IShr => is_short.then(|| like(Alu::IShr)),
+            Self::UShr => is_short.then(|| like(Alu::UShr)),
+            Self::FToS => (-half_range..half_range)
+                .contains(&whole())
+                .then(|| like(Alu::FToI)),
+            Self::FToU => (0.0..2.0 * half_range)
+                .contains(&whole())
+                .then(|| like(Alu::FToU)),
+            _ => self.of_words(operands.map(|bits| bits as u32)).map(u64::from),
+        }
+    }
+
+    /// [`Self::evaluate`] for the operations that take and give only 32 bits.
+    fn of_words(self, [a, b, c, d]: [u32; 4]) -> Option<u32> {
+        let number = f32::from_bits(a);
         let word = |op: Alu, operands: &[u32]| op.evaluate(operands);
-        let convert = |op: Alu| {
-            let widths = Widths {
-                operands: width,
-                result: Width::W32,
-            };
-            op.evaluate_at(widths, &operands) as u32
-        };
-        let lies_in = |least: f64, greatest: f64| (least..=greatest).contains(&number.trunc());
         let fits = |offset: u32, length: u32| offset.saturating_add(length) <= u32::BITS;
         // A field of the whole word is the one that Direct3D cannot name.
         let field = |op: Alu, operands: &[u32]| match operands {
@@ -65,10 +83,7 @@ impl SpirvOp {
         };
         let highest_bit = |bits: u32| bits.checked_ilog2().unwrap_or(u32::MAX);
         match self {
-            Self::ISub => Some(a.wrapping_sub(b)),
             Self::FSub => Some(word(Alu::FAdd, &[a, word(Alu::FNeg, &[b])])),
-            Self::SAbs => Some(a.cast_signed().unsigned_abs()),
-            Self::IsNan => Some(if number.is_nan() { u32::MAX } else { 0 }),
             Self::FClamp => {
                 (!number.is_nan()).then(|| word(Alu::FMin, &[word(Alu::FMax, &[a, b]), c]))
             }
@@ -78,23 +93,17 @@ impl SpirvOp {
                 let is_undefined = number < 0.0 || is_indeterminate;
                 (!is_undefined).then(|| word(Alu::Pow, &[a, b]))
             }
-            Self::UDiv => a.checked_div(b),
-            Self::UMod => a.checked_rem(b),
-            Self::Shl => a.checked_shl(b),
-            Self::IShr => a.cast_signed().checked_shr(b).map(i32::cast_unsigned),
-            Self::UShr => a.checked_shr(b),
             Self::FindUMsb => Some(highest_bit(a)),
             Self::FindSMsb => Some(highest_bit(a.min(!a))),
             Self::UExtract => fits(b, c).then(|| field(Alu::UBitExtract, &[c, b, a])),
             Self::SExtract => fits(b, c).then(|| field(Alu::IBitExtract, &[c, b, a])),
             Self::Insert => fits(c, d).then(|| field(Alu::BitInsert, &[d, c, b, a])),
-            Self::FToS => lies_in(i32::MIN.into(), i32::MAX.into()).then(|| convert(Alu::FToI)),
-            Self::FToU => lies_in(0.0, u32::MAX.into()).then(|| convert(Alu::FToU)),
             Self::PackHalf => {
                 let half = word(Alu::F32ToF16, &[a]);
                 let is_exact = number.is_nan() || word(Alu::F16ToF32, &[half]) == a;
                 is_exact.then_some(half)
             }
+            _ => unreachable!("{self:?} works at every width"),
         }
     }
 }

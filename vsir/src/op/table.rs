@@ -49,7 +49,9 @@ const DISTANCE: Operand = data("distance", FLOAT);
 const PAIR: Operand = data("double", INT).exactly(2);
 const AN_INT: Operand = data("value", INT);
 const A_FLOAT: Operand = data("value", FLOAT);
-const FLOAT_OR_DOUBLE: Operand = data("value", FLOAT.with(Type::Double));
+const INTEGERS: TypeSet = INT.with(Type::Int16).with(Type::Int64);
+const ANY_INT: Operand = data("value", INTEGERS);
+const ANY_FLOAT: Operand = data("value", FLOAT.with(Type::Half).with(Type::Double));
 /// Direct3D 9's passes compute integers and booleans as floats, and leave out unread lanes.
 const LEGACY: Operand = data("value", TypeSet::DATA_WORDS).optional();
 
@@ -128,12 +130,11 @@ table! {
     Op::Double(DoubleOp::ToFloat) => row!("double" [PAIR]).gives(FLOAT, 1, 1).only(DXBC),
     Op::Double(DoubleOp::ToInt | DoubleOp::ToUint) => row!("double" [PAIR]).gives(INT, 1, 1).only(DXBC),
 
-    Op::Spirv(SpirvOp::SAbs | SpirvOp::FindUMsb | SpirvOp::FindSMsb) =>
+    Op::Spirv(SpirvOp::SAbs) => row!("spirv" [ANY_INT]).gives(INTEGERS, 1, 1).with(Traits::KEEPS_TYPE).only(SPIRV),
+    Op::Spirv(SpirvOp::FindUMsb | SpirvOp::FindSMsb) =>
         row!("spirv" [AN_INT]).gives(INT, 1, 1).only(SPIRV),
-    Op::Spirv(SpirvOp::ISub | SpirvOp::UDiv | SpirvOp::UMod) =>
-        row!("spirv" [AN_INT, AN_INT]).gives(INT, 1, 1).only(SPIRV),
-    Op::Spirv(SpirvOp::Shl | SpirvOp::IShr | SpirvOp::UShr) =>
-        row!("spirv" [AN_INT, AN_INT]).gives(INT, 1, 1).only(SPIRV),
+    Op::Spirv(SpirvOp::ISub | SpirvOp::UDiv | SpirvOp::UMod | SpirvOp::Shl | SpirvOp::IShr | SpirvOp::UShr) =>
+        row!("spirv" [ANY_INT, ANY_INT]).gives(INTEGERS, 1, 1).with(Traits::KEEPS_TYPE).only(SPIRV),
     Op::Spirv(SpirvOp::UExtract | SpirvOp::SExtract) =>
         row!("spirv" [AN_INT, AN_INT, AN_INT]).gives(INT, 1, 1).only(SPIRV),
     Op::Spirv(SpirvOp::Insert) =>
@@ -143,8 +144,8 @@ table! {
     Op::Spirv(SpirvOp::FClamp) =>
         row!("spirv" [A_FLOAT, A_FLOAT, A_FLOAT]).gives(FLOAT, 1, 1).only(SPIRV),
     Op::Spirv(SpirvOp::FToS | SpirvOp::FToU) =>
-        row!("spirv" [FLOAT_OR_DOUBLE]).gives(INT, 1, 1).only(SPIRV),
-    Op::Spirv(SpirvOp::IsNan) => row!("spirv" [FLOAT_OR_DOUBLE]).gives(BOOL, 1, 1).only(SPIRV),
+        row!("spirv" [ANY_FLOAT]).gives(INTEGERS, 1, 1).only(SPIRV),
+    Op::Spirv(SpirvOp::IsNan) => row!("spirv" [ANY_FLOAT]).gives(BOOL, 1, 1).only(SPIRV),
     Op::Spirv(SpirvOp::PackHalf) => row!("spirv" [A_FLOAT]).gives(INT, 1, 1).only(SPIRV),
 
     Op::Wave(WaveOp::IsFirstLane) => row!("wave" []).gives(BOOL, 1, 1).across_wave(),

@@ -7,7 +7,7 @@ use hlslc_vsir::{
 
 use crate::optimise::indices::names_missing_element;
 use crate::optimise::memory::FIRST_WORD;
-use crate::optimise::{WORD_BYTES, is_shared_memory};
+use crate::optimise::{is_shared_memory};
 use crate::target::Target;
 use crate::{Context, Outcome, Pass};
 
@@ -160,7 +160,7 @@ impl OperandChecker<'_> {
         }
         let field_of = |access: InstId, word: usize| {
             let offset = function.constant(function.args(access)[2])?;
-            Some(offset.wrapping_add(WORD_BYTES * word as u32))
+            Some(offset.wrapping_add(function.moved_width(access).bytes() * word as u32))
         };
         let Some(field) = field_of(store, position - FIRST_WORD) else {
             return true;

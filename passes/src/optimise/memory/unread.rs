@@ -8,7 +8,7 @@ use rustc_hash::FxHashSet;
 use super::words::{split_store, stored_words};
 use crate::analysis::{Preserved, Uses};
 use crate::optimise::dce::shared_memory;
-use crate::optimise::{WORD_BYTES, function_ids};
+use crate::optimise::function_ids;
 use crate::{Context, Outcome, Pass};
 
 pub(in crate::optimise) const PASS: Pass = Pass::new(
@@ -65,7 +65,8 @@ fn read_fields(function: &Function, uses: &Uses, resource: ResourceId) -> Option
             Op::LoadBuffer { .. } => {
                 let first = field_of(function, id)?;
                 let lanes = uses.lanes(id).map(|value| value.lane() as u32);
-                read.extend(lanes.map(|lane| first.wrapping_add(WORD_BYTES * lane)));
+                let bytes = function.moved_width(id).bytes();
+                read.extend(lanes.map(|lane| first.wrapping_add(bytes * lane)));
             }
             _ => return None,
         }
@@ -85,8 +86,9 @@ fn trim_stores(function: &mut Function, resource: ResourceId, read: &FxHashSet<u
                 insts.push(id);
                 continue;
             };
-            let is_read =
-                |word: usize| read.contains(&first.wrapping_add(WORD_BYTES * word as u32));
+            // All numbers of one resource in shared memory have one width.
+            let bytes = function.moved_width(id).bytes();
+            let is_read = |word: usize| read.contains(&first.wrapping_add(bytes * word as u32));
             let stored = stored_words(function, id);
             let is_needed = |word: usize| stored[word].is_some() && is_read(word);
             let kept = std::array::from_fn(|word| {

@@ -1,11 +1,11 @@
-//! The single words that loads and stores of buffers touch.
+//! The single words that loads and stores of buffers touch. A *word* here is one lane of an access,
+//! which from shader model 6 on may have 16 or 64 bits.
 
 use hlslc_common::Flags;
-use hlslc_common::arithmetic::Alu;
+use hlslc_common::arithmetic::{Alu, Width};
 use hlslc_vsir::{Function, Inst, InstId, Op, Type, Value};
 
 use crate::analysis::split_offset;
-use crate::optimise::WORD_BYTES;
 
 /// The position of the first word among the operands of [`Op::StoreBuffer`]. Before it come the
 /// handle, the element and the byte offset.
@@ -20,6 +20,7 @@ pub(super) struct Address {
     base: Value,
     /// The constant part.
     bytes: u32,
+    width: Width,
 }
 
 impl Address {
@@ -34,18 +35,25 @@ impl Address {
                 (base, bytes.cast_unsigned())
             }
         };
+        let width = function.moved_width(access);
         Self {
             handle: args[0],
             element: args[1],
             base,
-            bytes: bytes.wrapping_add(WORD_BYTES * word as u32),
+            bytes: bytes.wrapping_add(width.bytes() * word as u32),
+            width,
         }
+    }
+
+    /// Whether the constant part of `other` is that of a byte of this word.
+    fn covers_start_of(self, other: Self) -> bool {
+        other.bytes.wrapping_sub(self.bytes) < self.width.bytes()
     }
 
     pub fn may_alias(self, other: Self, function: &Function, flags: Flags) -> bool {
         // Different fields are apart in any two elements.
         let is_other_field =
-            self.handle == other.handle && self.base == other.base && self.bytes != other.bytes;
+            self.handle == other.handle && self.base == other.base && !self.covers_start_of(other) && !other.covers_start_of(self);
         !is_other_field && may_share_memory(function, [self.handle, other.handle], flags)
     }
 }

@@ -5,8 +5,9 @@
 
 use hlslc_common::Flags;
 use hlslc_common::arithmetic::Alu;
-use hlslc_vsir::{Bits, Inst, InstFlags, Op, Program, SpirvOp, Type, Value, formula};
+use hlslc_vsir::{Function, InstFlags, InstId, Op, Program, SpirvOp, Type, Value, formula};
 
+use super::bits;
 use super::editor::Editor;
 use crate::analysis::Preserved;
 use crate::{Context, Outcome, Pass};
@@ -19,7 +20,7 @@ pub(in crate::vulkan) const PASS: Pass = Pass::new(
 .required()
 .preserves(Preserved::CFG);
 
-/// The bits of a shift's count, or of a bit field's offset or length, that Direct3D uses.
+/// The bits of a bit field's offset or length that Direct3D uses.
 const COUNT_MASK: u32 = u32::BITS - 1;
 
 /// The operands of one lane of arithmetic. Those that it does not take are absent.
@@ -34,26 +35,17 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
     for (_, function) in program.functions.iter_mut() {
         if function
             .placed()
-            .all(|id| expansion(&function[id], flags).is_none())
+            .all(|id| expansion(function, id, flags).is_none())
         {
             continue;
         }
         Editor::new(function).run(|editor, id| {
-            let Some(expand) = expansion(&editor.function[id], flags) else {
+            let Some(expand) = expansion(editor.function, id, flags) else {
                 return editor.keep(id);
             };
             let mut operands = [Value::NONE; 4];
             let args = editor.function.args(id);
             operands[..args.len()].copy_from_slice(args);
-            // No expansion is for the widths that the writer refuses. It will report them.
-            let is_supported = |ty| matches!(ty, Type::Int | Type::Float);
-            let operand_type = editor.function.ty(operands[0]);
-            let converts = matches!(editor.function[id].op, Op::Alu(Alu::FToI | Alu::FToU));
-            let takes_operand =
-                is_supported(operand_type) || (converts && operand_type == Type::Double);
-            if !takes_operand || !is_supported(editor.function[id].ty) {
-                return editor.keep(id);
-            }
             let result = expand(editor, operands);
             editor.replace(id.lane(0), result);
             count += 1;
@@ -63,9 +55,11 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
     Ok(count != 0)
 }
 
-/// How to expand `inst`, if it needs that.
+/// How to expand the instruction `id`, if it needs that.
 #[inline]
-fn expansion(inst: &Inst, flags: Flags) -> Option<Expansion> {
+fn expansion(function: &Function, id: InstId, flags: Flags) -> Option<Expansion> {
+    let inst = &function[id];
+    let takes_word = || function.ty(function.args(id)[0]).is_word();
     let Op::Alu(op) = inst.op else {
         return None;
     };
@@ -84,14 +78,25 @@ fn expansion(inst: &Inst, flags: Flags) -> Option<Expansion> {
             divide_signed(e, SpirvOp::UDiv, [a, b], sign)
         },
         Alu::IRem => |e, [a, b, ..]| divide_signed(e, SpirvOp::UMod, [a, b], a),
-        Alu::FirstBitHigh => |e, [a, ..]| first_bit(e, SpirvOp::FindUMsb, a),
-        Alu::FirstBitSigned => |e, [a, ..]| first_bit(e, SpirvOp::FindSMsb, a),
+        Alu::FirstBitHigh => |e, [a, ..]| bits::first_high(e, a),
+        Alu::FirstBitSigned => |e, [a, ..]| bits::first_signed(e, a),
+        Alu::FirstBitLow if !takes_word() => |e, [a, ..]| bits::first_low(e, a),
+        Alu::CountBits if !takes_word() => |e, [a, ..]| bits::count(e, a),
+        Alu::ReverseBits if !takes_word() => |e, [a, ..]| bits::reverse(e, a),
         Alu::UBitExtract => |e, operands| extract(e, SpirvOp::UExtract, operands),
         Alu::IBitExtract => |e, operands| extract(e, SpirvOp::SExtract, operands),
         Alu::BitInsert => insert,
         Alu::Msad => masked_differences,
-        Alu::FToI => |e, [a, ..]| to_signed(e, a),
-        Alu::FToU => |e, [a, ..]| clamp_to_integer(e, a, &UNSIGNED),
+        Alu::FToI => match inst.ty {
+            Type::Int16 => |e, [a, ..]| to_signed(e, a, Type::Int16),
+            Type::Int64 => |e, [a, ..]| to_signed(e, a, Type::Int64),
+            _ => |e, [a, ..]| to_signed(e, a, Type::Int),
+        },
+        Alu::FToU => match inst.ty {
+            Type::Int16 => |e, [a, ..]| to_unsigned(e, a, Type::Int16),
+            Type::Int64 => |e, [a, ..]| to_unsigned(e, a, Type::Int64),
+            _ => |e, [a, ..]| to_unsigned(e, a, Type::Int),
+        },
         Alu::F32ToF16 => |e, [a, ..]| to_half(e, a),
         Alu::Cmp => |e, [c, a, b, _]| formula!(e, (Select (FGe c [0.0]) a b)),
         Alu::Cnd => |e, [c, a, b, _]| formula!(e, (Select (FLt [0.5] c) a b)),
@@ -111,43 +116,41 @@ fn expansion(inst: &Inst, flags: Flags) -> Option<Expansion> {
 }
 
 fn shift(e: &mut Editor<'_>, op: SpirvOp, value: Value, count: Value) -> Value {
-    let count = match e.function.constant(count) {
-        Some(count) => e.int(count & COUNT_MASK),
-        None => formula!(e, (And count {COUNT_MASK})),
+    let mask = u64::from(e.function.ty(value).width().bits() - 1);
+    let count = match e.function.constant_bits(count) {
+        Some(bits) => e.constant_like(count, bits & mask),
+        None => {
+            let mask = e.constant_like(count, mask);
+            formula!(e, (And count mask))
+        }
     };
     e.spirv(op, &[value, count])
 }
 
 /// A quotient or a remainder, which is all ones if the divisor is zero.
 fn divide(e: &mut Editor<'_>, op: SpirvOp, dividend: Value, divisor: Value) -> Value {
-    if e.function.constant(divisor).is_some_and(|it| it != 0) {
+    if e.function.constant_bits(divisor).is_some_and(|it| it != 0) {
         return e.spirv(op, &[dividend, divisor]);
     }
     // Dividing by zero is undefined behaviour in SPIR-V, even if the result is not used.
-    let by_zero = formula!(e, (IEq divisor {0}));
-    let safe_divisor = formula!(e, (Select by_zero {u32::MAX} divisor));
+    let zero = e.constant_like(divisor, 0);
+    let ones = e.constant_like(divisor, u64::MAX);
+    let by_zero = formula!(e, (IEq divisor zero));
+    let safe_divisor = formula!(e, (Select by_zero ones divisor));
     let result = e.spirv(op, &[dividend, safe_divisor]);
-    formula!(e, (Select by_zero {u32::MAX} result))
+    formula!(e, (Select by_zero ones result))
 }
 
 /// Divides the magnitudes, and negates the result where `sign` is negative.
 fn divide_signed(e: &mut Editor<'_>, op: SpirvOp, operands: [Value; 2], sign: Value) -> Value {
-    let [dividend, divisor] = operands.map(|operand| match e.function.constant(operand) {
-        Some(bits) => e.int(bits.cast_signed().unsigned_abs()),
+    let width = e.function.ty(sign).width();
+    let [dividend, divisor] = operands.map(|operand| match e.function.constant_bits(operand) {
+        Some(bits) => e.constant_like(operand, width.to_signed(bits).unsigned_abs()),
         None => e.spirv(SpirvOp::SAbs, &[operand]),
     });
     let magnitude = divide(e, op, dividend, divisor);
-    formula!(e, (Select (ILt sign {0}) (INeg magnitude) magnitude))
-}
-
-/// Direct3D counts from the highest bit, and SPIR-V from the lowest.
-fn first_bit(e: &mut Editor<'_>, find: SpirvOp, value: Value) -> Value {
-    let found = e.spirv(find, &[value]);
-    let from_top = formula!(e, (Xor found {COUNT_MASK}));
-    // Where no bit was found, `found` is all ones, and the result must be too.
-    let sign_position = e.int(u32::BITS - 1);
-    let none = e.spirv(SpirvOp::IShr, &[found, sign_position]);
-    formula!(e, (Or from_top none))
+    let zero = e.constant_like(sign, 0);
+    formula!(e, (Select (ILt sign zero) (INeg magnitude) magnitude))
 }
 
 /// The offset and the length of a bit field, which is cut off at the top of the word.
@@ -192,44 +195,52 @@ fn masked_differences(e: &mut Editor<'_>, [reference, source, mut sum, _]: Opera
 /// A type of integer that floats are converted to.
 struct IntegerRange {
     conversion: SpirvOp,
+    ty: Type,
     least: f64,
-    /// One more than the greatest value. Unlike that, a float holds it exactly.
-    end: f64,
-    greatest: u32,
+    greatest: u64,
 }
 
-const SIGNED: IntegerRange = IntegerRange {
-    conversion: SpirvOp::FToS,
-    least: i32::MIN as f64,
-    end: i32::MAX as f64 + 1.0,
-    greatest: i32::MAX as u32,
-};
-
-const UNSIGNED: IntegerRange = IntegerRange {
-    conversion: SpirvOp::FToU,
-    least: 0.0,
-    end: u32::MAX as f64 + 1.0,
-    greatest: u32::MAX,
-};
-
-/// Converts a float or a double, clamped to the range. NaN gives the least value.
-fn clamp_to_integer(e: &mut Editor<'_>, value: Value, range: &IntegerRange) -> Value {
-    let ty = e.function.ty(value);
-    let [least, end] = [range.least, range.end].map(|bound| {
-        let bits = Bits::new(ty.width().float_bits(bound));
-        e.function.add_constant(ty, bits)
-    });
+/// Converts a float, clamped to the range. NaN gives the least value.
+fn clamp_to_integer(e: &mut Editor<'_>, mut value: Value, range: IntegerRange) -> Value {
+    // A half cannot hold the bounds.
+    if e.function.ty(value) == Type::Half {
+        value = e.alu_as(Alu::FToF, Type::Float, &[value]);
+    }
+    let width = e.function.ty(value).width();
+    // Unlike the greatest value, a float holds the one after it exactly.
+    let end = (u128::from(range.greatest) + 1) as f64;
+    let [least, end] = [range.least, end].map(|it| e.constant_like(value, width.float_bits(it)));
     let raised = formula!(e, (FMax value least));
     let is_too_large = formula!(e, (FGe value end));
     let in_range = formula!(e, (Select is_too_large least raised));
-    let converted = e.spirv(range.conversion, &[in_range]);
-    formula!(e, (Select is_too_large {range.greatest} converted))
+    let converted = e.emit(Op::Spirv(range.conversion), range.ty, 1, &[in_range]);
+    let converted = converted.lane(0);
+    let greatest = e.constant_like(converted, range.greatest);
+    formula!(e, (Select is_too_large greatest converted))
 }
 
-fn to_signed(e: &mut Editor<'_>, value: Value) -> Value {
-    let clamped = clamp_to_integer(e, value, &SIGNED);
+fn to_unsigned(e: &mut Editor<'_>, value: Value, ty: Type) -> Value {
+    let range = IntegerRange {
+        conversion: SpirvOp::FToU,
+        ty,
+        least: 0.0,
+        greatest: ty.width().mask(),
+    };
+    clamp_to_integer(e, value, range)
+}
+
+fn to_signed(e: &mut Editor<'_>, value: Value, ty: Type) -> Value {
+    let sign_bit = ty.width().sign_bit();
+    let range = IntegerRange {
+        conversion: SpirvOp::FToS,
+        ty,
+        least: -(sign_bit as f64),
+        greatest: sign_bit - 1,
+    };
+    let clamped = clamp_to_integer(e, value, range);
     let is_nan = e.spirv(SpirvOp::IsNan, &[value]);
-    formula!(e, (Select is_nan {0} clamped))
+    let zero = e.zero(ty);
+    formula!(e, (Select is_nan zero clamped))
 }
 
 /// Direct3D rounds towards zero, and Vulkan leaves the rounding open. So the value is first cut to

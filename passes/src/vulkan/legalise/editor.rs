@@ -78,12 +78,18 @@ impl<'a> Editor<'a> {
         self.emit(Op::Alu(op), ty, 1, args).lane(0)
     }
 
-    /// One of SPIR-V's own operations.
+    /// One lane of arithmetic whose result has the type `ty`: a conversion, or a `pack`.
+    pub fn alu_as(&mut self, op: Alu, ty: Type, args: &[Value]) -> Value {
+        self.emit(Op::Alu(op), ty, 1, args).lane(0)
+    }
+
+    /// One of SPIR-V's own operations, other than a conversion to an integer.
     pub fn spirv(&mut self, op: SpirvOp, args: &[Value]) -> Value {
         let ty = match op {
             SpirvOp::FSub | SpirvOp::FClamp | SpirvOp::Pow => Type::Float,
             SpirvOp::IsNan => Type::Bool,
-            _ => Type::Int,
+            SpirvOp::PackHalf => Type::Int,
+            _ => self.function.ty(args[0]),
         };
         self.emit(Op::Spirv(op), ty, 1, args).lane(0)
     }
@@ -102,6 +108,13 @@ impl<'a> Editor<'a> {
 
     pub fn int(&mut self, value: u32) -> Value {
         self.function.add_constant(Type::Int, value)
+    }
+
+    /// A constant of the type of `model`, with the low ones of `bits`.
+    pub fn constant_like(&mut self, model: Value, bits: u64) -> Value {
+        let ty = self.function.ty(model);
+        self.function
+            .add_constant(ty, Bits::new(bits & ty.width().mask()))
     }
 
     pub fn zero(&mut self, ty: Type) -> Value {

@@ -4,6 +4,7 @@
 //! passes add the code that keeps Direct3D's, so that the writer can encode what it finds.
 
 pub(super) mod arithmetic;
+mod bits;
 pub(super) mod centre;
 mod editor;
 pub(super) mod indices;
