@@ -25,6 +25,7 @@ impl<'a> IntegerParts<'a> {
         let (number, suffix) = text.split_at(text.trim_end_matches(['u', 'U', 'l', 'L']).len());
         let (radix, digits) = match number.as_bytes() {
             [b'0', b'x' | b'X', ..] => (16, &number[2..]),
+            [b'0', b'b' | b'B', ..] => (2, &number[2..]),
             [b'0', _, ..] => (8, number),
             _ => (10, number),
         };
@@ -34,12 +35,34 @@ impl<'a> IntegerParts<'a> {
             suffix,
         }
     }
+
+    /// Whether the suffix has `ll`.
+    fn is_wide(&self) -> bool {
+        self.suffix.matches(['l', 'L']).count() == 2
+    }
+}
+
+/// An integer token in DXC's dialect, if its value fits into 64 bits. Only `ll` makes its type that
+/// wide, so the value may not fit the type.
+pub fn wide_integer(text: &str) -> Option<Literal<u64>> {
+    let parts = IntegerParts::of(text);
+    let value = u64::from_str_radix(parts.digits, parts.radix).ok()?;
+    let is_unsigned = parts.suffix.contains(['u', 'U']);
+    let scalar = match (parts.is_wide(), is_unsigned) {
+        _ if parts.suffix.is_empty() => Scalar::LiteralInt,
+        (true, true) => Scalar::Uint64,
+        (true, false) => Scalar::Int64,
+        (false, false) if parts.radix == 10 || i32::try_from(value).is_ok() => Scalar::Int,
+        (false, _) => Scalar::Uint,
+    };
+    Some(Literal { value, scalar })
 }
 
 /// An integer token, if its value fits into 32 bits. Hexadecimal and octal ones are unsigned.
 pub fn integer(text: &str) -> Option<Literal<u32>> {
     let parts = IntegerParts::of(text);
     let scalar = match parts.suffix {
+        _ if parts.radix == 2 || parts.is_wide() => return None,
         "" if parts.radix == 10 => Scalar::LiteralInt,
         "l" | "L" => Scalar::Int,
         _ => Scalar::Uint,
@@ -67,19 +90,45 @@ fn leading_digits(bytes: &[u8], radix: u32) -> (u32, usize) {
     (value, bytes.len())
 }
 
-/// A floating-point token. Whatever its type, the value is not rounded to it.
-pub fn float(text: &str) -> Literal<f64> {
+/// A floating-point token without its suffix, and the type that the suffix asks for.
+fn without_float_suffix(text: &str) -> (&str, Scalar) {
     let scalar = match text.as_bytes() {
-        [.., b'I', b'N', b'F'] => Scalar::LiteralFloat,
+        [.., b'#', b'I', b'N', b'F'] => return (text, Scalar::LiteralFloat),
         [.., b'f' | b'F'] => Scalar::Float,
         [.., b'h' | b'H'] => Scalar::Half,
         [.., b'l' | b'L'] => Scalar::Double,
-        _ => Scalar::LiteralFloat,
+        _ => return (text, Scalar::LiteralFloat),
     };
-    let number = match scalar {
-        Scalar::LiteralFloat => text,
-        _ => &text[..text.len() - 1],
-    };
+    (&text[..text.len() - 1], scalar)
+}
+
+/// [`float`], unless the token is hexadecimal.
+pub fn decimal_float(text: &str) -> Option<Literal<f64>> {
+    let is_hexadecimal = matches!(text.as_bytes(), [b'0', b'x' | b'X', ..]);
+    (!is_hexadecimal).then(|| float(text))
+}
+
+/// A floating-point token such as `0x1.8p3`.
+pub fn hex_float(text: &str) -> Option<Literal<f64>> {
+    const DIGIT_BITS: i32 = 4;
+    let (number, scalar) = without_float_suffix(text);
+    let (digits, exponent) = number.get(2..)?.split_once(['p', 'P'])?;
+    let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
+    let mut significand = 0.0;
+    for digit in whole.chars().chain(fraction.chars()) {
+        significand = significand * 16.0 + f64::from(digit.to_digit(16)?);
+    }
+    let scale = i32::try_from(fraction.len())
+        .ok()?
+        .checked_mul(DIGIT_BITS)?;
+    let exponent = exponent.parse::<i32>().ok()?.checked_sub(scale)?;
+    let value = libm::ldexp(significand, exponent);
+    Some(Literal { value, scalar })
+}
+
+/// A decimal floating-point token. Whatever its type, the value is not rounded to it.
+pub fn float(text: &str) -> Literal<f64> {
+    let (number, scalar) = without_float_suffix(text);
     // Rust reads every spelling but `1.#INF`, `1.#IND`, `1.#QNAN` and `1.#SNAN`.
     let value = match number.parse() {
         Ok(value) => value,

@@ -21,6 +21,8 @@ pub enum Meaning {
     Type(TypeId),
     /// A type name in another letter case, as Direct3D 9 allowed: `FLOAT`, `MATRIX`.
     LegacyType(TypeId),
+    /// A type that only DXC's dialect has, such as `uint64_t` or `float32_t3`.
+    SizedType(TypeId),
     Object(ObjectWord),
     Modifier(Modifiers),
     Majority(Majority),
@@ -379,8 +381,11 @@ pub fn classify(text: &str) -> Class {
         if let Ok(class) = WORDS.find(text) {
             return class;
         }
-        if let Some(ty) = numeric_type(text.as_bytes()) {
+        if let Some(ty) = numeric_type(text.as_bytes(), plain_scalar) {
             return Class::identifier(Meaning::Type(ty));
+        }
+        if let Some(ty) = numeric_type(text.as_bytes(), sized_scalar) {
+            return Class::identifier(Meaning::SizedType(ty));
         }
         for &(word, kind, meaning) in ANY_CASE {
             if word.len() == text.len()
@@ -399,24 +404,45 @@ pub fn classify(text: &str) -> Class {
     }
 }
 
-/// The type that a name such as `float`, `int3` or `half2x4` stands for.
-fn numeric_type(text: &[u8]) -> Option<TypeId> {
-    let scalar = |name: &[u8]| {
-        Some(match name {
-            b"bool" => Scalar::Bool,
-            b"int" => Scalar::Int,
-            b"uint" => Scalar::Uint,
-            b"half" => Scalar::Half,
-            b"float" => Scalar::Float,
-            b"double" => Scalar::Double,
-            b"min16float" => Scalar::Min16Float,
-            b"min10float" => Scalar::Min10Float,
-            b"min16int" => Scalar::Min16Int,
-            b"min12int" => Scalar::Min12Int,
-            b"min16uint" => Scalar::Min16Uint,
-            _ => return None,
-        })
-    };
+fn plain_scalar(name: &[u8]) -> Option<Scalar> {
+    Some(match name {
+        b"bool" => Scalar::Bool,
+        b"int" => Scalar::Int,
+        b"uint" => Scalar::Uint,
+        b"half" => Scalar::Half,
+        b"float" => Scalar::Float,
+        b"double" => Scalar::Double,
+        b"min16float" => Scalar::Min16Float,
+        b"min10float" => Scalar::Min10Float,
+        b"min16int" => Scalar::Min16Int,
+        b"min12int" => Scalar::Min12Int,
+        b"min16uint" => Scalar::Min16Uint,
+        _ => return None,
+    })
+}
+
+/// The scalars of [`Meaning::SizedType`].
+fn sized_scalar(name: &[u8]) -> Option<Scalar> {
+    Some(match name {
+        b"int16_t" => Scalar::Int16,
+        b"int32_t" => Scalar::Int,
+        b"int64_t" => Scalar::Int64,
+        b"uint16_t" => Scalar::Uint16,
+        b"uint32_t" | b"dword" => Scalar::Uint,
+        b"uint64_t" => Scalar::Uint64,
+        b"float16_t" => Scalar::Float16,
+        b"float32_t" => Scalar::Float,
+        b"float64_t" => Scalar::Double,
+        b"int8_t4_packed" => Scalar::Int8x4Packed,
+        b"uint8_t4_packed" => Scalar::Uint8x4Packed,
+        _ => return None,
+    })
+}
+
+/// The type that a name such as `float`, `int3` or `half2x4` stands for. `scalar` knows the names
+/// of the scalars.
+#[inline]
+fn numeric_type(text: &[u8], scalar: fn(&[u8]) -> Option<Scalar>) -> Option<TypeId> {
     match text {
         [name @ .., rows @ b'1'..=b'4', b'x', columns @ b'1'..=b'4'] => {
             Some(TypeId::matrix(scalar(name)?, rows - b'0', columns - b'0'))

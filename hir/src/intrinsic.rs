@@ -31,16 +31,22 @@ intrinsics! {
     All "all",
     AllMemoryBarrier "AllMemoryBarrier",
     AllMemoryBarrierWithGroupSync "AllMemoryBarrierWithGroupSync",
+    /// Of `bool`s, like `or`. Both arguments are evaluated.
+    And "and",
     /// The argument is of `bool`s.
     Any "any",
     /// The low and high `uint`s.
     AsDouble "asdouble",
     /// The argument is of any 32-bit type but `bool`. The same holds for `asint` and `asuint`.
     AsFloat "asfloat",
+    /// The argument is of any 16-bit type. The same holds for `asint16` and `asuint16`.
+    AsFloat16 "asfloat16",
     Asin "asin",
     AsInt "asint",
+    AsInt16 "asint16",
     /// With three arguments: a `double`, and places for its low and high `uint`s.
     AsUint "asuint",
+    AsUint16 "asuint16",
     Atan "atan",
     Atan2 "atan2",
     Ceil "ceil",
@@ -78,7 +84,7 @@ intrinsics! {
     F16ToF32 "f16tof32",
     F32ToF16 "f32tof16",
     FaceForward "faceforward",
-    /// Of `int`s or `uint`s.
+    /// Of signed or unsigned integers. Like `countbits`, it gives `uint`s at every width.
     FirstBitHigh "firstbithigh",
     FirstBitLow "firstbitlow",
     Floor "floor",
@@ -95,11 +101,16 @@ intrinsics! {
     GroupMemoryBarrierWithGroupSync "GroupMemoryBarrierWithGroupSync",
     /// As for every `Interlocked` function: a place, the `int` or `uint` operands, and perhaps a
     /// place for the old value. The first place may be under a `Convert`, which changes no bits: it
-    /// only says whether the word is signed.
+    /// only says whether the word is signed. From shader model 6 on the operands may have 64 bits,
+    /// and those of the exchanges may be `float`s.
     InterlockedAdd "InterlockedAdd",
     InterlockedAnd "InterlockedAnd",
     InterlockedCompareExchange "InterlockedCompareExchange",
+    /// Only a name: the checker makes it an `InterlockedCompareExchange` of `float`s.
+    InterlockedCompareExchangeFloatBitwise "InterlockedCompareExchangeFloatBitwise",
     InterlockedCompareStore "InterlockedCompareStore",
+    /// The same for `InterlockedCompareStore`.
+    InterlockedCompareStoreFloatBitwise "InterlockedCompareStoreFloatBitwise",
     InterlockedExchange "InterlockedExchange",
     InterlockedMax "InterlockedMax",
     InterlockedMin "InterlockedMin",
@@ -108,6 +119,7 @@ intrinsics! {
     IsFinite "isfinite",
     IsInf "isinf",
     IsNan "isnan",
+    IsNormal "isnormal",
     Ldexp "ldexp",
     Length "length",
     Lerp "lerp",
@@ -129,6 +141,7 @@ intrinsics! {
     Noise "noise",
     NonUniformResourceIndex "NonUniformResourceIndex",
     Normalize "normalize",
+    Or "or",
     Pow "pow",
     /// A string, then any values.
     Printf "printf",
@@ -153,6 +166,8 @@ intrinsics! {
     Round "round",
     Rsqrt "rsqrt",
     Saturate "saturate",
+    /// A `bool` for each component, then two values or two samplers. All are evaluated.
+    Select "select",
     /// Of floats or integers; the result is of `int`s.
     Sign "sign",
     Sin "sin",
@@ -190,6 +205,15 @@ intrinsics! {
     TexCubeProj "texCUBEproj",
     Transpose "transpose",
     Trunc "trunc",
+}
+
+/// How the matrices of a value lie in a raw buffer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum MatrixOrder {
+    /// As the type of each says.
+    Declared,
+    Columns,
+    Rows,
 }
 
 /// A method of a texture, buffer or stream, with its arguments; those in brackets may be left out
@@ -235,6 +259,10 @@ pub enum Method {
     StoreRaw {
         words: u8,
     },
+    /// `Load<T>` of a raw buffer: a `uint` address. `T` is the type of the call.
+    LoadValue(MatrixOrder),
+    /// `Store<T>`: a `uint` address, and a `T`.
+    StoreValue(MatrixOrder),
     /// An `Interlocked` method of a raw buffer: as for that function, with a `uint` address instead
     /// of the first place.
     Interlocked(Intrinsic),

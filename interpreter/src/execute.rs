@@ -40,7 +40,12 @@ impl Machine<'_> {
                     result: inst.ty.width(),
                 };
                 let result = op.evaluate(widths, self.whole_operands(thread, function, id));
-                [result.unwrap_or(self.garbage_of_any_width(inst.ty)), 0, 0, 0]
+                [
+                    result.unwrap_or(self.garbage_of_any_width(inst.ty)),
+                    0,
+                    0,
+                    0,
+                ]
             }
             Op::LoadBuffer { .. } | Op::StoreBuffer | Op::Atomic(_)
                 if function.moved_width(id) != Width::W32 =>

@@ -274,7 +274,11 @@ impl Machine<'_> {
         let poison = &self.settings.poison;
         for address in tracker.close(space, &poison.races, &mut found, name) {
             if let Some(view) = self.view(address.handle) {
-                self.set(view, address, garbage(self.settings.poison.seed, Type::Float));
+                self.set(
+                    view,
+                    address,
+                    garbage(self.settings.poison.seed, Type::Float),
+                );
             }
         }
         self.outcome.races = found;
@@ -306,7 +310,9 @@ impl Machine<'_> {
     fn initial(&self, view: View<'_>, word: Word) -> u32 {
         match word {
             _ if view.resource.class == RegisterClass::Shared => self.garbage(Type::Float),
-            Word::Untyped { element, offset } | Word::Half { element, offset } => self.environment.word(view, element, offset),
+            Word::Untyped { element, offset } | Word::Half { element, offset } => {
+                self.environment.word(view, element, offset)
+            }
             Word::Texel { coordinates, lane } => {
                 let texel = texel_address(view.resource.shape, &coordinates, 0);
                 self.environment.texel(view, texel)[usize::from(lane)]

@@ -105,6 +105,11 @@ impl Rules {
         self.is_model_5()
     }
 
+    /// Whether buffers and shared memory move numbers at their own width, and not as words.
+    pub fn has_typed_memory(self) -> bool {
+        self.is_at_least((6, 0))
+    }
+
     /// Whether the application can choose the class behind an interface.
     pub fn has_class_linkage(self) -> bool {
         self.is_model_5() && !self.has_ranges()
@@ -231,6 +236,14 @@ impl Rules {
         } else {
             Precision::Full
         }
+    }
+
+    /// DXC's arithmetic, which differs from FXC's in these ways. Memory gets 1 for true, and not
+    /// all ones. A float's remainder and the inverse and hyperbolic functions are operations, and
+    /// not formulas. Signed integers of minimum precision divide. The old value that an atomic
+    /// gives is converted, and not reinterpreted.
+    pub fn computes_as_dxc(self) -> bool {
+        self.is_at_least((6, 0))
     }
 
     /// A float between brackets is rounded down, where a cast would truncate it.

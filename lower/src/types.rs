@@ -2,6 +2,7 @@
 
 use std::cell::OnceCell;
 
+use hlslc_common::arithmetic::Width;
 use hlslc_hir::{Modifiers, Module, Object, Scalar, StructId, Type, TypeId};
 use hlslc_vsir::{self as vsir, Value};
 use smallvec::SmallVec;
@@ -19,18 +20,19 @@ pub(crate) fn lane_type(scalar: Scalar) -> vsir::Type {
     }
 }
 
-/// The type of the words in which a buffer or a texture gives a component.
+/// The type of the words in which a buffer or a texture gives a component. A texture widens one of
+/// 16 bits.
 pub(crate) fn word_type(scalar: Scalar) -> vsir::Type {
     match scalar {
-        Scalar::Bool | Scalar::Double => vsir::Type::Int,
-        _ => lane_type(scalar),
+        _ if scalar.is_float() && scalar != Scalar::Double => vsir::Type::Float,
+        _ => vsir::Type::Int,
     }
 }
 
-/// The 32-bit words that a component takes in memory.
+/// The lanes of a variable, or the channels of a texel, that a component takes.
 #[inline]
 pub(crate) fn word_count(scalar: Scalar) -> usize {
-    if scalar == Scalar::Double { 2 } else { 1 }
+    if scalar.width() == Width::W64 { 2 } else { 1 }
 }
 
 /// The scalar type of a numeric type, and `float` for any other.

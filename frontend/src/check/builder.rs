@@ -68,7 +68,7 @@ impl<'a> Builder<'a> {
             options,
             report: Reporter::new(diagnostics),
             type_table: TypeTable::new(options, budget),
-            constants: Constants::with_capacity(tokens / 4),
+            constants: Constants::new(options.dialect, tokens / 4),
             heights: Vec::with_capacity(tokens / 2),
             body: None,
             initialising: None,

@@ -54,7 +54,9 @@ impl Calls<'_, '_> {
                 self.call(function, receiver, arguments, name.span)
             }
             // A function hides an intrinsic only for the arguments that it can take.
-            (Err(Failure::Count | Failure::Type { .. }), Meaning::Intrinsic(intrinsic)) => {
+            (Err(Failure::Count | Failure::Type { .. }), Meaning::Intrinsic(intrinsic))
+                if self.builder.options.dialect.is_dxc() || !builtin::needs_model_6(intrinsic) =>
+            {
                 builtin::intrinsic(self.builder, intrinsic, arguments, name.span)
             }
             (Err(failure), _) => self.report(failure, name, arguments),

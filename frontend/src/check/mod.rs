@@ -45,6 +45,7 @@ use hlslc_hir::{ExprId, Module};
 use smallvec::SmallVec;
 
 pub use self::builder::{Builder, INVALID};
+pub use self::builtin::{RawAccess, raw_access};
 use self::calls::Calls;
 pub use self::constants::Number;
 use self::declare::{Functions, Globals, Structs, Variables};

@@ -4,7 +4,7 @@ use hlslc_common::{Diag, Span};
 use hlslc_hir::{ExprId, ExprKind, Type, TypeId};
 
 use super::expr::access;
-use super::types::{self, TypeSpec};
+use super::types::{self, TypeSpec, numbers};
 use super::{Binding, Builder, Scopes};
 use crate::token::Token;
 use crate::words::Meaning;
@@ -25,7 +25,9 @@ pub fn type_named(builder: &mut Builder, scopes: &Scopes, name: Token) -> Option
         Some(Binding::Type(spec)) => return Some(spec),
         Some(_) => return None,
         None => match scopes.meaning(name) {
-            Meaning::Type(ty) | Meaning::LegacyType(ty) => ty,
+            Meaning::Type(ty) => numbers::plain_type(builder.options, ty),
+            Meaning::LegacyType(ty) => ty,
+            Meaning::SizedType(ty) if numbers::lacking(builder.options, ty).is_none() => ty,
             Meaning::Object(word) if !builder.options.is_strict() => {
                 types::build::plain_object(builder, word, scopes.text(name), name.span)
             }
@@ -60,6 +62,9 @@ fn non_variable(
     Some(match (binding, scopes.meaning(name)) {
         (Some(Binding::Field(field)), _) => field_of_this(builder, scopes, name, field),
         (Some(Binding::Type(_)), _) | (None, Meaning::Type(_)) => return None,
+        (None, Meaning::SizedType(ty)) if numbers::lacking(builder.options, ty).is_none() => {
+            return None;
+        }
         _ if unknown == UnknownNames::Keep => unresolved(builder, text.into(), name.span),
         (None, _)
             if text == "this"
@@ -111,7 +116,9 @@ pub fn unresolved(builder: &mut Builder, word: String, span: Span) -> ExprId {
 
 #[cold]
 pub(super) fn undeclared(builder: &mut Builder, name: &str, span: Span) -> ExprId {
-    builder.invalid(span, Diag::Undeclared, format!("'{name}' is not declared"))
+    let message = numbers::missing_type(builder.options, name)
+        .unwrap_or_else(|| format!("'{name}' is not declared"));
+    builder.invalid(span, Diag::Undeclared, message)
 }
 
 /// Binds `name` in the current scope, and reports it if that scope has it already.

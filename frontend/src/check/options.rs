@@ -43,6 +43,7 @@ impl CheckOptions {
             | Flags::STRICT
             | Flags::WRITABLE_UNIFORMS
             | Flags::BACKWARDS_COMPATIBLE
+            | Flags::ROW_MAJOR_RAW_BUFFERS
             | Flags::NATIVE_16_BIT_TYPES;
         Self {
             model,
@@ -78,6 +79,17 @@ impl CheckOptions {
         } else {
             None
         }
+    }
+
+    /// `-enable-16bit-types`
+    #[inline]
+    pub(crate) fn has_16_bit_types(self) -> bool {
+        self.flags.contains(Flags::NATIVE_16_BIT_TYPES) && self.dialect.is_dxc()
+    }
+
+    /// `-fspv-use-legacy-buffer-matrix-order`
+    pub(crate) fn has_row_major_raw_buffers(self) -> bool {
+        self.flags.contains(Flags::ROW_MAJOR_RAW_BUFFERS)
     }
 
     /// `/Ges`

@@ -68,6 +68,13 @@ impl Lexer<'_> {
             && self.byte(start + 2).is_ascii_hexdigit()
         {
             let digits_end = self.skip_while(start + 2, u8::is_ascii_hexdigit);
+            return match self.binary_exponent_end(digits_end) {
+                Some(end) => (Kind::Float, self.skip_float_suffix(end)),
+                None => (Kind::Integer, self.skip_integer_suffix(digits_end)),
+            };
+        }
+        if let [b'0', b'b' | b'B', b'0' | b'1', ..] = self.text.as_bytes()[start..] {
+            let digits_end = self.skip_while(start + 2, u8::is_ascii_digit);
             return (Kind::Integer, self.skip_integer_suffix(digits_end));
         }
         let digits_end = self.skip_while(start, u8::is_ascii_digit);
@@ -75,17 +82,32 @@ impl Lexer<'_> {
         if end == digits_end {
             return (Kind::Integer, self.skip_integer_suffix(end));
         }
-        match self.lower_case(end) {
-            b'f' | b'h' | b'l' => (Kind::Float, end + 1),
-            _ => (Kind::Float, end),
-        }
+        (Kind::Float, self.skip_float_suffix(end))
+    }
+
+    fn skip_float_suffix(&self, at: usize) -> usize {
+        at + usize::from(matches!(self.lower_case(at), b'f' | b'h' | b'l'))
     }
 
     fn skip_integer_suffix(&self, at: usize) -> usize {
-        match (self.lower_case(at), self.lower_case(at + 1)) {
-            (b'u', b'l') | (b'l', b'u') => at + 2,
-            (b'u' | b'l', _) => at + 1,
+        match [0, 1, 2].map(|offset| self.lower_case(at + offset)) {
+            [b'u', b'l', b'l'] | [b'l', b'l', b'u'] => at + 3,
+            [b'u' | b'l', b'l', _] | [b'l', b'u', _] => at + 2,
+            [b'u' | b'l', ..] => at + 1,
             _ => at,
+        }
+    }
+
+    /// Where a hexadecimal float ends, if the digits that end at `at` are the start of one.
+    fn binary_exponent_end(&self, mut at: usize) -> Option<usize> {
+        if self.byte(at) == b'.' {
+            at = self.skip_while(at + 1, u8::is_ascii_hexdigit);
+        }
+        match self.text.as_bytes()[at..] {
+            [b'p' | b'P', b'0'..=b'9', ..] | [b'p' | b'P', b'+' | b'-', b'0'..=b'9', ..] => {
+                Some(self.skip_while(at + 2, u8::is_ascii_digit))
+            }
+            _ => None,
         }
     }
 

@@ -11,7 +11,7 @@ use super::{Parsed, Parser};
 use crate::check::expr::assign::{self, Yields};
 use crate::check::expr::{access, convert, operator};
 use crate::check::names::{self, UnknownNames};
-use crate::check::{Arguments, Number};
+use crate::check::{Arguments, Number, RawAccess};
 use crate::literal;
 use crate::token::{Kind, Token};
 
@@ -261,6 +261,11 @@ impl Parser<'_> {
     fn member_access(&mut self, base: ExprId) -> Parsed<ExprId> {
         self.take();
         let name = self.identifier()?;
+        if self.kind() == Kind::Less
+            && let Some(access) = RawAccess::of(&self.checker.builder, base, self.text(name))
+        {
+            return self.typed_raw_access(base, name, access);
+        }
         if self.kind() == Kind::OpenParen {
             let mut arguments = Arguments::new();
             self.arguments(&mut arguments)?;
@@ -304,23 +309,9 @@ impl Parser<'_> {
         }
     }
 
-    #[inline(never)]
-    fn number(&mut self) -> Parsed<ExprId> {
-        let text = self.text(self.peek());
-        if self.kind() == Kind::Float {
-            let literal = literal::float(text);
-            return Ok(self.literal(Number::Float(literal.value), literal.scalar));
-        }
-        let Some(literal) = literal::integer(text) else {
-            return Err(self.unexpected("an integer of 32 bits"));
-        };
-        let value = Number::wrapped(literal.value.into(), literal.scalar);
-        Ok(self.literal(value, literal.scalar))
-    }
-
     /// Takes the next token, which stands for `value`.
     #[inline]
-    fn literal(&mut self, value: Number, scalar: Scalar) -> ExprId {
+    pub(super) fn literal(&mut self, value: Number, scalar: Scalar) -> ExprId {
         let span = self.take().span;
         self.builder().number(value, scalar, span)
     }

@@ -10,6 +10,7 @@ mod declaration;
 mod effect;
 mod expression;
 mod function;
+mod numbers;
 mod register;
 mod statement;
 mod structure;

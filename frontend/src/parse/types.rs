@@ -219,7 +219,7 @@ impl Parser<'_> {
             (Kind::Unsigned, _) => self.nested(Self::unsigned_type)?,
             (Kind::Struct | Kind::Class | Kind::Interface, _) => self.nested(Self::structure)?,
             (Kind::Identifier, _) => {
-                let message = format!("'{}' is not a type", self.text(token));
+                let message = self.not_a_type(token);
                 return Err(self.error(token.span, Diag::Syntax, message));
             }
             _ => return Err(self.unexpected("a type")),
@@ -231,7 +231,10 @@ impl Parser<'_> {
         let span = self.take().span;
         let ty = self.base_type()?.ty;
         Ok(match ty.numeric().map(|numeric| numeric.scalar) {
-            Some(Scalar::Int) => ty.with_scalar(Scalar::Uint),
+            Some(scalar @ (Scalar::Int16 | Scalar::Int | Scalar::Int64)) => {
+                ty.with_scalar(Scalar::unsigned(scalar.width()))
+            }
+            Some(scalar) if scalar.is_unsigned() && self.options().dialect.is_dxc() => ty,
             Some(Scalar::Min16Int) => ty.with_scalar(Scalar::Min16Uint),
             _ => {
                 let message = format!("'{}' cannot be unsigned", self.builder().types().name(ty));

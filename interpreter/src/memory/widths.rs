@@ -60,7 +60,9 @@ impl Machine<'_> {
         let mut data = [None; 4];
         let values = &function.args(id)[inst.op.positions(Role::Data)];
         for (bits, &value) in data.iter_mut().zip(values) {
-            *bits = value.is_some().then(|| self.read(thread, function, value, 0));
+            *bits = value
+                .is_some()
+                .then(|| self.read(thread, function, value, 0));
         }
         if let Op::Atomic(op) = inst.op {
             let [value, compare, ..] = data.map(|bits| bits.unwrap_or(0));
@@ -69,7 +71,10 @@ impl Machine<'_> {
         let width = function.moved_width(id);
         let mut results = [0; 4];
         for (lane, result) in results.iter_mut().enumerate() {
-            for (shift, part) in [0, u32::BITS].into_iter().zip(parts(view, &args, width, lane)) {
+            for (shift, part) in [0, u32::BITS]
+                .into_iter()
+                .zip(parts(view, &args, width, lane))
+            {
                 if let Some(bits) = data[lane] {
                     self.store(view, part, (bits >> shift) as u32);
                 } else if lane < inst.lanes() {

@@ -101,6 +101,8 @@ impl Emitter<'_> {
             _ if to.is_float() => {
                 code.alu_as(by_kind(from, Alu::FToF, Alu::IToF, Alu::UToF), ty, &[value])
             }
+            _ if from.is_unsigned() => code.alu_as(Alu::UToU, ty, &[value]),
+            _ if from.is_integer() => code.alu_as(Alu::IToI, ty, &[value]),
             _ if to.is_unsigned() => code.alu_as(Alu::FToU, ty, &[value]),
             _ => code.alu_as(Alu::FToI, ty, &[value]),
         })

@@ -6,22 +6,24 @@
 
 mod address;
 mod convert;
+mod floats;
 mod operators;
 mod select;
 
 use std::ops::{Deref, DerefMut};
 
-use hlslc_common::arithmetic::Alu;
+use hlslc_common::arithmetic::{Alu, Width};
 use hlslc_common::{Diag, Flags, Name};
 use hlslc_hir::{Bits, Modifiers, Module, Scalar, Type, TypeId};
 use hlslc_vsir::{self as vsir, Builder, InstFlags, Op, ResourceId, Value};
 use rustc_hash::FxHashMap;
 
 pub(crate) use self::address::Address;
+pub(crate) use self::floats::Floats;
 use crate::context::Context;
 use crate::layout::contents;
 use crate::place::{Place, Root};
-use crate::types::{Holds, lane_type, leaf_lanes};
+use crate::types::{Holds, by_kind, lane_type, leaf_lanes};
 use crate::{Lanes, Result};
 
 /// The most values that the jumps of one shader may pass in all.
@@ -318,18 +320,42 @@ impl<'a> Emitter<'a> {
         results
     }
 
-    /// The component whose words in memory start `words`.
+    /// The component whose lanes in memory start `words`. They may have its own width, or be the
+    /// words that [`word_type`](crate::types::word_type) describes.
     pub fn decode_words(&mut self, words: &[Value], scalar: Scalar) -> Value {
-        match scalar {
-            Scalar::Double => self.alu_as(Alu::Pack, vsir::Type::Double, &words[..2]),
-            _ => self.bitcast(words[0], lane_type(scalar)),
+        let ty = lane_type(scalar);
+        match ty.width() {
+            Width::W64 if self.function().ty(words[0]).is_word() => {
+                self.alu_as(Alu::Pack, ty, &words[..2])
+            }
+            Width::W16 if self.function().ty(words[0]).is_word() => {
+                let narrow = if scalar.is_float() {
+                    Alu::FToF
+                } else {
+                    Alu::UToU
+                };
+                self.alu_as(narrow, ty, &words[..1])
+            }
+            _ => self.bitcast(words[0], ty),
         }
     }
 
-    /// Appends the words that memory holds for a lane.
+    /// A component of 16 bits in the 32-bit type of its kind. Any other is returned as it is.
+    pub fn widened(&mut self, value: Value, scalar: Scalar) -> Value {
+        if scalar.width() != Width::W16 {
+            return value;
+        }
+        let wide = by_kind(scalar, Scalar::Float, Scalar::Int, Scalar::Uint);
+        self.convert_scalar(value, scalar, wide)
+    }
+
+    /// Appends the words that memory holds for a lane of 32 or 64 bits.
     pub fn encode_words(&mut self, lane: Value, words: &mut Lanes) {
         match self.function().ty(lane) {
-            vsir::Type::Double => words.extend(self.words_of(lane)),
+            vsir::Type::Double | vsir::Type::Int64 => words.extend(self.words_of(lane)),
+            vsir::Type::Bool if self.cx.rules.computes_as_dxc() => {
+                words.push(self.convert_scalar(lane, Scalar::Bool, Scalar::Uint));
+            }
             vsir::Type::Bool => words.push(self.bitcast(lane, vsir::Type::Int)),
             _ => words.push(lane),
         }

@@ -79,6 +79,8 @@ impl Emitter<'_> {
         let may_compare_flag = matches!(op, BinaryOp::Equal | BinaryOp::NotEqual)
             && self.cx.rules.numbers_are_floats();
         let may_negate = op == BinaryOp::Divide && self.is_int_in_float(scalar);
+        let has_remainder =
+            op == BinaryOp::Remainder && scalar.is_float() && self.cx.rules.computes_as_dxc();
         Ok(self.with_precision(scalar, |code| {
             let mut results = Lanes::new();
             for (&x, &y) in left.iter().zip(right) {
@@ -88,6 +90,8 @@ impl Emitter<'_> {
                     binary_lane(code, op, scalar, spelt_x, spelt_y)
                 } else if may_negate && code.function().constant(y) == Some(MINUS_ONE) {
                     code.negate_as_float(x)
+                } else if has_remainder {
+                    code.alu(Alu::FRem, &[x, y])
                 } else {
                     binary_lane(code, op, scalar, x, y)
                 });
@@ -102,7 +106,7 @@ impl Emitter<'_> {
             (Scalar::Double, Add | Subtract | Multiply | Divide) => Ok(()),
             (Scalar::Double, _) if !op.is_comparison() => self.refuse_doubles(op.symbol()),
             (Scalar::Min16Int | Scalar::Min12Int, Divide | Remainder)
-                if !self.cx.rules.numbers_are_floats() =>
+                if !self.cx.rules.numbers_are_floats() && !self.cx.rules.computes_as_dxc() =>
             {
                 self.fail(
                     Diag::MinimumPrecisionDivision,

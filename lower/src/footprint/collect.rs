@@ -252,7 +252,7 @@ impl<'c, 'a> Collector<'c, 'a> {
             method,
             IncrementCounter | DecrementCounter | Append | Consume
         );
-        if changes_counter || matches!(method, StoreRaw { .. } | Interlocked(_)) {
+        if changes_counter || matches!(method, StoreRaw { .. } | StoreValue(_) | Interlocked(_)) {
             self.found.written.extend(location);
         }
         self.to_read.push(object);

@@ -8,7 +8,7 @@ use hlslc_hir::{Intrinsic, Scalar};
 use hlslc_vsir::{Builder, Derivative, Op, Type, Value, formula};
 
 use super::Application;
-use crate::emit::Emitter;
+use crate::emit::{Emitter, Floats};
 use crate::types::by_kind;
 use crate::{Lanes, Result};
 
@@ -45,10 +45,19 @@ pub(super) fn apply(code: &mut Emitter<'_>, call: Application<'_>) -> Result<Lan
         let operands = std::array::from_fn(|at| inputs.get(at).map_or(Value::NONE, |it| it[lane]));
         let [x, y, _] = operands;
         let result = match intrinsic {
-            Pow => Some(power(code, x, y, count.min(4) * rules.logarithm_slots())),
-            IsNan | IsInf | IsFinite => Some(classify(code, intrinsic, x)),
+            Pow => {
+                let slots = count.min(4) * rules.logarithm_slots();
+                Some(power(&mut Floats::like(code, x), x, y, slots))
+            }
+            IsNan | IsInf | IsFinite | IsNormal => Some(classify(code, intrinsic, x)),
+            Atan2 if rules.computes_as_dxc() => Some(angle(&mut Floats::like(code, x), x, y)),
+            _ if rules.computes_as_dxc()
+                && let Some(op) = operation(intrinsic) =>
+            {
+                Some(code.alu(op, &operands[..inputs.len()]))
+            }
             _ => of_numbers(code, intrinsic, call.scalar(), operands)
-                .or_else(|| of_floats(code, intrinsic, operands)),
+                .or_else(|| of_floats(&mut Floats::like(code, x), intrinsic, operands)),
         };
         let Some(result) = result else {
             let what = format!("'{}'", intrinsic.name());
@@ -57,6 +66,30 @@ pub(super) fn apply(code: &mut Emitter<'_>, call: Application<'_>) -> Result<Lan
         results.push(result);
     }
     Ok(results)
+}
+
+/// The operation of shader model 6 for a function that FXC computes by a formula.
+fn operation(intrinsic: Intrinsic) -> Option<Alu> {
+    Some(match intrinsic {
+        Intrinsic::Acos => Alu::ArcCos,
+        Intrinsic::Asin => Alu::ArcSin,
+        Intrinsic::Atan => Alu::ArcTan,
+        Intrinsic::Cosh => Alu::Cosh,
+        Intrinsic::Fmod => Alu::FRem,
+        Intrinsic::Sinh => Alu::Sinh,
+        Intrinsic::Tan => Alu::Tan,
+        Intrinsic::Tanh => Alu::Tanh,
+        _ => return None,
+    })
+}
+
+/// The angle of the point `(x, y)`, by the operation for the arc tangent. As in DXC, that of the
+/// origin is a right angle.
+fn angle(b: &mut Floats<'_>, y: Value, x: Value) -> Value {
+    let on_the_right = formula!(b, (ArcTan (FDiv y x)));
+    let half_turn = formula!(b, (Select (FLt y [0.0]) [-PI] [PI]));
+    let off_axis = formula!(b, (Select (FLt x [0.0]) (FAdd on_the_right half_turn) on_the_right));
+    formula!(b, (Select (FEq x [0.0]) (FMul half_turn [0.5]) off_axis))
 }
 
 /// The functions that take integers, and perhaps floats too.
@@ -97,8 +130,8 @@ fn of_numbers(
                 formula!(b, (FirstBitSigned x))
             };
             // The `xor` counts from the bottom instead. It turns the -1 that stands for no bit
-            // into -32, and the maximum turns that back.
-            formula!(b, (IMax (Xor from_top {31}) {u32::MAX}))
+            // into minus the width, and the maximum turns that back.
+            formula!(b, (IMax (Xor from_top {scalar.width().bits() - 1}) {u32::MAX}))
         }
         F16ToF32 => formula!(b, (F16ToF32 x)),
         _ => return None,
@@ -113,9 +146,13 @@ pub(super) fn sign(b: &mut Builder, above: Value, below: Value) -> Value {
 }
 
 /// The functions that take only floats.
-fn of_floats(b: &mut Builder, intrinsic: Intrinsic, [x, y, z]: [Value; 3]) -> Option<Value> {
+fn of_floats(b: &mut Floats<'_>, intrinsic: Intrinsic, [x, y, z]: [Value; 3]) -> Option<Value> {
     use Intrinsic::*;
-    let derive = |b: &mut Builder, kind| b.emit(Op::Derivative(kind), Type::Float, 1, &[x])[0];
+    let derive = |b: &mut Floats<'_>, kind| {
+        b.in_32_bits(x, |b, x| {
+            b.emit(Op::Derivative(kind), Type::Float, 1, &[x])[0]
+        })
+    };
     Some(match intrinsic {
         Acos => arc_cosine(b, x),
         Asin => {
@@ -217,9 +254,8 @@ fn arc_tangent(b: &mut Builder, y: Value, x: Value) -> Value {
 ///
 /// Shaders rely on FXC doing that wherever it costs no more than the other way: a logarithm, a
 /// product and an exponential. The first and last of those take `slots` for the whole vector.
-pub(super) fn power(b: &mut Builder, base: Value, exponent: Value, slots: usize) -> Value {
-    let constant = b.function().constant(exponent).map(f32::from_bits);
-    if let Some(whole) = constant.filter(|it| it.fract() == 0.0) {
+pub(super) fn power(b: &mut Floats<'_>, base: Value, exponent: Value, slots: usize) -> Value {
+    if let Some(whole) = b.value_of(exponent).filter(|it| it.fract() == 0.0) {
         let times = whole.abs() as u32;
         if times == 0 {
             return b.float(1.0);
@@ -248,7 +284,7 @@ fn square_and_multiply(b: &mut Builder, base: Value, exponent: u32) -> Value {
     product
 }
 
-/// `isnan`, `isinf` or `isfinite`.
+/// `isnan`, `isinf`, `isfinite` or `isnormal`.
 fn classify(code: &mut Emitter<'_>, intrinsic: Intrinsic, x: Value) -> Value {
     if code.cx.rules.numbers_are_floats() {
         // There is no NaN, and no constant for infinity.
@@ -257,7 +293,16 @@ fn classify(code: &mut Emitter<'_>, intrinsic: Intrinsic, x: Value) -> Value {
             _ => code.boolean(intrinsic == Intrinsic::IsFinite),
         };
     }
+    const LEAST_NORMAL_HALF: f32 = 1.0 / 16384.0;
+    let least_normal = match code.function().ty(x) {
+        Type::Half => LEAST_NORMAL_HALF,
+        _ => f32::MIN_POSITIVE,
+    };
+    let code = &mut Floats::like(code, x);
     match intrinsic {
+        Intrinsic::IsNormal => {
+            formula!(code, (And (FGe (FAbs x) [least_normal]) (FLt (FAbs x) [f32::INFINITY])))
+        }
         Intrinsic::IsNan => formula!(code, (FNe x x)),
         Intrinsic::IsInf => formula!(code, (FEq (FAbs x) [f32::INFINITY])),
         _ => formula!(code, (FLt (FAbs x) [f32::INFINITY])),

@@ -2,9 +2,10 @@
 
 use hlslc_common::arithmetic::Alu;
 use hlslc_hir::{BinaryOp, Intrinsic, Scalar};
-use hlslc_vsir::{Builder, Type};
+use hlslc_vsir::Type;
 
 use super::components::sign;
+use super::lanewise;
 use crate::emit::Emitter;
 use crate::{Lanes, Result};
 
@@ -40,14 +41,4 @@ pub(super) fn apply(
         }
         _ => return code.refuse_doubles(intrinsic.name()),
     })
-}
-
-/// Applies `op` to each component of `operands`.
-fn lanewise(b: &mut Builder, op: Alu, operands: &[Lanes]) -> Lanes {
-    let mut results = Lanes::new();
-    for lane in 0..operands[0].len() {
-        let args: Lanes = operands.iter().map(|operand| operand[lane]).collect();
-        results.push(b.alu(op, &args));
-    }
-    results
 }

@@ -6,7 +6,7 @@ use hlslc_hir::{Intrinsic, Scalar};
 use hlslc_vsir::{AtomicOp, Barrier, Builder, Op, Value, formula};
 
 use super::reduce;
-use crate::emit::Emitter;
+use crate::emit::{Emitter, Floats};
 use crate::{Lanes, Result};
 
 /// The operation of an `Interlocked` function, on signed operands.
@@ -63,6 +63,7 @@ pub(super) fn barrier(code: &mut Emitter<'_>, kind: Barrier) -> Result {
 
 /// Discards the pixel if any of `lanes` is negative.
 pub(super) fn clip(b: &mut Builder, lanes: &[Value]) {
+    let b = &mut Floats::like(b, lanes[0]);
     let is_negative: Lanes = lanes.iter().map(|&x| formula!(b, (FLt x [0.0]))).collect();
     let any = reduce(b, Alu::Or, &is_negative);
     b.effect(Op::Discard, &[any]);

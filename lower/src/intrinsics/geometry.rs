@@ -7,7 +7,7 @@ use smallvec::smallvec;
 
 use super::Application;
 use super::components::power;
-use crate::emit::Emitter;
+use crate::emit::{Emitter, Floats};
 use crate::{Lanes, Result};
 
 /// The functions of float vectors. Any other gives `None`.
@@ -17,6 +17,12 @@ pub(super) fn of_float_vectors(
     inputs: &[Lanes],
 ) -> Option<Lanes> {
     let first = inputs.first()?;
+    match intrinsic {
+        Intrinsic::Lit => return Some(lighting(code, first[0], inputs[1][0], inputs[2][0])),
+        Intrinsic::ColorToUbyte4 => return Some(colour_bytes(code, first)),
+        _ => {}
+    }
+    let code = &mut Floats::like(code, *first.first()?);
     Some(match intrinsic {
         Intrinsic::Length => smallvec![length(code, first)],
         Intrinsic::Distance => {
@@ -38,15 +44,15 @@ pub(super) fn of_float_vectors(
         }
         Intrinsic::Reflect => reflect(code, first, &inputs[1]),
         Intrinsic::Refract => refract(code, first, &inputs[1], inputs[2][0]),
-        Intrinsic::Lit => lighting(code, first[0], inputs[1][0], inputs[2][0]),
-        Intrinsic::ColorToUbyte4 => colour_bytes(code, first),
         _ => return None,
     })
 }
 
 /// `lit`, given the cosines towards the light and towards the half vector.
 fn lighting(code: &mut Emitter<'_>, diffuse: Value, half: Value, exponent: Value) -> Lanes {
-    let has_highlight = if code.cx.rules.has_lit_instruction() {
+    let has_instruction = code.cx.rules.has_lit_instruction();
+    let code = &mut Floats::like(code, diffuse);
+    let has_highlight = if has_instruction {
         formula!(code, (And (FLt [0.0] diffuse) (FLt [0.0] half)))
     } else {
         formula!(code, (And (FGe diffuse [0.0]) (FGe half [0.0])))
@@ -64,7 +70,8 @@ fn colour_bytes(code: &mut Emitter<'_>, colour: &[Value]) -> Lanes {
     const SCALE: f32 = 255.0 + 1.0 / 512.0;
     let mut bytes = Lanes::new();
     for channel in [2, 1, 0, 3].map(|at| colour[at]) {
-        let scaled = formula!(code, (FMul channel [SCALE]));
+        let scale = Floats::like(code, channel).float(SCALE);
+        let scaled = formula!(code, (FMul channel scale));
         bytes.push(if code.cx.rules.takes_colour_bytes_as_whole() {
             code.emit_scalar(Op::Legacy(LegacyOp::Address), Type::Int, &[scaled])
         } else {
@@ -74,7 +81,7 @@ fn colour_bytes(code: &mut Emitter<'_>, colour: &[Value]) -> Lanes {
     bytes
 }
 
-fn length(b: &mut Builder, vector: &[Value]) -> Value {
+fn length(b: &mut Floats<'_>, vector: &[Value]) -> Value {
     if let [x] = *vector {
         return formula!(b, (FAbs x));
     }
@@ -96,7 +103,7 @@ fn cross(b: &mut Builder, left: &[Value], right: &[Value]) -> Lanes {
 }
 
 /// Laplace expansion along the first column.
-fn determinant(b: &mut Builder, matrix: &[Value]) -> Value {
+fn determinant(b: &mut Floats<'_>, matrix: &[Value]) -> Value {
     match *matrix {
         [only] => return only,
         [p, q, r, s] => return minor(b, [p, q, r, s]),
@@ -135,7 +142,7 @@ fn determinant(b: &mut Builder, matrix: &[Value]) -> Value {
     b.dot(&cofactors, &column(0))
 }
 
-fn reflect(b: &mut Builder, ray: &[Value], normal: &[Value]) -> Lanes {
+fn reflect(b: &mut Floats<'_>, ray: &[Value], normal: &[Value]) -> Lanes {
     let along = b.dot(ray, normal);
     let scale = formula!(b, (FNeg (FAdd along along)));
     let component = |(&ray, &normal)| formula!(b, (FAdd (FMul normal scale) ray));
@@ -143,7 +150,7 @@ fn reflect(b: &mut Builder, ray: &[Value], normal: &[Value]) -> Lanes {
 }
 
 /// Snell's law. A ray that is totally reflected gives zero.
-fn refract(b: &mut Builder, ray: &[Value], normal: &[Value], ratio: Value) -> Lanes {
+fn refract(b: &mut Floats<'_>, ray: &[Value], normal: &[Value], ratio: Value) -> Lanes {
     let along = b.dot(ray, normal);
     let sine_squared = formula!(b, (FAdd (FNeg (FMul along along)) [1.0]));
     let cosine_squared = formula!(b, (FAdd (FNeg (FMul (FMul ratio ratio) sine_squared)) [1.0]));
@@ -191,7 +198,7 @@ pub(super) fn inner_product(
     right: &[Value],
 ) -> Result<Value> {
     if scalar.is_float() && scalar != Scalar::Double {
-        return Ok(code.dot(left, right));
+        return Ok(Floats::like(code, left[0]).dot(left, right));
     }
     let products = code.binary(BinaryOp::Multiply, scalar, left, right)?;
     let mut sum = products[0];

@@ -67,6 +67,16 @@ fn reduce(b: &mut Builder, op: Alu, lanes: &[Value]) -> Value {
     lanes[0]
 }
 
+/// Applies `op` to each component of `operands`.
+fn lanewise(b: &mut Builder, op: Alu, operands: &[Lanes]) -> Lanes {
+    let mut results = Lanes::new();
+    for lane in 0..operands[0].len() {
+        let args: Lanes = operands.iter().map(|operand| operand[lane]).collect();
+        results.push(b.alu(op, &args));
+    }
+    results
+}
+
 /// Emits a call, and returns its result.
 #[inline(never)]
 pub(crate) fn apply(code: &mut Emitter<'_>, call: Application<'_>) -> Result<Lanes> {
@@ -92,7 +102,12 @@ pub(crate) fn apply(code: &mut Emitter<'_>, call: Application<'_>) -> Result<Lan
         }
         All => smallvec![reduce(code, Alu::And, &inputs[0])],
         Any => smallvec![reduce(code, Alu::Or, &inputs[0])],
-        AsFloat | AsInt | AsUint | AsDouble => reinterpret(code, call)?,
+        And => lanewise(code, Alu::And, inputs),
+        Or => lanewise(code, Alu::Or, inputs),
+        Select => lanewise(code, Alu::Select, inputs),
+        AsFloat | AsInt | AsUint | AsDouble | AsFloat16 | AsInt16 | AsUint16 => {
+            reinterpret(code, call)?
+        }
         // `Emitter::emit_indexed` marks the accesses.
         NonUniformResourceIndex => inputs[0].clone(),
         CheckAccessFullyMapped => smallvec![code.bitcast(inputs[0][0], vsir::Type::Bool)],
@@ -124,7 +139,7 @@ pub(crate) fn apply(code: &mut Emitter<'_>, call: Application<'_>) -> Result<Lan
     })
 }
 
-/// `asfloat`, `asint`, `asuint` with one argument, and `asdouble`.
+/// `asfloat`, `asint`, `asuint` with one argument, their 16-bit forms, and `asdouble`.
 fn reinterpret(code: &mut Emitter<'_>, call: Application<'_>) -> Result<Lanes> {
     let is_possible = !code.cx.rules.numbers_are_floats() || call.types[0] == call.result;
     let name = call.intrinsic.name();

@@ -1,7 +1,8 @@
 //! Lays out the variables of a buffer of constants, some of which the source may have placed.
 
 use hlslc_common::Profile;
-use hlslc_hir::{Module, Scalar, Storage, Type, VariableId};
+use hlslc_common::arithmetic::Width;
+use hlslc_hir::{Module, Storage, Type, VariableId};
 
 use super::{Cursor, LastRow, Packing, ROW, WORD, fit_in_row, size};
 use crate::rules::Rules;
@@ -16,9 +17,9 @@ pub(crate) fn requested_offset(module: &Module, member: VariableId, rules: Rules
     }
     let offset = variable.pack_offset?.min(u32::MAX / WORD) * WORD;
     match variable.ty.numeric() {
-        // A `double` moves on to the first place that suits it.
-        Some(numeric) if numeric.scalar == Scalar::Double => {
-            let alignment = Packing::Constants.scalar_size(Scalar::Double);
+        // A number of 64 bits moves on to the first place that suits it.
+        Some(numeric) if numeric.scalar.width() == Width::W64 => {
+            let alignment = Width::W64.bytes();
             let size = size(module, variable.ty, Packing::Constants);
             Some(fit_in_row(offset, alignment, size))
         }

@@ -4,6 +4,7 @@
 //! as a user sees them.
 
 mod members;
+pub(crate) mod planes;
 
 use hlslc_hir::{Form, Module, Numeric, Object, Scalar, StructId, Type, TypeId};
 
@@ -26,7 +27,8 @@ pub enum Packing {
     Placed,
     /// Direct3D 9's constants. Every vector has a row to itself, and every scalar is one word.
     Legacy,
-    /// Structured buffers and `groupshared` memory, with no padding but what aligns a `double`.
+    /// Structured buffers and `groupshared` memory, with no padding but what aligns each number to
+    /// its size.
     Tight,
 }
 
@@ -51,10 +53,10 @@ impl Packing {
 
     /// The bytes of one component.
     pub(crate) fn scalar_size(self, scalar: Scalar) -> u32 {
-        if scalar == Scalar::Double && self != Self::Legacy {
-            2 * WORD
-        } else {
+        if self == Self::Legacy {
             WORD
+        } else {
+            scalar.width().bytes()
         }
     }
 
@@ -182,7 +184,7 @@ fn alignment(module: &Module, ty: TypeId) -> u32 {
     match module.ty(module.innermost(ty).0) {
         Type::Numeric(numeric) => Packing::Tight.scalar_size(numeric.scalar),
         Type::Struct(id) => struct_alignment(module, id),
-        _ => WORD,
+        _ => 1,
     }
 }
 
@@ -190,7 +192,7 @@ fn struct_alignment(module: &Module, id: StructId) -> u32 {
     let fields = module[id].fields.iter();
     fields
         .map(|field| alignment(module, field.ty))
-        .fold(WORD, u32::max)
+        .fold(1, u32::max)
 }
 
 /// The least width in bits at which a component may be computed.

@@ -195,6 +195,16 @@ impl Receiver {
     }
 }
 
+/// The `status` argument of a call that made all of `reads`.
+pub(crate) fn status_of_all(code: &mut Emitter<'_>, reads: &[Value]) -> Value {
+    let mut are_mapped = code.boolean(true);
+    for &read in reads {
+        let is_mapped = is_mapped(code, read);
+        are_mapped = code.alu(Alu::And, &[are_mapped, is_mapped]);
+    }
+    code.bitcast(are_mapped, vsir::Type::Int)
+}
+
 /// Whether the load or sample that gave `result` found its tiles.
 fn is_mapped(code: &mut Emitter<'_>, result: Value) -> Value {
     let status = code.emit_scalar(Op::Residency, vsir::Type::Int, &[result]);

@@ -1,6 +1,7 @@
 //! Reads through a sampler: the methods of textures, and Direct3D 9's `tex` functions.
 
 use hlslc_common::Diag;
+use hlslc_common::arithmetic::Width;
 use hlslc_common::reflection::Shape;
 use hlslc_hir::{Intrinsic, Method, Scalar};
 use hlslc_vsir::{self as vsir, TextureOp, TextureOperands, Value};
@@ -86,8 +87,8 @@ impl Receiver {
             operands.offset = remaining.vector();
         }
         let scalar = code.cx.types.texel_scalar(self.view.element);
-        if scalar == Scalar::Double {
-            let message = "a texture of doubles can only be loaded";
+        if scalar.width() == Width::W64 {
+            let message = "a texture of 64-bit numbers can only be loaded";
             return code.fail(Diag::DoublesNotAllowed, message);
         }
         let op = texture_op(method);

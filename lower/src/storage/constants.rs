@@ -1,6 +1,7 @@
 //! Reads places in uniforms: numbers from rows of constants, and objects as handles.
 
 use hlslc_common::Diag;
+use hlslc_common::arithmetic::{Alu, Width};
 use hlslc_hir::{Numeric, Scalar, VariableId};
 use hlslc_vsir::{self as vsir, Op, Value};
 
@@ -67,6 +68,7 @@ fn load_numbers(
 
     let ty = match packing {
         Packing::Legacy => vsir::Type::Float,
+        _ if scalar.width() == Width::W16 => vsir::Type::Int,
         _ => word_type(scalar),
     };
     let strides = packing.strides(numeric);
@@ -84,6 +86,15 @@ fn load_numbers(
         let words = &loaded[(offset % ROW / WORD) as usize..];
         out.push(match packing {
             Packing::Legacy => code.decode_float(words[0], scalar),
+            _ if scalar.width() == Width::W16 => {
+                let half = if offset.is_multiple_of(WORD) {
+                    Alu::LowHalf
+                } else {
+                    Alu::HighHalf
+                };
+                let bits = code.alu_as(half, vsir::Type::Int16, &words[..1]);
+                code.decode_words(&[bits], scalar)
+            }
             _ => code.decode_words(words, scalar),
         });
     }

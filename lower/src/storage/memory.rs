@@ -5,9 +5,10 @@
 //! rows are the field's vectors, so a single computed index needs no multiplication, and a field
 //! that is never indexed can be promoted to SSA values apart from the others.
 
+use hlslc_common::arithmetic::Width;
 use hlslc_common::id_arena::Arena;
 use hlslc_common::{Diag, Name, Span};
-use hlslc_hir::{self as hir, Bits, ExprId, Module, Scalar, TypeId};
+use hlslc_hir::{self as hir, Bits, ExprId, Module, TypeId};
 use hlslc_vsir::{self as vsir, Op, Value, Variable, VariableId};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -61,7 +62,7 @@ struct Dimension {
 struct Grid {
     words_per_component: usize,
     columns: usize,
-    /// Two for a vector of more than two doubles, and else one.
+    /// Two for a vector of more than two 64-bit numbers, and else one.
     rows_per_vector: usize,
     vectors: usize,
 }
@@ -184,8 +185,8 @@ impl Memory {
                 });
                 loaded_row = Some(row);
             }
-            out.push(match scalar {
-                Scalar::Double => code.decode_words(&loaded[cell.lane..], scalar),
+            out.push(match scalar.width() {
+                Width::W64 => code.decode_words(&loaded[cell.lane..], scalar),
                 _ => loaded[cell.lane],
             });
         }
@@ -206,7 +207,7 @@ impl Memory {
         for in_one_row in cells.chunk_by(|a, b| a.row == b.row) {
             let mut words = [Value::NONE; 4];
             for (cell, &value) in in_one_row.iter().zip(&mut values) {
-                if code.function().ty(value) == vsir::Type::Double {
+                if code.function().ty(value).width() == Width::W64 {
                     words[cell.lane..][..2].copy_from_slice(&code.words_of(value));
                 } else {
                     words[cell.lane] = value;
@@ -286,7 +287,7 @@ impl Memory {
         }
         code.spend(rows as usize)?;
         let ty = match leaf_lanes(leaf) {
-            (_, vsir::Type::Double) => vsir::Type::Int,
+            (_, vsir::Type::Double | vsir::Type::Int64) => vsir::Type::Int,
             (_, ty) => ty,
         };
         let source = &self.sources[id.0 as usize];

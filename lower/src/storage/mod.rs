@@ -15,6 +15,7 @@ use hlslc_common::Diag;
 use hlslc_hir::{ExprId, Form, Type};
 use hlslc_vsir::{self as vsir, Value};
 
+pub(crate) use self::buffers::RawValue;
 pub(crate) use self::memory::{Initial, Memory};
 use crate::emit::Emitter;
 use crate::layout::contents;

@@ -126,6 +126,7 @@ pub(super) fn store(
     let mut channels = [Value::NONE; 4];
     for (lane, &value) in code.cx.types.lanes_of(place).zip(lanes) {
         let mut words = Lanes::new();
+        let value = scalars[lane].map_or(value, |scalar| code.widened(value, scalar));
         code.encode_words(value, &mut words);
         let first = channels_for(&scalars[..lane]);
         for (channel, word) in channels.iter_mut().skip(first).zip(words) {

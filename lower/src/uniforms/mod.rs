@@ -21,7 +21,7 @@ use hlslc_vsir::ResourceId;
 pub(crate) use self::objects::{resource_of_type, structured_element};
 use crate::Result;
 use crate::context::Context;
-use crate::layout::{self, Packing, ROW};
+use crate::layout::{self, Packing, ROW, planes};
 use crate::types::Holds;
 
 pub(crate) struct Uniforms<'a> {
@@ -268,6 +268,7 @@ impl<'a> Uniforms<'a> {
     }
 
     /// Makes the resource of a `groupshared` variable. An array is structured, and all else raw.
+    /// One with several [`planes`] gets a resource for each, and this gives the first.
     pub fn declare_shared(&mut self, id: VariableId) -> Result<ResourceId> {
         let cx = self.cx;
         let variable = &cx.module[id];
@@ -285,6 +286,20 @@ impl<'a> Uniforms<'a> {
             resource.shape = Shape::Structured;
             resource.stride = cx.types.stride(element, Packing::Tight);
         }
-        Ok(self.add(resource))
+        let scalars = planes::planes(cx.module, variable.ty);
+        if !cx.rules.has_typed_memory() || scalars.is_empty() {
+            return Ok(self.add(resource));
+        }
+        let first = self.resources.next_id();
+        for scalar in scalars {
+            let mut plane = resource.clone();
+            plane.scalar = reflection::numeric_base(scalar);
+            plane.size = planes::size(cx.module, variable.ty, scalar.width());
+            if let Type::Array { element, .. } = cx.module.ty(variable.ty) {
+                plane.stride = planes::size(cx.module, element, scalar.width());
+            }
+            self.add(plane);
+        }
+        Ok(first)
     }
 }

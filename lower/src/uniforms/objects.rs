@@ -304,7 +304,11 @@ fn view_resource(cx: &Context<'_>, view: View) -> Resource {
     };
     if !matches!(view.shape, Shape::Structured | Shape::Raw) {
         resource.components = cx.module.components(view.element).min(4) as u8;
-        resource.texel = match (view.norm, cx.types.texel_scalar(view.element)) {
+        let scalar = cx.types.texel_scalar(view.element);
+        if cx.rules.has_typed_memory() {
+            resource.scalar = reflection::numeric_base(scalar);
+        }
+        resource.texel = match (view.norm, scalar) {
             (Norm::Unorm, _) => TexelType::Unorm,
             (Norm::Snorm, _) => TexelType::Snorm,
             (_, Scalar::Double) => TexelType::Double,

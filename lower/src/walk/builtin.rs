@@ -2,15 +2,16 @@
 //! and leaves what lies between to `intrinsics` and `methods`.
 
 use hlslc_common::{Diag, ShaderKind, Span, text};
-use hlslc_hir::{Expr, ExprId, ExprKind, Intrinsic, Method, Scalar, TypeId};
+use hlslc_hir::{Expr, ExprId, ExprKind, Intrinsic, MatrixOrder, Method, Scalar, TypeId};
 use hlslc_vsir::{self as vsir, AtomicOp, Message, Op, Value};
 use smallvec::SmallVec;
 
 use super::Lowerer;
 use crate::context::evaluates_input;
 use crate::intrinsics::{self, Application, atomic_op, with_sign_of};
-use crate::methods::{Receiver, TexFunction};
+use crate::methods::{Receiver, TexFunction, status_of_all};
 use crate::place::Root;
+use crate::storage::{RawValue, texels};
 use crate::types::{padded, scalar_of};
 use crate::{Lanes, Result};
 
@@ -157,9 +158,10 @@ impl Lowerer<'_> {
             .require(has_messages, Diag::FormatNotLiteral, name)?;
         // Each value has room for the two words of a double.
         let mut args = [[Value::NONE; 2]; MOST_VALUES];
-        for (arg, input) in args.iter_mut().zip(&inputs) {
+        for ((arg, input), &value) in args.iter_mut().zip(&inputs).zip(values) {
             let mut words = Lanes::new();
-            self.code.encode_words(input[0], &mut words);
+            let value = self.code.widened(input[0], scalar_of(module[value].ty));
+            self.code.encode_words(value, &mut words);
             *arg = padded(&words);
         }
         let message = self.messages.alloc(Message {
@@ -174,7 +176,14 @@ impl Lowerer<'_> {
     #[inline(never)]
     fn atomic_word(&mut self, op: AtomicOp, argument: ExprId, span: Span) -> Result<AtomicWord> {
         let module = self.module;
-        let is_int_or_uint = |scalar| matches!(scalar, Scalar::Int | Scalar::Uint);
+        let is_int_or_uint = |scalar| {
+            matches!(
+                scalar,
+                Scalar::Int | Scalar::Uint | Scalar::Int64 | Scalar::Uint64
+            )
+        };
+        let takes_floats = op == AtomicOp::Exchange
+            || (op == AtomicOp::CompareExchange && self.cx.rules.computes_as_dxc());
         // A cast of the word only says whether it is signed.
         let seen_as = scalar_of(module[argument].ty);
         let place = match module[argument].kind {
@@ -182,9 +191,12 @@ impl Lowerer<'_> {
             _ => self.place(argument)?,
         };
         let stored = scalar_of(place.ty);
-        let scalar = if is_int_or_uint(stored) && is_int_or_uint(seen_as) {
+        let scalar = if stored.width() != seen_as.width() && self.cx.rules.has_typed_memory() {
+            let message = "a cast cannot change the width of an interlocked operation";
+            return self.cx.fail(span, Diag::InvalidInterlockedType, message);
+        } else if is_int_or_uint(stored) && is_int_or_uint(seen_as) {
             seen_as
-        } else if is_int_or_uint(stored) || (op == AtomicOp::Exchange && stored.is_float()) {
+        } else if is_int_or_uint(stored) || (takes_floats && stored.is_float()) {
             stored
         } else {
             let message = "an interlocked operation needs an int or a uint";
@@ -221,19 +233,22 @@ impl Lowerer<'_> {
         // A minimum or a maximum is unsigned if either the word or the operand is.
         let op = with_sign_of(op, word.scalar);
         let op = with_sign_of(op, scalar_of(self.module[operands[0]].ty));
-        let value = code.bitcast(inputs[operand_count - 1][0], vsir::Type::Int);
+        let value = inputs[operand_count - 1][0];
+        let ty = vsir::Type::new(vsir::Kind::Int, code.function().ty(value).width());
+        let value = code.bitcast(value, ty);
         let compare = match op {
-            AtomicOp::CompareExchange => inputs[0][0],
+            AtomicOp::CompareExchange => code.bitcast(inputs[0][0], ty),
             _ => Value::NONE,
         };
         let [handle, x, y, z] = word.address;
         let args = [handle, x, y, z, value, compare];
-        let old_bits = code.emit_scalar(Op::Atomic(op), vsir::Type::Int, &args);
+        let old_bits = code.emit_scalar(Op::Atomic(op), ty, &args);
         let Some(&output) = output.first() else {
             return Ok(());
         };
-        // An exchange moves bits, which take the type of the place that receives them.
+        // In FXC an exchange moves bits, which take the type of the place that receives them.
         let scalar = match scalar_of(self.module[output].ty) {
+            _ if self.cx.rules.computes_as_dxc() => word.scalar,
             wanted if op == AtomicOp::Exchange && wanted != Scalar::Double => wanted,
             _ => word.scalar,
         };
@@ -287,6 +302,37 @@ impl Lowerer<'_> {
         Ok(outcome.lanes)
     }
 
+    /// `Load<T>`, whose argument is an address, or `Store<T>`, which has a value too.
+    #[inline(never)]
+    pub(super) fn raw_access(
+        &mut self,
+        call: &Expr,
+        order: MatrixOrder,
+        object: ExprId,
+        arguments: &[ExprId],
+        status: Option<ExprId>,
+    ) -> Result<Lanes> {
+        let handle = self.scalar(object)?;
+        let inputs = self.inputs(arguments, call.span)?;
+        let value = RawValue {
+            handle,
+            offset: inputs[0][0],
+            ty: arguments.get(1).map_or(call.ty, |&it| self.module[it].ty),
+            order,
+        };
+        if let Some(lanes) = inputs.get(1) {
+            self.storage().store_raw(value, lanes)?;
+            return Ok(Lanes::new());
+        }
+        let access = texels::view(&self.code, self.module[object].ty)?.access;
+        let [lanes, reads] = self.storage().load_raw(value, access)?;
+        if let Some(status) = status {
+            let word = status_of_all(&mut self.code, &reads);
+            self.store_output(status, &[word], TypeId::UINT)?;
+        }
+        Ok(lanes)
+    }
+
     /// `Append`, which has a vertex, or `RestartStrip`.
     #[inline(never)]
     fn stream_method(&mut self, stream: u8, arguments: &[ExprId], span: Span) -> Result {
@@ -306,9 +352,12 @@ impl Lowerer<'_> {
     ) -> Result {
         let address = padded(&[handle, self.scalar(arguments[0])?]);
         // The words have no type, so the operand decides whether a minimum or maximum is signed.
-        let is_signed = matches!(op, AtomicOp::IMin | AtomicOp::IMax)
-            && !scalar_of(self.module[arguments[1]].ty).is_unsigned();
-        let scalar = if is_signed { Scalar::Int } else { Scalar::Uint };
+        let given = scalar_of(self.module[arguments[1]].ty);
+        let scalar = match op {
+            _ if self.cx.rules.computes_as_dxc() => given,
+            AtomicOp::IMin | AtomicOp::IMax if !given.is_unsigned() => Scalar::Int,
+            _ => Scalar::Uint,
+        };
         self.atomic(op, AtomicWord { address, scalar }, &arguments[1..], span)
     }
 }

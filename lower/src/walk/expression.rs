@@ -2,7 +2,7 @@
 
 use hlslc_common::arithmetic::Alu;
 use hlslc_common::{Diag, Span};
-use hlslc_hir::{BinaryOp, Expr, ExprId, ExprKind, Run, Scalar, TypeId};
+use hlslc_hir::{BinaryOp, Expr, ExprId, ExprKind, Method, Run, Scalar, TypeId};
 use hlslc_vsir::Value;
 use smallvec::SmallVec;
 
@@ -88,6 +88,12 @@ impl Lowerer<'_> {
             ExprKind::Intrinsic(intrinsic, arguments) => {
                 self.intrinsic(intrinsic, &module[arguments], expr)
             }
+            ExprKind::Method {
+                method: Method::LoadValue(order) | Method::StoreValue(order),
+                object,
+                arguments,
+                status,
+            } => self.raw_access(expr, order, object, &module[arguments], status),
             ExprKind::Method {
                 method,
                 object,

@@ -67,7 +67,9 @@ impl SpirvOp {
             Self::FToU => (0.0..2.0 * half_range)
                 .contains(&whole())
                 .then(|| like(Alu::FToU)),
-            _ => self.of_words(operands.map(|bits| bits as u32)).map(u64::from),
+            _ => self
+                .of_words(operands.map(|bits| bits as u32))
+                .map(u64::from),
         }
     }
 

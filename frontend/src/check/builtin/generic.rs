@@ -1,5 +1,7 @@
 //! The built-in functions whose inputs share one type, and how that type is chosen.
 
+use hlslc_common::Dialect;
+use hlslc_common::arithmetic::Width;
 use hlslc_hir::{ExprId, Form, Intrinsic, Numeric, Scalar, TypeId};
 
 use super::Call;
@@ -29,8 +31,12 @@ pub enum Scalars {
     Number,
     /// `int` or `uint`.
     Integer,
+    /// An integer of any width.
+    AnyInteger,
     /// Any type of 32 bits, whose bits are not changed.
     Word,
+    /// The same for 16 bits.
+    HalfWord,
     /// This one, to which anything is converted.
     Only(Scalar),
     /// `uint`, and nothing is converted to it.
@@ -59,12 +65,21 @@ pub struct Signature {
 }
 
 #[inline]
-pub fn signature(intrinsic: Intrinsic) -> Option<Signature> {
+pub fn signature(dialect: Dialect, intrinsic: Intrinsic) -> Option<Signature> {
     use Gives::*;
     use Intrinsic::*;
     use Scalars::*;
     use Shapes::{Any, Vector, VectorOf};
     let (inputs, shapes, scalars, gives) = match intrinsic {
+        AsDouble if dialect.is_dxc() => (2, Any, Only(Scalar::Uint), Each(Scalar::Double)),
+        CountBits | FirstBitHigh | FirstBitLow if dialect.is_dxc() => {
+            (1, Any, AnyInteger, Each(Scalar::Uint))
+        }
+        ReverseBits if dialect.is_dxc() => (1, Any, AnyInteger, Same),
+        AsFloat16 => (1, Any, HalfWord, Each(Scalar::Float16)),
+        AsInt16 => (1, Any, HalfWord, Each(Scalar::Int16)),
+        AsUint16 => (1, Any, HalfWord, Each(Scalar::Uint16)),
+        And | Or => (2, Any, Only(Scalar::Bool), Same),
         Acos | Asin | Atan | Ceil | Cos | Cosh | Ddx | DdxCoarse | DdxFine | Ddy | DdyCoarse
         | DdyFine | Degrees | Exp | Exp2 | Floor | Frac | Fwidth | Log | Log10 | Log2 | Radians
         | Round | Rsqrt | Sin | Sinh | Sqrt | Tan | Tanh | Trunc => (1, Any, Float, Same),
@@ -76,7 +91,7 @@ pub fn signature(intrinsic: Intrinsic) -> Option<Signature> {
         Clamp | Mad => (3, Any, Number, Same),
         Fma => (3, Any, Double, Same),
         Sign => (1, Any, Number, Each(Scalar::Int)),
-        IsFinite | IsInf | IsNan => (1, Any, Float, Each(Scalar::Bool)),
+        IsFinite | IsInf | IsNan | IsNormal => (1, Any, Float, Each(Scalar::Bool)),
         All | Intrinsic::Any => (1, Any, Only(Scalar::Bool), One),
         Clip => (1, Any, Float, Nothing),
         AsFloat => (1, Any, Word, Each(Scalar::Float)),
@@ -122,10 +137,18 @@ impl Signature {
 
 impl Scalars {
     /// The type to compute in, for inputs that meet in the type `given`.
-    pub fn choose(self, given: Scalar) -> Option<Scalar> {
+    pub fn choose(self, dialect: Dialect, given: Scalar) -> Option<Scalar> {
         use Scalar::*;
         Some(match (self, given) {
             (Self::Only(scalar), _) => scalar,
+            (Self::Float | Self::FloatOrDouble, LiteralInt) if dialect.is_dxc() => Float,
+            (Self::Double, LiteralFloat) if dialect.is_dxc() => given,
+            (Self::HalfWord, LiteralInt) => Int16,
+            (Self::HalfWord, LiteralFloat) => Float16,
+            (Self::HalfWord, _) => return (given.width() == Width::W16).then_some(given),
+            (Self::AnyInteger, Int16 | Uint16 | Int64 | Uint64) => given,
+            (Self::AnyInteger, _) if given.is_unsigned() => Uint,
+            (Self::AnyInteger, _) => Int,
             (Self::Unchanged, _)
             | (Self::Word, Int | Uint | Float | LiteralInt | LiteralFloat)
             | (Self::Double, Double) => given,
@@ -174,10 +197,11 @@ pub fn common_type(
     shapes: Shapes,
     scalars: Scalars,
 ) -> Option<Numeric> {
+    let dialect = builder.options.dialect;
     let mut common = builder.numeric(inputs[0])?;
     for &input in &inputs[1..] {
         let next = builder.numeric(input)?;
-        let scalar = common_scalar(common.scalar, next.scalar);
+        let scalar = common_scalar(dialect, common.scalar, next.scalar);
         common = match (common.form, next.form) {
             (_, Form::Scalar) => Numeric { scalar, ..common },
             (Form::Scalar, _) => Numeric { scalar, ..next },
@@ -190,9 +214,33 @@ pub fn common_type(
             },
         };
     }
-    let scalar = scalars.choose(common.scalar)?;
+    match scalars {
+        Scalars::AnyInteger if common.scalar == Scalar::LiteralInt => {
+            common.scalar = narrowest_integer(builder, inputs[0]);
+        }
+        Scalars::Double if dialect.is_dxc() => {
+            let is_double = |ty: Numeric| ty.scalar == Scalar::Double || ty.scalar.is_literal();
+            let mut types = inputs.iter().filter_map(|&input| builder.numeric(input));
+            types.all(is_double).then_some(())?;
+        }
+        _ => {}
+    }
+    let scalar = scalars.choose(dialect, common.scalar)?;
     let ty = shapes.choose(common)?.id().with_scalar(scalar);
     operator::literal_if_constant(builder, ty, inputs).numeric()
+}
+
+/// The first of `int`, `uint` and `int64_t` that holds the values of a literal.
+fn narrowest_integer(builder: &Builder, literal: ExprId) -> Scalar {
+    let values = builder.values(literal).unwrap_or(&[]);
+    let values = || values.iter().map(|value| value.to_i64());
+    if values().all(|value| i32::try_from(value).is_ok()) {
+        Scalar::Int
+    } else if values().all(|value| u32::try_from(value).is_ok()) {
+        Scalar::Uint
+    } else {
+        Scalar::Int64
+    }
 }
 
 /// Converts all arguments to their [`common_type`], and gives that.

@@ -5,23 +5,24 @@ use hlslc_common::{Diag, Span};
 use hlslc_hir::{Access, ExprId, ExprKind, Method, Object, Scalar, Type, TypeId, View};
 
 use super::method_signature::{self, Signature, dimension_count};
+use super::raw::{self, RawAccess};
 use super::special::Interlocked;
-use super::{Call, Parameter, no_matching_overload};
+use super::{Call, Parameter, atomics, no_matching_overload};
 use crate::check::expr::access::{self, Swizzle};
 use crate::check::expr::convert;
 use crate::check::{Arguments, Builder, Model};
 use crate::words::Meaning;
 
 /// A method whose arguments have been converted.
-struct Bound {
-    method: Method,
-    result: TypeId,
+pub(super) struct Bound {
+    pub method: Method,
+    pub result: TypeId,
     /// The last argument is the status of a tiled resource.
-    has_status: bool,
+    pub has_status: bool,
 }
 
 impl Bound {
-    fn giving_nothing(method: Method) -> Self {
+    pub fn giving_nothing(method: Method) -> Self {
         Self {
             method,
             result: TypeId::VOID,
@@ -46,6 +47,12 @@ pub fn method(
     arguments: &mut [ExprId],
     span: Span,
 ) -> ExprId {
+    if let Some(access @ RawAccess::Store) = RawAccess::of(builder, object, name)
+        && let [_, value] = *arguments
+    {
+        let ty = raw::deduced_type(builder, value);
+        return raw::raw_access(builder, object, access, ty, arguments, span);
+    }
     let ty = builder.module.ty(builder.ty(object));
     let mut call = Call::new(builder, arguments, span);
     match bind(&mut call, ty, name, meaning) {
@@ -77,13 +84,11 @@ fn bind(call: &mut Call, ty: Type, name: &str, meaning: Meaning) -> Result<Bound
             return bind_append(call, view.element);
         }
         Object::View(view) => {
-            if let Meaning::Intrinsic(intrinsic) = meaning
-                && let Some(interlocked) = Interlocked::of(intrinsic)
-                && view.shape == Shape::Raw
+            if view.shape == Shape::Raw
                 && view.access != Access::Read
+                && let Some(bound) = bind_interlocked(call, name, meaning)
             {
-                bind_interlocked(call, interlocked).ok_or(Failure::WrongArguments)?;
-                return Ok(Bound::giving_nothing(Method::Interlocked(intrinsic)));
+                return bound;
             }
             method_signature::of_view(call.builder, view, name, call.arguments)
         }
@@ -113,14 +118,34 @@ fn bind_append(call: &mut Call, element: TypeId) -> Result<Bound, Failure> {
     Ok(Bound::giving_nothing(Method::Append))
 }
 
-/// An address, then what the function of the same name takes after its target.
-fn bind_interlocked(call: &mut Call, interlocked: Interlocked) -> Option<()> {
-    let mut address = Call::new(call.builder, call.arguments.get_mut(..1)?, call.span);
-    address.bind_all(&[Parameter::UINT], TypeId::VOID)?;
-    interlocked.bind_operands(call)
+/// An address, then what the function of the same name takes after its target. `None` if `name` is
+/// no `Interlocked` method.
+fn bind_interlocked(
+    call: &mut Call,
+    name: &str,
+    meaning: Meaning,
+) -> Option<Result<Bound, Failure>> {
+    let (interlocked, operand) = match meaning {
+        _ if call.builder.options.dialect.is_dxc() => {
+            let (interlocked, operand) = atomics::method_named(name)?;
+            (interlocked, Some(operand))
+        }
+        Meaning::Intrinsic(intrinsic) => (Interlocked::of(intrinsic)?, None),
+        _ => return None,
+    };
+    let mut bind = || {
+        let mut address = Call::new(call.builder, call.arguments.get_mut(..1)?, call.span);
+        address.bind_all(&[Parameter::UINT], TypeId::VOID)?;
+        match operand {
+            Some(operand) => atomics::bind_method(call, interlocked, operand),
+            None => interlocked.bind_operands(call),
+        }
+    };
+    let bound = Bound::giving_nothing(Method::Interlocked(interlocked.intrinsic));
+    Some(bind().map(|()| bound).ok_or(Failure::WrongArguments))
 }
 
-fn finish(call: Call, object: ExprId, bound: Bound) -> ExprId {
+pub(super) fn finish(call: Call, object: ExprId, bound: Bound) -> ExprId {
     let (inputs, status) = match &*call.arguments {
         [inputs @ .., status] if bound.has_status => (inputs, Some(*status)),
         inputs => (inputs, None),

@@ -3,10 +3,12 @@
 //! These have no declarations to choose among. A rule for each works out the types of the
 //! parameters from those of the arguments, and a [`Call`] then converts the arguments.
 
+mod atomics;
 mod call;
 mod generic;
 mod method;
 mod method_signature;
+mod raw;
 mod special;
 
 use hlslc_common::{Diag, Span};
@@ -15,9 +17,19 @@ use hlslc_hir::{BinaryOp, ExprId, ExprKind, Form, Intrinsic, Numeric, Storage, T
 use self::call::{Call, Parameter};
 use self::generic::Scalars;
 pub use self::method::{method, no_such_method, view_length};
+pub use self::raw::{RawAccess, raw_access};
 use super::expr::{convert, operator};
 use super::types::common_scalar;
 use super::{Builder, Number, constants};
+
+/// Whether only DXC's dialect has `intrinsic`. In FXC's its name is free.
+pub fn needs_model_6(intrinsic: Intrinsic) -> bool {
+    use Intrinsic::*;
+    matches!(
+        intrinsic,
+        And | Or | Select | IsNormal | AsFloat16 | AsInt16 | AsUint16
+    ) || atomics::on_integers(intrinsic).is_some()
+}
 
 /// `intrinsic(arguments)`
 pub fn intrinsic(
@@ -26,8 +38,17 @@ pub fn intrinsic(
     arguments: &mut [ExprId],
     span: Span,
 ) -> ExprId {
+    let dialect = builder.options.dialect;
+    if !dialect.is_dxc() && needs_model_6(intrinsic) {
+        let message = format!("'{}' needs shader model 6", intrinsic.name());
+        return builder.invalid(span, Diag::Undeclared, message);
+    }
     let mut call = Call::new(builder, arguments, span);
-    let result = match (generic::signature(intrinsic), intrinsic, &*call.arguments) {
+    let result = match (
+        generic::signature(dialect, intrinsic),
+        intrinsic,
+        &*call.arguments,
+    ) {
         (Some(signature), ..) if signature.inputs == call.arguments.len() => {
             signature.bind(&mut call)
         }
@@ -56,6 +77,7 @@ pub fn intrinsic(
     if let Some(folded) = fold(call.builder, intrinsic, call.arguments, result, span) {
         return folded;
     }
+    let intrinsic = atomics::on_integers(intrinsic).unwrap_or(intrinsic);
     let kind = ExprKind::Intrinsic(intrinsic, call.builder.operands(call.arguments));
     call.stores
         .finish(call.builder, kind, result, span, call.arguments)
@@ -92,7 +114,9 @@ enum MulForm {
 fn mul_form(builder: &Builder, left: ExprId, right: ExprId) -> Option<MulForm> {
     let left = builder.numeric(left)?;
     let right = builder.numeric(right)?;
-    let scalar = Scalars::Number.choose(common_scalar(left.scalar, right.scalar))?;
+    let dialect = builder.options.dialect;
+    let common = common_scalar(dialect, left.scalar, right.scalar);
+    let scalar = Scalars::Number.choose(dialect, common)?;
     let vector = |columns| TypeId::vector(scalar, columns);
     let matrix = |like: Numeric, rows, columns| {
         let form = like.form;
@@ -147,14 +171,17 @@ fn fold(
     if intrinsic == Intrinsic::AsFloat && builder.initialising() == Some(Storage::Uniform) {
         return Some(builder.reinterpreted_constant(ty, constant, span));
     }
+    let dialect = builder.options.dialect;
     let mut inputs: [&[Number]; 3] = [&[]; 3];
     for (index, &argument) in arguments.iter().enumerate() {
         *inputs.get_mut(index)? = builder.values(argument)?;
     }
-    let values = constants::intrinsics::evaluate(intrinsic, inputs, builder.numeric(first)?)?;
+    let values =
+        constants::intrinsics::evaluate(dialect, intrinsic, inputs, builder.numeric(first)?)?;
 
     let has_nan = |values: &[Number]| values.iter().any(|value| value.is_nan());
     match intrinsic {
+        _ if dialect.is_dxc() => {}
         Intrinsic::Rcp | Intrinsic::Rsqrt if inputs[0].iter().any(|value| value.is_zero()) => {
             let message = "a floating-point number is divided by zero";
             builder.defer_warning(span, Diag::FloatDivisionByZero, message);

@@ -3,11 +3,11 @@
 
 use hlslc_common::Diag;
 use hlslc_common::reflection::Shape;
-use hlslc_hir::{Form, Intrinsic, Numeric, Scalar, TypeId};
+use hlslc_hir::{Form, Intrinsic, Numeric, Object, Scalar, Type, TypeId};
 
 use super::generic::{Scalars, Shapes, common_type, unify};
-use super::{Call, Parameter};
-use crate::check::expr::store;
+use super::{Call, Parameter, atomics};
+use crate::check::expr::{operator, store};
 use crate::check::types::{concrete, scalar_or_vector};
 
 /// Converts the arguments, and gives the type of the result if they fit.
@@ -16,8 +16,9 @@ pub fn bind(call: &mut Call, intrinsic: Intrinsic) -> Option<TypeId> {
     if let Some(family) = TextureFamily::of(intrinsic) {
         return bind_texture_function(call, intrinsic, family);
     }
-    if let Some(interlocked) = Interlocked::of(intrinsic) {
-        return bind_interlocked_function(call, interlocked);
+    if let Some(interlocked) = Interlocked::of(atomics::on_integers(intrinsic).unwrap_or(intrinsic))
+    {
+        return bind_interlocked_function(call, intrinsic, interlocked);
     }
     if let Some(parameters) = tessellation_parameters(intrinsic) {
         return call.bind_all(&parameters, TypeId::VOID);
@@ -39,7 +40,8 @@ pub fn bind(call: &mut Call, intrinsic: Intrinsic) -> Option<TypeId> {
             call.bind_all(&[Parameter::ints(1)], TypeId::vector(Scalar::Float, 2))
         }
         (CheckAccessFullyMapped, 1) => {
-            let status = Scalars::Uint.choose(call.numeric(0)?.scalar)?;
+            let status =
+                Scalars::Uint.choose(call.builder.options.dialect, call.numeric(0)?.scalar)?;
             call.bind_all(&[Parameter::Scalar(status)], TypeId::BOOL)
         }
         (Msad4, 3) => {
@@ -63,8 +65,12 @@ pub fn bind(call: &mut Call, intrinsic: Intrinsic) -> Option<TypeId> {
         (Determinant, 1) => bind_determinant(call),
         (Lit, 3) => bind_lit(call),
         (Refract, 3) => bind_refract(call),
-        (Modf | Frexp, 2) => bind_float_outputs(call),
-        (SinCos, 3) => bind_float_outputs(call).and(Some(TypeId::VOID)),
+        (Frexp, 2) if call.builder.options.dialect.is_dxc() => {
+            bind_float_outputs(call, Scalars::Only(Scalar::Float))
+        }
+        (Modf | Frexp, 2) => bind_float_outputs(call, Scalars::Float),
+        (SinCos, 3) => bind_float_outputs(call, Scalars::Float).and(Some(TypeId::VOID)),
+        (Select, 3) => bind_select(call),
         (AsUint, 3) => bind_double_split(call),
         _ => None,
     }
@@ -121,11 +127,36 @@ fn bind_refract(call: &mut Call) -> Option<TypeId> {
     call.bind_all(&parameters, ty)
 }
 
-/// One input and one or two outputs. The outputs take part in choosing the shape, but not the
-/// scalar type.
-fn bind_float_outputs(call: &mut Call) -> Option<TypeId> {
-    let common = |inputs| common_type(call.builder, inputs, Shapes::Any, Scalars::Float);
-    let scalar = common(&call.arguments[..1])?.scalar;
+/// The condition takes part in choosing the shape, but not the scalar type.
+fn bind_select(call: &mut Call) -> Option<TypeId> {
+    let builder = &*call.builder;
+    let first = builder.ty(call.arguments[1]);
+    if let Type::Object(Object::Sampler { .. }) = builder.module.ty(first) {
+        let are_alike = first == builder.ty(call.arguments[2]);
+        let mut condition = Call::new(call.builder, &mut call.arguments[..1], call.span);
+        let bound = condition.bind_all(&[Parameter::Scalar(Scalar::Bool)], first);
+        return bound.filter(|_| are_alike);
+    }
+    let common = |inputs| common_type(builder, inputs, Shapes::Any, Scalars::Unchanged);
+    let scalar = common(&call.arguments[1..])?.scalar;
+    let ty = common(call.arguments)?.id().with_scalar(scalar);
+    let ty = operator::literal_if_constant(builder, ty, call.arguments);
+    call.bind_all(
+        &[ty.with_scalar(Scalar::Bool), ty, ty].map(Parameter::In),
+        ty,
+    )
+}
+
+/// One input and one or two outputs. The outputs take part in choosing the shape, and in DXC's
+/// dialect the scalar type too.
+fn bind_float_outputs(call: &mut Call, scalars: Scalars) -> Option<TypeId> {
+    let common = |inputs| common_type(call.builder, inputs, Shapes::Any, scalars);
+    let deciding = if call.builder.options.dialect.is_dxc() {
+        call.arguments.len()
+    } else {
+        1
+    };
+    let scalar = common(&call.arguments[..deciding])?.scalar;
     let ty = concrete(common(call.arguments)?.id().with_scalar(scalar));
     let parameters = [Parameter::In(ty), Parameter::Out(ty), Parameter::Out(ty)];
     call.bind_all(&parameters[..call.arguments.len()], ty)
@@ -241,7 +272,7 @@ enum OldValue {
 /// What an `Interlocked` function or method takes after its target or address.
 #[derive(Clone, Copy)]
 pub struct Interlocked {
-    intrinsic: Intrinsic,
+    pub intrinsic: Intrinsic,
     operands: usize,
     old_value: OldValue,
 }
@@ -264,7 +295,15 @@ impl Interlocked {
         })
     }
 
-    /// Converts the arguments after the first, if they fit.
+    /// Whether the result depends on the operands being signed.
+    pub fn has_sign(self) -> bool {
+        matches!(
+            self.intrinsic,
+            Intrinsic::InterlockedMax | Intrinsic::InterlockedMin
+        )
+    }
+
+    /// Converts the arguments after the first by FXC's rules, if they fit.
     pub fn bind_operands(self, call: &mut Call) -> Option<()> {
         use Intrinsic::{AsUint, InterlockedExchange, InterlockedMax, InterlockedMin};
         // A float that is exchanged for an integer keeps its bits.
@@ -285,6 +324,11 @@ impl Interlocked {
             _ if given.is_unsigned() || given.is_float() => Scalar::Uint,
             _ => Scalar::Int,
         };
+        self.bind_as(call, scalar)
+    }
+
+    /// Converts the arguments after the first to `scalar`, if they fit.
+    pub fn bind_as(self, call: &mut Call, scalar: Scalar) -> Option<()> {
         let mut parameters = [Parameter::Scalar(scalar); 3];
         parameters[self.operands] = Parameter::Out(TypeId::scalar(scalar));
         let (required, allowed) = match self.old_value {
@@ -296,11 +340,19 @@ impl Interlocked {
     }
 }
 
-fn bind_interlocked_function(call: &mut Call, interlocked: Interlocked) -> Option<TypeId> {
+fn bind_interlocked_function(
+    call: &mut Call,
+    intrinsic: Intrinsic,
+    interlocked: Interlocked,
+) -> Option<TypeId> {
     if call.numeric(0)?.form != Form::Scalar {
         return None;
     }
-    interlocked.bind_operands(call)?;
+    if call.builder.options.dialect.is_dxc() {
+        atomics::bind_function(call, intrinsic, interlocked)?;
+    } else {
+        interlocked.bind_operands(call)?;
+    }
     call.arguments[0] = match store::interlocked_target(call.builder, call.arguments[0]) {
         Some(target) => target,
         None => {

@@ -1,10 +1,11 @@
 //! The values of built-in functions on constants.
 
-use hlslc_common::arithmetic::{Alu, NAN};
+use hlslc_common::Dialect;
+use hlslc_common::arithmetic::{Alu, NAN, Width, Widths};
 use hlslc_hir::{BinaryOp, Intrinsic, Numeric, Scalar, UnaryOp};
 use smallvec::{SmallVec, smallvec};
 
-use super::{Number, Numbers};
+use super::{Number, Numbers, folding_type};
 
 type Floats = SmallVec<[f64; 16]>;
 
@@ -15,7 +16,27 @@ const UBYTE_SCALE: f64 = 255.001953;
 ///
 /// `inputs` are the first three arguments, with an empty slice for each that the function lacks.
 /// `first` is the type of the first.
-pub fn evaluate(intrinsic: Intrinsic, inputs: [&[Number]; 3], first: Numeric) -> Option<Numbers> {
+pub fn evaluate(
+    dialect: Dialect,
+    intrinsic: Intrinsic,
+    inputs: [&[Number]; 3],
+    mut first: Numeric,
+) -> Option<Numbers> {
+    use Intrinsic::*;
+    if !matches!(intrinsic, AsFloat | AsInt | AsUint) {
+        first.scalar = folding_type(dialect, first.scalar);
+    }
+    // FXC gives these other values than the instructions do, and DXC does not.
+    match intrinsic {
+        Round if dialect.is_dxc() => {
+            let rounded = |value: &Number| Number::Float(value.to_f64().round_ties_even());
+            return Some(inputs[0].iter().map(rounded).collect());
+        }
+        Normalize if dialect.is_dxc() && inputs[0].iter().all(|value| value.is_zero()) => {
+            return Some(smallvec![Number::Float(f64::NAN); inputs[0].len()]);
+        }
+        _ => {}
+    }
     if let Some(result) = linear_algebra(intrinsic, inputs, first) {
         return Some(result);
     }
@@ -33,7 +54,16 @@ pub fn evaluate(intrinsic: Intrinsic, inputs: [&[Number]; 3], first: Numeric) ->
 /// One component of a function that works component by component. `scalar` is its inputs' type.
 fn component(intrinsic: Intrinsic, [a, b, c]: [Number; 3], scalar: Scalar) -> Option<Number> {
     use Intrinsic::*;
-    let word = a.to_bits(scalar) as u32;
+    let width = scalar.width();
+    let bits = a.to_bits(scalar);
+    let word = bits as u32;
+    let at_width = |op: Alu, result: Width| {
+        let widths = Widths {
+            operands: width,
+            result,
+        };
+        op.evaluate_at(widths, &[bits, 0, 0, 0])
+    };
     let unsigned = |word: u32| Number::Unsigned(word.into());
     Some(match intrinsic {
         Abs if scalar.is_float() => Number::Float(a.to_f64().abs()),
@@ -50,24 +80,36 @@ fn component(intrinsic: Intrinsic, [a, b, c]: [Number; 3], scalar: Scalar) -> Op
         AsFloat if f32::from_bits(word).is_nan() && word != NAN => return None,
         AsFloat => Number::Float(f32::from_bits(word).into()),
         AsInt => Number::wrapped(word.into(), Scalar::Int),
-        AsUint => unsigned(word),
+        AsUint | AsUint16 => unsigned(word),
+        AsFloat16 if width.to_float(bits).is_nan() => return None,
+        AsFloat16 => Number::Float(width.to_float(bits)),
+        AsInt16 => Number::wrapped(bits, Scalar::Int16),
+        And => a.binary(BinaryOp::And, b, scalar),
+        Or => a.binary(BinaryOp::Or, b, scalar),
+        Select if a.is_zero() => c,
+        Select => b,
         Clamp => a.max(b).min(c),
-        CountBits => unsigned(word.count_ones()),
+        CountBits => unsigned(bits.count_ones()),
         F16ToF32 => Number::Float(f32::from_bits(Alu::F16ToF32.evaluate(&[word])).into()),
         F32ToF16 => unsigned(Alu::F32ToF16.evaluate(&[word])),
         FirstBitHigh => {
             // In a negative number it finds the highest bit that is clear.
-            let searched = if a.is_negative() { !word } else { word };
+            let searched = if a.is_negative() {
+                !bits & width.mask()
+            } else {
+                bits
+            };
             unsigned(searched.checked_ilog2().unwrap_or(u32::MAX))
         }
-        FirstBitLow => unsigned(Alu::FirstBitLow.evaluate(&[word])),
+        FirstBitLow => Number::Unsigned(at_width(Alu::FirstBitLow, Width::W32)),
         IsFinite => Number::Bool(a.rounded_to_float().to_f64().is_finite()),
         IsInf => Number::Bool(a.rounded_to_float().to_f64().is_infinite()),
         IsNan => Number::Bool(a.is_nan()),
+        IsNormal => Number::Bool(width.is_normal(bits)),
         Mad => multiply_add(a, b, c, scalar),
         Max => a.max(b),
         Min => a.min(b),
-        ReverseBits => unsigned(word.reverse_bits()),
+        ReverseBits => Number::wrapped(at_width(Alu::ReverseBits, width), scalar),
         Sign if a.is_negative() => Number::Signed(-1),
         Sign => Number::Signed((a.to_f64() > 0.0).into()),
         _ => Number::Float(float_component(intrinsic, [a, b, c].map(Number::to_f64))?),

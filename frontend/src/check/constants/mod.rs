@@ -2,11 +2,13 @@
 //!
 //! Each component is kept twice: as an exact [`Number`], with which further folding computes, and
 //! as the bits that go into code. As in FXC, the exact value of a floating-point constant has
-//! double precision whatever its type, so it is rounded only once.
+//! double precision whatever its type, so it is rounded only once. In DXC's dialect that holds only
+//! for literals with no suffix, which have 64 bits. Any other constant is rounded to its type.
 
 pub mod intrinsics;
 mod number;
 
+use hlslc_common::Dialect;
 use hlslc_hir::{Bits, Run, Scalar};
 use smallvec::SmallVec;
 
@@ -15,6 +17,16 @@ use crate::limits;
 
 /// The exact components of one constant.
 pub type Numbers = SmallVec<[Number; 16]>;
+
+/// The type whose arithmetic folds the constants of the type `scalar`.
+#[inline]
+pub fn folding_type(dialect: Dialect, scalar: Scalar) -> Scalar {
+    match scalar {
+        Scalar::LiteralInt if dialect.is_dxc() => Scalar::Int64,
+        Scalar::LiteralFloat if dialect.is_dxc() => Scalar::Double,
+        _ => scalar,
+    }
+}
 
 /// One component of a constant that exists already.
 #[derive(Clone, Copy)]
@@ -38,13 +50,16 @@ impl Component {
 
 /// The components of all constants. The two lists always have the same length.
 pub struct Constants {
+    dialect: Dialect,
     exact: Vec<Number>,
     bits: Vec<Bits>,
 }
 
 impl Constants {
-    pub fn with_capacity(components: usize) -> Self {
+    /// With room for so many `components`.
+    pub fn new(dialect: Dialect, components: usize) -> Self {
         Self {
+            dialect,
             exact: Vec::with_capacity(components),
             bits: Vec::with_capacity(components),
         }
@@ -71,6 +86,17 @@ impl Constants {
         self.bits.push(bits);
     }
 
+    /// Adds a component of the type `scalar`.
+    #[inline]
+    fn push_as(&mut self, value: Number, scalar: Scalar) {
+        let bits = value.to_bits(scalar);
+        if self.dialect.is_dxc() && scalar.is_float() && !scalar.is_literal() {
+            self.push(Number::Float(scalar.width().to_float(bits)), bits);
+        } else {
+            self.push(value, bits);
+        }
+    }
+
     #[inline]
     fn added_since(&self, start: usize) -> Run<Bits> {
         Run::from_range(start..self.bits.len())
@@ -79,7 +105,7 @@ impl Constants {
     #[inline]
     pub fn add_one(&mut self, value: Number, scalar: Scalar) -> Run<Bits> {
         let start = self.bits.len();
-        self.push(value, value.to_bits(scalar));
+        self.push_as(value, scalar);
         self.added_since(start)
     }
 
@@ -91,7 +117,7 @@ impl Constants {
     ) -> Run<Bits> {
         let start = self.bits.len();
         for (&value, scalar) in values.iter().zip(scalars) {
-            self.push(value, value.to_bits(scalar));
+            self.push_as(value, scalar);
         }
         self.added_since(start)
     }
@@ -110,7 +136,12 @@ impl Constants {
                 self.push(self.exact[position], self.bits[position]);
                 continue;
             }
-            let value = self.exact[position].convert(source.scalar, to);
+            let types = [source.scalar, to].map(|scalar| folding_type(self.dialect, scalar));
+            let value = self.exact[position].convert(types[0], types[1]);
+            if self.dialect.is_dxc() {
+                self.push_as(value, to);
+                continue;
+            }
             // A `float` or an unsuffixed number that is only converted to `double` gets the bits of
             // the nearest `float`. Arithmetic on it still sees all of its digits.
             let stored = if to == Scalar::Double && source.scalar.is_float() {

@@ -1,15 +1,13 @@
 //! One component of a constant, and the operators on it.
 
-use hlslc_common::arithmetic::{NAN, TRUE};
+use hlslc_common::arithmetic::{TRUE, Width};
 use hlslc_hir::{BinaryOp, Bits, Scalar, UnaryOp};
-
-/// The width of every integer type. Those of minimum precision are folded at full width.
-const INTEGER_BITS: u32 = 32;
 
 /// The exact value of one component. Its scalar type, which is kept elsewhere, decides the variant.
 ///
 /// Integers are held and computed in 64 bits, and [`Self::wrapped`] then cuts each result to the
-/// width of its type. Comparing two numbers makes sense only if they have one type.
+/// width of its type. Those of minimum precision are folded in 32 bits. Comparing two numbers makes
+/// sense only if they have one type.
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
 pub enum Number {
     Bool(bool),
@@ -22,11 +20,11 @@ impl Number {
     /// The integer of type `scalar` that has the low bits of `bits`.
     #[inline]
     pub fn wrapped(bits: u64, scalar: Scalar) -> Self {
-        let unused = u64::BITS - INTEGER_BITS;
+        let width = scalar.width();
         if scalar.is_unsigned() {
-            Self::Unsigned(bits << unused >> unused)
+            Self::Unsigned(bits & width.mask())
         } else {
-            Self::Signed(bits.cast_signed() << unused >> unused)
+            Self::Signed(width.to_signed(bits))
         }
     }
 
@@ -70,11 +68,8 @@ impl Number {
     pub fn to_bits(self, scalar: Scalar) -> Bits {
         match self {
             Self::Bool(true) => TRUE.into(),
-            Self::Float(value) if scalar == Scalar::Double && value.is_nan() => f64::NAN.to_bits(),
-            Self::Float(value) if scalar == Scalar::Double => value.to_bits(),
-            Self::Float(value) if value.is_nan() => NAN.into(),
-            Self::Float(value) => (value as f32).to_bits().into(),
-            _ => self.integer_bits() & (u64::MAX >> (u64::BITS - INTEGER_BITS)),
+            Self::Float(value) => scalar.width().float_bits(value),
+            _ => self.integer_bits() & scalar.width().mask(),
         }
     }
 
@@ -101,7 +96,13 @@ impl Number {
     #[inline]
     pub fn convert(self, from: Scalar, to: Scalar) -> Self {
         if to.is_float() {
-            return Self::Float(self.to_f64());
+            // Going through `f64` would round a 64-bit integer twice.
+            let rounds_directly = from.width() == Width::W64 && to.width() == Width::W32;
+            return Self::Float(match self {
+                Self::Signed(value) if rounds_directly => (value as f32).into(),
+                Self::Unsigned(value) if rounds_directly => (value as f32).into(),
+                _ => self.to_f64(),
+            });
         }
         // A float is rounded to its own type first, so `(int)(0.29 * 100)` is 29.
         let source = if from.is_float() && from != Scalar::Double {
@@ -112,8 +113,13 @@ impl Number {
         match source {
             _ if to == Scalar::Bool => Self::Bool(!source.is_zero()),
             // As on a GPU, a float that is out of range gives the nearest integer, and NaN gives 0.
-            Self::Float(value) if to.is_unsigned() => Self::Unsigned((value as u32).into()),
-            Self::Float(value) => Self::Signed((value as i32).into()),
+            Self::Float(value) if to.is_unsigned() => {
+                Self::Unsigned((value as u64).min(to.width().mask()))
+            }
+            Self::Float(value) => {
+                let greatest = (to.width().sign_bit() - 1).cast_signed();
+                Self::Signed((value as i64).clamp(!greatest, greatest))
+            }
             _ => Self::wrapped(source.integer_bits(), to),
         }
     }
@@ -149,7 +155,7 @@ impl Number {
             (Divide, Self::Float(a), Self::Float(b)) => Self::Float(a / b),
             (Remainder, Self::Float(a), Self::Float(b)) => Self::Float(libm::fmod(a, b)),
             _ => {
-                let bits = integer_arithmetic(op, self, right);
+                let bits = integer_arithmetic(op, self, right, scalar.width());
                 let result = Self::wrapped(bits, scalar);
                 // Unsuffixed integers do not wrap: in FXC whatever overflows is the least `int`.
                 let overflows = scalar == Scalar::LiteralInt
@@ -184,13 +190,13 @@ impl Number {
 }
 
 /// The low 64 bits of the result of an arithmetic or bitwise operator.
-fn integer_arithmetic(op: BinaryOp, left: Number, right: Number) -> u64 {
+fn integer_arithmetic(op: BinaryOp, left: Number, right: Number, width: Width) -> u64 {
     use BinaryOp::*;
     use Number::Signed;
     let a = left.integer_bits();
     let b = right.integer_bits();
     // As on a GPU, a shift takes only the low bits of its count.
-    let count = b % u64::from(INTEGER_BITS);
+    let count = width.shift_count(b);
     match (op, left, right) {
         (Add, ..) => a.wrapping_add(b),
         (Subtract, ..) => a.wrapping_sub(b),
@@ -221,8 +227,14 @@ mod tests {
         let odd = Number::Unsigned(u64::MAX);
         let even = Number::Unsigned(u64::MAX - 1);
         assert!(even < odd);
-        assert_eq!(integer_arithmetic(BinaryOp::Subtract, odd, even), 1);
-        assert_eq!(integer_arithmetic(BinaryOp::Remainder, odd, even), 1);
+        assert_eq!(
+            integer_arithmetic(BinaryOp::Subtract, odd, even, Width::W64),
+            1
+        );
+        assert_eq!(
+            integer_arithmetic(BinaryOp::Remainder, odd, even, Width::W64),
+            1
+        );
         assert_eq!(Number::Signed(i64::MIN + 1).to_i64(), i64::MIN + 1);
     }
 

@@ -55,7 +55,8 @@ pub fn compound(
     let (Some(computed), Some(stored)) = (computed, builder.numeric(target)) else {
         return INVALID;
     };
-    if stored.scalar == Scalar::Bool {
+    let is_logic = matches!(op, BinaryOp::BitAnd | BinaryOp::BitOr | BinaryOp::BitXor);
+    if stored.scalar == Scalar::Bool && !(is_logic && builder.options.dialect.is_dxc()) {
         let message = "this operator cannot store to a 'bool'";
         return builder.invalid(span, Diag::TypeMismatch, message);
     }

@@ -1,10 +1,10 @@
 //! The expressions that change a type: implicit conversions, casts, constructors and lists.
 
-use hlslc_common::{Diag, Span};
+use hlslc_common::{Diag, Dialect, Span};
 use hlslc_hir::{ExprId, ExprKind, Numeric, Scalar, Type, TypeId};
 
 use crate::check::constants::{Component, Components};
-use crate::check::types::{Conversion, concrete, kept_component};
+use crate::check::types::{Conversion, concrete, kept_component, numbers};
 use crate::check::{Builder, INVALID, Model};
 
 /// Converts implicitly, with FXC's warnings and errors.
@@ -25,7 +25,9 @@ fn implicit_to_other_type(builder: &mut Builder, expr: ExprId, to: TypeId) -> Ex
         Conversion::Truncating => warn_of_truncation(builder, from, to, span),
         Conversion::CastOnly | Conversion::Impossible => return refuse(builder, from, to, span),
     }
-    warn_of_precision(builder, from, to, span);
+    if !builder.options.dialect.is_dxc() || !builder.is_constant(expr) {
+        warn_of_precision(builder, from, to, span);
+    }
     unchecked(builder, expr, to)
 }
 
@@ -55,8 +57,10 @@ pub fn unchecked(builder: &mut Builder, expr: ExprId, to: TypeId) -> ExprId {
         check_column(builder, from, to, span);
     }
     match (builder.kind(expr), builder.module.ty(to)) {
-        // A literal has the bits of its concrete type already.
-        (kind @ ExprKind::Constant(_), _) if concrete(from) == to => {
+        // A literal has the bits of its concrete type already. In DXC's dialect its value is wider.
+        (kind @ ExprKind::Constant(_), _)
+            if concrete(from) == to && !builder.options.dialect.is_dxc() =>
+        {
             return builder.leaf(kind, to, span);
         }
         // These have no type of their own, and take whichever is asked for.
@@ -217,13 +221,21 @@ fn precision(scalar: Scalar) -> u8 {
     }
 }
 
-/// FXC warns only of what leaves a `double`, or goes into a type of minimum precision.
+/// FXC warns only of what leaves a `double`, or goes into a type of minimum precision. DXC warns of
+/// every narrower type.
+#[inline]
+fn loses_precision(dialect: Dialect, from: Scalar, to: Scalar) -> bool {
+    if dialect.is_dxc() {
+        return numbers::rank(to) < numbers::rank(from);
+    }
+    (from == Scalar::Double || to.is_minimum_precision()) && precision(to) < precision(from)
+}
+
 #[inline]
 pub fn warn_of_precision(builder: &mut Builder, from: TypeId, to: TypeId, span: Span) {
     if let (Some(source), Some(target)) = (from.numeric(), to.numeric())
-        && (source.scalar == Scalar::Double || target.scalar.is_minimum_precision())
+        && loses_precision(builder.options.dialect, source.scalar, target.scalar)
         && target.scalar != Scalar::Bool
-        && precision(target.scalar) < precision(source.scalar)
         && !source.scalar.is_literal()
     {
         let message = format!(

@@ -30,7 +30,11 @@ pub fn of_result(builder: &mut Builder, value: ExprId, operands: Option<[ExprId;
         return value;
     };
     let simplest = scalar_or_vector(numeric.scalar, numeric.columns.into());
-    if builder.ty(value) == simplest || operands.is_some_and(|pair| are_alike(builder, pair)) {
+    // DXC always keeps the form of an operand.
+    if builder.ty(value) == simplest
+        || builder.options.dialect.is_dxc()
+        || operands.is_some_and(|pair| are_alike(builder, pair))
+    {
         value
     } else {
         convert::unchecked(builder, value, simplest)

@@ -6,7 +6,7 @@ use hlslc_common::{Diag, Span};
 use hlslc_hir::{BinaryOp, ExprId, ExprKind, Numeric, Scalar, Type, TypeId, UnaryOp};
 
 use super::{convert, form, store};
-use crate::check::constants::Numbers;
+use crate::check::constants::{Numbers, folding_type};
 use crate::check::types::{common_scalar, concrete, is_linear};
 use crate::check::{Builder, INVALID};
 
@@ -84,7 +84,8 @@ pub fn unary(builder: &mut Builder, op: UnaryOp, operand: ExprId, span: Span) ->
         UnaryOp::Complement if numeric.scalar.is_float() => return not_integers(builder, span),
         _ => promoted(numeric.scalar),
     };
-    if op == UnaryOp::Negate && scalar.is_unsigned() {
+    let dialect = builder.options.dialect;
+    if op == UnaryOp::Negate && scalar.is_unsigned() && !dialect.is_dxc() {
         let message = "the negative of an unsigned value is unsigned too";
         builder.report.warning(span, Diag::NegatedUnsigned, message);
     }
@@ -93,6 +94,7 @@ pub fn unary(builder: &mut Builder, op: UnaryOp, operand: ExprId, span: Span) ->
     let Some(values) = builder.values(operand) else {
         return builder.node(ExprKind::Unary(op, operand), ty, span, &[operand]);
     };
+    let scalar = folding_type(dialect, scalar);
     let values: Numbers = values.iter().map(|value| value.unary(op, scalar)).collect();
     builder.constant(ty, &values, span)
 }
@@ -117,11 +119,24 @@ pub(super) fn operand_type(
         not_integers(builder, span);
         return None;
     }
+    let dialect = builder.options.dialect;
+    let common = |left, right| common_scalar(dialect, left, right);
     let scalar = match op {
         BinaryOp::And | BinaryOp::Or => Scalar::Bool,
+        // DXC gives a literal the sign of a count that is none.
+        BinaryOp::ShiftLeft | BinaryOp::ShiftRight
+            if dialect.is_dxc() && first.scalar.is_literal() && !second.scalar.is_literal() =>
+        {
+            if second.scalar == Scalar::Uint {
+                Scalar::Uint
+            } else {
+                Scalar::Int
+            }
+        }
         BinaryOp::ShiftLeft | BinaryOp::ShiftRight => promoted(first.scalar),
-        BinaryOp::Equal | BinaryOp::NotEqual => common_scalar(first.scalar, second.scalar),
-        _ => common_scalar(promoted(first.scalar), promoted(second.scalar)),
+        BinaryOp::Equal | BinaryOp::NotEqual => common(first.scalar, second.scalar),
+        _ if dialect.is_dxc() => promoted(common(first.scalar, second.scalar)),
+        _ => common(promoted(first.scalar), promoted(second.scalar)),
     };
     Some(Numeric { scalar, ..shape })
 }
@@ -168,7 +183,10 @@ pub fn fold_binary(
 ) -> Option<ExprId> {
     let left = builder.values(operands[0])?;
     let right = builder.values(operands[1])?;
-    let scalar = builder.numeric(operands[0])?.scalar;
+    let scalar = folding_type(
+        builder.options.dialect,
+        builder.numeric(operands[0])?.scalar,
+    );
     let divides_by_zero = matches!(op, BinaryOp::Divide | BinaryOp::Remainder)
         && right.iter().any(|value| value.is_zero());
     if divides_by_zero && (!scalar.is_float() || builder.function().is_some()) {
@@ -262,7 +280,7 @@ fn selected_type(
         mismatch(builder, accept, reject, span);
         return None;
     };
-    let scalar = common_scalar(first.scalar, second.scalar);
+    let scalar = common_scalar(builder.options.dialect, first.scalar, second.scalar);
     if test.components() > 1 && values.components() == 1 {
         return Some(test.id().with_scalar(scalar));
     }

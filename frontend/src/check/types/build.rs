@@ -1,6 +1,7 @@
 //! Makes array and object types, and checks their elements. A type with an error is
 //! [`TypeId::ERROR`].
 
+use hlslc_common::arithmetic::Width;
 use hlslc_common::reflection::Shape;
 use hlslc_common::{Diag, Span};
 use hlslc_hir::{Access, Object, Scalar, Type, TypeId, View};
@@ -165,8 +166,8 @@ fn texel_fault(types: Types, element: TypeId) -> Option<(Diag, &'static str)> {
         return Some(TOO_LARGE);
     }
     let scalars = types.scalars(element);
-    let doubles = scalars.iter().filter(|&&scalar| scalar == Scalar::Double);
-    if scalars.len() + doubles.count() > TEXEL_WORDS {
+    let wide = scalars.iter().filter(|scalar| scalar.width() == Width::W64);
+    if scalars.len() + wide.count() > TEXEL_WORDS {
         return Some(TOO_LARGE);
     }
     if scalars.iter().any(|&scalar| scalar != scalars[0]) {

@@ -1,5 +1,6 @@
 //! Which types convert to which, and the type in which two scalars meet.
 
+use hlslc_common::Dialect;
 use hlslc_common::reflection::Shape;
 use hlslc_hir::{EffectObject, Numeric, Object, Scalar, Type, TypeId, View};
 
@@ -52,10 +53,11 @@ pub fn kept_component(source: Numeric, target: Numeric, index: u8) -> u8 {
 
 /// The scalar type to which an operator converts two operands: C's usual arithmetic conversions.
 #[inline]
-pub fn common_scalar(left: Scalar, right: Scalar) -> Scalar {
+pub fn common_scalar(dialect: Dialect, left: Scalar, right: Scalar) -> Scalar {
     use Scalar::*;
     match (left, right) {
         _ if left == right => left,
+        _ if dialect.is_dxc() => super::numbers::common_scalar(left, right),
         (Bool, LiteralInt) | (LiteralInt, Bool) => LiteralInt,
         (Bool, Half) | (Half, Bool) => Float,
         (Bool | LiteralInt, other) | (other, Bool | LiteralInt) => other,

@@ -5,6 +5,7 @@
 
 pub mod build;
 mod conversion;
+pub mod numbers;
 mod spec;
 
 use hlslc_hir::{Access, Module, Numeric, Object, Scalar, StructId, Type, TypeId, View};

@@ -6,8 +6,8 @@ use hlslc_vsir::{
 };
 
 use crate::optimise::indices::names_missing_element;
+use crate::optimise::is_shared_memory;
 use crate::optimise::memory::FIRST_WORD;
-use crate::optimise::{is_shared_memory};
 use crate::target::Target;
 use crate::{Context, Outcome, Pass};
 

@@ -52,8 +52,10 @@ impl Address {
 
     pub fn may_alias(self, other: Self, function: &Function, flags: Flags) -> bool {
         // Different fields are apart in any two elements.
-        let is_other_field =
-            self.handle == other.handle && self.base == other.base && !self.covers_start_of(other) && !other.covers_start_of(self);
+        let is_other_field = self.handle == other.handle
+            && self.base == other.base
+            && !self.covers_start_of(other)
+            && !other.covers_start_of(self);
         !is_other_field && may_share_memory(function, [self.handle, other.handle], flags)
     }
 }

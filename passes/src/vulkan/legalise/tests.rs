@@ -89,7 +89,9 @@ fn evaluate(function: &Function, inputs: [u32; 4]) -> u32 {
         }
         results[id.index()] = match function[id].op {
             Op::Alu(op) => op.evaluate_at(Widths::uniform(Width::W32), &operands),
-            Op::Spirv(op) => op.evaluate(Widths::uniform(Width::W32), operands).unwrap_or(POISON.into()),
+            Op::Spirv(op) => op
+                .evaluate(Widths::uniform(Width::W32), operands)
+                .unwrap_or(POISON.into()),
             _ => return operands[0] as u32,
         };
     }
