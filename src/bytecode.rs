@@ -1,6 +1,5 @@
 //! Finished binaries of any format: telling them apart, listing them, and editing their chunks.
 
-#[cfg(feature = "cli")]
 mod parts;
 
 use hlslc_backend_d3dbc as d3dbc;
@@ -10,7 +9,6 @@ use hlslc_common::{Diag, Span};
 use hlslc_dxbc::{Chunk, Container, Damage};
 use hlslc_vsir::Program;
 
-#[cfg(feature = "cli")]
 pub(crate) use self::parts::*;
 use crate::outcome::guarded;
 use crate::{Error, ListingOptions, Strip};
@@ -22,7 +20,6 @@ pub(crate) enum BinaryError {
     NotBytecode,
     #[error("this is an effect, not one shader")]
     NotOneShader,
-    #[cfg(feature = "cli")]
     #[error("the binary has no {0}")]
     MissingPart(&'static str),
     #[error(transparent)]

@@ -1,10 +1,12 @@
-//! `#include` from the file system.
+//! `#include` from the file system, or from a host's own files.
 
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::files::{Files, Loaded, folder_of, join, name_of, not_found};
+use rustc_hash::FxHashMap;
+
+use crate::files::{Files, Loaded, folder_of, join, name_of, not_found, tidy};
 use crate::{IncludeKind, Includes, SourceFile};
 
 /// Finds includes as FXC does on Windows: with backslashes, and in any letter case.
@@ -15,9 +17,7 @@ use crate::{IncludeKind, Includes, SourceFile};
 #[derive(Debug, Default)]
 pub struct FileIncludes {
     files: Arc<Files>,
-    folders: Vec<String>,
-    /// The names of the files being read, from the main one.
-    stack: Vec<String>,
+    search: Search,
     /// What each `#include` has led to, in order.
     included: Vec<Arc<Loaded>>,
 }
@@ -32,7 +32,7 @@ impl FileIncludes {
     pub(crate) fn sharing(files: &Arc<Files>, folders: &[String]) -> Self {
         Self {
             files: files.clone(),
-            folders: folders.to_vec(),
+            search: Search::new(folders),
             ..Self::default()
         }
     }
@@ -40,7 +40,7 @@ impl FileIncludes {
     /// Adds a folder to search, as `/I` does.
     #[must_use]
     pub fn folder(mut self, path: impl AsRef<Path>) -> Self {
-        self.folders.push(name_of(path.as_ref()));
+        self.search.folders.push(name_of(path.as_ref()));
         self
     }
 
@@ -58,35 +58,89 @@ impl FileIncludes {
     }
 
     pub(crate) fn find(&mut self, name: &str, parent: &str) -> io::Result<Arc<Loaded>> {
-        // Nothing says when a file ends, but those above the parent must have.
-        match self.stack.iter().rposition(|open| open == parent) {
-            Some(depth) => self.stack.truncate(depth + 1),
-            None => self.stack = vec![parent.into()],
-        }
-        let file = self.search(name, parent)?;
-        self.stack.push(file.name.clone());
+        let file = (self.search).find(name, parent, |path| self.files.load(path))?;
         self.included.push(file.clone());
         Ok(file)
-    }
-
-    fn search(&self, name: &str, parent: &str) -> io::Result<Arc<Loaded>> {
-        let folders = [folder_of(parent), folder_of(&self.stack[0])]
-            .into_iter()
-            .chain(self.folders.iter().map(String::as_str))
-            .chain(self.stack.iter().rev().map(|open| folder_of(open)))
-            .chain([""]);
-        for folder in folders {
-            match self.files.load(&join(folder, name)) {
-                Err(error) if error.kind() == ErrorKind::NotFound => {}
-                found => return found,
-            }
-        }
-        Err(not_found())
     }
 }
 
 impl Includes for FileIncludes {
     fn open(&mut self, name: &str, _: IncludeKind, parent: &str) -> io::Result<Arc<SourceFile>> {
         Ok(self.find(name, parent)?.source().clone())
+    }
+}
+
+/// Searches the places that [`FileIncludes`] does, but asks a function for each.
+pub(crate) struct HostIncludes<'a> {
+    read_file: &'a mut dyn FnMut(&str) -> Option<Vec<u8>>,
+    answers: FxHashMap<String, Option<Arc<Loaded>>>,
+    search: Search,
+}
+
+impl<'a> HostIncludes<'a> {
+    pub fn new(folders: &[String], read_file: &'a mut dyn FnMut(&str) -> Option<Vec<u8>>) -> Self {
+        Self {
+            read_file,
+            answers: FxHashMap::default(),
+            search: Search::new(folders),
+        }
+    }
+
+    pub fn load(&mut self, name: &str) -> io::Result<Arc<Loaded>> {
+        let answer = self.answers.entry(tidy(name)).or_insert_with_key(|path| {
+            let bytes = (self.read_file)(path)?;
+            Some(Arc::new(Loaded::in_memory(path, bytes)))
+        });
+        answer.clone().ok_or_else(not_found)
+    }
+}
+
+impl Includes for HostIncludes<'_> {
+    fn open(&mut self, name: &str, _: IncludeKind, parent: &str) -> io::Result<Arc<SourceFile>> {
+        let mut search = std::mem::take(&mut self.search);
+        let file = search.find(name, parent, |path| self.load(path));
+        self.search = search;
+        Ok(file?.source().clone())
+    }
+}
+
+/// The places where an included file may be.
+#[derive(Debug, Default)]
+struct Search {
+    folders: Vec<String>,
+    /// The names of the files being read, from the main one.
+    stack: Vec<String>,
+}
+
+impl Search {
+    fn new(folders: &[String]) -> Self {
+        Self {
+            folders: folders.to_vec(),
+            stack: Vec::new(),
+        }
+    }
+
+    /// Gives the first answer of `load` that is not "not found".
+    fn find(
+        &mut self,
+        name: &str,
+        parent: &str,
+        mut load: impl FnMut(&str) -> io::Result<Arc<Loaded>>,
+    ) -> io::Result<Arc<Loaded>> {
+        // Nothing says when a file ends, but those above the parent must have.
+        match self.stack.iter().rposition(|open| open == parent) {
+            Some(depth) => self.stack.truncate(depth + 1),
+            None => self.stack = vec![parent.into()],
+        }
+        let file = [folder_of(parent), folder_of(&self.stack[0])]
+            .into_iter()
+            .chain(self.folders.iter().map(String::as_str))
+            .chain(self.stack.iter().rev().map(|open| folder_of(open)))
+            .chain([""])
+            .map(|folder| load(&join(folder, name)))
+            .find(|answer| !matches!(answer, Err(error) if error.kind() == ErrorKind::NotFound))
+            .unwrap_or_else(|| Err(not_found()))?;
+        self.stack.push(file.name.clone());
+        Ok(file)
     }
 }

@@ -8,6 +8,8 @@ use hlslc_passes::manager::Observer;
 use hlslc_vsir::Program;
 
 use crate::compile::{self, Job};
+pub use crate::invocation::words::split_quoted;
+pub use crate::invocation::{Action, Built, Invocation};
 use crate::outcome::guarded;
 pub use crate::stack::on_deep_stack;
 use crate::{Error, Includes, Options, Source, Workbench};
@@ -15,6 +17,12 @@ use crate::{Error, Includes, Options, Source, Workbench};
 /// The DXBC validator, and the forms of instruction in a shader.
 pub mod dxbc {
     pub use hlslc_backend_tpf::{Form, Rule, Violation, forms, validate};
+}
+
+/// The JSON of `hlslc reflect`.
+#[cfg(feature = "report")]
+pub mod report {
+    pub use crate::report::json::shader as json;
 }
 
 pub mod vkd3d {

@@ -18,18 +18,22 @@
 mod bytecode;
 mod compile;
 pub mod cross;
+mod destination;
 pub mod diff;
 mod effect;
 mod files;
 mod includes;
 #[doc(hidden)]
 pub mod internal;
+mod invocation;
 mod naming;
 mod options;
 mod outcome;
 mod parallel;
 pub mod pass;
 pub mod reflection;
+#[cfg(feature = "report")]
+mod report;
 mod root_signature;
 mod source;
 #[cfg(feature = "spirv-text")]

@@ -53,7 +53,6 @@ pub(crate) fn of_attribute(
 }
 
 /// Checks that the root signature in `container` is valid, and binds all that `shader` declares.
-#[cfg(feature = "cli")]
 pub(crate) fn verify(
     shader: &[u8],
     container: &[u8],

@@ -1,5 +1,10 @@
 //! The parts of a DXBC container that the command attaches and extracts.
 
+#![cfg_attr(
+    not(feature = "cli"),
+    allow(dead_code, reason = "only the command extracts")
+)]
+
 use hlslc_dxbc::{Container, Tag};
 
 use super::BinaryError;

@@ -10,8 +10,8 @@ use std::path::{Path, PathBuf};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::destination::{self, Destination};
 use crate::digest::digest;
-use crate::disk::destination::{self, Destination};
 use crate::files::{Files, path_of};
 
 /// A hash stands for a location or an identity, since a batch may have millions.

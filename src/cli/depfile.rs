@@ -7,7 +7,7 @@ use std::time::{Duration, SystemTime};
 
 use indexmap::IndexSet;
 
-use crate::disk::destination::Destination;
+use crate::destination::Destination;
 
 /// The step of the coarsest file times in use, which are FAT's.
 const TIME_STEP: Duration = Duration::from_secs(2);

@@ -8,19 +8,9 @@ use hlslc_vsir::Program;
 
 use super::workbench::graph;
 use crate::compile::{self, Job, Progress};
+use crate::invocation::Emit;
 use crate::outcome::guarded;
 use crate::{Error, Flags, Includes, Options, Output, ShaderKind, SourceFile};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Emit {
-    Hir,
-    /// VSIR before any pass.
-    Lowered,
-    /// VSIR after the pipeline.
-    Vsir,
-    /// The same as Graphviz.
-    Cfg,
-}
 
 pub fn from_source(
     file: &SourceFile,

@@ -5,7 +5,7 @@ use std::io;
 use std::process::ExitCode;
 
 use super::claims::Clash;
-use super::invocation::OptionError;
+use crate::invocation::OptionError;
 use crate::{PackError, PipelineError};
 
 /// By default, the status of a command that has said all it has to say.

@@ -3,8 +3,8 @@
 use clap::{Args, Command};
 
 use super::commands;
-use super::invocation::table::options;
 use super::workbench::WorkbenchOptions;
+use crate::invocation::table::options;
 
 const ABOUT: &str = "Compiles HLSL to DXBC, Direct3D 9 bytecode, effects and SPIR-V";
 const USAGE: &str = "hlslc -T <profile> [-E <entry>] [options] <file> [-Fo <binary>]

@@ -9,7 +9,6 @@ mod depfile;
 mod emit;
 mod error;
 mod formats;
-mod invocation;
 mod job;
 mod list;
 #[doc(hidden)]
@@ -25,9 +24,9 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use self::error::{CommandResult, IoContext};
-use self::invocation::words::expand_response_files;
 use crate::disk::atomic::{self, Folders};
 use crate::files::{Files, name_of, path_of};
+use crate::invocation::words::expand_response_files;
 use crate::outcome::{PANIC_LOCATION, guarded};
 use crate::pass::Pass;
 

@@ -19,7 +19,6 @@ pub(crate) use self::job::Job;
 pub(crate) use self::passes::run;
 pub(crate) use self::progress::Progress;
 pub use self::translate::translate;
-#[cfg(feature = "batch")]
 pub(crate) use self::translate::translate_named;
 pub(crate) use self::translate::{BYTECODE_NAME, decode, read, translate_decoded};
 pub use self::vsir::compile_vsir;

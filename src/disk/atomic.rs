@@ -11,7 +11,7 @@ use std::sync::{Mutex, PoisonError, RwLock, RwLockReadGuard};
 
 use tempfile::NamedTempFile;
 
-use super::destination::{Destination, folder};
+use crate::destination::{Destination, folder};
 use crate::sync::lock;
 
 const PREFIX: &str = ".hlslc-";

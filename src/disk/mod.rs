@@ -1,5 +1,4 @@
 //! Writing files, so that a failure or a kill leaves each one whole or as it was.
 
 pub mod atomic;
-pub mod destination;
 pub mod spool;

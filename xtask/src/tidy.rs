@@ -33,6 +33,7 @@ const CRATES: &[(&str, &[&str])] = &[
     ),
     ("reduce", &[]),
     ("stats", &[]),
+    ("wasm", &["hlslc", "passes", "vsir"]),
     ("capi", &["backend-d3dbc", "common", "dxbc", "hlslc"]),
 ];
 

@@ -7,13 +7,13 @@ use hlslc_common::text::to_bytes;
 
 use crate::cli::claims::{Claims, Clash};
 use crate::cli::error::{CommandError, CommandResult, IoContext};
-use crate::cli::invocation::{Action, Invocation};
 use crate::cli::job::{self, Product, Sources};
 use crate::cli::manual::definition;
 use crate::cli::workbench::{self, Scope, Session};
 use crate::cli::{Context, depfile, profile, render, status};
 use crate::disk::atomic::Folders;
 use crate::files::Files;
+use crate::invocation::{Action, Invocation};
 use crate::naming::job_span;
 use crate::{Diagnostic, Error, FileIncludes, Options};
 

@@ -9,11 +9,12 @@ use hlslc_passes::{Necessity, ParameterKind, Pass, manager};
 
 use super::STDIN;
 use crate::cli::claims::Claims;
-use crate::cli::emit::{self, Emit};
+use crate::cli::emit;
 use crate::cli::error::{CommandResult, IoContext};
 use crate::cli::workbench::{PASSES_COMMENT, Scope, Session, WorkbenchOptions};
 use crate::cli::{Context, render, status, write_output};
 use crate::disk::atomic::Folders;
+use crate::invocation::Emit;
 use crate::{Options, SourceFile, compile};
 
 #[derive(clap::Args)]

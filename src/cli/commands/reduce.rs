@@ -20,8 +20,8 @@ use crate::cli::claims::Claims;
 use crate::cli::error::{CommandError, CommandResult, IoContext};
 use crate::cli::{Context, render, signals, write_output};
 use crate::compile::is_vsir;
+use crate::destination;
 use crate::disk::atomic::Folders;
-use crate::disk::destination;
 use crate::files::{name_of, path_of};
 
 /// In the command, stands for the file to try.

@@ -8,10 +8,10 @@ use clap::{ArgAction, ValueEnum};
 use super::batch::{self, BatchOptions, List};
 use crate::cli::Context;
 use crate::cli::error::{CommandResult, IoContext};
-use crate::cli::invocation::words::split_quoted;
 use crate::cli::list::Dialect;
 use crate::cli::list::shadermake::{Settings, parse_number};
 use crate::files::{name_of, path_of};
+use crate::invocation::words::split_quoted;
 
 /// ShaderMake shifts the registers of this many spaces.
 const SHIFTED_SPACES: u32 = 8;

@@ -9,9 +9,9 @@ use rustc_hash::FxHashSet;
 
 use super::takes_bytecode;
 use crate::FileIncludes;
-use crate::cli::invocation::Invocation;
-use crate::cli::invocation::words::lines;
 use crate::files::{Files, Loaded};
+use crate::invocation::Invocation;
+use crate::invocation::words::lines;
 
 /// Reads through `files` whatever any line that looks like an `#include` leads to.
 pub fn read_includes(job: &Invocation, files: &Arc<Files>) {

@@ -10,8 +10,8 @@ pub use self::includes::read_includes;
 pub use self::products::{Product, Sources, drop_unchanged, error_log, listing, products, write};
 use super::claims::Claims;
 use super::emit;
-use super::invocation::{Action, Invocation};
 use crate::files::{Files, Loaded};
+use crate::invocation::{Action, Invocation};
 use crate::{Error, Includes, Options, Output, bytecode, compile};
 
 /// Reads one of the files that `job` names.
@@ -85,29 +85,5 @@ fn build_from_bytecode(
 
 /// What [`build`] gave, with what the job strips from it and attaches to it.
 pub fn edit<'a>(job: &Invocation, built: &'a [u8], files: &Files) -> Result<Cow<'a, [u8]>, Error> {
-    let mut binary = Cow::Borrowed(built);
-    if job.wants_spirv || job.action != Action::Compile {
-        return Ok(binary);
-    }
-    let about = |error| Error::about(&job.input, error);
-    if !job.strip.is_empty() {
-        binary = bytecode::strip(&binary, job.strip).map_err(about)?.into();
-    }
-    if let Some(name) = &job.set_private {
-        let data = load(job, name, files)?;
-        binary = Cow::Owned(bytecode::with_private_data(&binary, &data.bytes).map_err(about)?);
-    }
-    // Reflection says what the shader binds, so the check takes the binary as it was unstripped.
-    for name in job
-        .set_root_signature
-        .iter()
-        .chain(&job.verify_root_signature)
-    {
-        bytecode::verify_root_signature(&job.input, built, &load(job, name, files)?.bytes)?;
-    }
-    if let Some(name) = &job.set_root_signature {
-        let file = load(job, name, files)?;
-        binary = Cow::Owned(bytecode::with_root_signature(&binary, &file.bytes).map_err(about)?);
-    }
-    Ok(binary)
+    job.edit(built, |name| load(job, name, files))
 }

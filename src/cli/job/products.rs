@@ -4,11 +4,11 @@ use std::borrow::Cow;
 
 use hlslc_common::text;
 
-use crate::cli::invocation::Invocation;
 use crate::cli::{depfile, formats};
+use crate::destination::Destination;
 use crate::disk::atomic::{self, Folders, Staged};
-use crate::disk::destination::Destination;
 use crate::files::{Files, Loaded, name_of};
+use crate::invocation::Invocation;
 use crate::{Diagnostic, Error, ListingOptions, bytecode};
 
 /// One file to write.

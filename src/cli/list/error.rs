@@ -3,7 +3,7 @@
 use super::condition::ConditionError;
 use super::template::{MOST_PERMUTATIONS, TemplateError};
 use crate::cli::claims::Clash;
-use crate::cli::invocation::OptionError;
+use crate::invocation::OptionError;
 use crate::stored::VersionError;
 
 /// Why a combination is no job. It fails, and the others go on.

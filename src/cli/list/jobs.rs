@@ -4,10 +4,10 @@
 use super::error::LineError;
 use super::template::{SetRules, Template, TemplateError};
 use super::{BlobOutput, Combination, Line, ListedJob, Refusal, condition, permutation_key};
-use crate::cli::invocation::table::{Effect, options};
-use crate::cli::invocation::words::{Expanded, JobWord, expand_response_files, lines, split_job};
-use crate::cli::invocation::{Invocation, OptionError, starts_option};
 use crate::files::{Files, stem_of};
+use crate::invocation::table::{Effect, options};
+use crate::invocation::words::{Expanded, JobWord, expand_response_files, lines, split_job};
+use crate::invocation::{Invocation, OptionError, starts_option};
 
 pub fn parse(text: &str) -> Vec<Line> {
     let mut parsed = Vec::new();

@@ -25,9 +25,9 @@ pub use self::report::Report;
 pub use self::run::{rehearse, run};
 pub use self::shard::Shard;
 use self::template::{Template, TemplateError};
-use super::invocation::Invocation;
-use crate::disk::destination::is_null;
+use crate::destination::is_null;
 use crate::files::{path_of, tidy};
+use crate::invocation::Invocation;
 use crate::{Compression, Error, Options, Workbench, batch};
 
 /// The language of a list.
@@ -117,7 +117,7 @@ impl ListedJob {
 /// What a combination comes to: a job, or none if it is skipped.
 type Combination = Result<Option<ListedJob>, Refusal>;
 
-type Refusal = super::invocation::Refusal<LineError>;
+type Refusal = crate::invocation::Refusal<LineError>;
 
 /// How a blob names a permutation: its definitions, sorted.
 fn permutation_key(mut definitions: Vec<String>) -> String {

@@ -5,9 +5,9 @@ use std::num::ParseIntError;
 use super::error::{LineError, ListError, ListFault};
 use super::template::{SetRules, Template};
 use super::{BlobOutput, Combination, HeaderOutput, Line, ListedJob, Refusal, permutation_key};
-use crate::cli::invocation::words::{lines, split_quoted};
-use crate::cli::invocation::{Invocation, OptionError};
 use crate::files::{Files, folder_of, join, stem_of};
+use crate::invocation::words::{lines, split_quoted};
+use crate::invocation::{Invocation, OptionError};
 
 /// What ShaderMake's command line says about every shader.
 #[derive(Debug, Default)]

@@ -6,7 +6,7 @@
 
 use std::borrow::Cow;
 
-use crate::cli::invocation::words::UnclosedQuote;
+use crate::invocation::words::UnclosedQuote;
 
 /// In one list, before any is skipped.
 pub const MOST_PERMUTATIONS: u64 = 4_000_000;

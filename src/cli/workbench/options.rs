@@ -4,8 +4,8 @@ use std::str::FromStr;
 
 use clap::{Args, Command, FromArgMatches};
 
-use crate::cli::invocation::starts_option;
 use crate::cli::profile::ProfileOptions;
+use crate::invocation::starts_option;
 
 #[derive(Args)]
 #[command(next_help_heading = "Workbench")]

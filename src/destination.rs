@@ -14,6 +14,10 @@ const MOST_LINKS: usize = 40;
 
 pub const NULL: &str = "/dev/null";
 
+#[cfg_attr(
+    not(unix),
+    allow(dead_code, reason = "only Unix tells its streams by their files")
+)]
 pub enum Destination {
     /// `/dev/null`, or `NUL` on any system, since build scripts come from Windows.
     Null,

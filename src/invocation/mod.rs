@@ -1,6 +1,16 @@
-//! One FXC command line, parsed.
+//! One command line of FXC or DXC, parsed.
+//!
+//! It is no part of the command's layer, because the DXC interface and the npm package take command
+//! lines too.
+
+#![cfg_attr(
+    not(feature = "cli"),
+    allow(dead_code, unused_imports, reason = "those need less than the command")
+)]
 
 mod cross;
+mod edit;
+mod embedded;
 mod error;
 mod outputs;
 mod parse;
@@ -10,11 +20,23 @@ pub mod words;
 
 use hlslc_common::{Diag, Diagnostics, Span};
 
+pub use self::embedded::Built;
 pub use self::error::{OptionError, Refusal};
 pub use self::outputs::Outputs;
 pub use self::parse::starts_option;
-use crate::cli::emit::Emit;
 use crate::{Error, Flags, ListingOptions, Options, Profile, Strip, spirv};
+
+/// The forms of `--emit`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Emit {
+    Hir,
+    /// VSIR before any pass.
+    Lowered,
+    /// VSIR after the pipeline.
+    Vsir,
+    /// The same as Graphviz.
+    Cfg,
+}
 
 /// What the main output holds.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]

@@ -1,7 +1,6 @@
 //! Every option of the FXC command line: its name, its effect and its line of help.
 
-use super::{Action, Invocation, OptionError};
-use crate::cli::emit::Emit;
+use super::{Action, Emit, Invocation, OptionError};
 use crate::compile::FORCE_ROOT_SIGNATURE_1_0;
 use crate::{Flags, HlslVersion, Profile, Strip, WarningLevel};
 use hlslc_common::EVERY_WARNING;

@@ -10,12 +10,21 @@ use std::path::Path;
 use super::table::{Effect, Row, options};
 use super::{Action, Invocation, OptionError, Refusal};
 use crate::Flags;
-use crate::disk::destination::{Destination, NULL};
+use crate::destination::{Destination, NULL};
 use crate::files::Files;
 
 impl Invocation {
     /// `files` tells a Unix path from an option with a joined value.
-    pub fn parse(words: &[impl AsRef<str>], files: &Files) -> Result<Self, Refusal> {
+    pub(crate) fn parse(words: &[impl AsRef<str>], files: &Files) -> Result<Self, Refusal> {
+        Self::parse_with_input(words, None, files)
+    }
+
+    /// `default_input` stands in if no word is an input.
+    pub(super) fn parse_with_input(
+        words: &[impl AsRef<str>],
+        default_input: Option<&str>,
+        files: &Files,
+    ) -> Result<Self, Refusal> {
         let mut job = Self::default();
         let mut inputs = Vec::new();
         // The position in `inputs` of the word after `/P`, which may be its output.
@@ -51,6 +60,9 @@ impl Invocation {
         }
 
         job.settle_optional_files(&mut inputs, after_action, files);
+        if inputs.is_empty() {
+            inputs.extend(default_input.map(String::from));
+        }
         let result = match (first_error, &inputs[..]) {
             (Some(error), _) => Err(error),
             (None, []) => Err(OptionError::NoInput),
@@ -296,7 +308,7 @@ fn joined_option(name: &str) -> Option<(&'static Row, &str)> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::cli::invocation::words;
+    use crate::invocation::words;
 
     fn parse(line: &str) -> Invocation {
         Invocation::parse(&words::split_quoted(line), &Files::default()).unwrap()
