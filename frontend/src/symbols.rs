@@ -145,6 +145,12 @@ impl Symbols {
         }
     }
 
+    /// The symbol for `text`, if the source has that spelling.
+    pub fn get(&self, text: &str) -> Option<Symbol> {
+        let bytes = text.as_bytes();
+        self.find(bytes, Head::of(bytes, bytes.len())).ok()
+    }
+
     /// The parts of a name between its `::`. The first is empty if the name starts with `::`.
     pub fn segments(&self, name: Symbol) -> impl Iterator<Item = Symbol> {
         self.text(name).split("::").map(|segment| {

@@ -3,12 +3,15 @@
 use std::hash::BuildHasher;
 use std::sync::LazyLock;
 
+use hlslc_common::library::SubobjectKind;
 use hlslc_common::reflection::Shape;
 use hlslc_hir::{
     Access, BufferKind, EffectObject, Intrinsic, Modifiers, Norm, Scalar, StreamKind, TypeId,
 };
 use rustc_hash::FxBuildHasher;
+use strum::VariantArray;
 
+use crate::check::predefined::{self, Predefined};
 use crate::check::types::Majority;
 use crate::token::Kind;
 
@@ -30,6 +33,7 @@ pub enum Meaning {
     Intrinsic(Intrinsic),
     /// `ConstantBuffer` or `TextureBuffer`, which are keywords from shader model 5.1 on.
     Buffer(BufferKind),
+    Predefined(Predefined),
 }
 
 /// The name of an object type, before its template arguments.
@@ -121,6 +125,10 @@ pub const MODIFIERS: &[(&str, Modifiers)] = &[
     ("center", Modifiers::CENTER),
     ("globallycoherent", Modifiers::GLOBALLY_COHERENT),
     ("single", Modifiers::SINGLE),
+    ("vertices", Modifiers::VERTICES),
+    ("indices", Modifiers::INDICES),
+    ("primitives", Modifiers::PRIMITIVES),
+    ("payload", Modifiers::PAYLOAD),
 ];
 
 /// The modifiers that are no keywords, so that a variable can be called `sample`.
@@ -128,7 +136,11 @@ const CONTEXTUAL: Modifiers = Modifiers::PRECISE
     .union(Modifiers::SAMPLE)
     .union(Modifiers::CENTER)
     .union(Modifiers::GLOBALLY_COHERENT)
-    .union(Modifiers::SINGLE);
+    .union(Modifiers::SINGLE)
+    .union(Modifiers::VERTICES)
+    .union(Modifiers::INDICES)
+    .union(Modifiers::PRIMITIVES)
+    .union(Modifiers::PAYLOAD);
 
 const OBJECTS: &[(&str, ObjectWord)] = {
     use Access::*;
@@ -318,6 +330,11 @@ impl Words {
         }
         for &(word, object) in OBJECTS {
             table.add(word, Kind::ObjectType, Meaning::Object(object));
+        }
+        let subobjects = SubobjectKind::VARIANTS.iter();
+        let subobjects = subobjects.map(|&kind| (kind.into(), Predefined::Subobject(kind)));
+        for (word, meaning) in subobjects.chain(predefined::NAMES.iter().copied()) {
+            table.add(word, Kind::Identifier, Meaning::Predefined(meaning));
         }
         for &intrinsic in Intrinsic::ALL {
             table.add(

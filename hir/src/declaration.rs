@@ -48,6 +48,11 @@ bitflags::bitflags! {
         const SINGLE = 1 << 23;
         /// It changes nothing, since inputs are interpolated at the pixel's centre by default.
         const CENTER = 1 << 24;
+        /// This and the next three mark the parameters of a mesh shader.
+        const VERTICES = 1 << 25;
+        const INDICES = 1 << 26;
+        const PRIMITIVES = 1 << 27;
+        const PAYLOAD = 1 << 28;
     }
 }
 
@@ -188,7 +193,7 @@ impl PresetConstant {
 /// against its name.
 #[derive(Clone, Debug)]
 pub struct Attribute {
-    /// As written, except that `maxvertexcount` and `rootsignature` are always in lower case.
+    /// In lower case in DXC's dialect. In FXC's only `maxvertexcount` and `rootsignature` are made so.
     pub name: Name,
     /// Constants, strings, or for `clipplanes` any expression.
     pub arguments: Vec<ExprId>,

@@ -205,6 +205,41 @@ intrinsics! {
     TexCubeProj "texCUBEproj",
     Transpose "transpose",
     Trunc "trunc",
+
+    /// The second argument is a `uint`.
+    GetAttributeAtVertex "GetAttributeAtVertex",
+    /// Two `uint`s.
+    SetMeshOutputCounts "SetMeshOutputCounts",
+    /// Three `uint`s and a struct.
+    DispatchMesh "DispatchMesh",
+    /// An acceleration structure, five `uint`s, a ray, and the place of a struct.
+    TraceRay "TraceRay",
+    /// A `uint`, and the place of a struct.
+    CallShader "CallShader",
+    /// A `float`, a `uint` and a struct.
+    ReportHit "ReportHit",
+    IgnoreHit "IgnoreHit",
+    AcceptHitAndEndSearch "AcceptHitAndEndSearch",
+    DispatchRaysIndex "DispatchRaysIndex",
+    DispatchRaysDimensions "DispatchRaysDimensions",
+    HitKind "HitKind",
+    RayFlags "RayFlags",
+    WorldRayOrigin "WorldRayOrigin",
+    WorldRayDirection "WorldRayDirection",
+    RayTMin "RayTMin",
+    RayTCurrent "RayTCurrent",
+    ObjectRayOrigin "ObjectRayOrigin",
+    ObjectRayDirection "ObjectRayDirection",
+    InstanceIndex "InstanceIndex",
+    InstanceId "InstanceID",
+    GeometryIndex "GeometryIndex",
+    PrimitiveIndex "PrimitiveIndex",
+    ObjectToWorld "ObjectToWorld",
+    ObjectToWorld3x4 "ObjectToWorld3x4",
+    ObjectToWorld4x3 "ObjectToWorld4x3",
+    WorldToObject "WorldToObject",
+    WorldToObject3x4 "WorldToObject3x4",
+    WorldToObject4x3 "WorldToObject4x3",
 }
 
 /// How the matrices of a value lie in a raw buffer.
@@ -281,4 +316,5 @@ pub enum Method {
     Append,
     Consume,
     RestartStrip,
+    Query(crate::QueryMethod),
 }

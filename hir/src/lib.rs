@@ -33,6 +33,7 @@ mod expression;
 mod intrinsic;
 mod module;
 mod print;
+mod ray;
 mod statement;
 mod type_name;
 mod types;
@@ -42,6 +43,7 @@ pub use effect::*;
 pub use expression::*;
 pub use intrinsic::*;
 pub use module::*;
+pub use ray::*;
 pub use statement::*;
 pub use types::*;
 

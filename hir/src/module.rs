@@ -147,6 +147,7 @@ pub struct Module {
     pub structs: Arena<Struct, StructId>,
     /// Those of every target, in source order. Of two for one register the later counts.
     pub preset_constants: Vec<PresetConstant>,
+    pub subobjects: Vec<hlslc_common::library::Subobject>,
     pub techniques: Vec<Technique>,
     pub groups: Vec<Group>,
     pub compiles: Arena<Compile, CompileId>,

@@ -62,6 +62,7 @@ impl Module {
             Object::Stream { kind, element } => {
                 format!("{kind:?}Stream<{}>", self.type_name(element))
             }
+            Object::RayQuery { flags } => format!("RayQuery<{flags}>"),
             Object::Effect(object) => format!("{object:?}"),
         }
     }
@@ -74,6 +75,7 @@ impl Module {
         };
         let shape = match view.shape {
             Shape::None => return "texture".into(),
+            Shape::AccelerationStructure => return "RaytracingAccelerationStructure".into(),
             Shape::Raw => return access + "ByteAddressBuffer",
             Shape::Structured => "StructuredBuffer".into(),
             Shape::Cube | Shape::CubeArray => format!("Texture{:?}", view.shape),

@@ -2,6 +2,7 @@
 //! and needs no table.
 
 use hlslc_common::arithmetic::Width;
+use hlslc_common::data_type::FieldAccess;
 use hlslc_common::reflection::Shape;
 use hlslc_common::{Name, Span};
 
@@ -384,6 +385,10 @@ pub enum Object {
         kind: StreamKind,
         element: TypeId,
     },
+    /// A variable of this type starts as a new query, and a copy is the same query.
+    RayQuery {
+        flags: u32,
+    },
     Effect(EffectObject),
 }
 
@@ -442,6 +447,8 @@ pub struct Field {
     pub first_component: u32,
     pub modifiers: Modifiers,
     pub semantic: Option<Semantic>,
+    /// The qualifiers of a payload's field.
+    pub access: FieldAccess,
     /// See [`Module::vulkan`](crate::Module::vulkan).
     pub vulkan: Option<VulkanId>,
     pub span: Span,

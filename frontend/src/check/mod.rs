@@ -33,6 +33,7 @@ pub mod expr;
 pub mod names;
 mod options;
 mod overloads;
+pub mod predefined;
 mod receivers;
 mod report;
 mod scopes;

@@ -28,6 +28,7 @@ pub fn type_named(builder: &mut Builder, scopes: &Scopes, name: Token) -> Option
             Meaning::Type(ty) => numbers::plain_type(builder.options, ty),
             Meaning::LegacyType(ty) => ty,
             Meaning::SizedType(ty) if numbers::lacking(builder.options, ty).is_none() => ty,
+            Meaning::Predefined(word) => word.ty(builder)?,
             Meaning::Object(word) if !builder.options.is_strict() => {
                 types::build::plain_object(builder, word, scopes.text(name), name.span)
             }
@@ -66,6 +67,7 @@ fn non_variable(
             return None;
         }
         _ if unknown == UnknownNames::Keep => unresolved(builder, text.into(), name.span),
+        (None, Meaning::Predefined(word)) => word.value(builder, text, name.span)?,
         (None, _)
             if text == "this"
                 && let Some(this) = access::this(builder, name.span) =>

@@ -7,6 +7,7 @@ use hlslc_hir::{
 
 use super::{Parsed, Parser};
 use crate::check::declare::{Declarator, Initialiser, Site};
+use crate::check::predefined::Predefined;
 use crate::check::types::TypeSpec;
 use crate::token::Kind;
 use crate::words::Meaning;
@@ -39,6 +40,11 @@ impl Parser<'_> {
             Kind::Cbuffer | Kind::Tbuffer => self.buffer(Modifiers::empty()),
             _ if matches!(self.ahead(1), Kind::Cbuffer | Kind::Tbuffer) && self.at_modifier() => {
                 self.buffer_with_modifier()
+            }
+            _ if let Some(Predefined::Subobject(kind)) = self.at_predefined()
+                && self.options().dialect.is_dxc() =>
+            {
+                self.subobject(kind)
             }
             _ => self.function_or_variables(buffer),
         }
@@ -195,6 +201,9 @@ impl Parser<'_> {
                         let message = "only a member of a constant buffer can have a packoffset";
                         self.error(token.span, Diag::MisplacedPackoffset, message);
                     }
+                }
+                Kind::Identifier if self.at_payload_qualifier() => {
+                    declarator.access |= self.payload_qualifier()?;
                 }
                 Kind::Identifier => {
                     self.take();

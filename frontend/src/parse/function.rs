@@ -1,6 +1,6 @@
 //! Functions and methods, and attributes.
 
-use hlslc_common::Diag;
+use hlslc_common::{Diag, Name};
 use hlslc_hir::{Attribute, FunctionId, Statement, StatementKind, StructId};
 use smallvec::SmallVec;
 
@@ -53,8 +53,19 @@ impl Parser<'_> {
             text if text.eq_ignore_ascii_case("rootsignature") => "rootsignature",
             text => text,
         };
+        let text: Name = if self.options().dialect.is_dxc() {
+            text.to_ascii_lowercase().into()
+        } else {
+            text.into()
+        };
+        if text == "shader"
+            && let [stage] = arguments[..]
+            && self.builder().module.string(stage) == Some("node")
+        {
+            self.refuse_work_graph(name.span);
+        }
         Ok(Attribute {
-            name: text.into(),
+            name: text,
             arguments: arguments.into_vec(),
             span: name.span,
         })

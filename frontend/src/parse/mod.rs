@@ -11,6 +11,7 @@ mod effect;
 mod expression;
 mod function;
 mod numbers;
+mod rays;
 mod register;
 mod statement;
 mod structure;
@@ -59,6 +60,9 @@ pub fn check(
         templated_buffer: None,
         waiting_vulkan: None,
     };
+    if options.dialect.is_dxc() {
+        parser.checker.declare_predefined_structs(&tokens.symbols);
+    }
     parser.declarations(None, Kind::End)?;
     if budget.is_exhausted() {
         return Err(parser.stop(limits::STEPS));

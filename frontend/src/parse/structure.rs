@@ -14,6 +14,7 @@ impl Parser<'_> {
     /// A struct, class or interface: its definition, or its name after the keyword.
     pub(super) fn structure(&mut self) -> Parsed<TypeId> {
         let keyword = self.take();
+        self.struct_attributes()?;
         if self.kind() != Kind::Identifier {
             let ty = self.struct_definition(keyword, None)?;
             // A struct without a name is of use only to the variables that follow.

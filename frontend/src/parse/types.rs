@@ -105,7 +105,8 @@ impl Parser<'_> {
                 (next.is_word() || matches!(next, OpenBracket | CloseParen | Less))
                     && (self.type_named(self.peek()).is_some()
                         || self.at_modifier()
-                        || self.at_buffer_keyword())
+                        || self.at_buffer_keyword()
+                        || self.at_predefined_type())
             }
             Vector | Matrix if self.ahead(1) == Less => {
                 let close = (0..TEMPLATE_LOOKAHEAD).find(|&index| self.ahead(index) == Greater);
@@ -218,6 +219,9 @@ impl Parser<'_> {
             (Kind::Matrix, _) => self.nested(Self::matrix_type)?,
             (Kind::Unsigned, _) => self.nested(Self::unsigned_type)?,
             (Kind::Struct | Kind::Class | Kind::Interface, _) => self.nested(Self::structure)?,
+            (Kind::Identifier, _) if let Some(word) = self.at_predefined() => {
+                self.nested(|parser| parser.predefined_type(word))?
+            }
             (Kind::Identifier, _) => {
                 let message = self.not_a_type(token);
                 return Err(self.error(token.span, Diag::Syntax, message));

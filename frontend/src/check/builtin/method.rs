@@ -7,7 +7,7 @@ use hlslc_hir::{Access, ExprId, ExprKind, Method, Object, Scalar, Type, TypeId, 
 use super::method_signature::{self, Signature, dimension_count};
 use super::raw::{self, RawAccess};
 use super::special::Interlocked;
-use super::{Call, Parameter, atomics, no_matching_overload};
+use super::{Call, Parameter, atomics, no_matching_overload, stages};
 use crate::check::expr::access::{self, Swizzle};
 use crate::check::expr::convert;
 use crate::check::{Arguments, Builder, Model};
@@ -79,7 +79,17 @@ fn bind(call: &mut Call, ty: Type, name: &str, meaning: Meaning) -> Result<Bound
     };
     let signature = match object {
         Object::Sampler { .. } | Object::Effect(_) => return Err(Failure::NoMethods),
-        Object::View(view) if view.shape == Shape::None => return Err(Failure::NoMethods),
+        Object::View(View {
+            shape: Shape::None | Shape::AccelerationStructure,
+            ..
+        }) => return Err(Failure::NoMethods),
+        Object::RayQuery { .. } => {
+            let method = stages::query_method(name).ok_or(Failure::UnknownName)?;
+            return Ok(Bound {
+                result: stages::bind_query_method(call, method).ok_or(Failure::WrongArguments)?,
+                ..Bound::giving_nothing(Method::Query(method))
+            });
+        }
         Object::View(view) if view.access == Access::Append && name == "Append" => {
             return bind_append(call, view.element);
         }

@@ -10,6 +10,7 @@ mod method;
 mod method_signature;
 mod raw;
 mod special;
+mod stages;
 
 use hlslc_common::{Diag, Span};
 use hlslc_hir::{BinaryOp, ExprId, ExprKind, Form, Intrinsic, Numeric, Storage, TypeId};

@@ -13,6 +13,9 @@ use crate::check::types::{concrete, scalar_or_vector};
 /// Converts the arguments, and gives the type of the result if they fit.
 pub fn bind(call: &mut Call, intrinsic: Intrinsic) -> Option<TypeId> {
     use Intrinsic::*;
+    if intrinsic.is_of_stage() {
+        return super::stages::bind(call, intrinsic);
+    }
     if let Some(family) = TextureFamily::of(intrinsic) {
         return bind_texture_function(call, intrinsic, family);
     }
@@ -53,7 +56,9 @@ pub fn bind(call: &mut Call, intrinsic: Intrinsic) -> Option<TypeId> {
             let has_numbers = (1..count).all(|index| call.numeric(index).is_some());
             (has_format && has_numbers).then_some(TypeId::VOID)
         }
-        (EvaluateAttributeAtSample, 2) => bind_evaluation(call, Parameter::UINT),
+        (EvaluateAttributeAtSample | GetAttributeAtVertex, 2) => {
+            bind_evaluation(call, Parameter::UINT)
+        }
         (EvaluateAttributeSnapped, 2) => bind_evaluation(call, Parameter::ints(2)),
         (ProcessIsolineTessFactors, 4) => {
             let input = Parameter::floats(1);

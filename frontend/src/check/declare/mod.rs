@@ -8,6 +8,7 @@ mod structs;
 mod variables;
 
 use hlslc_common::Name;
+use hlslc_common::data_type::FieldAccess;
 use hlslc_hir::{
     Annotation, Modifiers, Register, Semantic, Storage, StringId, TypeId, Variable, VariableId,
     VulkanId,
@@ -51,6 +52,7 @@ pub struct Declarator {
     pub type_alias: Option<StringId>,
     pub modifiers: Modifiers,
     pub semantic: Option<Semantic>,
+    pub access: FieldAccess,
     pub registers: Vec<Register>,
     pub pack_offset: Option<u32>,
     pub vulkan: Option<VulkanId>,
@@ -67,6 +69,7 @@ impl Declarator {
             type_alias: spec.alias,
             modifiers: spec.modifiers,
             semantic: None,
+            access: FieldAccess::empty(),
             registers: Vec::new(),
             pack_offset: None,
             vulkan: spec.vulkan,

@@ -24,6 +24,10 @@ const OF_PARAMETERS: Group = (
         .union(Modifiers::LINE)
         .union(Modifiers::TRIANGLE)
         .union(Modifiers::LINEADJ)
+        .union(Modifiers::VERTICES)
+        .union(Modifiers::INDICES)
+        .union(Modifiers::PRIMITIVES)
+        .union(Modifiers::PAYLOAD)
         .union(Modifiers::TRIANGLEADJ),
     Diag::Syntax,
 );

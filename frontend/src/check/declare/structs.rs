@@ -135,25 +135,41 @@ impl Structs<'_, '_> {
         }
         let builder = &mut *self.builder;
         modifiers::FIELD.check(builder, self.scopes, &declarator);
+        let binding = Binding::Field(builder.module[id].fields.len() as u32);
+        if self.append_field(id, self.scopes.text(name), declarator) {
+            declare_member(self.builder, self.scopes, id, name, binding);
+        }
+    }
+
+    /// Adds a field called `text` that no scope knows yet, and says whether the limits allow it.
+    pub(in crate::check) fn append_field(
+        &mut self,
+        id: StructId,
+        text: &str,
+        declarator: Declarator,
+    ) -> bool {
+        let name = declarator.name;
+        let ty = declarator.ty.known_part();
+        let builder = &mut *self.builder;
         if let Err(limit) = builder.type_table.add_field(&builder.module, id, ty) {
             builder.report.stop(name.span, limit);
-            return;
+            return false;
         }
-        let binding = Binding::Field(builder.module[id].fields.len() as u32);
-        declare_member(builder, self.scopes, id, name, binding);
         let components = builder.module.components(ty);
         let owner = &mut builder.module[id];
         owner.fields.push(Field {
-            name: self.scopes.text(name).into(),
+            name: text.into(),
             ty,
             type_alias: declarator.type_alias,
             first_component: owner.components,
             modifiers: declarator.modifiers,
             semantic: declarator.semantic,
+            access: declarator.access,
             vulkan: declarator.vulkan,
             span: name.span,
         });
         owner.components += components;
+        true
     }
 
     /// Why `declarator` cannot be a field of `id`.
