@@ -1,7 +1,7 @@
 //! Arithmetic. The pass `expand-arithmetic` has left only what SPIR-V has an instruction for.
 
+use hlslc_common::Flags;
 use hlslc_common::arithmetic::{Alu, Width};
-use hlslc_common::{Flags, ShaderKind};
 use hlslc_vsir::{Derivative, InstFlags, InstId, SpirvOp, Type, Value};
 use spirv::{Capability, Decoration, GlslStd450Op as Glsl, Op};
 
@@ -181,7 +181,7 @@ impl Writer<'_> {
         &mut self,
         op: Alu,
         [given, scalar]: [Scalar; 2],
-        [a, b, ..]: [Id; 4],
+        [a, b, c, _]: [Id; 4],
     ) -> Id {
         match op {
             Alu::Saturate => {
@@ -194,6 +194,8 @@ impl Writer<'_> {
             }
             Alu::IMulHigh => self.high_product(Op::SMulExtended, scalar, [a, b]),
             Alu::UMulHigh => self.high_product(Op::UMulExtended, scalar, [a, b]),
+            Alu::IDot4Add => self.add_dot_of_bytes(Op::SDot, [a, b, c]),
+            Alu::UDot4Add => self.add_dot_of_bytes(Op::UDot, [a, b, c]),
             Alu::F16ToF32 => {
                 let pair = self.out.vector(Float, 2);
                 let both = self.out.glsl_typed(Glsl::UnpackHalf2x16, pair, &[a]);
@@ -214,6 +216,16 @@ impl Writer<'_> {
     fn number(&mut self, scalar: Scalar, value: f64) -> Id {
         let bits = scalar.width().float_bits(value);
         self.out.constant_bits(scalar, bits)
+    }
+
+    fn add_dot_of_bytes(&mut self, op: Op, [a, b, sum]: [Id; 3]) -> Id {
+        let extension = "SPV_KHR_integer_dot_product";
+        self.out
+            .extension(Capability::DotProduct, extension, Some(crate::Vulkan::V1_3));
+        self.out.capability(Capability::DotProductInput4x8BitPacked);
+        let format = spirv::PackedVectorFormat::PackedVectorFormat4x8Bit as u32;
+        let product = self.out.op(op, Scalar::Uint, &[a, b, format]);
+        self.out.op(Op::IAdd, Scalar::Uint, &[product, sum])
     }
 
     fn high_product(&mut self, op: Op, scalar: Scalar, factors: [Id; 2]) -> Id {
@@ -278,8 +290,8 @@ impl Writer<'_> {
     }
 
     pub fn derivative(&mut self, id: InstId, kind: Derivative, of: Value) {
-        if self.program.profile.kind != ShaderKind::Pixel {
-            return self.refuse("only a pixel shader has derivatives");
+        if !self.has_derivatives() {
+            return self.refuse("this stage has no derivatives");
         }
         let op = match kind {
             Derivative::X => Op::DPdx,

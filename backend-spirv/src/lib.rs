@@ -24,11 +24,13 @@ mod flow;
 mod host;
 mod io;
 mod options;
+mod print;
 mod resources;
 mod stage;
 mod survey;
 mod values;
 mod variables;
+mod waves;
 mod writer;
 
 pub use host::*;

@@ -1,7 +1,9 @@
 //! What must be known about a whole program before its first declaration is written.
 
 use hlslc_common::Span;
-use hlslc_vsir::{Barrier, Effect, Function, InstFlags, InstId, Op, Program, Terminator, Type};
+use hlslc_vsir::{
+    Barrier, Effect, Function, InstFlags, InstId, Op, Program, Terminator, Traits, Type, WaveOp,
+};
 use rustc_hash::FxHashSet;
 
 /// What the code does with a UAV. It decides the format of its image.
@@ -21,6 +23,12 @@ pub struct Survey {
     pub shares_uavs: bool,
     /// A pixel may be needed for its neighbours' derivatives after it is discarded.
     pub needs_helpers: bool,
+    /// The code takes derivatives, or a sample does.
+    pub derives: bool,
+    pub has_wave_operations: bool,
+    pub has_quad_operations: bool,
+    /// The code calls `IsHelperLane`.
+    pub asks_for_helpers: bool,
     /// The reads whose status for tiled resources is asked for, in any function.
     pub sparse_reads: FxHashSet<InstId>,
     /// Some arithmetic is `precise`.
@@ -56,11 +64,11 @@ impl Survey {
             match inst.op {
                 Op::Alu(_) => self.has_doubles |= function.involves(id, Type::Double),
                 Op::Emit(_) => emits += 1,
-                Op::LoadTexel | Op::Atomic(_) => {
+                Op::LoadTexel | Op::LoadTexelSample | Op::Atomic(_) => {
                     if let Op::Resource(resource) = function.op(function.args(id)[0]) {
                         let used = &mut self.resources[resource.index()];
-                        used.texel_loads |= inst.op == Op::LoadTexel;
-                        used.atomics |= inst.op != Op::LoadTexel;
+                        used.texel_loads |= inst.op.effect() == Effect::Reads;
+                        used.atomics |= inst.op.effect() == Effect::Writes;
                     }
                 }
                 Op::Store { variable, .. } => self.written[variable.index()] = true,
@@ -72,8 +80,14 @@ impl Survey {
                 }
                 Op::Discard => discards = true,
                 Op::Message(_) | Op::Abort => self.debugging_aids.push(inst.span),
+                Op::Wave(WaveOp::IsHelperLane) => self.asks_for_helpers = true,
+                Op::Wave(op) => {
+                    self.has_wave_operations = true;
+                    self.has_quad_operations |= op.is_in_quad();
+                }
                 op if op.effect() == Effect::Convergent => {
                     derives = true;
+                    self.derives |= op.has(Traits::DERIVES);
                     self.needs_helpers |= discards;
                 }
                 _ => {}

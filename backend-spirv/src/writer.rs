@@ -166,6 +166,7 @@ impl<'a> Writer<'a> {
             }
             Op::Dot => self.dot(id, args),
             Op::Derivative(kind) => self.derivative(id, kind, args[0]),
+            Op::Wave(op) => self.wave(id, op, args),
             Op::Input(element) => {
                 self.input(id, element, args.first().copied().unwrap_or_default())
             }
@@ -188,8 +189,8 @@ impl<'a> Writer<'a> {
             }
             Op::LoadBuffer { .. } => self.load_buffer(id, args),
             Op::StoreBuffer => self.store_buffer(args),
-            Op::LoadTexel => self.load_texel(id, args),
-            Op::StoreTexel => self.store_texel(args),
+            Op::LoadTexel | Op::LoadTexelSample => self.load_texel(id, args),
+            Op::StoreTexel | Op::StoreTexelSample => self.store_texel(args),
             Op::Atomic(op) => self.atomic(id, op, args),
             Op::IncrementCounter => self.step_counter(id, args[0], 1),
             Op::DecrementCounter => self.step_counter(id, args[0], -1),
@@ -197,6 +198,7 @@ impl<'a> Writer<'a> {
             Op::Discard => self.discard(args[0]),
             Op::Emit(stream) => self.emit_vertex(stream),
             Op::Cut(stream) => self.end_primitive(stream),
+            Op::Print(message) => self.print(message, args),
             // These act only under Direct3D's debugging device. `write` says that they are left
             // out.
             Op::Message(_) | Op::Abort => {}

@@ -311,6 +311,18 @@ pub struct StageAttributes {
     /// The source has minimum precision where FXC asks for that feature, whether or not the code
     /// still shows it.
     pub needs_minimum_precision: bool,
+    /// `WaveSize`: the least size, the greatest and the preferred. Each is zero if it is not given.
+    pub wave_size: [u32; 3],
+    /// `WaveOpsIncludeHelperLanes`
+    pub waves_include_helpers: bool,
     /// The text of the `RootSignature` attribute, and where it stands.
     pub root_signature: Option<(String, Span)>,
+}
+
+impl StageAttributes {
+    /// Whether the thread group is made of quads of two by two threads.
+    pub fn divides_into_tiles(&self) -> bool {
+        let [width, height, _] = self.thread_group;
+        width > 0 && width.is_multiple_of(2) && height.is_multiple_of(2)
+    }
 }

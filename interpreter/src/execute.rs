@@ -34,6 +34,7 @@ impl Machine<'_> {
                 let operands = self.whole_operands(thread, function, id);
                 [op.evaluate_at(function.widths(id), &operands), 0, 0, 0]
             }
+            Op::Wave(op) => [self.about_lane(thread, op), 0, 0, 0],
             Op::Spirv(op) => {
                 let widths = Widths {
                     operands: function.ty(function.args(id)[0]).width(),
@@ -243,9 +244,11 @@ impl Machine<'_> {
             Op::Emit(stream) => self.emit(thread, stream),
             Op::Cut(stream) => self.streams[usize::from(stream)].1 = false,
             Op::Barrier(barrier) => self.barrier(barrier),
-            Op::Message(message) => {
+            Op::Message(message) | Op::Print(message) => {
                 self.record_message(thread, Some(message), present(values, args).collect());
             }
+            // What a feedback texture holds is opaque.
+            Op::Feedback(_) => {}
             Op::Abort => self.record_message(thread, None, Vec::new()),
             _ => return self.access(thread, inst, values, args),
         }

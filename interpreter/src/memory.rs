@@ -36,7 +36,7 @@ enum Word {
     /// Sixteen bits there. They are kept in the word that holds them, but races are tracked for
     /// each half alone.
     Half { element: u32, offset: u32 },
-    /// In a typed UAV. The coordinates that it does not have are zero.
+    /// In a typed UAV. The coordinates that it does not have are zero. Each sample has four lanes.
     Texel { coordinates: [u32; 3], lane: u8 },
 }
 
@@ -178,6 +178,9 @@ impl Machine<'_> {
             handle: args[0],
             word: match inst.op {
                 Op::LoadTexel | Op::StoreTexel => Word::texel(shape, &args[1..], lane),
+                Op::LoadTexelSample | Op::StoreTexelSample => {
+                    Word::texel(shape, &args[1..], 4 * args[4] as usize + lane)
+                }
                 _ => Word::untyped(shape, args[1], args[2], lane),
             },
         };
@@ -188,7 +191,7 @@ impl Machine<'_> {
         // A texel drops the lanes that its format lacks.
         let channels_of_each = view.resource.scalar.bytes().div_ceil(4) as u8;
         let stored_lanes = match (inst.op, view.resource.components * channels_of_each) {
-            (Op::StoreTexel, components @ 1..) => components.into(),
+            (Op::StoreTexel | Op::StoreTexelSample, components @ 1..) => components.into(),
             _ => 4,
         };
         for (lane, position) in inst.op.positions(Role::Data).enumerate().take(stored_lanes) {
@@ -314,8 +317,8 @@ impl Machine<'_> {
                 self.environment.word(view, element, offset)
             }
             Word::Texel { coordinates, lane } => {
-                let texel = texel_address(view.resource.shape, &coordinates, 0);
-                self.environment.texel(view, texel)[usize::from(lane)]
+                let texel = texel_address(view.resource.shape, &coordinates, u32::from(lane / 4));
+                self.environment.texel(view, texel)[usize::from(lane % 4)]
             }
         }
     }

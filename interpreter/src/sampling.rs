@@ -135,6 +135,7 @@ impl<'a> Machine<'a> {
             filter.extent.size[1] = filter.extent.size[0];
         }
 
+        let op = op.without_comparison();
         let mut gradients = match op {
             TextureOp::SampleGrad => [TextureOperands::DDX, TextureOperands::DDY]
                 .map(|first| std::array::from_fn(|axis| float(first + axis))),

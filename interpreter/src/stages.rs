@@ -12,7 +12,7 @@ use super::outcome::{Location, Outcome, Stopped, Written};
 use super::races::{Poison, Space, Tracker};
 use super::seeded::mix_all;
 use super::thread::{Identity, Thread};
-use hlslc_vsir::{Effect, ElementId, FunctionId, MessageId, Op, Program, Traits};
+use hlslc_vsir::{Effect, ElementId, Function, FunctionId, InstId, MessageId, Op, Program, Traits};
 
 /// Direct3D's limit on a thread group, which is also more than that on instances, control points
 /// and vertices.
@@ -20,7 +20,7 @@ const MAX_INVOCATIONS: u32 = 1024;
 const MAX_TEMPS: u32 = 1 << 16;
 
 /// The pixels of a quad.
-const QUAD: u32 = 4;
+pub(super) const QUAD: u32 = 4;
 
 /// Floats by register class, register and lane.
 pub type Presets = BTreeMap<(RegisterClass, u32, usize), f32>;
@@ -160,38 +160,51 @@ impl Machine<'_> {
                 self.outcome.steps += threads.iter().map(|thread| thread.steps).sum::<u64>();
                 return Ok(threads);
             };
-            let mut numbered = threads.iter_mut().enumerate().collect::<Vec<_>>();
-            numbered.retain(|&(number, _)| progress[number].as_ref() == Some(least));
-            self.meet(numbered);
+            let mut waiting = Vec::new();
+            for (thread, progress) in threads.iter_mut().zip(&progress) {
+                if progress.as_ref() == Some(least) {
+                    waiting.push((self.lane_of(thread), thread));
+                }
+            }
+            waiting.sort_by_key(|&(lane, _)| lane);
+            self.meet(&mut waiting);
         }
     }
 
-    /// Runs the instruction at which all of `waiting` stand. Each has its number in the run.
-    fn meet(&mut self, mut waiting: Vec<(usize, &mut Thread)>) {
+    /// Runs the instruction at which all of `waiting` stand. They are in the order of their lanes.
+    fn meet(&mut self, waiting: &mut [(u32, &mut Thread)]) {
         let frame = waiting[0].1.top();
         let function = &self.program.functions[frame.function];
         let id = function[frame.block].insts[frame.next];
         if let Op::Wave(op) = function[id].op {
-            let mut threads: Vec<_> = waiting.into_iter().map(|(_, thread)| thread).collect();
-            self.across_waves(op, function, id, &mut threads);
-            return;
+            return self.across_waves(op, function, id, waiting);
         }
-        // A pixel of the quad that is elsewhere has no operands to give.
-        let mut quad = [const { None }; QUAD as usize];
-        for (number, thread) in &mut waiting {
-            if let Some(operands) = quad.get_mut(*number) {
-                *operands = Some(self.operands(thread, function, id, 0));
-            }
-        }
-        for (number, thread) in waiting {
-            if let Some(Some(args)) = quad.get(number) {
-                self.note_status(thread, id, function[id].op, args);
-            }
-            let results = self.across_quad(&function[id], function.args(id), &quad, number);
-            self.finish(thread, function, id, results.map(u64::from));
+        for members in waiting.chunk_by_mut(|a, b| a.0 / QUAD == b.0 / QUAD) {
+            self.meet_in_quad(function, id, members);
         }
         if let Op::Barrier(barrier) = function[id].op {
             self.barrier(barrier);
+        }
+    }
+
+    fn meet_in_quad(
+        &mut self,
+        function: &Function,
+        id: InstId,
+        members: &mut [(u32, &mut Thread)],
+    ) {
+        // A pixel of the quad that is elsewhere has no operands to give.
+        let mut quad = [const { None }; QUAD as usize];
+        for (lane, thread) in members.iter_mut() {
+            quad[(*lane % QUAD) as usize] = Some(self.operands(thread, function, id, 0));
+        }
+        for (lane, thread) in members {
+            let pixel = (*lane % QUAD) as usize;
+            if let Some(args) = &quad[pixel] {
+                self.note_status(thread, id, function[id].op, args);
+            }
+            let results = self.across_quad(&function[id], function.args(id), &quad, pixel);
+            self.finish(thread, function, id, results.map(u64::from));
         }
     }
 

@@ -37,6 +37,9 @@ pub struct Target {
     pub computed_gather_offsets: bool,
     /// Nor need the sample index of a load.
     pub computed_sample_indices: bool,
+    /// The source is held to FXC's rules on divergence. A barrier must not diverge, a derivative
+    /// must not depend on a UAV, and one in a loop that diverges forces it to unroll.
+    pub restricts_divergence: bool,
     /// How deep control flow may nest.
     pub nesting: usize,
     /// Answers the questions that depend on the code of one branch or loop.
@@ -51,6 +54,7 @@ impl Target {
                 indexable_resources: profile.at_least(5, 1),
                 computed_gather_offsets: profile.at_least(5, 0),
                 computed_sample_indices: profile.at_least(4, 1),
+                restricts_divergence: !profile.at_least(6, 0),
                 ..Self::UNRESTRICTED
             };
         }
@@ -72,6 +76,7 @@ impl Target {
             indexable_resources: false,
             computed_gather_offsets: false,
             computed_sample_indices: false,
+            restricts_divergence: true,
             nesting: DEEPEST_LEGACY_NESTING,
             flow: &crate::d3d9::LegacyFlow,
         }
@@ -91,6 +96,7 @@ impl Target {
         indexable_resources: true,
         computed_gather_offsets: true,
         computed_sample_indices: true,
+        restricts_divergence: false,
         nesting: DEEPEST_NESTING,
         flow: &AnyFlow,
     };

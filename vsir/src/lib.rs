@@ -76,8 +76,9 @@ pub use builder::{Builder, Slot};
 pub use cfg::Cfg;
 pub use function::{Allocation, DeferredWarning, Function, IndexCheck, Inst, InstFlags};
 pub use op::{
-    AtomicOp, Barrier, Derivative, DoubleOp, Effect, InterpolateAt, Op, OpInfo, OperandGroup, Role,
-    SpirvOp, Symbol, Targets, TextureOp, TextureOperands, Traits, WaveOp, legacy,
+    AtomicOp, Barrier, Derivative, DoubleOp, Effect, FeedbackOp, InterpolateAt, Op, OpInfo,
+    OperandGroup, Role, SpirvOp, Symbol, Targets, TextureOp, TextureOperands, Traits, WaveOp,
+    legacy,
 };
 pub use op::{Invocation, MeshOp, RayOp, RayValue};
 pub use program::{

@@ -77,6 +77,8 @@ pub struct Message {
 impl Message {
     /// The most values that follow the format.
     pub const MOST_VALUES: usize = 8;
+    /// The same for [`Op::Print`].
+    pub const MOST_VECTORS: usize = 16;
 }
 
 /// A function that computes a hull shader's patch constants.

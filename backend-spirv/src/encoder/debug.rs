@@ -1,8 +1,9 @@
 //! Debug data: the names of ids and of source files.
 
-use spirv::Op;
+use spirv::{Capability, Op};
 
 use super::{Encoder, Id, put, put_with_text};
+use crate::Vulkan;
 
 impl Encoder {
     /// Names the source files, and returns the id of the first; the others follow it.
@@ -19,6 +20,24 @@ impl Encoder {
             &[],
         );
         first
+    }
+
+    pub fn string(&mut self, text: &str) -> Id {
+        let id = self.id();
+        put_with_text(&mut self.sources, Op::String, &[id], text, &[]);
+        id
+    }
+
+    /// Imports a set of instructions that a driver may ignore.
+    pub fn non_semantic_set(&mut self, name: &'static str) -> Id {
+        if let Some(&(id, _)) = self.imports.iter().find(|(_, other)| *other == name) {
+            return id;
+        }
+        let extension = "SPV_KHR_non_semantic_info";
+        self.extension(Capability::Shader, extension, Some(Vulkan::V1_3));
+        let id = self.id();
+        self.imports.push((id, name));
+        id
     }
 
     pub fn name(&mut self, id: Id, name: &str) {

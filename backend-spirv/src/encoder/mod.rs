@@ -38,6 +38,8 @@ pub struct Encoder {
     next_id: Id,
     capabilities: SmallVec<[Capability; 8]>,
     extensions: SmallVec<[&'static str; 4]>,
+    /// The sets of instructions that are imported besides GLSL's.
+    imports: Vec<(Id, &'static str)>,
     /// The variables that the entry point lists.
     interface: Vec<Id>,
 
@@ -101,6 +103,7 @@ impl Encoder {
             next_id: MAIN + 1,
             capabilities: smallvec::smallvec![Capability::Shader],
             extensions: SmallVec::new(),
+            imports: Vec::new(),
             interface: Vec::with_capacity(16),
             modes: Vec::new(),
             sources: Vec::new(),
@@ -141,6 +144,9 @@ impl Encoder {
             put_with_text(&mut words, Op::Extension, &[], extension, &[]);
         }
         put_with_text(&mut words, Op::ExtInstImport, &[GLSL], "GLSL.std.450", &[]);
+        for &(id, name) in &self.imports {
+            put_with_text(&mut words, Op::ExtInstImport, &[id], name, &[]);
+        }
         let memory_model = [
             spirv::AddressingModel::Logical as u32,
             spirv::MemoryModel::GLSL450 as u32,

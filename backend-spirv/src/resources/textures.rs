@@ -2,7 +2,6 @@
 
 use std::ops::RangeInclusive;
 
-use hlslc_common::ShaderKind;
 use hlslc_common::reflection::Shape;
 use hlslc_vsir::{InstId, TextureOp, TextureOperands, Value};
 use smallvec::{SmallVec, smallvec};
@@ -15,6 +14,9 @@ use crate::writer::Writer;
 
 /// The texel offsets of all but gathers, in Direct3D and on every Vulkan device.
 const SMALL_OFFSETS: RangeInclusive<i32> = -8..=7;
+
+/// Where the handle and the coordinates end among the operands of an access to a typed UAV.
+const ADDRESS_END: usize = 4;
 
 /// The operands of an image instruction. The optional ones must be added in the order of their
 /// bits.
@@ -106,6 +108,9 @@ impl Writer<'_> {
     }
 
     fn level_of_detail(&mut self, id: InstId, op: TextureOp, combined: Id, coordinates: &[Value]) {
+        if !self.has_derivatives() {
+            return self.refuse("this stage has no derivatives to choose a level");
+        }
         self.out.capability(Capability::ImageQuery);
         let coordinates = self.vector(coordinates, Float);
         let pair = self.out.vector(Float, 2);
@@ -152,8 +157,13 @@ impl Writer<'_> {
         } else if let Some(component) = gathered {
             operands.words.push(self.out.uint(component as u32));
         }
-        // Only a pixel shader has the derivatives that choose a level. Elsewhere the first is read.
-        let is_implicit = op.needs_derivatives() && self.kind() == ShaderKind::Pixel;
+        // Derivatives choose a level. FXC's profiles read the first in a stage that has none.
+        let is_implicit = op.needs_derivatives() && self.has_derivatives();
+        if op.needs_derivatives() && !is_implicit && self.program.profile.at_least(6, 0) {
+            return self
+                .refuse("this stage has no derivatives to choose a level: use 'SampleLevel'");
+        }
+        let op = op.without_comparison();
         match op {
             TextureOp::SampleBias if is_implicit => {
                 operands.add(ImageOperands::BIAS, &[self.value_as(access.level, Float)])
@@ -277,19 +287,26 @@ impl Writer<'_> {
         let Some(uav) = self.handle(args[0]) else {
             return;
         };
-        let operands = [self.load_object(&uav), self.texel_address(&uav, args)];
-        self.read_image(id, Op::ImageRead, &uav, 4, &operands);
+        let mut operands = Operands::new(self.load_object(&uav), self.texel_address(&uav, args));
+        self.add_sample(&mut operands, &args[ADDRESS_END..]);
+        self.read_image(id, Op::ImageRead, &uav, 4, &operands.words);
     }
 
     pub fn store_texel(&mut self, args: &[Value]) {
         let Some(uav) = self.handle(args[0]) else {
             return;
         };
-        let operands = [
-            self.load_object(&uav),
-            self.texel_address(&uav, args),
-            self.vector(&args[4..8], uav.ty.scalar),
-        ];
-        self.write_unless_discarded(Op::ImageWrite, &operands);
+        let (address, channels) = args.split_at(args.len() - 4);
+        let mut operands = Operands::new(self.load_object(&uav), self.texel_address(&uav, args));
+        operands.words.push(self.vector(channels, uav.ty.scalar));
+        self.add_sample(&mut operands, &address[ADDRESS_END..]);
+        self.write_unless_discarded(Op::ImageWrite, &operands.words);
+    }
+
+    /// `sample` is empty unless the UAV is multisampled.
+    fn add_sample(&mut self, operands: &mut Operands, sample: &[Value]) {
+        if let &[sample] = sample {
+            operands.add(ImageOperands::SAMPLE, &[self.value_as(sample, Uint)]);
+        }
     }
 }

@@ -12,6 +12,7 @@ use crate::{Denormals, Vulkan};
 impl Writer<'_> {
     pub(super) fn declare_modes(&mut self) {
         self.float_modes();
+        self.wave_modes();
         self.denormal_modes();
         match self.kind() {
             ShaderKind::Pixel => self.pixel_modes(),

@@ -53,8 +53,23 @@ impl Writer<'_> {
         self.end_main();
     }
 
+    /// Nothing else can take a pixel out of its wave's operations and leave it in its quad's.
     fn demotes(&self) -> bool {
-        self.options.demote || self.options.vulkan >= Vulkan::V1_3
+        let reads_neighbours = self.survey.has_quad_operations
+            || self.program.attributes.waves_include_helpers
+            || (self.survey.has_wave_operations && self.survey.needs_helpers);
+        self.options.demote
+            || self.options.vulkan >= Vulkan::V1_3
+            || self.survey.asks_for_helpers
+            || reads_neighbours
+    }
+
+    pub fn allow_demotion(&mut self) {
+        self.out.extension(
+            Capability::DemoteToHelperInvocation,
+            "SPV_EXT_demote_to_helper_invocation",
+            Some(Vulkan::V1_3),
+        );
     }
 
     fn kill_if(&mut self, condition: Id) {
@@ -75,12 +90,7 @@ impl Writer<'_> {
                 .op(Op::LogicalOr, Scalar::Bool, &[before, condition]);
             self.out.effect(Op::Store, &[flag, now]);
         } else if self.demotes() {
-            let extension = "SPV_EXT_demote_to_helper_invocation";
-            self.out.extension(
-                Capability::DemoteToHelperInvocation,
-                extension,
-                Some(Vulkan::V1_3),
-            );
+            self.allow_demotion();
             let after = self.out.begin_if(condition);
             self.out.effect(Op::DemoteToHelperInvocation, &[]);
             self.out.end_if(after);

@@ -100,6 +100,13 @@ impl Emitter<'_> {
                 self.not_legal("a projected sample");
                 Opcode::SampleL
             }
+            TextureOp::SampleCompareLevel
+            | TextureOp::SampleCompareBias
+            | TextureOp::SampleCompareGrad
+            | TextureOp::GatherRaw => {
+                self.not_legal("a sample of shader model 6");
+                Opcode::SampleL
+            }
             TextureOp::GatherRed
             | TextureOp::GatherGreen
             | TextureOp::GatherBlue

@@ -181,6 +181,12 @@ operations! {
         |len: u32, at: u32, a: u32, base: u32| insert(len, at, a, base);
     /// The operands are the reference, the source and the accumulator.
     Msad "msad" Only32 [Int, Int, Int] -> Int |a: u32, b: u32, sum: u32| sum.wrapping_add(masked_differences(a, b));
+    /// Adds the products of the signed bytes of two words to the third operand.
+    IDot4Add "idot4_add" Only32 [Int, Int, Int] -> Int
+        |a: u32, b: u32, sum: u32| sum.wrapping_add_signed(dot_of_bytes(a, b, |byte| byte.cast_signed().into()));
+    /// The same for unsigned bytes.
+    UDot4Add "udot4_add" Only32 [Int, Int, Int] -> Int
+        |a: u32, b: u32, sum: u32| sum.wrapping_add_signed(dot_of_bytes(a, b, i32::from));
 
     /// Truncates and clamps; NaN gives 0.
     FToI "ftoi" Converts [Float] -> Int |a: f64| clamp_signed(result_width, a as i64);
@@ -311,6 +317,11 @@ fn masked_differences(reference: u32, source: u32) -> u32 {
         .filter(|&(wanted, _)| wanted != 0)
         .map(|(wanted, got)| u32::from(wanted.abs_diff(got)))
         .sum()
+}
+
+fn dot_of_bytes(a: u32, b: u32, extend: fn(u8) -> i32) -> i32 {
+    let pairs = std::iter::zip(a.to_le_bytes(), b.to_le_bytes());
+    pairs.map(|(a, b)| extend(a) * extend(b)).sum()
 }
 
 fn truncate_to_half(value: f32) -> u32 {

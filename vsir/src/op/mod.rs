@@ -5,6 +5,7 @@
 //! and a row, and give it a meaning in the interpreter and in the writers that its row names.
 
 mod double;
+mod feedback;
 mod groups;
 mod info;
 pub mod legacy;
@@ -15,6 +16,7 @@ mod table;
 #[cfg(test)]
 mod tests;
 mod texture;
+mod wave;
 
 use std::ops::Range;
 
@@ -22,13 +24,15 @@ use hlslc_common::arithmetic::{self, Alu, OperandType};
 use strum::VariantArray;
 
 pub use self::double::DoubleOp;
+pub use self::feedback::FeedbackOp;
 pub use self::groups::OperandGroup;
 pub use self::info::{Effect, OpInfo, Operand, Operands, Results, Role, Targets, Traits};
 use self::legacy::LegacyOp;
-pub use self::modes::{AtomicOp, Barrier, Derivative, InterpolateAt, WaveOp};
+pub use self::modes::{AtomicOp, Barrier, Derivative, InterpolateAt};
 pub use self::spirv::SpirvOp;
 pub use self::stages::{Invocation, MeshOp, RayOp, RayValue};
 pub use self::texture::{TextureOp, TextureOperands};
+pub use self::wave::WaveOp;
 use crate::{Bits, ElementId, MessageId, RecordId, ResourceId, VariableId};
 
 /// What an instruction does. The operands of each are listed in its row: see [`Self::info`].
@@ -131,6 +135,11 @@ pub enum Op {
     /// A texel of a typed UAV.
     LoadTexel,
     StoreTexel,
+    /// One sample of a texel of a multisampled UAV.
+    LoadTexelSample,
+    StoreTexelSample,
+    /// Records in a feedback texture what a sample of another texture would read.
+    Feedback(FeedbackOp),
     /// Gives the old value. The address is a byte offset (raw), an element and a byte offset
     /// (structured), or coordinates (typed).
     Atomic(AtomicOp),
@@ -179,6 +188,8 @@ pub enum Op {
     Cut(u8),
     /// Sends a message to a debugging device. Only a double has the second word of a value.
     Message(MessageId),
+    /// The same at shader model 6, where each value is a vector of any type.
+    Print(MessageId),
     /// Asks a debugging device to stop the draw or dispatch. Control goes on.
     Abort,
 }
@@ -208,6 +219,7 @@ impl Op {
             Op::Double(mode) => mode.into(),
             Op::Derivative(mode) => mode.into(),
             Op::Wave(mode) => mode.into(),
+            Op::Feedback(mode) => mode.into(),
             Op::Spirv(mode) => mode.into(),
             Op::Texture(mode) => mode.into(),
             Op::Atomic(mode) => mode.into(),
@@ -236,7 +248,7 @@ impl Op {
             Op::Table { variable, .. } | Op::Load { variable, .. } | Op::Store { variable, .. } => {
                 Symbol::Variable(variable)
             }
-            Op::Message(message) => Symbol::Message(message),
+            Op::Message(message) | Op::Print(message) => Symbol::Message(message),
             Op::LoadRecord { record, .. }
             | Op::StoreRecord { record, .. }
             | Op::AtomicRecord { record, .. }
@@ -284,6 +296,8 @@ impl Op {
             Op::StoreBuffer,
             Op::LoadTexel,
             Op::StoreTexel,
+            Op::LoadTexelSample,
+            Op::StoreTexelSample,
             Op::IncrementCounter,
             Op::DecrementCounter,
             Op::Discard,
@@ -295,6 +309,7 @@ impl Op {
             .chain(modes(Op::Atomic))
             .chain(modes(Op::Derivative))
             .chain(modes(Op::Wave))
+            .chain(modes(Op::Feedback))
             .chain(modes(Op::Mesh))
             .chain(modes(Op::Ray))
             .chain(modes(Op::RayValue))

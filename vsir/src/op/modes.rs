@@ -68,23 +68,6 @@ impl AtomicOp {
     }
 }
 
-/// What [`Op::Wave`](super::Op::Wave) computes from the invocations of a wave that are active:
-/// those that have come to it by the same path, in the same iteration of every loop.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, EnumString, IntoStaticStr, VariantArray)]
-#[strum(serialize_all = "snake_case")]
-pub enum WaveOp {
-    /// Whether this invocation is the first.
-    IsFirstLane,
-    /// The operand of the first.
-    ReadFirstLane,
-    AnyTrue,
-    AllTrue,
-    /// The sum of the operands of all.
-    Sum,
-    /// The sum of the operands of those before this one.
-    PrefixSum,
-}
-
 bitflags::bitflags! {
     /// What a barrier waits for, with the bits of DXBC's `sync`.
     #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -6,8 +6,8 @@ use hlslc_common::arithmetic::Alu;
 
 use super::legacy::LegacyOp;
 use super::{
-    DoubleOp, Effect, Op, OpInfo, Operand, Operands, Results, Role, SpirvOp, Targets, TextureOp,
-    Traits, WaveOp,
+    DoubleOp, Effect, FeedbackOp, Op, OpInfo, Operand, Operands, Results, Role, SpirvOp, Targets,
+    TextureOp, Traits, WaveOp,
 };
 use crate::{InterpolateAt, Invocation, MeshOp, Message, RayOp, RayValue, Record, Type, TypeSet};
 
@@ -26,6 +26,9 @@ const DXBC: Targets = Targets::DXBC;
 const SPIRV: Targets = Targets::SPIRV;
 /// The targets that have mesh shaders and ray tracing.
 const STAGES: Targets = SPIRV;
+/// The targets of shader model 6.
+const MODEL_6: Targets = STAGES;
+const DXIL: Targets = MODEL_6.difference(SPIRV);
 const MODERN: Targets = DXBC.union(SPIRV);
 const SHADERS: Targets = MODERN.union(Targets::DIRECT3D_9);
 
@@ -47,9 +50,15 @@ const DIRECTION: Operand = data("direction", FLOAT).exactly(3);
 const DISTANCE: Operand = data("distance", FLOAT);
 /// A double, as its low and high words.
 const PAIR: Operand = data("double", INT).exactly(2);
+const CONDITION: Operand = data("condition", BOOL);
+const A_NUMBER: Operand = data("value", TypeSet::NUMBERS);
+const INTEGERS: TypeSet = INT.with(Type::Int16).with(Type::Int64);
+const AN_INTEGER: Operand = data("value", INTEGERS);
+const ANY_VALUE: Operand = data("value", TypeSet::DATA);
+const LANES: Operand = data("mask", INT).exactly(4);
+const SAMPLE: Operand = operand("sample", Role::Address, INT);
 const AN_INT: Operand = data("value", INT);
 const A_FLOAT: Operand = data("value", FLOAT);
-const INTEGERS: TypeSet = INT.with(Type::Int16).with(Type::Int64);
 const ANY_INT: Operand = data("value", INTEGERS);
 const ANY_FLOAT: Operand = data("value", FLOAT.with(Type::Half).with(Type::Double));
 /// Direct3D 9's passes compute integers and booleans as floats, and leave out unread lanes.
@@ -148,13 +157,31 @@ table! {
     Op::Spirv(SpirvOp::IsNan) => row!("spirv" [ANY_FLOAT]).gives(BOOL, 1, 1).only(SPIRV),
     Op::Spirv(SpirvOp::PackHalf) => row!("spirv" [A_FLOAT]).gives(INT, 1, 1).only(SPIRV),
 
+    Op::Wave(WaveOp::LaneCount) => row!("wave" []).gives(INT, 1, 1).only(MODEL_6),
+    // Tracing a ray may move an invocation to another wave, and a discard makes a pixel a helper.
+    Op::Wave(WaveOp::LaneIndex) => row!("wave" []).gives(INT, 1, 1).about_lane(),
+    Op::Wave(WaveOp::IsHelperLane) => row!("wave" []).gives(BOOL, 1, 1).about_lane(),
     Op::Wave(WaveOp::IsFirstLane) => row!("wave" []).gives(BOOL, 1, 1).across_wave(),
-    Op::Wave(WaveOp::AnyTrue | WaveOp::AllTrue) =>
-        row!("wave" [data("condition", BOOL)]).gives(BOOL, 1, 1).across_wave(),
-    Op::Wave(WaveOp::ReadFirstLane) =>
-        row!("wave" [data("value", TypeSet::DATA)]).gives(TypeSet::DATA, 1, 1).with(Traits::KEEPS_TYPE).across_wave(),
-    Op::Wave(WaveOp::Sum | WaveOp::PrefixSum) => row!("wave" [data("value", TypeSet::NUMBERS)])
-        .gives(TypeSet::NUMBERS, 1, 1).with(Traits::KEEPS_TYPE).across_wave(),
+    Op::Wave(WaveOp::AnyTrue | WaveOp::AllTrue | WaveOp::QuadAny | WaveOp::QuadAll) =>
+        row!("wave" [CONDITION]).gives(BOOL, 1, 1).across_wave(),
+    Op::Wave(WaveOp::AllEqual) => row!("wave" [ANY_VALUE]).gives(BOOL, 1, 1).across_wave(),
+    Op::Wave(WaveOp::Ballot) => row!("wave" [CONDITION]).gives(INT, 4, 4).across_wave(),
+    Op::Wave(WaveOp::Match) => row!("wave" [A_NUMBER]).gives(INT, 4, 4).across_wave(),
+    Op::Wave(WaveOp::CountBits | WaveOp::PrefixCountBits) => row!("wave" [CONDITION]).gives(INT, 1, 1).across_wave(),
+    Op::Wave(WaveOp::MultiPrefixCountBits) => row!("wave" [CONDITION, LANES]).gives(INT, 1, 1).across_wave(),
+    Op::Wave(
+        WaveOp::ReadFirstLane | WaveOp::QuadReadAcrossX | WaveOp::QuadReadAcrossY | WaveOp::QuadReadAcrossDiagonal
+    ) => row!("wave" [ANY_VALUE]).gives_its_type(TypeSet::DATA).across_wave(),
+    Op::Wave(WaveOp::ReadLaneAt | WaveOp::QuadReadLaneAt) =>
+        row!("wave" [ANY_VALUE, data("lane", INT)]).gives_its_type(TypeSet::DATA).across_wave(),
+    Op::Wave(WaveOp::Sum | WaveOp::Product | WaveOp::Min | WaveOp::Max | WaveOp::PrefixSum | WaveOp::PrefixProduct) =>
+        row!("wave" [A_NUMBER]).gives_its_type(TypeSet::NUMBERS).across_wave(),
+    Op::Wave(WaveOp::UMin | WaveOp::UMax | WaveOp::And | WaveOp::Or | WaveOp::Xor) =>
+        row!("wave" [AN_INTEGER]).gives_its_type(INTEGERS).across_wave(),
+    Op::Wave(WaveOp::MultiPrefixSum | WaveOp::MultiPrefixProduct) =>
+        row!("wave" [A_NUMBER, LANES]).gives_its_type(TypeSet::NUMBERS).across_wave(),
+    Op::Wave(WaveOp::MultiPrefixAnd | WaveOp::MultiPrefixOr | WaveOp::MultiPrefixXor) =>
+        row!("wave" [AN_INTEGER, LANES]).gives_its_type(INTEGERS).across_wave(),
 
     Op::Legacy(LegacyOp::Dot2Add) => row!("dot2_add" [LEGACY.up_to(2), LEGACY.up_to(2), LEGACY]).legacy(),
     Op::Legacy(LegacyOp::Normalise) => row!("normalise" [LEGACY.up_to(3)]).legacy(),
@@ -207,6 +234,9 @@ table! {
         TextureOp::Sample | TextureOp::SampleBias | TextureOp::SampleProjected | TextureOp::SampleCompare
         | TextureOp::LodClamped | TextureOp::LodUnclamped
     ) => TEXTURE.derives(),
+    Op::Texture(TextureOp::SampleCompareBias) => TEXTURE.derives().only(MODEL_6),
+    Op::Texture(TextureOp::SampleCompareLevel | TextureOp::SampleCompareGrad) => TEXTURE.only(MODEL_6),
+    Op::Texture(TextureOp::GatherRaw) => TEXTURE.gives(INTEGERS, 1, 4).only(DXIL),
     Op::Texture(_) => TEXTURE,
     Op::Size => row!("size" [RESOURCE, data("level", INT).optional()]).gives(WORD, 1, 4).only(MODERN),
     Op::BufferSize => row!("buffer_size" [RESOURCE]).gives(INT, 1, 1).only(MODERN),
@@ -222,6 +252,12 @@ table! {
     Op::LoadTexel => row!("load_texel" [RESOURCE, COORDINATES]).gives(WORD, 1, 4)
         .effect(Effect::Reads).with(Traits::READS_RESOURCE).with(Traits::HAS_STATUS).only(MODERN),
     Op::StoreTexel => row!("store_texel" [RESOURCE, COORDINATES, data("value", WORD).exactly(4)]).writes_resource(),
+    Op::LoadTexelSample => row!("load_texel_sample" [RESOURCE, COORDINATES, SAMPLE]).gives(WORD, 1, 4)
+        .effect(Effect::Reads).with(Traits::READS_RESOURCE).with(Traits::HAS_STATUS).only(MODEL_6),
+    Op::StoreTexelSample => row!("store_texel_sample" [RESOURCE, COORDINATES, SAMPLE, data("value", WORD).exactly(4)])
+        .writes_resource().only(MODEL_6),
+    Op::Feedback(FeedbackOp::Sample | FeedbackOp::SampleBias) => FEEDBACK.with(Traits::DERIVES),
+    Op::Feedback(_) => FEEDBACK,
     Op::Atomic(_) => row!("atomic" [RESOURCE, COORDINATES, data("value", ATOMIC), data("compare", ATOMIC).optional()])
         .gives(ATOMIC, 0, 1).writes_resource().with(Traits::READS_RESOURCE).with(Traits::DIVERGENT),
     Op::IncrementCounter => row!("increment_counter" [RESOURCE]).counter(),
@@ -261,6 +297,7 @@ table! {
     Op::Emit(_) => row!("emit" []).effect(Effect::Writes).only(MODERN),
     Op::Cut(_) => row!("cut" []).effect(Effect::Writes).only(MODERN),
     Op::Message(_) => row("message", Operands::Fixed(MESSAGE_VALUES)).effect(Effect::Writes).only(MODERN),
+    Op::Print(_) => row("print", Operands::Fixed(PRINTED_VALUES)).effect(Effect::Writes).only(SPIRV),
     Op::Abort => row!("abort" []).effect(Effect::Writes).only(MODERN),
 }
 
@@ -272,6 +309,19 @@ const LOAD_BUFFER: OpInfo = row!("load_buffer" [RESOURCE, ELEMENT, BYTE_OFFSET])
     .gives(NUMBER, 1, 4)
     .with(Traits::HAS_STATUS)
     .only(MODERN);
+const FEEDBACK: OpInfo = row!("feedback" [
+    RESOURCE,
+    operand("texture", Role::Handle, TypeSet::HANDLE),
+    SAMPLER,
+    operand("coordinates", Role::Address, FLOAT).up_to(3),
+    data("level", FLOAT).labelled(),
+    data("clamp", FLOAT).labelled(),
+    data("ddx", FLOAT).up_to(2).labelled(),
+    data("ddy", FLOAT).up_to(2).labelled()
+])
+.writes_resource()
+.only(DXIL);
+const PRINTED_VALUES: &[Operand] = &[ANY_VALUE.up_to(4).optional(); Message::MOST_VECTORS];
 const MESSAGE_VALUES: &[Operand] = &[data("value", WORD).up_to(2).optional(); Message::MOST_VALUES];
 
 const fn row(name: &'static str, operands: Operands) -> OpInfo {
@@ -322,11 +372,20 @@ impl OpInfo {
         self.effect(Effect::Convergent).with(Traits::DERIVES)
     }
 
-    /// No writer has these. Their results differ between waves, if not within one.
+    /// One result, of the type of the first operand.
+    const fn gives_its_type(self, types: TypeSet) -> Self {
+        self.gives(types, 1, 1).with(Traits::KEEPS_TYPE)
+    }
+
+    /// The results differ between waves, if not within one.
     const fn across_wave(self) -> Self {
         self.effect(Effect::Wave)
             .with(Traits::DIVERGENT)
-            .only(Targets::empty())
+            .only(MODEL_6)
+    }
+
+    const fn about_lane(self) -> Self {
+        self.across_wave().effect(Effect::Reads)
     }
 
     const fn asks_stage(self) -> Self {

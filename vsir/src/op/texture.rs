@@ -18,12 +18,18 @@ pub enum TextureOp {
     SampleProjected,
     SampleCompare,
     SampleCompareLevelZero,
+    /// Shader model 6 has this and the next two, which take their level as the plain samples do.
+    SampleCompareLevel,
+    SampleCompareBias,
+    SampleCompareGrad,
     /// A gather compares if [`TextureOperands::compare`] is there. Its offsets need not be
     /// constants.
     GatherRed,
     GatherGreen,
     GatherBlue,
     GatherAlpha,
+    /// The unconverted bits of four texels, as integers of their width.
+    GatherRaw,
     /// The level is absent for a buffer. Coordinates are integers, and there is no sampler.
     Fetch,
     /// The level is the sample index.
@@ -43,10 +49,23 @@ impl TextureOp {
         matches!(self, Self::Fetch | Self::FetchSample)
     }
 
+    /// The sample that takes its level in the same way and compares nothing. Any other operation
+    /// gives itself.
+    pub const fn without_comparison(self) -> Self {
+        match self {
+            Self::SampleCompare => Self::Sample,
+            Self::SampleCompareLevel => Self::SampleLevel,
+            Self::SampleCompareBias => Self::SampleBias,
+            Self::SampleCompareGrad => Self::SampleGrad,
+            other => other,
+        }
+    }
+
     /// The number of results.
     pub const fn lanes(self) -> usize {
         match self {
             Self::SampleCompare | Self::SampleCompareLevelZero => 1,
+            Self::SampleCompareLevel | Self::SampleCompareBias | Self::SampleCompareGrad => 1,
             Self::LodClamped | Self::LodUnclamped => 1,
             _ => 4,
         }
@@ -55,7 +74,7 @@ impl TextureOp {
     /// The component that a gather reads.
     pub const fn gathered(self) -> Option<usize> {
         match self {
-            Self::GatherRed => Some(0),
+            Self::GatherRed | Self::GatherRaw => Some(0),
             Self::GatherGreen => Some(1),
             Self::GatherBlue => Some(2),
             Self::GatherAlpha => Some(3),

@@ -125,6 +125,7 @@ impl<'text> Parser<'text, '_> {
                 count: subscript(tokens)?,
             },
             "message" => Op::Message(MessageId::new(find("message", tokens)?)),
+            "print" => Op::Print(MessageId::new(find("message", tokens)?)),
             "resource" => Op::Resource(resource(tokens)?),
             "uniform" => Op::Uniform {
                 resource: resource(tokens)?,

@@ -326,6 +326,8 @@ impl Subject<'_> {
             SampleBias | SampleLevel | SampleProjected | FetchSample => &[operands.level],
             SampleGrad => &[operands.ddx[0], operands.ddy[0]],
             SampleCompare | SampleCompareLevelZero => &[operands.compare],
+            SampleCompareLevel | SampleCompareBias => &[operands.compare, operands.level],
+            SampleCompareGrad => &[operands.compare, operands.ddx[0], operands.ddy[0]],
             _ => &[],
         };
         require!(

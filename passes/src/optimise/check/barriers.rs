@@ -8,6 +8,7 @@ use hlslc_vsir::{Barrier, BlockId, Function, InstId, Op, Program, Terminator};
 use super::races::find_racing_loads;
 use crate::analysis::{Among, Arrays, FunctionAnalyses, Preserved, Uniformity};
 use crate::optimise::{function_ids, is_shared_memory};
+use crate::target::Target;
 use crate::{Context, Outcome, Pass};
 
 pub(in crate::optimise) const DROP: Pass = Pass::new(
@@ -49,6 +50,9 @@ fn drop_idle(program: &mut Program, context: &mut Context<'_>) -> Outcome {
 }
 
 fn check(program: &mut Program, context: &mut Context<'_>) -> Outcome {
+    if !Target::of(program.profile).restricts_divergence {
+        return Ok(false);
+    }
     for (id, function) in program.functions.iter() {
         for barrier in find_divergent(program, function, context.analyses.of(id)) {
             let message = "a barrier must not be under a condition that varies between threads, \

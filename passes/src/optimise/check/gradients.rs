@@ -9,6 +9,7 @@ use hlslc_common::{Diag, ShaderKind};
 use hlslc_vsir::{Function, Hint, InstId, Op, Program, Terminator, Traits, Value};
 
 use crate::analysis::{Arrays, FunctionAnalyses, Uniformity};
+use crate::target::Target;
 use crate::{Context, Outcome, Pass};
 
 pub(in crate::optimise) const PASS: Pass = Pass::new(
@@ -22,7 +23,8 @@ pub(in crate::optimise) const PASS: Pass = Pass::new(
 fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
     let mut resources = program.resources.iter();
     let has_uavs = resources.any(|(_, resource)| resource.class == RegisterClass::Unordered);
-    if program.profile.kind != ShaderKind::Pixel || !has_uavs {
+    let is_checked = Target::of(program.profile).restricts_divergence;
+    if program.profile.kind != ShaderKind::Pixel || !has_uavs || !is_checked {
         return Ok(false);
     }
     for (id, function) in program.functions.iter() {

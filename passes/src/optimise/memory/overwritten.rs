@@ -103,7 +103,7 @@ fn sweep_block(function: &mut Function, block: BlockId, flags: Flags) -> usize {
                     continue;
                 }
             }
-            Op::LoadBuffer { writable: true } | Op::LoadTexel => {
+            Op::LoadBuffer { writable: true } | Op::LoadTexel | Op::LoadTexelSample => {
                 let is_read =
                     |it: &Location| may_share_memory(function, [it.handle(), args[0]], flags);
                 later.0.retain(|location| !is_read(location));

@@ -83,7 +83,8 @@ pub(in crate::optimise) fn find_needs(
         for &inst in &block.insts {
             finder.collect_literal_operands(inst);
             let op = function[inst].op;
-            if op.effect() == Effect::Convergent && !matches!(op, Op::Interpolate(..)) {
+            let derives = op.effect() == Effect::Convergent && !matches!(op, Op::Interpolate(..));
+            if derives && finder.target.restricts_divergence {
                 finder.note_derivative(id, inst, diagnostics);
             }
         }

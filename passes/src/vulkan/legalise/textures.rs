@@ -2,6 +2,8 @@
 //!
 //! - A projected sample divides its coordinates.
 //! - A gather uses only the low six bits of its offsets.
+//! - From shader model 6.7 on, other reads use the low four bits of theirs, which may be computed.
+//!   A fetch adds them to its coordinates.
 //! - The size of a level that does not exist is zero.
 
 use hlslc_common::id_arena::Arena;
@@ -24,18 +26,26 @@ pub(in crate::vulkan) const PASS: Pass = Pass::new(
 .preserves(Preserved::CFG);
 
 /// Direct3D takes this many low bits of a gather's offset, as a signed number.
-const OFFSET_BITS: u32 = 6;
+const GATHER_OFFSET_BITS: u32 = 6;
+/// The same for other reads.
+const OFFSET_BITS: u32 = 4;
 /// The lane of [`Op::Size`] that holds the number of levels.
 const LEVELS_LANE: usize = 3;
 
 enum Expansion {
     Projection,
-    Offsets,
+    /// The number of bits that count.
+    Offsets(u32),
     SizeOfLevel,
 }
 
 fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
     let resources = &program.resources;
+    let has_any_offsets = program.profile.at_least(6, 7);
+    let expansion = |function: &Function, id| match expansion(function, id) {
+        Some(Expansion::Offsets(OFFSET_BITS)) if !has_any_offsets => None,
+        found => found,
+    };
     let mut changed = false;
     for (function_id, function) in program.functions.iter_mut() {
         if function
@@ -52,7 +62,7 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
             let shape = shape_of(resources, editor.function, id);
             match expansion {
                 Expansion::Projection => project(editor, id, shape),
-                Expansion::Offsets => wrap_offsets(editor, id),
+                Expansion::Offsets(bits) => wrap_offsets(editor, id, bits),
                 Expansion::SizeOfLevel => guard_size(editor, id, shape, uses),
             }
         });
@@ -65,15 +75,16 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
 fn expansion(function: &Function, id: InstId) -> Option<Expansion> {
     match function[id].op {
         Op::Texture(TextureOp::SampleProjected) => Some(Expansion::Projection),
-        Op::Texture(op) if op.gathered().is_some() => {
+        Op::Texture(op) => {
+            let bits = op.gathered().map_or(OFFSET_BITS, |_| GATHER_OFFSET_BITS);
             let offsets = TextureOperands::from_args(function.args(id)).offset;
             let is_in_range = |offset: Value| {
                 offset.is_none()
                     || function
                         .constant(offset)
-                        .is_some_and(|it| wrapped(it) == it)
+                        .is_some_and(|it| wrapped(it, bits) == it)
             };
-            (!offsets.into_iter().all(is_in_range)).then_some(Expansion::Offsets)
+            (!offsets.into_iter().all(is_in_range)).then_some(Expansion::Offsets(bits))
         }
         Op::Size => {
             let level = function.args(id)[1];
@@ -110,25 +121,33 @@ fn project(editor: &mut Editor<'_>, id: InstId, shape: Shape) {
     editor.keep(id);
 }
 
-fn wrapped(offset: u32) -> u32 {
-    const UNUSED_BITS: u32 = u32::BITS - OFFSET_BITS;
-    ((offset << UNUSED_BITS).cast_signed() >> UNUSED_BITS).cast_unsigned()
+fn wrapped(offset: u32, bits: u32) -> u32 {
+    let unused = u32::BITS - bits;
+    ((offset << unused).cast_signed() >> unused).cast_unsigned()
 }
 
-fn wrap_offsets(editor: &mut Editor<'_>, id: InstId) {
-    for position in TextureOperands::OFFSET..TextureOperands::LEVEL {
-        let offset = editor.function.args(id)[position];
+fn wrap_offsets(editor: &mut Editor<'_>, id: InstId, bits: u32) {
+    let is_fetch = matches!(editor.function[id].op, Op::Texture(op) if op.is_fetch());
+    let mut access = TextureOperands::from_args(editor.function.args(id));
+    for (offset, coordinate) in access.offset.iter_mut().zip(&mut access.coordinates) {
         if offset.is_none() {
             continue;
         }
-        let new = if let Some(bits) = editor.function.constant(offset) {
-            editor.int(wrapped(bits))
+        let texels = if let Some(constant) = editor.function.constant(*offset) {
+            editor.int(wrapped(constant, bits))
         } else {
-            let operands = [offset, editor.int(0), editor.int(OFFSET_BITS)];
+            let operands = [*offset, editor.int(0), editor.int(bits)];
             editor.spirv(SpirvOp::SExtract, &operands)
         };
-        editor.function.args_mut(id)[position] = new;
+        *offset = texels;
+        if is_fetch {
+            let position = *coordinate;
+            *coordinate = formula!(editor, (IAdd position texels));
+            *offset = Value::NONE;
+        }
     }
+    let args = editor.function.args_mut(id);
+    args.copy_from_slice(&access.to_args());
     editor.keep(id);
 }
 
