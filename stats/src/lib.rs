@@ -8,6 +8,8 @@ mod compare;
 pub mod page;
 mod run;
 mod table;
+mod write;
 
 pub use compare::Comparison;
 pub use run::{Job, Kind, ReadError, Run, Size, Step, milliseconds};
+pub use write::RunWriter;

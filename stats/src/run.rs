@@ -1,14 +1,14 @@
-//! The model, and its form as JSON.
+//! The model, and reading it from JSON.
 
 use std::borrow::Cow;
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 /// The version of the JSON.
-const VERSION: u32 = 1;
+pub(crate) const VERSION: u32 = 1;
 
 /// What one run of the command measured.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
@@ -98,27 +98,13 @@ impl Run {
         if version != VERSION {
             return Err(ReadError::Version(version));
         }
-        let run: Self = serde_json::from_str(text)?;
-        let mut names = BTreeSet::new();
-        match run.jobs.iter().find(|job| !names.insert(&job.name)) {
-            Some(job) => Err(ReadError::RepeatedJob(job.name.clone())),
+        let mut run: Self = serde_json::from_str(text)?;
+        // The file has them in the order in which they ended, which varies.
+        run.jobs.sort_by(|a, b| a.name.cmp(&b.name));
+        match run.jobs.array_windows().find(|[a, b]| a.name == b.name) {
+            Some([job, _]) => Err(ReadError::RepeatedJob(job.name.clone())),
             None => Ok(run),
         }
-    }
-
-    pub fn to_json(&self) -> Vec<u8> {
-        let mut json = format!(r#"{{"version":{VERSION},"jobs":"#).into_bytes();
-        write_list(&mut json, &self.jobs, |json, job| {
-            write_field(json, "\n{\"name\":", &job.name);
-            write_field(json, r#","size":"#, &job.size);
-            json.extend_from_slice(br#","steps":"#);
-            write_list(json, &job.steps, write_step);
-            json.push(b'}');
-        });
-        json.extend_from_slice(b",\n\"outside_jobs\":");
-        write_list(&mut json, &self.outside_jobs, write_step);
-        json.extend_from_slice(b"}\n");
-        json
     }
 
     /// Each step, summed over the whole run. The slowest comes first.
@@ -133,43 +119,6 @@ impl Run {
         jobs.sort_by_cached_key(|job| Reverse(job.ns()));
         jobs
     }
-}
-
-/// A batch has dozens of steps for each job, and a derived serialiser would spend most of its time
-/// escaping the same keys. That is 4% of the whole run.
-fn write_step(json: &mut Vec<u8>, step: &Step) {
-    write_field(json, r#"{"name":"#, &step.name);
-    json.extend_from_slice(br#","kind":""#);
-    json.extend_from_slice(step.kind.name().as_bytes());
-    write_field(json, r#"","ns":"#, &step.ns);
-    write_field(json, r#","runs":"#, &step.runs);
-    if step.changed != 0 {
-        write_field(json, r#","changed":"#, &step.changed);
-    }
-    if step.removed != 0 {
-        write_field(json, r#","removed":"#, &step.removed);
-    }
-    if !step.counters.is_empty() {
-        write_field(json, r#","counters":"#, &step.counters);
-    }
-    json.push(b'}');
-}
-
-/// `before` is JSON already.
-fn write_field(json: &mut Vec<u8>, before: &str, value: &impl Serialize) {
-    json.extend_from_slice(before.as_bytes());
-    serde_json::to_writer(json, value).expect("every key is a string");
-}
-
-fn write_list<T>(json: &mut Vec<u8>, items: &[T], write: impl Fn(&mut Vec<u8>, &T)) {
-    json.push(b'[');
-    for (position, item) in items.iter().enumerate() {
-        if position > 0 {
-            json.push(b',');
-        }
-        write(json, item);
-    }
-    json.push(b']');
 }
 
 impl Job {
@@ -292,8 +241,9 @@ pub(crate) mod tests {
     }
 
     fn read(run: &Run) -> Result<Run, String> {
-        let json = String::from_utf8(run.to_json()).unwrap();
-        Run::from_json(&json).map_err(|error| error.to_string())
+        let mut json = Vec::new();
+        run.write_json(&mut json).unwrap();
+        Run::from_json(str::from_utf8(&json).unwrap()).map_err(|error| error.to_string())
     }
 
     #[test]

@@ -1,6 +1,7 @@
 //! Tests of the front end, through its public functions. Verdicts, codes and values are those that
 //! FXC gives.
 
+mod c_preprocessor;
 mod calls;
 mod constants;
 mod declarations;

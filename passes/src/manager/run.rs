@@ -233,7 +233,7 @@ impl Manager<'_> {
         let span = tracing::info_span!("pass", name = pass.name, changed = Empty, removed = Empty);
         let is_traced = !span.is_disabled();
         if is_traced && self.instructions.is_none() {
-            self.instructions = Some(program.instruction_count());
+            self.instructions = Some(placed_count(program));
         }
         let wants_remarks = self.observer.as_ref().is_some_and(|it| it.wants_remarks());
         let remarks = RefCell::default();
@@ -280,9 +280,12 @@ impl Manager<'_> {
             }
             let after = *self
                 .instructions
-                .get_or_insert_with(|| program.instruction_count());
+                .get_or_insert_with(|| placed_count(program));
             let removed = before as i64 - after as i64;
-            span.record("changed", changed).record("removed", removed);
+            // Most runs change nothing, and recording that would be a tenth of the cost of a span.
+            if changed {
+                span.record("changed", changed).record("removed", removed);
+            }
         }
         Ok(changed)
     }
@@ -313,4 +316,12 @@ fn panic_message(payload: &(dyn Any + Send)) -> &str {
         Some(message) => message,
         None => payload.downcast_ref().copied().unwrap_or("it panicked"),
     }
+}
+
+/// The instructions in the blocks of all functions. It looks at none of them, as it runs after every
+/// change that is traced.
+fn placed_count(program: &Program) -> usize {
+    let functions = program.functions.iter();
+    let blocks = functions.flat_map(|(_, function)| function.blocks.iter());
+    blocks.map(|(_, block)| block.insts.len()).sum()
 }

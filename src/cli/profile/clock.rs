@@ -5,16 +5,17 @@
 //! lasts far longer than [`SHORT`]. So a short interval is taken from the wall clock, and only after
 //! a longer one is the system asked. That reading also corrects any error since the one before.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use cpu_time::ThreadTime;
 
-const SHORT: Duration = Duration::from_micros(50);
+/// In nanoseconds.
+const SHORT: u64 = 100_000;
 
 pub struct Clock {
     start: ThreadTime,
-    /// The sum of all laps.
-    counted: Duration,
+    /// The sum of all laps, in nanoseconds.
+    counted: u64,
     last_lap: Instant,
 }
 
@@ -22,21 +23,22 @@ impl Clock {
     pub fn new() -> Self {
         Self {
             start: ThreadTime::now(),
-            counted: Duration::ZERO,
+            counted: 0,
             last_lap: Instant::now(),
         }
     }
 
     /// The CPU time since the last lap, in nanoseconds.
+    #[inline]
     pub fn lap(&mut self) -> u64 {
         let now = Instant::now();
-        let mut lap = now - self.last_lap;
+        let mut lap = (now - self.last_lap).as_nanos() as u64;
         if lap > SHORT {
-            lap = self.start.elapsed().saturating_sub(self.counted);
+            lap = (self.start.elapsed().as_nanos() as u64).saturating_sub(self.counted);
         }
         self.counted += lap;
         self.last_lap = now;
-        lap.as_nanos() as u64
+        lap
     }
 }
 

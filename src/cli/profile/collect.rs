@@ -1,6 +1,6 @@
 //! A tracing subscriber that charges CPU time to the innermost span, and sums it for each job.
 //!
-//! A typical job opens seventy spans in a third of a millisecond, so a span must cost next to
+//! A typical job opens a hundred spans in a third of a millisecond, so a span must cost next to
 //! nothing. Nothing is stored for one: its id holds the numbers of its job and of its step. A thread
 //! keeps the sums of the job that it works on to itself, and hands them over when it leaves that job.
 //! Jobs can nest on a thread, because one that waits for the shaders of its effect may steal another
@@ -10,15 +10,16 @@ use std::cell::RefCell;
 use std::fmt;
 use std::sync::{Arc, Mutex};
 
-use hlslc_stats::{Kind, Size, Step};
-use rustc_hash::FxHashMap;
-use tracing::field::{Field, Visit};
+use hlslc_stats::{Kind, Size};
+use tracing::field::{self, Field};
 use tracing::span::{Attributes, Id, Record};
 use tracing::{Event, Metadata, Subscriber};
 use tracing_core::span::Current;
 
 use super::clock::Clock;
 use super::jobs::{Collected, JobNumber, NO_JOB};
+use super::names::Names;
+use super::sums::{Count, Sums};
 use crate::sync::lock;
 
 /// The step for the time of a job that is inside no other span.
@@ -28,7 +29,7 @@ const REST_OF_JOB: &str = "other";
 #[derive(Clone, Copy, PartialEq)]
 struct SpanKey {
     job: JobNumber,
-    /// A position in [`NAMES`].
+    /// The number of its name.
     step: usize,
     is_job: bool,
 }
@@ -52,110 +53,48 @@ impl SpanKey {
     }
 }
 
-/// A pass, an analysis, a stage or, with no kind, a counter.
-#[derive(Clone, Copy)]
-struct Name {
-    text: &'static str,
-    kind: Option<Kind>,
-    /// Of the first span or event that had the name.
-    metadata: &'static Metadata<'static>,
-}
-
-/// Every name so far. tracing only lends a name, but there are as few as there are passes and
-/// counters, so each is kept for good and no job has to copy it.
-static NAMES: Mutex<Vec<Name>> = Mutex::new(Vec::new());
-
-/// One thread's sums for one job.
+/// A thread's stay in one job.
 #[derive(Default)]
-struct Sums {
+struct Visit {
     job: JobNumber,
-    /// By step: one more than its position in `steps`, or zero.
-    positions: Vec<usize>,
-    steps: Vec<Step>,
-    /// The spans that the thread is inside, the innermost last, with the positions of their steps.
-    entered: Vec<(SpanKey, usize)>,
-    size: Option<Size>,
+    /// The spans that the thread is inside, the innermost last.
+    entered: Vec<SpanKey>,
+    sums: Sums,
 }
 
 struct Thread {
     clock: Clock,
-    /// This thread's copy of the part of [`NAMES`] that it has met, by kind.
-    numbers: [FxHashMap<&'static str, usize>; 4],
-    names: Vec<Name>,
+    names: Names,
     /// The jobs that the thread is inside, the innermost last.
-    jobs: Vec<Sums>,
+    visits: Vec<Visit>,
+    /// One that has ended, for its memory.
+    spare: Visit,
 }
 
 thread_local! {
     static THREAD: RefCell<Thread> = RefCell::new(Thread {
         clock: Clock::new(),
-        numbers: Default::default(),
-        names: Vec::new(),
-        jobs: Vec::new(),
+        names: Names::default(),
+        visits: Vec::new(),
+        spare: Visit::default(),
     });
 }
 
 impl Thread {
-    fn number(
-        &mut self,
-        text: &str,
-        kind: Option<Kind>,
-        metadata: &'static Metadata<'static>,
-    ) -> usize {
-        let numbers = &mut self.numbers[kind.map_or(0, |kind| 1 + kind as usize)];
-        if let Some(&number) = numbers.get(text) {
-            return number;
-        }
-        let mut names = lock(&NAMES);
-        let known = names
-            .iter()
-            .position(|name| (name.kind, name.text) == (kind, text));
-        let number = known.unwrap_or_else(|| {
-            let text = &*text.to_owned().leak();
-            names.push(Name {
-                text,
-                kind,
-                metadata,
-            });
-            names.len() - 1
-        });
-        numbers.insert(names[number].text, number);
-        number
-    }
-
-    fn name(&mut self, number: usize) -> Name {
-        if number >= self.names.len() {
-            self.names.clone_from(&lock(&NAMES));
-        }
-        self.names[number]
-    }
-
-    /// The position of a step in the sums of the innermost job, if the thread is inside `key`'s job.
-    fn position(&mut self, key: SpanKey) -> Option<usize> {
-        let name = self.name(key.step);
-        let sums = self.jobs.last_mut().filter(|sums| sums.job == key.job)?;
-        if sums.positions.len() <= key.step {
-            sums.positions.resize(self.names.len(), 0);
-        }
-        if sums.positions[key.step] == 0 {
-            sums.steps.push(Step::new(name.text, name.kind?));
-            sums.positions[key.step] = sums.steps.len();
-        }
-        Some(sums.positions[key.step] - 1)
-    }
-
-    fn step(&mut self, span: &Id) -> Option<&mut Step> {
-        let position = self.position(SpanKey::of(span))?;
-        Some(&mut self.jobs.last_mut()?.steps[position])
+    /// The sums of the innermost job, if that is the job of `key`.
+    fn sums_of(&mut self, key: SpanKey) -> Option<&mut Sums> {
+        let visit = self.visits.last_mut()?;
+        (visit.job == key.job).then_some(&mut visit.sums)
     }
 
     /// Charges the time since the last call to the step that the thread is in.
+    #[inline]
     fn charge(&mut self) {
         let ns = self.clock.lap();
-        if let Some(sums) = self.jobs.last_mut()
-            && let Some(&(_, position)) = sums.entered.last()
+        if let Some(visit) = self.visits.last_mut()
+            && let Some(key) = visit.entered.last()
         {
-            sums.steps[position].ns += ns;
+            visit.sums.tally(key.step).ns += ns;
         }
     }
 }
@@ -182,7 +121,7 @@ impl<OnName: FnMut(&str)> Fields<OnName> {
     }
 }
 
-impl<OnName: FnMut(&str)> Visit for Fields<OnName> {
+impl<OnName: FnMut(&str)> field::Visit for Fields<OnName> {
     fn record_str(&mut self, _: &Field, name: &str) {
         (self.on_name)(name);
     }
@@ -237,7 +176,9 @@ impl Subscriber for Collector {
         THREAD.with_borrow_mut(|thread| {
             let Some(kind) = kind_of_span(metadata) else {
                 let job = lock(&self.0).begin(name_of_span(attributes));
-                let step = thread.number(REST_OF_JOB, Some(Kind::Stage), metadata);
+                let step = thread
+                    .names
+                    .number(REST_OF_JOB, Some(Kind::Stage), metadata);
                 return SpanKey {
                     job,
                     step,
@@ -246,11 +187,14 @@ impl Subscriber for Collector {
                 .id();
             };
             let mut step = None;
-            let on_name = |name: &str| step = Some(thread.number(name, Some(kind), metadata));
-            attributes.record(&mut Fields::new(on_name));
+            let on_name = |name: &str| step = Some(thread.names.number(name, Some(kind), metadata));
+            if kind != Kind::Stage {
+                attributes.record(&mut Fields::new(on_name));
+            }
             let key = SpanKey {
-                job: thread.jobs.last().map_or(NO_JOB, |sums| sums.job),
-                step: step.unwrap_or_else(|| thread.number(metadata.name(), Some(kind), metadata)),
+                job: thread.visits.last().map_or(NO_JOB, |visit| visit.job),
+                step: step
+                    .unwrap_or_else(|| thread.names.number(metadata.name(), Some(kind), metadata)),
                 is_job: false,
             };
             key.id()
@@ -261,21 +205,17 @@ impl Subscriber for Collector {
         let key = SpanKey::of(span);
         THREAD.with_borrow_mut(|thread| {
             thread.charge();
-            let is_new_here = thread.jobs.last().is_none_or(|sums| sums.job != key.job);
+            let is_new_here = thread.sums_of(key).is_none();
             if is_new_here {
-                thread.jobs.push(Sums {
-                    job: key.job,
-                    ..Sums::default()
-                });
+                thread.spare.job = key.job;
+                thread.visits.push(std::mem::take(&mut thread.spare));
             }
-            if let Some(position) = thread.position(key)
-                && let Some(sums) = thread.jobs.last_mut()
-            {
+            if let Some(visit) = thread.visits.last_mut() {
                 // A thread that joins a job, or enters its innermost span again, starts no new run.
                 let is_joining = is_new_here && !key.is_job && key.job != NO_JOB;
-                let is_inside = sums.entered.last() == Some(&(key, position));
-                sums.steps[position].runs += u64::from(!is_joining && !is_inside);
-                sums.entered.push((key, position));
+                let is_inside = visit.entered.last() == Some(&key);
+                visit.sums.tally(key.step).runs += u64::from(!is_joining && !is_inside);
+                visit.entered.push(key);
             }
         });
     }
@@ -283,12 +223,14 @@ impl Subscriber for Collector {
     fn exit(&self, _: &Id) {
         THREAD.with_borrow_mut(|thread| {
             thread.charge();
-            let has_left = |sums: &mut Sums| {
-                sums.entered.pop();
-                sums.entered.is_empty()
+            let has_left = |visit: &mut Visit| {
+                visit.entered.pop();
+                visit.entered.is_empty()
             };
-            if let Some(sums) = thread.jobs.pop_if(has_left) {
-                lock(&self.0).add(sums.job, sums.steps, sums.size);
+            if let Some(mut visit) = thread.visits.pop_if(has_left) {
+                let steps = visit.sums.take_steps(&mut thread.names);
+                lock(&self.0).add(visit.job, steps, visit.sums.size.take());
+                thread.spare = visit;
             }
         });
     }
@@ -296,30 +238,35 @@ impl Subscriber for Collector {
     fn record(&self, span: &Id, values: &Record<'_>) {
         let mut fields = Fields::new(|_: &str| {});
         values.record(&mut fields);
-        if fields.changed || fields.removed != 0 {
-            THREAD.with_borrow_mut(|thread| {
-                if let Some(step) = thread.step(span) {
-                    step.changed += u64::from(fields.changed);
-                    step.removed += fields.removed;
-                }
-            });
-        }
+        let key = SpanKey::of(span);
+        THREAD.with_borrow_mut(|thread| {
+            if let Some(sums) = thread.sums_of(key) {
+                let tally = sums.tally(key.step);
+                tally.changed += u64::from(fields.changed);
+                tally.removed += fields.removed;
+            }
+        });
     }
 
     fn event(&self, event: &Event<'_>) {
         THREAD.with_borrow_mut(|thread| {
             let mut counter = None;
-            let on_name = |name: &str| counter = Some(thread.number(name, None, event.metadata()));
+            let on_name =
+                |name: &str| counter = Some(thread.names.number(name, None, event.metadata()));
             let mut fields = Fields::new(on_name);
             event.record(&mut fields);
             let Fields { amount, size, .. } = fields;
-            if let Some(sums) = thread.jobs.last_mut() {
-                sums.size = size.or(sums.size);
+            if let Some(visit) = thread.visits.last_mut() {
+                visit.sums.size = size.or(visit.sums.size);
             }
-            if let Some(counter) = counter.map(|number| thread.name(number).text)
-                && let Some(step) = event.parent().and_then(|pass| thread.step(pass))
+            if let Some((counter, pass)) = counter.zip(event.parent().map(SpanKey::of))
+                && let Some(sums) = thread.sums_of(pass)
             {
-                *step.counters.entry(counter.into()).or_default() += amount;
+                sums.counts.push(Count {
+                    step: pass.step,
+                    counter,
+                    amount,
+                });
             }
         });
     }
@@ -328,8 +275,8 @@ impl Subscriber for Collector {
 
     fn current_span(&self) -> Current {
         THREAD.with_borrow_mut(|thread| {
-            match thread.jobs.last().and_then(|sums| sums.entered.last()) {
-                Some(&(key, _)) => Current::new(key.id(), thread.name(key.step).metadata),
+            match thread.visits.last().and_then(|visit| visit.entered.last()) {
+                Some(&key) => Current::new(key.id(), thread.names.get(key.step).metadata),
                 None => Current::none(),
             }
         })

@@ -1,8 +1,10 @@
 //! The figures that threads have handed over, job by job.
 
 use std::cmp::Reverse;
+use std::fs::File;
+use std::io::{self, Seek};
 
-use hlslc_stats::{Job, Run, Size, Step};
+use hlslc_stats::{Job, Run, RunWriter, Size, Step};
 use indexmap::IndexMap;
 use rustc_hash::FxHashMap;
 
@@ -21,6 +23,8 @@ pub enum Detail {
     EveryJob,
     /// Only the slowest jobs stay apart, so memory does not grow with the batch.
     Totals,
+    /// Each job goes to a nameless file as JSON when it ends, and is forgotten.
+    Spooled,
 }
 
 struct Running {
@@ -34,6 +38,8 @@ pub struct Collected {
     last_number: JobNumber,
     running: FxHashMap<JobNumber, Running>,
     ended: IndexMap<String, Job>,
+    /// With [`Detail::Spooled`], the jobs that have ended, or the first error in writing them.
+    spool: Option<io::Result<RunWriter<File>>>,
     outside_jobs: Vec<Step>,
 }
 
@@ -44,16 +50,28 @@ impl Collected {
             last_number: NO_JOB,
             running: FxHashMap::default(),
             ended: IndexMap::new(),
+            spool: None,
             outside_jobs: Vec::new(),
         }
     }
 
     /// Gives all that has ended, and starts afresh.
     pub fn take(&mut self) -> Run {
+        self.spool = None;
         let mut jobs: Vec<Job> = std::mem::take(&mut self.ended).into_values().collect();
         jobs.sort_by(|a, b| a.name.cmp(&b.name));
         let outside_jobs = std::mem::take(&mut self.outside_jobs);
         Run { jobs, outside_jobs }
+    }
+
+    /// Gives the JSON of the run in a file, if jobs have been spooled.
+    pub fn take_spool(&mut self) -> io::Result<Option<File>> {
+        let Some(spool) = self.spool.take() else {
+            return Ok(None);
+        };
+        let mut file = spool?.finish(&self.outside_jobs)?;
+        file.rewind()?;
+        Ok(Some(file))
     }
 
     pub fn begin(&mut self, name: String) -> JobNumber {
@@ -104,6 +122,15 @@ impl Collected {
     }
 
     fn end(&mut self, job: Job) {
+        if self.detail == Detail::Spooled {
+            let create = || tempfile::tempfile().map(RunWriter::new);
+            if let Ok(spool) = self.spool.get_or_insert_with(create)
+                && let Err(error) = spool.add(&job)
+            {
+                self.spool = Some(Err(error));
+            }
+            return;
+        }
         match self.ended.get_mut(&job.name) {
             // Names are unique within a run, so this is a repetition.
             Some(earlier) => earlier.keep_best(job),

@@ -6,9 +6,13 @@
 mod clock;
 mod collect;
 mod jobs;
+mod names;
 mod size;
+mod sums;
 mod trace;
 
+use std::fs::File;
+use std::io::{self, BufReader};
 use std::sync::{Arc, Mutex};
 
 use hlslc_stats::{Run, page};
@@ -19,9 +23,11 @@ use self::collect::Collector;
 use self::jobs::{Collected, Detail};
 pub use self::size::record_size;
 use self::trace::{Trace, Tracer};
-use super::error::CommandResult;
+use super::error::{CommandResult, IoContext};
 use super::{render, write_output};
-use crate::disk::atomic::Folders;
+use crate::disk::atomic::{Folders, Staged};
+use crate::disk::destination::Destination;
+use crate::files::path_of;
 use crate::sync::lock;
 
 #[derive(clap::Args, Clone, Default)]
@@ -61,6 +67,18 @@ impl ProfileOptions {
         self.stats.is_some() || self.repeat.is_some()
     }
 
+    /// What has to be kept of each job. None if nothing is to be measured.
+    fn detail(&self) -> Option<Detail> {
+        let wants_totals = self.time_passes.is_some();
+        if self.repeat.is_some() || self.wants_report() || (self.stats.is_some() && wants_totals) {
+            Some(Detail::EveryJob)
+        } else if self.stats.is_some() {
+            Some(Detail::Spooled)
+        } else {
+            (wants_totals || self.trace.is_some()).then_some(Detail::Totals)
+        }
+    }
+
     /// How many times to compile each job before the run that writes its outputs.
     pub fn rehearsals(&self) -> u16 {
         self.repeat.map_or(0, |count| count - 1)
@@ -86,11 +104,7 @@ pub struct Profiler {
 impl Profiler {
     pub fn start(options: &ProfileOptions) -> CommandResult<Self> {
         let wants_trace = options.trace.is_some();
-        let detail = if options.forbids_cache() || options.wants_report() {
-            Some(Detail::EveryJob)
-        } else {
-            (options.time_passes.is_some() || wants_trace).then_some(Detail::Totals)
-        };
+        let detail = options.detail();
         let collected = detail.map(|detail| Arc::new(Mutex::new(Collected::new(detail))));
         let trace = wants_trace.then(|| Arc::new(Mutex::new(Trace::new())));
         match (collected.clone().map(Collector), trace.clone().map(Tracer)) {
@@ -125,10 +139,11 @@ impl Profiler {
     /// Writes and prints what has been measured. `title` names the source or the list, and `history`
     /// is HTML for the end of the report.
     pub fn finish(self, title: &str, history: &str) -> CommandResult<()> {
+        let spool = self.collected.as_ref().map(|all| lock(all).take_spool());
         let mut run = self.take_run();
         let write = |name, bytes: &[u8]| write_output(name, bytes, Folders::MustExist);
         if let Some(name) = &self.options.stats {
-            write(name, &run.to_json())?;
+            write_stats(name, spool.unwrap_or(Ok(None)), &run).cannot("write", name)?;
         }
         if let Some((name, trace)) = self.options.trace.as_ref().zip(self.trace.as_ref()) {
             write(name, lock(trace).to_json().as_bytes())?;
@@ -152,4 +167,20 @@ impl Profiler {
         }
         Ok(())
     }
+}
+
+/// Writes the JSON that is in `spool`, or if there is none, that of `run`.
+fn write_stats(name: &str, spool: io::Result<Option<File>>, run: &Run) -> io::Result<()> {
+    let destination = match name {
+        "-" => Destination::Stdout,
+        _ => Destination::of(&path_of(name)),
+    };
+    let mut staged = Staged::at(destination, Folders::MustExist)?;
+    match spool? {
+        Some(file) => {
+            io::copy(&mut BufReader::with_capacity(1 << 16, file), staged.file())?;
+        }
+        None => run.write_json(staged.file())?,
+    }
+    staged.commit()
 }
