@@ -34,6 +34,7 @@ pub struct Survey {
     /// Some arithmetic is `precise`.
     pub has_precise: bool,
     pub has_doubles: bool,
+    pub has_halves: bool,
     /// A geometry shader may try to emit more vertices than it declares.
     pub may_emit_too_many: bool,
     /// Where the code uses `printf`, `errorf` or `abort`.
@@ -62,7 +63,10 @@ impl Survey {
             let inst = &function[id];
             self.has_precise |= inst.flags.contains(InstFlags::PRECISE);
             match inst.op {
-                Op::Alu(_) => self.has_doubles |= function.involves(id, Type::Double),
+                Op::Alu(_) => {
+                    self.has_doubles |= function.involves(id, Type::Double);
+                    self.has_halves |= function.involves(id, Type::Half);
+                }
                 Op::Emit(_) => emits += 1,
                 Op::LoadTexel | Op::LoadTexelSample | Op::Atomic(_) => {
                     if let Op::Resource(resource) = function.op(function.args(id)[0]) {

@@ -1,7 +1,7 @@
 //! Raw and structured buffers, shared memory, atomics and counters.
 //!
 //! All of these are arrays of words: a storage buffer, a texel buffer of `r32ui`, or a variable of
-//! the workgroup.
+//! the workgroup. From shader model 6 on the words of the last may have 16 or 64 bits.
 
 use hlslc_common::reflection::{RegisterClass, Resource, Shape};
 use hlslc_vsir::{AtomicOp, InstId, Value};
@@ -15,15 +15,27 @@ use crate::writer::Writer;
 
 /// The index of a word: the sum of a computed part, if there is one, and a constant.
 #[derive(Clone, Copy, Default)]
-struct Address {
-    computed: Option<Id>,
-    fixed: u32,
+pub(super) struct Address {
+    pub computed: Option<Id>,
+    pub fixed: u32,
 }
 
 impl Writer<'_> {
     /// The word that is `bytes` into `element`. Either may be absent.
-    fn address(&mut self, resource: &Resource, element: Value, bytes: Value) -> Address {
-        let stride = resource.stride / WORD_BYTES;
+    pub(super) fn address(&mut self, handle: &Handle, element: Value, bytes: Value) -> Address {
+        let unit = handle.ty.scalar.width().bytes();
+        self.address_in_units(handle.resource, element, bytes, unit)
+    }
+
+    /// The same for words of `unit` bytes.
+    pub(super) fn address_in_units(
+        &mut self,
+        resource: &Resource,
+        element: Value,
+        bytes: Value,
+        unit: u32,
+    ) -> Address {
+        let stride = resource.stride / unit;
         // A huge index must stay out of bounds when it is multiplied, and not wrap round.
         let last_element = (u32::MAX / resource.stride.max(1)).saturating_sub(1);
         let mut address = Address::default();
@@ -41,12 +53,12 @@ impl Writer<'_> {
             address.computed = Some(index);
         }
         if let Some(bytes) = self.constant_or_zero(bytes) {
-            address.fixed += bytes / WORD_BYTES;
+            address.fixed = address.fixed.wrapping_add(bytes / unit);
         } else {
             let bytes = self.value_as(bytes, Uint);
-            let mut words =
-                self.out
-                    .with_constant(Op::ShiftRightLogical, bytes, WORD_BYTES.ilog2());
+            let mut words = self
+                .out
+                .with_constant(Op::ShiftRightLogical, bytes, unit.ilog2());
             if let Some(start) = address.computed {
                 words = self.out.op(Op::IAdd, Uint, &[start, words]);
             }
@@ -56,7 +68,7 @@ impl Writer<'_> {
     }
 
     /// The index of the word that is `lane` words after `address`.
-    fn word_index(&mut self, handle: &Handle, address: Address, lane: usize) -> Id {
+    pub(super) fn word_index(&mut self, handle: &Handle, address: Address, lane: usize) -> Id {
         let mut fixed = address.fixed.wrapping_add(lane as u32);
         // Direct3D leaves shared memory undefined out of bounds, but SPIR-V refuses a constant
         // index there.
@@ -68,7 +80,7 @@ impl Writer<'_> {
 
     /// A pointer to a word of a storage buffer or of shared memory.
     fn word_pointer(&mut self, handle: &Handle, index: Id) -> Id {
-        let word = self.out.scalar(Uint);
+        let word = self.out.scalar(handle.ty.scalar);
         let member = self.out.uint(0);
         // Shared memory is a bare array, and a buffer a struct that holds one.
         if handle.ty.class == StorageClass::Workgroup {
@@ -82,47 +94,63 @@ impl Writer<'_> {
         let Some(handle) = self.handle(args[0]) else {
             return;
         };
-        let address = self.address(handle.resource, args[1], args[2]);
+        if self.function[id].ty.width() != handle.ty.scalar.width() {
+            return self.load_from_words(id, &handle, args);
+        }
+        let address = self.address(&handle, args[1], args[2]);
         let image = handle.is_image().then(|| self.load_object(&handle));
-        self.set_lanes(id, Uint, |this, lane| {
+        self.set_lanes(id, handle.ty.scalar, |this, lane| {
             let index = this.word_index(&handle, address, lane);
-            Some(if let Some(image) = image {
-                let ty = this.out.vector(Uint, 4);
-                let texel = this
-                    .out
-                    .typed(read_op(handle.resource), ty, &[image, index]);
-                this.out.extract(Uint, texel, 4, 0)
-            } else {
-                let pointer = this.word_pointer(&handle, index);
-                this.out.op(Op::Load, Uint, &[pointer])
-            })
+            Some(this.load_word(&handle, image, index))
         });
+    }
+
+    /// `image` is the loaded resource, if it is a texel buffer.
+    pub(super) fn load_word(&mut self, handle: &Handle, image: Option<Id>, index: Id) -> Id {
+        if let Some(image) = image {
+            let ty = self.out.vector(Uint, 4);
+            let texel = self
+                .out
+                .typed(read_op(handle.resource), ty, &[image, index]);
+            self.out.extract(Uint, texel, 4, 0)
+        } else {
+            let pointer = self.word_pointer(handle, index);
+            self.out.op(Op::Load, handle.ty.scalar, &[pointer])
+        }
+    }
+
+    /// `image` is as for [`Self::load_word`].
+    pub(super) fn store_word(&mut self, handle: &Handle, image: Option<Id>, index: Id, word: Id) {
+        if let Some(image) = image {
+            let texel = self.out.construct(Uint, &[word; 4]);
+            self.write_unless_discarded(Op::ImageWrite, &[image, index, texel]);
+        } else {
+            let pointer = self.word_pointer(handle, index);
+            self.write_unless_discarded(Op::Store, &[pointer, word]);
+        }
     }
 
     pub fn store_buffer(&mut self, args: &[Value]) {
         let Some(handle) = self.handle(args[0]) else {
             return;
         };
-        let address = self.address(handle.resource, args[1], args[2]);
+        if self.function.ty(args[3]).width() != handle.ty.scalar.width() {
+            return self.store_to_words(&handle, args);
+        }
+        let address = self.address(&handle, args[1], args[2]);
         let image = handle.is_image().then(|| self.load_object(&handle));
         for (lane, &value) in args[3..].iter().enumerate() {
             if value.is_none() {
                 continue;
             }
-            let value = self.value_as(value, Uint);
+            let value = self.value_as(value, handle.ty.scalar);
             let index = self.word_index(&handle, address, lane);
-            if let Some(image) = image {
-                let texel = self.out.construct(Uint, &[value; 4]);
-                self.write_unless_discarded(Op::ImageWrite, &[image, index, texel]);
-            } else {
-                let pointer = self.word_pointer(&handle, index);
-                self.write_unless_discarded(Op::Store, &[pointer, value]);
-            }
+            self.store_word(&handle, image, index, value);
         }
     }
 
     /// A pointer for atomics, to the word or texel at `at`.
-    fn atomic_pointer(&mut self, handle: &Handle, at: Id) -> Id {
+    pub(super) fn atomic_pointer(&mut self, handle: &Handle, at: Id) -> Id {
         if !handle.is_image() {
             return self.word_pointer(handle, at);
         }
@@ -137,7 +165,11 @@ impl Writer<'_> {
     }
 
     pub fn atomic(&mut self, id: InstId, op: AtomicOp, args: &[Value]) {
-        let Some(handle) = self.handle(args[0]) else {
+        let mut handle = self.handle(args[0]);
+        if !self.function.ty(args[4]).is_word() {
+            handle = handle.and_then(|handle| self.for_wide_atomic(handle));
+        }
+        let Some(handle) = handle else {
             return;
         };
         let resource = handle.resource;
@@ -147,11 +179,11 @@ impl Writer<'_> {
         }
         let at = match resource.shape {
             Shape::Raw => {
-                let address = self.address(resource, Value::NONE, args[1]);
+                let address = self.address(&handle, Value::NONE, args[1]);
                 self.word_index(&handle, address, 0)
             }
             Shape::Structured => {
-                let address = self.address(resource, args[1], args[2]);
+                let address = self.address(&handle, args[1], args[2]);
                 self.word_index(&handle, address, 0)
             }
             _ => self.texel_address(&handle, args),

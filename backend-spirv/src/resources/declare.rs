@@ -1,6 +1,7 @@
 //! Declares the variable of a resource, and gives it its descriptor.
 
-use hlslc_common::reflection::{RegisterClass, Resource, Shape};
+use hlslc_common::reflection::{BaseType, RegisterClass, Resource, Shape};
+use hlslc_vsir::ResourceId;
 use spirv::{Capability, Decoration, Op, StorageClass};
 
 use super::bindings::{self, Placement};
@@ -16,7 +17,7 @@ impl Writer<'_> {
     pub(super) fn declare(&mut self, key: Key, count: u32) -> Option<Declared> {
         let resource = &self.program.resources[key.resource];
         if resource.class == RegisterClass::Shared {
-            return Some(self.declare_shared(resource));
+            return Some(self.declare_shared(key.resource));
         }
         let kind = self.descriptor_type(resource, key.aspect);
         let Some(kind) = kind.filter(|_| resource.register.is_some()) else {
@@ -90,13 +91,22 @@ impl Writer<'_> {
         }
     }
 
-    /// Shared memory is an array of words, and has no descriptor.
-    fn declare_shared(&mut self, resource: &Resource) -> Declared {
-        let word = self.out.scalar(Scalar::Uint);
+    /// Shared memory is an array of numbers of one width, and has no descriptor.
+    fn declare_shared(&mut self, id: ResourceId) -> Declared {
+        let resource = &self.program.resources[id];
+        // An integer of 16 or 64 bits needs a feature that the shader may not otherwise ask for.
+        let scalar = match resource.scalar {
+            BaseType::FLOAT16 => Scalar::Half,
+            BaseType::DOUBLE if !self.survey.resources[id.index()].atomics => Scalar::Double,
+            BaseType::INT16 | BaseType::UINT16 => Scalar::Uint16,
+            BaseType::INT64 | BaseType::UINT64 | BaseType::DOUBLE => Scalar::Uint64,
+            _ => Scalar::Uint,
+        };
+        let word = self.out.scalar(scalar);
         let ty = ResourceType {
             class: StorageClass::Workgroup,
             id: self.out.array(word, shared_words(resource)),
-            scalar: Scalar::Uint,
+            scalar,
             shape: resource.shape,
         };
         let variable = self.out.variable(ty.class, ty.id, None);

@@ -13,6 +13,7 @@ mod specialised;
 mod textures;
 mod types;
 mod uniforms;
+mod widths;
 
 use hlslc_common::reflection::{Resource, Shape};
 use hlslc_vsir::{InstFlags, InstId, ResourceId, Value};
@@ -32,6 +33,9 @@ pub struct Descriptors {
     push_constants: Option<(Id, u32)>,
     /// The constants of specialised buffers, by their ids in the pipeline.
     specialised_words: FxHashMap<u32, Id>,
+    /// For the variable of a buffer of words: the one that sees it as 64-bit integers, and the type
+    /// of that buffer.
+    wide_aliases: FxHashMap<Id, (Id, Id)>,
     /// The render target's sample count.
     sample_count: Option<Id>,
     /// The table of the standard sample positions.

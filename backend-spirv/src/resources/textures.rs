@@ -9,7 +9,7 @@ use spirv::{Capability, ImageOperands, Op};
 
 use super::Handle;
 use crate::encoder::Id;
-use crate::encoder::Scalar::{Bool, Float, Sint, Uint};
+use crate::encoder::Scalar::{self, Bool, Float, Sint, Uint};
 use crate::writer::Writer;
 
 /// The texel offsets of all but gathers, in Direct3D and on every Vulkan device.
@@ -248,6 +248,9 @@ impl Writer<'_> {
         } else {
             self.out.typed(op, ty, operands)
         };
+        if let Scalar::Sint64 | Scalar::Uint64 = scalar {
+            return self.set_from_wide_texel(id, texel, scalar);
+        }
         self.set_lanes(id, scalar, |this, lane| {
             Some(this.out.extract(scalar, texel, components, lane))
         });
@@ -298,7 +301,7 @@ impl Writer<'_> {
         };
         let (address, channels) = args.split_at(args.len() - 4);
         let mut operands = Operands::new(self.load_object(&uav), self.texel_address(&uav, args));
-        operands.words.push(self.vector(channels, uav.ty.scalar));
+        operands.words.push(self.texel(channels, uav.ty.scalar));
         self.add_sample(&mut operands, &address[ADDRESS_END..]);
         self.write_unless_discarded(Op::ImageWrite, &operands.words);
     }

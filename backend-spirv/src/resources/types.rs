@@ -1,6 +1,8 @@
 //! The type of descriptor that each resource needs, and the type of its variable.
 
-use hlslc_common::reflection::{RegisterClass, Resource, ResourceFlags, Shape, TexelType};
+use hlslc_common::reflection::{
+    BaseType, RegisterClass, Resource, ResourceFlags, Shape, TexelType,
+};
 use hlslc_vsir::ResourceId;
 use spirv::{Capability, Decoration, Dim, ImageFormat, Op, StorageClass};
 
@@ -24,9 +26,9 @@ const NOT_DEPTH: u32 = 0;
 /// How it says that it holds depths.
 const DEPTH: u32 = 1;
 
-/// The words of a resource in shared memory.
+/// The numbers of a resource in shared memory.
 pub(super) fn shared_words(resource: &Resource) -> u32 {
-    resource.size.div_ceil(WORD_BYTES).max(1)
+    resource.size.div_ceil(resource.scalar.bytes()).max(1)
 }
 
 impl Writer<'_> {
@@ -140,9 +142,15 @@ impl Writer<'_> {
             TexelType::None | TexelType::Unorm | TexelType::Snorm | TexelType::Float => {
                 Scalar::Float
             }
+            _ if resource.scalar == BaseType::INT64 => Scalar::Sint64,
+            _ if resource.scalar == BaseType::UINT64 => Scalar::Uint64,
             TexelType::Sint => Scalar::Sint,
             _ => Scalar::Uint,
         };
+        if matches!(scalar, Scalar::Sint64 | Scalar::Uint64) {
+            let name = "SPV_EXT_shader_image_int64";
+            self.out.extension(Capability::Int64ImageEXT, name, None);
+        }
         let format = if is_storage {
             self.storage_format(id, shape, scalar)
         } else {
@@ -177,6 +185,8 @@ impl Writer<'_> {
             return match scalar {
                 Scalar::Float => ImageFormat::R32f,
                 Scalar::Sint => ImageFormat::R32i,
+                Scalar::Sint64 => ImageFormat::R64i,
+                Scalar::Uint64 => ImageFormat::R64ui,
                 _ => ImageFormat::R32ui,
             };
         }

@@ -43,6 +43,9 @@ impl Writer<'_> {
                 Some(Vulkan::V1_2),
             );
             self.out.mode(Mode::SignedZeroInfNanPreserve, &[u32::BITS]);
+            if self.survey.has_halves {
+                self.out.mode(Mode::SignedZeroInfNanPreserve, &[u16::BITS]);
+            }
             if self.survey.has_doubles {
                 self.out.mode(Mode::SignedZeroInfNanPreserve, &[u64::BITS]);
             }

@@ -3,8 +3,8 @@
 //! Afterwards each [`Alu`] operation that is left is one instruction, and the [`SpirvOp`]s only get
 //! operands for which they are defined, or their result is not selected.
 
-use hlslc_common::Flags;
 use hlslc_common::arithmetic::Alu;
+use hlslc_common::{Flags, Profile};
 use hlslc_vsir::{Function, InstFlags, InstId, Op, Program, SpirvOp, Type, Value, formula};
 
 use super::bits;
@@ -30,17 +30,17 @@ type Operands = [Value; 4];
 type Expansion = fn(&mut Editor<'_>, Operands) -> Value;
 
 fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
-    let flags = program.flags;
+    let Program { flags, profile, .. } = *program;
     let mut count = 0;
     for (_, function) in program.functions.iter_mut() {
         if function
             .placed()
-            .all(|id| expansion(function, id, flags).is_none())
+            .all(|id| expansion(function, id, flags, profile).is_none())
         {
             continue;
         }
         Editor::new(function).run(|editor, id| {
-            let Some(expand) = expansion(editor.function, id, flags) else {
+            let Some(expand) = expansion(editor.function, id, flags, profile) else {
                 return editor.keep(id);
             };
             let mut operands = [Value::NONE; 4];
@@ -57,7 +57,7 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
 
 /// How to expand the instruction `id`, if it needs that.
 #[inline]
-fn expansion(function: &Function, id: InstId, flags: Flags) -> Option<Expansion> {
+fn expansion(function: &Function, id: InstId, flags: Flags, profile: Profile) -> Option<Expansion> {
     let inst = &function[id];
     let takes_word = || function.ty(function.args(id)[0]).is_word();
     let Op::Alu(op) = inst.op else {
@@ -67,6 +67,11 @@ fn expansion(function: &Function, id: InstId, flags: Flags) -> Option<Expansion>
     Some(match op {
         // SPIR-V's multiply-add may be fused.
         Alu::FMad if is_precise => |e, [a, b, c, _]| formula!(e, (FAdd (FMul a b) c)),
+        // A driver may take any value for equal to itself, but it heeds the test for NaN. FXC makes
+        // that same assumption, so only shader model 6 has the promise.
+        Alu::FNe if profile.at_least(6, 0) && function.args(id)[0] == function.args(id)[1] => {
+            |e, [a, ..]| e.spirv(SpirvOp::IsNan, &[a])
+        }
         Alu::IMad => |e, [a, b, c, _]| formula!(e, (IAdd (IMul a b) c)),
         Alu::Shl => |e, [a, count, ..]| shift(e, SpirvOp::Shl, a, count),
         Alu::IShr => |e, [a, count, ..]| shift(e, SpirvOp::IShr, a, count),
