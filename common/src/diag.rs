@@ -41,6 +41,13 @@ diagnostics! {
     Effect: "An effect cannot hold what the source asks for.",
     FromPass: "A pass from another crate reports something.",
 
+    // The language of shader model 6.
+    InvalidTemplate: "A template is declared wrongly, or given the wrong arguments.",
+    InvalidOperator: "An operator cannot be overloaded in this way.",
+    InvalidBitField: "A bit field has the wrong type or width.",
+    StaticAssertion: "The condition of a `_Static_assert` is false.",
+    EffectSyntaxIgnored: "Shader model 6 ignores the syntax of effects.",
+
     // The preprocessor.
     UnclosedComment = 1001: "A comment is never closed.",
     UnclosedString = 1005: "A string is not closed on its line.",

@@ -67,4 +67,9 @@ pub const REGISTERS: Limit = Limit::new(64, "registers of one variable");
 /// Work that can outgrow the source: components converted, overloads compared, fields inherited
 /// and namespaces searched.
 pub const STEPS: Limit = Limit::new(1 << 26, "steps of checking");
+/// Instances that each need the next.
+pub const TEMPLATE_DEPTH: Limit = Limit::new(256, "nested instances of templates");
+pub const TEMPLATE_INSTANCES: Limit = Limit::new(1 << 16, "instances of templates");
+pub const TEMPLATE_PARAMETERS: Limit = Limit::new(256, "parameters of one template");
+pub const ENUMERATIONS: Limit = Limit::new(hlslc_hir::TypeId::ENUMERATIONS, "enumerations");
 pub const ERRORS: Limit = Limit::new(100, "errors");

@@ -74,7 +74,7 @@ fn padded(bytes: &[u8]) -> [u8; HEAD_BYTES] {
     chunk
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 struct Entry {
     head: Head,
     /// Where the spelling lies in [`Symbols::text`].
@@ -100,7 +100,7 @@ const SLOTS_PER_ENTRY: usize = 4;
 const INITIAL_ENTRIES: usize = 512;
 
 /// The spellings of one compile.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Symbols {
     text: String,
     /// By symbol.
@@ -153,10 +153,10 @@ impl Symbols {
 
     /// The parts of a name between its `::`. The first is empty if the name starts with `::`.
     pub fn segments(&self, name: Symbol) -> impl Iterator<Item = Symbol> {
-        self.text(name).split("::").map(|segment| {
-            let bytes = segment.as_bytes();
-            let found = self.find(bytes, Head::of(bytes, bytes.len()));
-            found.expect("segments are interned with their name")
+        let segments = self.text(name).split("::");
+        segments.map(|segment| {
+            self.get(segment)
+                .expect("segments are interned with their name")
         })
     }
 

@@ -66,6 +66,7 @@ kinds! {
     Discard,
     Do,
     Else,
+    Enum,
     False,
     For,
     FxGroup,
@@ -74,10 +75,12 @@ kinds! {
     Matrix,
     Namespace,
     Null,
+    Operator,
     PackOffset,
     Pass,
     Register,
     Return,
+    Sizeof,
     StateBlock,
     StringType,
     Struct,
@@ -86,9 +89,12 @@ kinds! {
     Technique,
     Technique10,
     Technique11,
+    Template,
     True,
     Typedef,
+    Typename,
     Unsigned,
+    Using,
     Vector,
     Void,
     While,
@@ -108,6 +114,12 @@ impl Kind {
     #[inline]
     pub fn has_symbol(self) -> bool {
         self >= Self::Integer
+    }
+
+    /// A keyword that FXC only reserves.
+    pub fn is_keyword_of_dxc(self) -> bool {
+        use Kind::*;
+        matches!(self, Enum | Operator | Sizeof | Template | Typename | Using)
     }
 
     /// `=`, or an operator and `=`.

@@ -31,6 +31,8 @@ pub enum Meaning {
     Majority(Majority),
     Norm(Norm),
     Intrinsic(Intrinsic),
+    /// `_Static_assert`
+    StaticAssert,
     /// `ConstantBuffer` or `TextureBuffer`, which are keywords from shader model 5.1 on.
     Buffer(BufferKind),
     Predefined(Predefined),
@@ -65,6 +67,7 @@ const KEYWORDS: &[(&str, Kind)] = &[
     ("discard", Kind::Discard),
     ("do", Kind::Do),
     ("else", Kind::Else),
+    ("enum", Kind::Enum),
     ("false", Kind::False),
     ("for", Kind::For),
     ("fxgroup", Kind::FxGroup),
@@ -73,10 +76,12 @@ const KEYWORDS: &[(&str, Kind)] = &[
     ("matrix", Kind::Matrix),
     ("namespace", Kind::Namespace),
     ("NULL", Kind::Null),
+    ("operator", Kind::Operator),
     ("packoffset", Kind::PackOffset),
     ("register", Kind::Register),
     ("return", Kind::Return),
     ("sampler_state", Kind::StateBlock),
+    ("sizeof", Kind::Sizeof),
     ("stateblock_state", Kind::StateBlock),
     ("string", Kind::StringType),
     ("String", Kind::StringType),
@@ -85,17 +90,19 @@ const KEYWORDS: &[(&str, Kind)] = &[
     ("tbuffer", Kind::Tbuffer),
     ("technique10", Kind::Technique10),
     ("technique11", Kind::Technique11),
+    ("template", Kind::Template),
     ("true", Kind::True),
     ("typedef", Kind::Typedef),
+    ("typename", Kind::Typename),
     ("unsigned", Kind::Unsigned),
+    ("using", Kind::Using),
     ("vector", Kind::Vector),
     ("void", Kind::Void),
     ("while", Kind::While),
 ];
 
-const RESERVED: &str = "auto catch const_cast delete dynamic_cast enum explicit friend goto \
-    mutable new operator private protected public reinterpret_cast signed sizeof static_cast \
-    template throw try typename union using virtual";
+const RESERVED: &str = "auto catch const_cast delete dynamic_cast explicit friend goto mutable \
+    new private protected public reinterpret_cast signed static_cast throw try union virtual";
 
 /// The words that stand for [`Modifiers`].
 pub const MODIFIERS: &[(&str, Modifiers)] = &[
@@ -365,6 +372,7 @@ impl Words {
             Kind::Identifier,
             Meaning::Buffer(BufferKind::Texture),
         );
+        table.add("_Static_assert", Kind::Identifier, Meaning::StaticAssert);
         table.add("dword", Kind::Identifier, Meaning::Type(TypeId::UINT));
         table
     }
@@ -394,7 +402,7 @@ static WORDS: LazyLock<Words> = LazyLock::new(Words::new);
 /// The class of any spelling. This runs once for each distinct spelling of a compile.
 pub fn classify(text: &str) -> Class {
     let first = text.as_bytes().first().map_or(0, u8::to_ascii_lowercase);
-    if first.is_ascii_lowercase() {
+    if first.is_ascii_lowercase() || first == b'_' {
         if let Ok(class) = WORDS.find(text) {
             return class;
         }

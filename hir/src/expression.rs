@@ -1,4 +1,5 @@
-//! Expressions. Operands are evaluated from left to right, and all of them: nothing short-circuits.
+//! Expressions. Operands are evaluated from left to right, and all of them: only
+//! [`ExprKind::Conditional`] short-circuits.
 
 use hlslc_common::Span;
 
@@ -66,6 +67,13 @@ pub enum ExprKind {
     /// `condition` is a `bool` scalar, or has a `bool` for each component. The others have the type
     /// of the result.
     Select {
+        condition: ExprId,
+        accept: ExprId,
+        reject: ExprId,
+    },
+    /// HLSL 2021's `?:`, `&&` and `||`. It evaluates `condition`, a `bool` scalar, and then only the
+    /// operand that it chooses. Those have the type of the result.
+    Conditional {
         condition: ExprId,
         accept: ExprId,
         reject: ExprId,

@@ -187,6 +187,11 @@ const FIELD_MASK: u32 = 0b11;
 const ROWS_SHIFT: u32 = 2;
 const FORM_SHIFT: u32 = 4;
 const SCALAR_SHIFT: u32 = 6;
+// The id of an enumeration is that of its underlying type, with its number and a flag above that.
+// The flag is the sign bit, so one signed comparison tells the numeric types from the rest.
+const ENUMERATION_SHIFT: u32 = 12;
+const NUMERIC_MASK: u32 = (1 << ENUMERATION_SHIFT) - 1;
+const ENUMERATION_FLAG: u32 = 1 << 31;
 
 /// A scalar, vector or matrix.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -279,11 +284,11 @@ impl TypeId {
     /// The contents, if this is a scalar, vector or matrix.
     #[inline]
     pub const fn numeric(self) -> Option<Numeric> {
-        if self.0 >= Self::VOID.0 {
+        if !self.is_numeric() {
             return None;
         }
         Some(Numeric {
-            scalar: Scalar::ALL[(self.0 >> SCALAR_SHIFT) as usize],
+            scalar: Scalar::ALL[((self.0 & NUMERIC_MASK) >> SCALAR_SHIFT) as usize],
             form: Form::ALL[(self.0 >> FORM_SHIFT & FIELD_MASK) as usize],
             rows: (self.0 >> ROWS_SHIFT & FIELD_MASK) as u8 + 1,
             columns: (self.0 & FIELD_MASK) as u8 + 1,
@@ -293,11 +298,43 @@ impl TypeId {
     /// This numeric type with another scalar type. Any other type is returned as it is.
     #[inline]
     pub const fn with_scalar(self, scalar: Scalar) -> Self {
-        if self.0 >= Self::VOID.0 {
-            self
-        } else {
+        if self.is_numeric() {
             let shape = self.0 & ((1 << SCALAR_SHIFT) - 1);
             Self((scalar as u32) << SCALAR_SHIFT | shape)
+        } else {
+            self
+        }
+    }
+
+    #[inline]
+    const fn is_numeric(self) -> bool {
+        self.0.cast_signed() < Self::VOID.0.cast_signed()
+    }
+
+    /// How many enumerations ids can tell apart.
+    pub const ENUMERATIONS: usize = (ENUMERATION_FLAG >> ENUMERATION_SHIFT) as usize;
+
+    /// The enumeration with this number, over this scalar type. Only its id differs from that type.
+    /// In a checked module one remains at most as the element of an array or an object.
+    pub const fn as_enumeration(self, number: usize) -> Self {
+        Self(ENUMERATION_FLAG | (number as u32) << ENUMERATION_SHIFT | self.0)
+    }
+
+    /// The number of this type, if it is an enumeration.
+    #[inline]
+    pub const fn enumeration(self) -> Option<usize> {
+        if self.0 & ENUMERATION_FLAG == 0 {
+            return None;
+        }
+        Some(((self.0 & !ENUMERATION_FLAG) >> ENUMERATION_SHIFT) as usize)
+    }
+
+    /// The scalar type under an enumeration. Any other type is returned as it is.
+    #[inline]
+    pub const fn underlying(self) -> Self {
+        match self.enumeration() {
+            Some(_) => Self(self.0 & NUMERIC_MASK),
+            None => self,
         }
     }
 }

@@ -147,6 +147,11 @@ pub(super) fn first_unresolved(module: &Module, id: ExprId) -> Option<(&str, Spa
             condition,
             accept,
             reject,
+        }
+        | ExprKind::Conditional {
+            condition,
+            accept,
+            reject,
         } => among(&[condition, accept, reject]),
         ExprKind::Construct(parts)
         | ExprKind::Intrinsic(_, parts)

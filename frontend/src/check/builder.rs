@@ -9,8 +9,10 @@ use hlslc_hir::{
     Bits, DeferredDiagnostic, Expr, ExprId, ExprKind, FunctionId, Modifiers, Module, Numeric, Run,
     Scalar, Storage, TypeId, Variable, VariableId,
 };
+use rustc_hash::FxHashMap;
 
 use super::constants::{Component, Constants, Number};
+use super::expr::bit_field::BitField;
 use super::expr::cast_rules::StoreLog;
 use super::report::Reporter;
 use super::types::{TypeTable, Types, concrete};
@@ -26,6 +28,8 @@ pub struct Builder<'a> {
     pub options: CheckOptions,
     pub report: Reporter<'a>,
     pub(super) type_table: TypeTable<'a>,
+    /// The unit and the field that each read of a bit field stands for.
+    pub(super) bit_fields: FxHashMap<ExprId, (ExprId, BitField)>,
     constants: Constants,
     /// By expression.
     heights: Vec<Height>,
@@ -68,6 +72,7 @@ impl<'a> Builder<'a> {
             options,
             report: Reporter::new(diagnostics),
             type_table: TypeTable::new(options, budget),
+            bit_fields: FxHashMap::default(),
             constants: Constants::new(options.dialect, tokens / 4),
             heights: Vec::with_capacity(tokens / 2),
             body: None,
@@ -83,8 +88,16 @@ impl<'a> Builder<'a> {
         for (_, expr) in self.module.exprs.iter_mut() {
             expr.ty = concrete(expr.ty);
         }
+        if self.type_table.has_enumerations() {
+            erase_enumerations(&mut self.module);
+        }
         self.module.constants = self.constants.into_bits();
         Ok(self.module)
+    }
+
+    #[inline]
+    pub fn is_dxc(&self) -> bool {
+        self.options.dialect.is_dxc()
     }
 
     // Expressions.
@@ -294,7 +307,12 @@ impl<'a> Builder<'a> {
         })
     }
 
-    pub(super) fn leave_body(&mut self, interrupted: Option<Body>) {
+    /// Leaves the current body for a while, and gives it for [`Self::leave_body`] to go back to.
+    pub fn suspend_body(&mut self) -> Option<Body> {
+        self.body.take()
+    }
+
+    pub fn leave_body(&mut self, interrupted: Option<Body>) {
         self.body = interrupted;
     }
 
@@ -362,6 +380,16 @@ impl<'a> Builder<'a> {
         }
     }
 
+    /// Reports an error that FXC defers, and that DXC gives in any code.
+    #[cold]
+    pub fn statement_error(&mut self, span: Span, kind: Diag, message: impl Into<String>) {
+        if self.is_dxc() {
+            self.error(span, kind, message);
+        } else {
+            self.defer_error(span, kind, message);
+        }
+    }
+
     /// Reports a warning that counts only if an entry point reaches the current function.
     #[cold]
     pub fn defer_warning(&mut self, span: Span, kind: Diag, message: impl Into<String>) {
@@ -386,5 +414,20 @@ impl<'a> Builder<'a> {
             message,
             span,
         });
+    }
+}
+
+/// Gives all that has the type of an enumeration the integer type under that.
+fn erase_enumerations(module: &mut Module) {
+    let exprs = module.exprs.iter_mut().map(|(_, expr)| &mut expr.ty);
+    let variables = module.variables.iter_mut().map(|(_, it)| &mut it.ty);
+    let results = module.functions.iter_mut().map(|(_, it)| &mut it.result);
+    let fields = module.structs.iter_mut().flat_map(|(_, it)| &mut it.fields);
+    for ty in exprs
+        .chain(variables)
+        .chain(results)
+        .chain(fields.map(|field| &mut field.ty))
+    {
+        *ty = ty.underlying();
     }
 }

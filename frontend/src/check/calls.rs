@@ -1,7 +1,9 @@
 //! Calls by name: finds the function or method, and passes the arguments to those of the source.
 
 use hlslc_common::{Diag, Span};
-use hlslc_hir::{Compile, ExprId, ExprKind, FunctionId, Modifiers, Type, TypeId, VariableId};
+use hlslc_hir::{
+    Compile, ExprId, ExprKind, FunctionId, Intrinsic, Modifiers, Type, TypeId, VariableId,
+};
 use smallvec::SmallVec;
 
 use super::expr::convert;
@@ -60,6 +62,36 @@ impl Calls<'_, '_> {
                 builtin::intrinsic(self.builder, intrinsic, arguments, name.span)
             }
             (Err(failure), _) => self.report(failure, name, arguments),
+        }
+    }
+
+    pub fn intrinsic(self, intrinsic: Intrinsic, arguments: &mut Arguments, span: Span) -> ExprId {
+        builtin::intrinsic(self.builder, intrinsic, arguments, span)
+    }
+
+    /// Calls the one of `candidates` that suits `arguments` best. `object` stands before the dot.
+    pub fn best_of(
+        mut self,
+        name: Token,
+        candidates: &[FunctionId],
+        object: Option<ExprId>,
+        arguments: &mut Arguments,
+    ) -> ExprId {
+        match Overloads::cheapest(
+            self.builder,
+            candidates.iter().copied(),
+            arguments,
+            Supplied::All,
+        ) {
+            Ok(function) if self.builder.module[function].this.is_some() => {
+                let receiver = object.or_else(|| expr::access::this(self.builder, name.span));
+                self.call(function, receiver, arguments, name.span)
+            }
+            Ok(function) => {
+                let value = self.call(function, None, arguments, name.span);
+                names::after_object(self.builder, object, value)
+            }
+            Err(failure) => self.report(failure, name, arguments),
         }
     }
 

@@ -30,6 +30,7 @@ mod constants;
 pub mod declare;
 pub mod effect;
 pub mod expr;
+pub mod flow;
 pub mod names;
 mod options;
 mod overloads;
@@ -51,11 +52,12 @@ use self::calls::Calls;
 pub use self::constants::Number;
 use self::declare::{Functions, Globals, Structs, Variables};
 pub use self::options::{CheckOptions, Model};
+pub use self::overloads::Overload;
 use self::overloads::Overloads;
 use self::receivers::Receivers;
 pub use self::report::Budget;
-pub use self::scopes::{Binding, Scopes};
-use crate::preprocess::Tokens;
+pub use self::scopes::{ArgumentsId, Binding, Context, Scopes, TemplateId};
+use crate::symbols::Symbols;
 
 /// The arguments of a call or a constructor.
 pub type Arguments = SmallVec<[ExprId; 8]>;
@@ -64,23 +66,23 @@ pub type Arguments = SmallVec<[ExprId; 8]>;
 pub struct Checker<'a> {
     pub builder: Builder<'a>,
     pub scopes: Scopes<'a>,
-    overloads: Overloads<'a>,
+    pub overloads: Overloads<'a>,
     receivers: Receivers,
     globals: Globals,
 }
 
 impl<'a> Checker<'a> {
+    /// `tokens` is the length of the source, which predicts the sizes of the tables.
     pub fn new(
-        source: &'a Tokens,
+        symbols: &'a Symbols,
+        tokens: usize,
         options: CheckOptions,
         diagnostics: &'a mut Diagnostics,
         budget: &'a Budget,
     ) -> Self {
-        // The length of the source predicts the sizes of the tables.
-        let tokens = source.tokens.len();
         Self {
             builder: Builder::new(tokens, options, diagnostics, budget),
-            scopes: Scopes::new(&source.symbols, tokens, budget),
+            scopes: Scopes::new(symbols, tokens, options.dialect, budget),
             overloads: Overloads::new(tokens, budget),
             receivers: Receivers::default(),
             globals: Globals::default(),

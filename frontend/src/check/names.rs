@@ -3,9 +3,9 @@
 use hlslc_common::{Diag, Span};
 use hlslc_hir::{ExprId, ExprKind, Type, TypeId};
 
-use super::expr::access;
+use super::expr::{access, bit_field, store};
 use super::types::{self, TypeSpec, numbers};
-use super::{Binding, Builder, Scopes};
+use super::{Binding, Builder, INVALID, Scopes};
 use crate::token::Token;
 use crate::words::Meaning;
 
@@ -26,7 +26,7 @@ pub fn type_named(builder: &mut Builder, scopes: &Scopes, name: Token) -> Option
         Some(_) => return None,
         None => match scopes.meaning(name) {
             Meaning::Type(ty) => numbers::plain_type(builder.options, ty),
-            Meaning::LegacyType(ty) => ty,
+            Meaning::LegacyType(ty) if !builder.is_dxc() => ty,
             Meaning::SizedType(ty) if numbers::lacking(builder.options, ty).is_none() => ty,
             Meaning::Predefined(word) => word.ty(builder)?,
             Meaning::Object(word) if !builder.options.is_strict() => {
@@ -52,6 +52,54 @@ pub fn value(
     }
 }
 
+/// The value of `name`, which refers to `binding`.
+pub fn bound_value(
+    builder: &mut Builder,
+    scopes: &Scopes,
+    name: Token,
+    binding: Binding,
+) -> ExprId {
+    match binding {
+        Binding::Variable(id) => access::variable(builder, id, name.span),
+        _ => non_variable(builder, scopes, name, Some(binding), UnknownNames::Report)
+            .unwrap_or_else(|| not_a_variable(builder, scopes, name)),
+    }
+}
+
+#[cold]
+fn not_a_variable(builder: &mut Builder, scopes: &Scopes, name: Token) -> ExprId {
+    let message = format!("'{}' is not a variable", scopes.text(name));
+    builder.invalid(name.span, Diag::WrongKindOfName, message)
+}
+
+/// `base.name`, where `name` refers to `binding` in the struct of `base`.
+pub fn bound_member(
+    builder: &mut Builder,
+    scopes: &Scopes,
+    base: ExprId,
+    name: Token,
+    binding: Binding,
+) -> ExprId {
+    match binding {
+        Binding::Field(field) => access::field(builder, base, field, name.span),
+        Binding::BitField(field) => bit_field::read(builder, base, field, name.span),
+        _ => {
+            let value = bound_value(builder, scopes, name, binding);
+            after_object(builder, Some(base), value)
+        }
+    }
+}
+
+/// `value`, a static member, after any side effects of the `object` that it is reached through.
+pub(super) fn after_object(builder: &mut Builder, object: Option<ExprId>, value: ExprId) -> ExprId {
+    match object {
+        Some(object) if value != INVALID && !store::is_pure(builder, object) => {
+            builder.then(object, value, builder.span(value))
+        }
+        _ => value,
+    }
+}
+
 fn non_variable(
     builder: &mut Builder,
     scopes: &Scopes,
@@ -61,7 +109,15 @@ fn non_variable(
 ) -> Option<ExprId> {
     let text = scopes.text(name);
     Some(match (binding, scopes.meaning(name)) {
-        (Some(Binding::Field(field)), _) => field_of_this(builder, scopes, name, field),
+        (Some(member @ Binding::Field(field)), _) => {
+            field_of_this(builder, scopes, name, field, member)
+        }
+        (Some(member @ Binding::BitField(field)), _) => {
+            field_of_this(builder, scopes, name, field.unit, member)
+        }
+        (Some(Binding::Constant(value)), _) => {
+            builder.leaf(builder.kind(value), builder.ty(value), name.span)
+        }
         (Some(Binding::Type(_)), _) | (None, Meaning::Type(_)) => return None,
         (None, Meaning::SizedType(ty)) if numbers::lacking(builder.options, ty).is_none() => {
             return None;
@@ -75,15 +131,18 @@ fn non_variable(
             this
         }
         (None, _) => undeclared(builder, text, name.span),
-        (Some(_), _) => {
-            let message = format!("'{text}' is not a variable");
-            builder.invalid(name.span, Diag::WrongKindOfName, message)
-        }
+        (Some(_), _) => not_a_variable(builder, scopes, name),
     })
 }
 
-/// A field that a method names without an object.
-fn field_of_this(builder: &mut Builder, scopes: &Scopes, name: Token, field: u32) -> ExprId {
+/// A field that a method names without an object. `member` is stored at the position `field`.
+fn field_of_this(
+    builder: &mut Builder,
+    scopes: &Scopes,
+    name: Token,
+    field: u32,
+    member: Binding,
+) -> ExprId {
     // `Other::field` may name a field of a struct that has nothing to do with `this`.
     if let Some(this) = access::this(builder, name.span)
         && let Type::Struct(id) = builder.module.ty(builder.ty(this))
@@ -91,8 +150,10 @@ fn field_of_this(builder: &mut Builder, scopes: &Scopes, name: Token, field: u32
         && scopes
             .member_name(name)
             .is_none_or(|named| builder.module.derives_from(id, named.owner))
+// A struct inside another sees that one's fields too.
+&& (!builder.is_dxc() || scopes.is_qualified(name) || scopes.member(id, name.symbol).is_some())
     {
-        return access::field(builder, this, field, name.span);
+        return bound_member(builder, scopes, this, name, member);
     }
     let message = format!("the field '{}' needs an instance", scopes.text(name));
     builder.invalid(name.span, Diag::InstanceNeeded, message)
@@ -125,14 +186,30 @@ pub(super) fn undeclared(builder: &mut Builder, name: &str, span: Span) -> ExprI
 
 /// Binds `name` in the current scope, and reports it if that scope has it already.
 pub fn declare(builder: &mut Builder, scopes: &mut Scopes, name: Token, binding: Binding) {
-    if scopes.declared_here(name).is_some() {
+    let is_free = match (scopes.declared_here(name), binding) {
+        (None, _) => true,
+        // DXC lets a typedef be repeated.
+        (Some(Binding::Type(earlier)), Binding::Type(new)) => {
+            builder.is_dxc() && builder.types().same(earlier.ty, new.ty)
+        }
+        _ => false,
+    };
+    if !is_free {
         redefinition(builder, scopes, name);
     }
     scopes.bind(name, binding);
 }
 
 #[cold]
-pub(super) fn redefinition(builder: &mut Builder, scopes: &Scopes, name: Token) {
+pub fn redefinition(builder: &mut Builder, scopes: &Scopes, name: Token) {
     let message = format!("'{}' is already defined", scopes.text(name));
     builder.error(name.span, Diag::Redefinition, message);
+}
+
+/// Whether a variable or a function may take over the name of `earlier` in its own scope. As in
+/// C++, DXC keeps the names of structs and enumerations apart.
+pub(super) fn may_hide(builder: &Builder, earlier: Binding) -> bool {
+    builder.is_dxc()
+        && matches!(earlier, Binding::Type(spec) if spec.alias.is_none()
+            && (spec.ty.enumeration().is_some() || matches!(builder.module.ty(spec.ty), Type::Struct(_))))
 }

@@ -5,8 +5,10 @@
 use std::cmp::Ordering;
 
 use hlslc_hir::{ExprId, FunctionId, Modifiers, Module, Scalar, Type, TypeId, VariableId};
+use rustc_hash::FxHashMap;
+use smallvec::{SmallVec, smallvec};
 
-use super::{Budget, Builder};
+use super::{Budget, Builder, TemplateId};
 
 /// The sum of the costs of converting each argument. Each kind of conversion counts in 16 bits of
 /// its own, so one conversion of a kind outweighs any number of the cheaper kinds.
@@ -69,11 +71,31 @@ pub enum Failure {
     },
 }
 
+/// A member of a list of overloads.
+#[derive(Clone, Copy)]
+pub enum Overload {
+    Function(FunctionId),
+    Template(TemplateId),
+    /// The list that starts here, which a `using` brings in from another scope.
+    Used(FunctionId),
+}
+
+impl Overload {
+    pub fn template(self) -> Option<TemplateId> {
+        match self {
+            Self::Template(id) => Some(id),
+            _ => None,
+        }
+    }
+}
+
 /// The overloads of a name form a list, from the last that was declared to the first. A scope binds
 /// the name to the last.
 pub struct Overloads<'a> {
     /// By function: the overload that was declared before it.
     previous: Vec<Option<FunctionId>>,
+    /// The functions that only hold a place in a list, and what for.
+    placeholders: FxHashMap<FunctionId, Overload>,
     budget: &'a Budget,
 }
 
@@ -81,6 +103,7 @@ impl<'a> Overloads<'a> {
     pub fn new(tokens: usize, budget: &'a Budget) -> Self {
         Self {
             previous: Vec::with_capacity(tokens / 64),
+            placeholders: FxHashMap::default(),
             budget,
         }
     }
@@ -91,7 +114,28 @@ impl<'a> Overloads<'a> {
         self.previous.push(previous);
     }
 
-    /// The list that starts at `last`.
+    /// Makes a function that has been added stand for `overload`.
+    pub fn stand_for(&mut self, placeholder: FunctionId, overload: Overload) {
+        self.placeholders.insert(placeholder, overload);
+    }
+
+    /// The functions and templates of the list that starts at `last`, and of those that it uses.
+    pub fn all(&self, last: FunctionId) -> SmallVec<[Overload; 8]> {
+        let mut found = SmallVec::new();
+        let mut rests: SmallVec<[FunctionId; 2]> = smallvec![last];
+        while let Some(function) = rests.pop().filter(|_| !self.budget.is_exhausted()) {
+            self.budget.spend(8);
+            rests.extend(self.previous[function.index()]);
+            match self.placeholders.get(&function) {
+                Some(&Overload::Used(list)) => rests.push(list),
+                Some(&template) => found.push(template),
+                None => found.push(Overload::Function(function)),
+            }
+        }
+        found
+    }
+
+    /// The functions of the list that starts at `last`.
     pub fn candidates(
         &self,
         module: &Module,
@@ -99,6 +143,7 @@ impl<'a> Overloads<'a> {
     ) -> impl Iterator<Item = FunctionId> {
         std::iter::successors(Some(last), |function| self.previous[function.index()])
             .inspect(|&function| self.budget.spend(2 + module[function].parameters.len()))
+            .filter(|function| !self.placeholders.contains_key(function))
     }
 
     /// Chooses the function to call with `arguments`, from the list that starts at `last`.
@@ -109,10 +154,25 @@ impl<'a> Overloads<'a> {
         arguments: &[ExprId],
         supplied: Supplied,
     ) -> Result<FunctionId, Failure> {
+        Self::cheapest(
+            builder,
+            self.candidates(&builder.module, last),
+            arguments,
+            supplied,
+        )
+    }
+
+    /// Chooses the function to call with `arguments`, among `candidates`.
+    pub fn cheapest(
+        builder: &Builder,
+        candidates: impl Iterator<Item = FunctionId>,
+        arguments: &[ExprId],
+        supplied: Supplied,
+    ) -> Result<FunctionId, Failure> {
         let module = &builder.module;
         let mut choice = Err(Failure::Count);
         let mut least = Cost::MAX;
-        for function in self.candidates(module, last) {
+        for function in candidates {
             if !supplied.takes_count(module, function, arguments.len()) {
                 continue;
             }
@@ -170,6 +230,10 @@ fn conversion_cost(builder: &Builder, from: TypeId, to: TypeId) -> Option<Cost> 
     if !builder.types().conversion(from, to).is_implicit() {
         return None;
     }
+    // An enumeration suits every number equally.
+    if from.enumeration().is_some() {
+        return Some(WIDENING);
+    }
     Some(match (builder.module.ty(from), builder.module.ty(to)) {
         (Type::Numeric(from), Type::Numeric(to)) => {
             let shape_cost = match from.components().cmp(&to.components()) {
@@ -180,6 +244,10 @@ fn conversion_cost(builder: &Builder, from: TypeId, to: TypeId) -> Option<Cost> 
             shape_cost + scalar_cost(from.scalar, to.scalar)
         }
         (_, Type::Object(_) | Type::Interface(_)) => PROMOTION,
+        (Type::Struct(derived), Type::Struct(base)) if builder.is_dxc() => {
+            let steps = builder.module.lineage(derived).position(|id| id == base);
+            steps.map_or(WIDENING, |steps| TRUNCATION * steps as Cost)
+        }
         _ => 0,
     })
 }

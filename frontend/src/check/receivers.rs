@@ -57,7 +57,9 @@ impl Receivers {
 
 /// A receiver that is constant or no variable at all is no error: the method changes a copy.
 fn mark_receiver(builder: &mut Builder, call: &MethodCall) {
-    if let Err(Unwritable::Uniform) = mark_written(builder, call.receiver) {
+    if let Err(Unwritable::Uniform) = mark_written(builder, call.receiver)
+        && !builder.is_dxc()
+    {
         builder.defer(
             call.caller,
             Severity::Error,

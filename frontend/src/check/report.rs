@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use hlslc_common::{Diag, Diagnostics, Reported, Span, WarningLevel, WarningPragma};
+use hlslc_common::{Diag, Diagnostics, Name, Reported, Span, WarningLevel, WarningPragma};
 
 use crate::limits::{self, Limit};
 
@@ -30,24 +30,67 @@ pub struct Reporter<'a> {
     diagnostics: &'a mut Diagnostics,
     /// The error for the first limit that was passed.
     stopped: Option<Reported>,
+    /// While there is one, it takes all diagnostics but those of limits.
+    trial: Trial,
+    /// The instances of templates that are being read, each with where it is needed. The innermost
+    /// is last.
+    pub instances: Vec<(Name, Span)>,
 }
+
+/// The diagnostics of something that is only tried, and never shown.
+pub type Trial = Option<Box<Diagnostics>>;
 
 impl<'a> Reporter<'a> {
     pub(super) fn new(diagnostics: &'a mut Diagnostics) -> Self {
         Self {
             diagnostics,
             stopped: None,
+            trial: None,
+            instances: Vec::new(),
         }
     }
 
     #[cold]
     pub fn error(&mut self, span: Span, kind: Diag, message: impl Into<String>) -> Reported {
-        self.diagnostics.error(span, kind, message)
+        if let Some(trial) = &mut self.trial {
+            return trial.error(span, kind, message);
+        }
+        let reported = self.diagnostics.error(span, kind, message);
+        self.note_instances();
+        reported
     }
 
     #[cold]
     pub fn warning(&mut self, span: Span, kind: Diag, message: impl Into<String>) {
-        self.diagnostics.warning(span, kind, message);
+        if self.trial.is_none() {
+            let count = self.diagnostics.items().len();
+            self.diagnostics.warning(span, kind, message);
+            if self.diagnostics.items().len() > count {
+                self.note_instances();
+            }
+        }
+    }
+
+    fn note_instances(&mut self) {
+        for (name, span) in self.instances.iter().rev() {
+            self.diagnostics
+                .note(*span, format!("in '{name}', which is instantiated here"));
+        }
+    }
+
+    /// Hides diagnostics until [`Self::end_trial`], which has to be given the result.
+    pub fn begin_trial(&mut self) -> Trial {
+        self.trial.replace(Box::new(Diagnostics::new("")))
+    }
+
+    /// Shows diagnostics until [`Self::end_trial`], which has to be given the result.
+    pub fn suspend_trial(&mut self) -> Trial {
+        self.trial.take()
+    }
+
+    /// Goes back to the `outer` trial, and says whether no error was hidden.
+    pub fn end_trial(&mut self, outer: Trial) -> bool {
+        std::mem::replace(&mut self.trial, outer).is_none_or(|own| own.error_count() == 0)
     }
 
     /// Obeys a `#pragma warning`.
@@ -63,9 +106,12 @@ impl<'a> Reporter<'a> {
     /// Reports a limit, unless one has been passed before. Parsing stops at the next construct.
     #[cold]
     pub fn stop(&mut self, span: Span, limit: Limit) -> Reported {
-        *self
-            .stopped
-            .get_or_insert_with(|| limit.report(self.diagnostics, span))
+        if let Some(earlier) = self.stopped {
+            return earlier;
+        }
+        let reported = limit.report(self.diagnostics, span);
+        self.note_instances();
+        *self.stopped.insert(reported)
     }
 
     /// The error that [`Self::stop`] has given, if it has been called.

@@ -2,21 +2,25 @@
 
 use std::ops::Range;
 
+use hlslc_common::arithmetic::Width;
 use hlslc_common::{Diag, Severity, Span};
 use hlslc_hir::{
-    Attribute, Block, Case, Expr, ExprId, ExprKind, Hints, Scalar, StatementKind, Storage, TypeId,
-    Variable, VariableId,
+    Attribute, BinaryOp, Block, Case, Expr, ExprId, ExprKind, Hints, Numeric, Scalar,
+    StatementKind, Storage, TypeId, Variable, VariableId,
 };
 use rustc_hash::FxHashSet;
 
 use super::expr::cast_rules::LogPosition;
-use super::expr::{access, convert, operator};
-use super::{Builder, INVALID};
+use super::expr::{access, assign, convert, operator};
+use super::{Builder, INVALID, Number};
 
 /// The condition of an `if` or a loop, as a `bool`.
 pub fn condition(builder: &mut Builder, expr: ExprId) -> ExprId {
     let span = builder.span(expr);
     match builder.numeric(expr) {
+        Some(_) if builder.types().is_scoped(builder.ty(expr)) => {
+            convert::implicit(builder, expr, TypeId::BOOL)
+        }
         Some(numeric) if numeric.components() == 1 => {
             convert::unchecked(builder, expr, TypeId::BOOL)
         }
@@ -56,6 +60,65 @@ pub fn selector(builder: &mut Builder, expr: ExprId) -> ExprId {
             builder.invalid(builder.span(expr), Diag::ScalarNeeded, message)
         }
     }
+}
+
+/// The value of the label `case expr` in DXC, where it is converted to the type of `selector`.
+pub fn label(builder: &mut Builder, expr: ExprId, selector: ExprId) -> Option<i64> {
+    let is_integer = builder
+        .numeric(expr)
+        .is_some_and(|ty| !ty.scalar.is_float());
+    if expr != INVALID && !(is_integer && builder.integer_value(expr).is_some()) {
+        builder.error(
+            builder.span(expr),
+            Diag::CaseNotConstant,
+            "a case must be a constant integer",
+        );
+        return None;
+    }
+    let written = builder.ty(selector);
+    if builder.types().is_scoped(written) || builder.types().is_scoped(builder.ty(expr)) {
+        convert::implicit(builder, expr, written);
+    }
+    let scalar = builder.numeric(selector)?.scalar;
+    match (builder.values(expr)?, scalar.width()) {
+        (&[Number::Unsigned(bits)], Width::W64) => Some(bits.cast_signed()),
+        (&[value], Width::W64) => Some(value.to_i64()),
+        (&[Number::Unsigned(bits)], _) => Some((bits as u32).into()),
+        (values, _) => Some((values[0].to_i64() as u32).into()),
+    }
+}
+
+/// Gives `cases` their labels, whose values are `labels`, and gives the selector to go with those.
+/// HIR's has 32 bits, so a wider one is turned into the position of its case.
+pub fn labelled_selector(
+    builder: &mut Builder,
+    expr: ExprId,
+    labels: &[Option<i64>],
+    cases: &mut [Case],
+) -> ExprId {
+    let is_wide = |ty: &Numeric| {
+        ty.components() == 1 && ty.scalar.is_integer() && ty.scalar.width() == Width::W64
+    };
+    let Some(Numeric { scalar, .. }) = builder.numeric(expr).filter(is_wide) else {
+        for (case, label) in cases.iter_mut().zip(labels) {
+            case.label = label.map(|value| value as u32);
+        }
+        return selector(builder, expr);
+    };
+    let span = builder.span(expr);
+    let saved = builder.temporary(TypeId::scalar(scalar), span);
+    let expr = convert::unchecked(builder, expr, TypeId::scalar(scalar));
+    let saving = assign::simple(builder, saved, expr, span);
+    let mut chosen = builder.number(Number::Signed(-1), Scalar::Int, span);
+    for (position, (case, &label)) in (0..).zip(cases.iter_mut().zip(labels)) {
+        let Some(label) = label else { continue };
+        case.label = Some(position);
+        let label = builder.number(Number::wrapped(label.cast_unsigned(), scalar), scalar, span);
+        let matches = operator::binary(builder, BinaryOp::Equal, saved, label, span);
+        let position = builder.number(Number::Signed(position.into()), Scalar::Int, span);
+        chosen = operator::select(builder, [matches, position, chosen], span);
+    }
+    builder.then(saving, chosen, span)
 }
 
 /// The value of a `return`, in the result type of the current function.
@@ -228,7 +291,7 @@ pub fn requests(builder: &mut Builder, attributes: &[Attribute], on: Attributed)
             Some(new) if allowed.contains(new.hints) => {
                 if conflict(all.hints, new.hints) {
                     let message = format!("the attribute '{name}' contradicts an earlier one");
-                    builder.defer_error(*span, Diag::ConflictingAttributes, message);
+                    builder.statement_error(*span, Diag::ConflictingAttributes, message);
                 }
                 all.hints |= new.hints;
                 all.unroll_limit = all.unroll_limit.or(new.unroll_limit);
@@ -299,7 +362,7 @@ fn conflict(earlier: Hints, hint: Hints) -> bool {
 
 /// On a statement or a function, even an attribute that means nothing may be given only once.
 pub(super) fn refuse_repeated_attributes(builder: &mut Builder, attributes: &[Attribute]) {
-    if attributes.len() < 2 {
+    if attributes.len() < 2 || builder.is_dxc() {
         return;
     }
     let mut seen = FxHashSet::default();

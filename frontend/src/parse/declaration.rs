@@ -6,7 +6,7 @@ use hlslc_hir::{
 };
 
 use super::{Parsed, Parser};
-use crate::check::declare::{Declarator, Initialiser, Site};
+use crate::check::declare::{self, Declarator, Initialiser, Site, Unfinished};
 use crate::check::predefined::Predefined;
 use crate::check::types::TypeSpec;
 use crate::token::Kind;
@@ -18,6 +18,8 @@ pub(super) enum Subject {
     /// A `cbuffer` or `tbuffer`.
     Buffer,
     BufferMember,
+    Field,
+    Parameter,
     Other,
 }
 
@@ -27,16 +29,19 @@ impl Parser<'_> {
         self.items(close, |parser| parser.declaration(buffer))
     }
 
-    fn declaration(&mut self, buffer: Option<BufferId>) -> Parsed {
+    pub(super) fn declaration(&mut self, buffer: Option<BufferId>) -> Parsed {
         if self.at_double_brackets() {
             self.leading_vulkan()?;
+        }
+        if let Some(result) = self.dxc_declaration() {
+            return result;
         }
         match self.kind() {
             Kind::Semicolon => self.expect(Kind::Semicolon),
             Kind::Typedef => self.typedef(),
             Kind::Namespace => self.namespace(buffer),
             Kind::Technique | Kind::Technique10 | Kind::Technique11 => self.technique(None),
-            Kind::FxGroup => self.group(),
+            Kind::FxGroup if !self.is_dxc() => self.group(),
             Kind::Cbuffer | Kind::Tbuffer => self.buffer(Modifiers::empty()),
             _ if matches!(self.ahead(1), Kind::Cbuffer | Kind::Tbuffer) && self.at_modifier() => {
                 self.buffer_with_modifier()
@@ -54,7 +59,7 @@ impl Parser<'_> {
         let attributes = self.attributes()?;
         self.templated_buffer = None;
         let spec = self.type_spec()?;
-        if self.ahead(1) == Kind::OpenParen || !attributes.is_empty() {
+        if self.at_function_name() || !(attributes.is_empty() || self.is_dxc()) {
             self.function(spec, attributes)
         } else {
             self.variables(spec, Site::Global(buffer))
@@ -65,6 +70,13 @@ impl Parser<'_> {
         self.take();
         let name = self.identifier()?;
         self.expect(Kind::OpenBrace)?;
+        if self.is_dxc() && self.checker.scopes.is_qualified(name) {
+            self.error(
+                name.span,
+                Diag::Syntax,
+                "each namespace must be opened by itself",
+            );
+        }
         let outer = self.checker.variables().open_namespace(name);
         let result = self.declarations(buffer, Kind::CloseBrace);
         self.checker.scopes.enter(outer);
@@ -127,9 +139,10 @@ impl Parser<'_> {
             spec.modifiers |= Modifiers::CONST;
             templated_buffer = None;
         }
+        let is_struct = |ty| matches!(ty, Type::Struct(_) | Type::Interface(_));
         if self.kind() == Kind::Semicolon
-            && spec.modifiers.is_empty()
-            && let Type::Struct(_) | Type::Interface(_) = self.checker.builder.module.ty(spec.ty)
+            && (self.is_dxc()
+                || (spec.modifiers.is_empty() && is_struct(self.builder().module.ty(spec.ty))))
         {
             // `struct S { ... };` declares only the type.
             return self.expect(Kind::Semicolon);
@@ -155,18 +168,33 @@ impl Parser<'_> {
         }
         let variable = variables.begin(declarator, site);
 
+        let first_expr = self.builder().module.exprs.len();
+        let result = self.initialise(variable);
+        match (self.builder().module[variable.id].storage, site) {
+            (Storage::Local, _) => self.push(StatementKind::Declare(variable.id), span),
+            (Storage::Static, Site::Local | Site::Loop) if self.is_dxc() => {
+                let statement = declare::initialise_once(self.builder(), variable.id, first_expr);
+                self.statements.extend(statement);
+            }
+            _ => {}
+        }
+        result
+    }
+
+    /// Reads the initial value of `variable`, if one follows, and finishes its declaration.
+    #[inline]
+    pub(super) fn initialise(&mut self, variable: Unfinished) -> Parsed {
         let storage = self.checker.builder.module[variable.id].storage;
         let outer = self.builder().set_initialising(Some(storage));
         let initialiser = match self.kind() {
             Kind::OpenBrace => self.state_blocks(),
+            Kind::Assign if self.ahead(1) == Kind::StateBlock && self.is_dxc() => {
+                self.state_blocks()
+            }
             _ => self.initialiser(),
         };
         let result = initialiser.map(|value| self.checker.variables().finish(variable, value));
         self.builder().set_initialising(outer);
-
-        if storage == Storage::Local {
-            self.push(StatementKind::Declare(variable.id), span);
-        }
         result
     }
 
@@ -179,14 +207,39 @@ impl Parser<'_> {
         // A matrix that has no majority yet takes the one in force at the name.
         self.obey_pragmas();
         let spec = spec.or_majority(self.default_majority);
-        let mut declarator = Declarator::new(self.identifier()?, spec);
+        let mut declarator = if self.is_dxc() {
+            self.dxc_declarator(spec, subject)?
+        } else {
+            Declarator::new(self.identifier()?, spec)
+        };
         self.trailing_vulkan(&mut declarator)?;
         declarator.ty = self.dimensions(spec.ty)?;
         self.trailing_vulkan(&mut declarator)?;
-        if matches!(self.kind(), Kind::Colon | Kind::Less) {
+        if matches!(self.kind(), Kind::Colon | Kind::Less)
+            && !(subject == Subject::Field && self.at_bit_width())
+        {
             self.decorations(&mut declarator, subject)?;
         }
         Ok(declarator)
+    }
+
+    /// The name of a declarator in DXC. A parameter or a bit field may have none.
+    fn dxc_declarator(&mut self, spec: TypeSpec, subject: Subject) -> Parsed<Declarator> {
+        self.complete(spec.ty);
+        let is_unnamed = match subject {
+            Subject::Parameter => !self.kind().is_word(),
+            Subject::Field => self.kind() == Kind::Colon,
+            _ => false,
+        };
+        let (name, qualifier) = if is_unnamed {
+            (self.peek(), None)
+        } else {
+            self.declared_name()?
+        };
+        Ok(Declarator {
+            qualifier,
+            ..Declarator::new(name, spec)
+        })
     }
 
     /// Any number of `: semantic`, `: register(...)` and `: packoffset(...)`, then annotations.
@@ -205,7 +258,7 @@ impl Parser<'_> {
                 Kind::Identifier if self.at_payload_qualifier() => {
                     declarator.access |= self.payload_qualifier()?;
                 }
-                Kind::Identifier => {
+                _ if self.at_name() => {
                     self.take();
                     declarator.semantic = Some(Semantic {
                         text: self.text(token).into(),
@@ -240,6 +293,9 @@ impl Parser<'_> {
 
     fn append_list(&mut self, items: &mut Vec<ExprId>) -> Parsed {
         self.expect(Kind::OpenBrace)?;
+        if self.is_dxc() && self.eat(Kind::CloseBrace) {
+            return Ok(());
+        }
         loop {
             if self.kind() == Kind::OpenBrace {
                 self.nested(|parser| parser.append_list(items))?;

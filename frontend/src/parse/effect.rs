@@ -25,6 +25,9 @@ impl Parser<'_> {
         if !self.eat(Kind::Less) {
             return Ok(Vec::new());
         }
+        if self.is_dxc() {
+            return self.skip_effect_syntax(Kind::Greater).map(|()| Vec::new());
+        }
         self.in_block(|parser| parser.nested(Self::annotation_list))
     }
 
@@ -52,6 +55,11 @@ impl Parser<'_> {
 
     /// The block of states after a variable's name, or a list of blocks.
     pub(super) fn state_blocks(&mut self) -> Parsed<Initialiser> {
+        if self.is_dxc() {
+            return self
+                .skip_effect_syntax(Kind::CloseBrace)
+                .map(|()| Initialiser::None);
+        }
         if self.ahead(1) != Kind::OpenBrace {
             return Ok(Initialiser::States(self.state_block()?));
         }
@@ -162,6 +170,9 @@ impl Parser<'_> {
 
     /// `group` is the position of the enclosing `fxgroup` among those of the module.
     pub(super) fn technique(&mut self, group: Option<usize>) -> Parsed {
+        if self.is_dxc() {
+            return self.skip_effect_syntax(Kind::CloseBrace);
+        }
         let keyword = self.take();
         let version = match keyword.kind {
             Kind::Technique => 9,
@@ -239,6 +250,7 @@ impl Parser<'_> {
     pub(super) fn effect_primary(&mut self) -> Parsed<ExprId> {
         let token = self.peek();
         match token.kind {
+            _ if self.is_dxc() => Err(self.unexpected("an expression")),
             // `compile ps_2_0 main()`
             Kind::Compile => {
                 self.take();

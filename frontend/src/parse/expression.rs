@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 
 use super::{Parsed, Parser};
 use crate::check::expr::assign::{self, Yields};
-use crate::check::expr::{access, convert, operator};
+use crate::check::expr::{access, convert, logic, operator};
 use crate::check::names::{self, UnknownNames};
 use crate::check::{Arguments, Number, RawAccess};
 use crate::literal;
@@ -55,7 +55,10 @@ impl Parser<'_> {
         while self.kind() == Kind::Comma {
             let span = self.take().span;
             let next = self.assignment()?;
-            expr = operator::comma(self.builder(), expr, next, span);
+            expr = match self.overloaded(expr, ",", &[next], span) {
+                Some(call) => call,
+                None => operator::comma(self.builder(), expr, next, span),
+            };
         }
         Ok(expr)
     }
@@ -104,14 +107,65 @@ impl Parser<'_> {
             last = self.assignment_to(last)?;
         }
         for arm in arms.iter().rev() {
-            last = operator::select(self.builder(), [arm.condition, arm.accept, last], arm.span);
+            last = logic::conditional(self.builder(), [arm.condition, arm.accept, last], arm.span);
         }
         Ok(last)
     }
 
     /// An expression that a `>` ends.
     pub(super) fn angled_expression(&mut self) -> Parsed<ExprId> {
+        if self.is_dxc() {
+            return self.nested(Self::template_value);
+        }
         self.nested(|parser| parser.binary(Kind::Greater.precedence() + 1))
+    }
+
+    /// An expression that a `>`, a `>>` or a comma ends, unless that is inside brackets.
+    fn template_value(&mut self) -> Parsed<ExprId> {
+        let condition = self.template_operators(Kind::LOWEST_PRECEDENCE)?;
+        let span = self.span();
+        if !self.eat(Kind::Question) {
+            return Ok(condition);
+        }
+        let accept = self.expression()?;
+        self.expect(Kind::Colon)?;
+        let reject = self.nested(Self::template_value)?;
+        Ok(logic::conditional(
+            self.builder(),
+            [condition, accept, reject],
+            span,
+        ))
+    }
+
+    fn template_operators(&mut self, lowest: u8) -> Parsed<ExprId> {
+        let mut left = self.unary()?;
+        while self.kind().precedence() >= lowest
+            && !matches!(self.kind(), Kind::Greater | Kind::ShiftRight)
+        {
+            let token = self.take();
+            let right =
+                self.nested(|parser| parser.template_operators(token.kind.precedence() + 1))?;
+            left = self.apply_operator(token, left, right);
+        }
+        Ok(left)
+    }
+
+    /// `left token right`
+    #[inline]
+    fn apply_operator(
+        &mut self,
+        Token { kind, span, .. }: Token,
+        left: ExprId,
+        right: ExprId,
+    ) -> ExprId {
+        let op = operation(kind);
+        if !self.is_dxc() {
+            return operator::binary(self.builder(), op, left, right, span);
+        }
+        match self.overloaded(left, op.symbol(), &[right], span) {
+            Some(call) => call,
+            None => logic::binary(self.builder(), op, left, right, span),
+        }
     }
 
     /// An expression whose binary operators have at least the precedence `lowest`.
@@ -127,17 +181,24 @@ impl Parser<'_> {
 
     fn binary_operators(&mut self, mut left: ExprId, lowest: u8) -> Parsed<ExprId> {
         while self.kind().precedence() >= lowest {
-            let Token { kind, span, .. } = self.take();
-            let right = self.nested(|parser| parser.binary(kind.precedence() + 1))?;
-            left = operator::binary(self.builder(), operation(kind), left, right, span);
+            let token = self.take();
+            let right = self.nested(|parser| parser.binary(token.kind.precedence() + 1))?;
+            left = self.apply_operator(token, left, right);
         }
         Ok(left)
     }
 
     /// An operand with its prefix and postfix operators.
-    fn unary(&mut self) -> Parsed<ExprId> {
+    pub(super) fn unary(&mut self) -> Parsed<ExprId> {
+        let extended = if self.is_dxc() && self.at_name() {
+            self.extended_operand()?
+        } else {
+            None
+        };
         let token = self.peek();
         let mut expr = match token.kind {
+            _ if let Some(operand) = extended => operand,
+            Kind::Sizeof => return self.size_of(),
             Kind::Identifier if self.ahead(1) != Kind::OpenParen => self.name()?,
             Kind::Identifier => self.call_or_constructor()?,
             Kind::Plus
@@ -164,8 +225,12 @@ impl Parser<'_> {
                 Kind::OpenBracket => {
                     let span = self.span();
                     let index = self.bracketed()?;
-                    access::index(self.builder(), expr, index, span)
+                    match self.overloaded(expr, "[]", &[index], span) {
+                        Some(call) => call,
+                        None => access::index(self.builder(), expr, index, span),
+                    }
                 }
+                Kind::OpenParen if self.is_dxc() => self.call_of_object(expr)?,
                 Kind::Increment | Kind::Decrement => {
                     let Token { kind, span, .. } = self.take();
                     assign::increment(self.builder(), operation(kind), expr, Yields::Old, span)
@@ -176,7 +241,7 @@ impl Parser<'_> {
     }
 
     #[inline]
-    fn name(&mut self) -> Parsed<ExprId> {
+    pub(super) fn name(&mut self) -> Parsed<ExprId> {
         let name = self.take();
         let checker = &mut self.checker;
         let value = names::value(
@@ -197,11 +262,15 @@ impl Parser<'_> {
         }
         let mut arguments = Arguments::new();
         self.arguments(&mut arguments)?;
+        if self.is_dxc() {
+            return Ok(self.call_by_name(name, None, &mut arguments));
+        }
         Ok(self.checker.calls().function(name, &mut arguments))
     }
 
     /// The arguments of a constructor, whose type has been read.
-    fn constructor(&mut self, ty: TypeId, span: Span) -> Parsed<ExprId> {
+    pub(super) fn constructor(&mut self, ty: TypeId, span: Span) -> Parsed<ExprId> {
+        self.complete(ty);
         let mut arguments = Arguments::new();
         self.arguments(&mut arguments)?;
         Ok(convert::construct(self.builder(), ty, &mut arguments, span))
@@ -214,9 +283,9 @@ impl Parser<'_> {
         let builder = self.builder();
         Ok(match kind {
             Kind::Plus => operator::plus(builder, operand),
-            Kind::Minus => operator::unary(builder, UnaryOp::Negate, operand, span),
-            Kind::Bang => operator::unary(builder, UnaryOp::Not, operand, span),
-            Kind::Tilde => operator::unary(builder, UnaryOp::Complement, operand, span),
+            Kind::Minus => logic::unary(builder, UnaryOp::Negate, operand, span),
+            Kind::Bang => logic::unary(builder, UnaryOp::Not, operand, span),
+            Kind::Tilde => logic::unary(builder, UnaryOp::Complement, operand, span),
             _ => assign::increment(builder, operation(kind), operand, Yields::New, span),
         })
     }
@@ -229,6 +298,7 @@ impl Parser<'_> {
             return Err(self.unexpected("a value"));
         }
         let spec = self.type_spec()?;
+        self.complete(spec.ty);
         if !(Modifiers::CONST | Modifiers::PRECISE | Modifiers::VOLATILE).contains(spec.modifiers) {
             let message = "syntax error: a cast cannot have this modifier";
             self.error(span, Diag::Syntax, message);
@@ -260,6 +330,11 @@ impl Parser<'_> {
     #[inline(never)]
     fn member_access(&mut self, base: ExprId) -> Parsed<ExprId> {
         self.take();
+        if self.is_dxc()
+            && let Some(member) = self.struct_member(base)?
+        {
+            return Ok(member);
+        }
         let name = self.identifier()?;
         if self.kind() == Kind::Less
             && let Some(access) = RawAccess::of(&self.checker.builder, base, self.text(name))
@@ -320,7 +395,7 @@ impl Parser<'_> {
     fn other_primary(&mut self) -> Parsed<ExprId> {
         let token = self.peek();
         Ok(match token.kind {
-            Kind::Vector | Kind::Matrix => {
+            Kind::Vector | Kind::Matrix | Kind::Typename => {
                 let ty = self.base_type()?.ty;
                 self.constructor(ty, token.span)?
             }
@@ -331,7 +406,7 @@ impl Parser<'_> {
                 self.literal(Number::Unsigned(value.into()), Scalar::Uint)
             }
             Kind::String => self.string(),
-            Kind::Null => {
+            Kind::Null if !self.is_dxc() => {
                 self.take();
                 self.builder()
                     .leaf(ExprKind::Null, TypeId::NULL, token.span)
@@ -341,7 +416,7 @@ impl Parser<'_> {
     }
 
     /// Adjacent strings are one.
-    fn string(&mut self) -> ExprId {
+    pub(super) fn string(&mut self) -> ExprId {
         let span = self.span();
         let mut text = String::new();
         while self.kind() == Kind::String {

@@ -15,11 +15,28 @@ type Parameters = SmallVec<[Parameter; 8]>;
 
 /// All that is needed to read the body of a function, at once or later.
 pub(super) struct PendingBody {
-    function: FunctionId,
+    pub function: FunctionId,
     name: Token,
-    parameters: Parameters,
+    pub parameters: Parameters,
     /// The position of the opening brace.
-    start: usize,
+    pub start: usize,
+}
+
+impl PendingBody {
+    pub fn new(function: FunctionId, signature: Signature, start: usize) -> Self {
+        Self {
+            function,
+            name: signature.declarator.name,
+            parameters: signature.parameters,
+            start,
+        }
+    }
+}
+
+/// The name, result and parameters of a function that is not declared yet.
+pub(super) struct Signature {
+    pub declarator: Declarator,
+    pub parameters: Parameters,
 }
 
 impl Parser<'_> {
@@ -39,15 +56,15 @@ impl Parser<'_> {
     fn attribute(&mut self) -> Parsed<Attribute> {
         let name = self.identifier()?;
         let mut arguments = Arguments::new();
-        // Empty parentheses are a syntax error.
-        if self.kind() == Kind::OpenParen && self.ahead(1) != Kind::CloseParen {
+        // In FXC, empty parentheses are a syntax error.
+        if self.kind() == Kind::OpenParen && (self.ahead(1) != Kind::CloseParen || self.is_dxc()) {
             self.arguments(&mut arguments)?;
         }
         for argument in &mut arguments {
             *argument = statement::attribute_argument(self.builder(), *argument);
         }
         self.expect(Kind::CloseBracket)?;
-        // FXC knows these two in other spellings too.
+        // DXC takes any letter case, and FXC knows these two in other spellings.
         let text = match self.text(name) {
             "MaxVertexCount" => "maxvertexcount",
             text if text.eq_ignore_ascii_case("rootsignature") => "rootsignature",
@@ -87,15 +104,13 @@ impl Parser<'_> {
         attributes: Vec<Attribute>,
         inside: Option<StructId>,
     ) -> Parsed<Option<PendingBody>> {
-        let name = self.identifier()?;
-        if self.templated_buffer.take().is_some() {
-            let message = "a function cannot give a buffer: let it give the struct";
-            self.error(name.span, Diag::BufferResult, message);
-        }
-        let mut declarator = Declarator::new(name, result);
-        let parameters = self.parameters()?;
-        self.decorations(&mut declarator, Subject::Other)?;
-        let has_body = self.kind() == Kind::OpenBrace;
+        let Signature {
+            declarator,
+            parameters,
+        } = self.signature(result)?;
+        let name = declarator.name;
+        let is_deferred = self.kind() == Kind::OpenBrace && self.defers_bodies();
+        let has_body = self.kind() == Kind::OpenBrace && !is_deferred;
         let function = self.checker.functions().declare(Header {
             declarator,
             parameters: &parameters,
@@ -103,16 +118,60 @@ impl Parser<'_> {
             inside,
             has_body,
         });
-        if !has_body {
-            self.expect(Kind::Semicolon)?;
-            return Ok(None);
-        }
-        Ok(Some(PendingBody {
+        let body = PendingBody {
             function,
             name,
             parameters,
             start: self.at,
-        }))
+        };
+        if is_deferred {
+            self.defer_body(body)?;
+            return Ok(None);
+        }
+        if !has_body {
+            self.expect(Kind::Semicolon)?;
+            return Ok(None);
+        }
+        Ok(Some(body))
+    }
+
+    /// What follows the type of a function's `result`, up to the body or the semicolon.
+    pub(super) fn signature(&mut self, result: TypeSpec) -> Parsed<Signature> {
+        let (name, qualifier) = if self.is_dxc() {
+            self.declared_name()?
+        } else {
+            (self.identifier()?, None)
+        };
+        self.signature_after_name(result, name, qualifier)
+    }
+
+    /// `qualifier` is the struct of a method that is defined outside it.
+    pub(super) fn signature_after_name(
+        &mut self,
+        result: TypeSpec,
+        name: Token,
+        qualifier: Option<StructId>,
+    ) -> Parsed<Signature> {
+        if self.templated_buffer.take().is_some() && !self.is_dxc() {
+            let message = "a function cannot give a buffer: let it give the struct";
+            self.error(name.span, Diag::BufferResult, message);
+        }
+        let mut declarator = Declarator {
+            qualifier,
+            ..Declarator::new(name, result)
+        };
+        let scopes = &mut self.checker.scopes;
+        let inner = qualifier.map_or(scopes.context(), |owner| scopes.inside_struct(owner));
+        let outer = scopes.enter(inner);
+        let parameters = self.parameters();
+        self.checker.scopes.enter(outer);
+        let parameters = parameters?;
+        self.check_operator(name, inner.owner, Some(parameters.len()));
+        self.decorations(&mut declarator, Subject::Other)?;
+        Ok(Signature {
+            declarator,
+            parameters,
+        })
     }
 
     fn parameters(&mut self) -> Parsed<Parameters> {
@@ -127,7 +186,7 @@ impl Parser<'_> {
                 self.expect(Kind::Comma)?;
             }
             let spec = self.type_spec()?;
-            let declarator = self.declarator(spec, Subject::Other)?;
+            let declarator = self.declarator(spec, Subject::Parameter)?;
             let default = self.initialiser()?;
             parameters.push(
                 self.checker
@@ -143,13 +202,15 @@ impl Parser<'_> {
     pub(super) fn body(&mut self, pending: &PendingBody) -> Parsed {
         let function = pending.function;
         self.seek(pending.start);
+        self.complete(self.checker.builder.module[function].result);
         let outer_targets = std::mem::take(&mut self.jump_targets);
         let mut functions = self.checker.functions();
         let interrupted = functions.enter_body(function, pending.name, &pending.parameters);
         let body = self.block(Self::body_statements);
         self.checker.functions().leave_body(interrupted);
         self.jump_targets = outer_targets;
-        self.builder().module[function].body = Some(body?);
+        let end = self.tokens[self.at.saturating_sub(1)].span;
+        self.checker.functions().set_body(function, body?, end);
         Ok(())
     }
 

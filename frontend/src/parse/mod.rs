@@ -6,15 +6,20 @@
 //! `Err` means a syntax error, after which the parser skips to the next statement or declaration.
 //! A semantic error does not interrupt it.
 
+mod call;
 mod declaration;
+mod dialect;
 mod effect;
 mod expression;
 mod function;
 mod numbers;
+mod paths;
 mod rays;
 mod register;
 mod statement;
 mod structure;
+mod switch;
+mod template;
 mod types;
 mod vulkan;
 
@@ -22,6 +27,7 @@ use hlslc_common::{Diag, Diagnostics, Reported, Span};
 use hlslc_hir::{BufferKind, ExprId, Module, Statement, VulkanId};
 
 use self::statement::JumpTargets;
+use self::template::Templates;
 use crate::check::names::UnknownNames;
 use crate::check::types::Majority;
 use crate::check::{Budget, Builder, CheckOptions, Checker, INVALID};
@@ -43,14 +49,24 @@ pub fn check(
     // Each `#pragma warning` is obeyed again when the parser comes to it.
     diagnostics.reset_warning_levels();
     let budget = Budget::default();
+    let joined = options
+        .dialect
+        .is_dxc()
+        .then(|| paths::join(tokens))
+        .flatten();
+    let (tokens, symbols, pragmas) = match &joined {
+        Some(joined) => (&joined.tokens, &joined.symbols, &joined.pragmas),
+        None => (&tokens.tokens, &tokens.symbols, &tokens.pragmas),
+    };
     let mut parser = Parser {
-        tokens: &tokens.tokens,
-        symbols: &tokens.symbols,
+        tokens,
+        symbols,
         at: 0,
-        current: tokens.tokens[0],
-        pragmas: &tokens.pragmas,
+        current: tokens[0],
+        pragmas,
+        templates: Templates::default(),
         default_majority: options.majority(),
-        checker: Checker::new(tokens, options, diagnostics, &budget),
+        checker: Checker::new(symbols, tokens.len(), options, diagnostics, &budget),
         budget: &budget,
         depth: 0,
         open_else_ifs: 0,
@@ -61,14 +77,24 @@ pub fn check(
         waiting_vulkan: None,
     };
     if options.dialect.is_dxc() {
-        parser.checker.declare_predefined_structs(&tokens.symbols);
+        parser.checker.declare_predefined_structs(symbols);
     }
     parser.declarations(None, Kind::End)?;
+    if !parser.templates.is_empty() {
+        parser.instantiate_bodies()?;
+    }
     if budget.is_exhausted() {
         return Err(parser.stop(limits::STEPS));
     }
     parser.obey_pragmas();
     parser.checker.finish()
+}
+
+/// A point in the tokens, which may lie inside a `>>`.
+#[derive(Clone, Copy)]
+struct Cursor {
+    at: usize,
+    current: Token,
 }
 
 struct Parser<'a> {
@@ -83,6 +109,7 @@ struct Parser<'a> {
     /// What `#pragma pack_matrix` says at this point, or else the switches.
     default_majority: Option<Majority>,
     checker: Checker<'a>,
+    templates: Templates,
     budget: &'a Budget,
     /// How many calls of [`Self::nested`] are running.
     depth: usize,
@@ -133,6 +160,18 @@ impl<'a> Parser<'a> {
         }
     }
 
+    fn cursor(&self) -> Cursor {
+        Cursor {
+            at: self.at,
+            current: self.current,
+        }
+    }
+
+    fn go_to(&mut self, cursor: Cursor) {
+        self.at = cursor.at;
+        self.current = cursor.current;
+    }
+
     #[inline]
     fn take(&mut self) -> Token {
         let token = self.current;
@@ -169,7 +208,14 @@ impl<'a> Parser<'a> {
 
     #[inline]
     fn identifier(&mut self) -> Parsed<Token> {
-        self.expect_token(Kind::Identifier)
+        if self.at_name() {
+            Ok(Token {
+                kind: Kind::Identifier,
+                ..self.take()
+            })
+        } else {
+            Err(self.missing(Kind::Identifier))
+        }
     }
 
     #[inline]
@@ -256,7 +302,10 @@ impl<'a> Parser<'a> {
             return self.error(token.span, Diag::UnclosedString, message);
         }
         let found = self.symbols.describe(token);
-        let message = format!("syntax error: expected {wanted}, found {found}");
+        let mut message = format!("syntax error: expected {wanted}, found {found}");
+        if token.kind.is_keyword_of_dxc() && !self.is_dxc() {
+            message.push_str(", which needs shader model 6");
+        }
         self.error(token.span, Diag::Syntax, message)
     }
 

@@ -53,12 +53,13 @@ impl Parser<'_> {
     ) -> Parsed<ExprId> {
         self.expect(Kind::Less)?;
         let element = self.nested(Self::type_spec)?.ty;
+        self.complete(element);
         let ty = self.dimensions(element)?;
         if ty.lacks_length() {
             let message = "the type of a raw access needs the length of its array";
             self.error(name.span, Diag::Syntax, message);
         }
-        self.expect(Kind::Greater)?;
+        self.close_angle()?;
         let mut arguments = Arguments::new();
         self.arguments(&mut arguments)?;
         let ty = ty.known_part();

@@ -72,7 +72,7 @@ impl Parser<'_> {
             let message = "opacity micromaps are of shader model 6.9, and are not supported";
             self.error(span, Diag::Unsupported, message);
         }
-        self.expect(Kind::Greater)?;
+        self.close_angle()?;
         let query = Type::Object(Object::RayQuery { flags });
         Ok(self.builder().module.intern(query))
     }

@@ -1,10 +1,12 @@
 //! Statements. Each is pushed onto the parser's stack, until [`Parser::block`] takes it off.
 
-use hlslc_common::{Diag, Span};
-use hlslc_hir::{Block, Case, ExprId, Hints, Run, Statement, StatementKind};
+use hlslc_common::{Diag, HlslVersion, Span};
+use hlslc_hir::{Block, Case, ExprId, ExprKind, Hints, Run, Statement, StatementKind, TypeId};
 use rustc_hash::FxHashSet;
 
+use super::declaration::Subject;
 use super::{Parsed, Parser};
+use crate::check::INVALID;
 use crate::check::declare::Site;
 use crate::check::statement::{self, Attributed, DeadCode, Requests};
 use crate::limits;
@@ -45,7 +47,23 @@ impl Parser<'_> {
 
     /// A statement that is a part of another.
     fn substatement(&mut self) -> Parsed {
+        if self.is_dxc() && self.kind() != Kind::OpenBrace {
+            return self.in_block(|parser| parser.nested(Self::statement));
+        }
         self.nested(Self::statement)
+    }
+
+    /// Runs `parse` in a scope of its own if the dialect has reached `version`.
+    fn in_block_from(
+        &mut self,
+        version: HlslVersion,
+        parse: impl FnOnce(&mut Self) -> Parsed,
+    ) -> Parsed {
+        if self.options().dialect.at_least(version) {
+            self.in_block(parse)
+        } else {
+            parse(self)
+        }
     }
 
     pub(super) fn statement(&mut self) -> Parsed {
@@ -59,9 +77,24 @@ impl Parser<'_> {
                 self.take();
                 return self.in_block(|parser| parser.items(Kind::CloseBrace, Self::statement));
             }
-            Kind::If => return self.if_statement(requests.hints),
-            Kind::For | Kind::While | Kind::Do => return self.loop_statement(requests),
-            Kind::Switch => return self.switch_statement(requests.hints),
+            Kind::If => {
+                return self.in_block_from(HlslVersion::V2016, |parser| {
+                    parser.if_statement(requests.hints)
+                });
+            }
+            Kind::For => {
+                return self
+                    .in_block_from(HlslVersion::V2021, |parser| parser.loop_statement(requests));
+            }
+            Kind::While | Kind::Do => {
+                return self
+                    .in_block_from(HlslVersion::V2016, |parser| parser.loop_statement(requests));
+            }
+            Kind::Switch => {
+                return self.in_block_from(HlslVersion::V2016, |parser| {
+                    parser.switch_statement(requests.hints)
+                });
+            }
             Kind::Typedef => return self.typedef(),
             Kind::Break => self.break_statement(),
             Kind::Continue => self.continue_statement(),
@@ -72,8 +105,9 @@ impl Parser<'_> {
             Kind::Return => {
                 self.take();
                 let value = self.expression_unless(Kind::Semicolon)?;
-                StatementKind::Return(statement::returned(self.builder(), value, span))
+                self.return_statement(value, span)
             }
+            _ if let Some(result) = self.dxc_declaration() => return result,
             _ => return self.simple_statement(Site::Local),
         };
         self.push(kind, span);
@@ -121,12 +155,22 @@ impl Parser<'_> {
         }
     }
 
+    fn return_statement(&mut self, mut value: Option<ExprId>, span: Span) -> StatementKind {
+        // DXC lets a function that gives nothing return a call of another.
+        if self.is_dxc()
+            && let Some(nothing) = value.take_if(|value| self.builder().ty(*value) == TypeId::VOID)
+        {
+            self.push(StatementKind::Expr(nothing), span);
+        }
+        StatementKind::Return(statement::returned(self.builder(), value, span))
+    }
+
     fn break_statement(&mut self) -> StatementKind {
         let span = self.take().span;
         if !self.jump_targets.in_loop && !self.jump_targets.in_switch {
             let message = "'break' needs a loop or a switch";
             self.builder()
-                .defer_error(span, Diag::MisplacedBreak, message);
+                .statement_error(span, Diag::MisplacedBreak, message);
         }
         StatementKind::Break
     }
@@ -136,8 +180,8 @@ impl Parser<'_> {
         if !self.jump_targets.in_loop {
             let message = "'continue' needs a loop";
             self.builder()
-                .defer_error(span, Diag::MisplacedContinue, message);
-        } else if self.jump_targets.in_switch {
+                .statement_error(span, Diag::MisplacedContinue, message);
+        } else if self.jump_targets.in_switch && !self.is_dxc() {
             let message = "'continue' cannot leave a switch";
             self.builder()
                 .defer_error(span, Diag::ContinueInSwitch, message);
@@ -158,9 +202,39 @@ impl Parser<'_> {
 
     fn parenthesised(&mut self) -> Parsed<ExprId> {
         self.expect(Kind::OpenParen)?;
-        let expr = self.expression()?;
+        let expr = if self.is_dxc() && self.at_type() {
+            self.declared_condition()?
+        } else {
+            self.expression()?
+        };
         self.expect(Kind::CloseParen)?;
         Ok(expr)
+    }
+
+    /// The `int n = count()` of a condition. The variable is declared before the statement, and the
+    /// condition assigns it, so that a loop does that each time.
+    fn declared_condition(&mut self) -> Parsed<ExprId> {
+        let spec = self.type_spec()?;
+        let declarator = self.declarator(spec, Subject::Other)?;
+        let span = declarator.name.span;
+        if self.kind() != Kind::Assign {
+            return Err(self.missing(Kind::Assign));
+        }
+        let variable = self.checker.variables().begin(declarator, Site::Local);
+        self.initialise(variable)?;
+        self.push(StatementKind::Declare(variable.id), span);
+        let builder = self.builder();
+        let declared = &mut builder.module[variable.id];
+        declared.written = true;
+        let ty = declared.ty;
+        let value = declared.initialiser.take().unwrap_or(INVALID);
+        let target = builder.leaf(ExprKind::Variable(variable.id), ty, span);
+        Ok(builder.node(
+            ExprKind::Assign { target, value },
+            ty,
+            span,
+            &[target, value],
+        ))
     }
 
     fn condition(&mut self) -> Parsed<ExprId> {
@@ -226,8 +300,9 @@ impl Parser<'_> {
             in_loop: true,
             in_switch: false,
         };
-        let mut body =
-            self.with_jump_targets(targets, |parser| parser.block(Self::substatement))?;
+        let mut body = self.with_jump_targets(targets, |parser| {
+            parser.block(|parser| parser.loop_body(keyword.kind))
+        })?;
         // FXC unrolls such a loop to nothing, unless it is told to keep it.
         if control.is_never_entered && !requests.hints.contains(Hints::LOOP) {
             body = dead_code.end_of_loop(self.builder(), body);
@@ -247,6 +322,17 @@ impl Parser<'_> {
         };
         self.push(kind, keyword.span);
         Ok(())
+    }
+
+    /// From HLSL 2021 on, the body of a `for` shares the scope of its first clause.
+    fn loop_body(&mut self, keyword: Kind) -> Parsed {
+        if keyword == Kind::For
+            && self.options().dialect.at_least(HlslVersion::V2021)
+            && self.eat(Kind::OpenBrace)
+        {
+            return self.items(Kind::CloseBrace, Self::statement);
+        }
+        self.substatement()
     }
 
     fn while_clause(&mut self) -> Parsed<LoopControl> {
@@ -284,12 +370,16 @@ impl Parser<'_> {
     fn switch_statement(&mut self, hints: Hints) -> Parsed {
         let span = self.take().span;
         let selector = self.parenthesised()?;
-        let selector = statement::selector(self.builder(), selector);
-        self.expect(Kind::OpenBrace)?;
         let targets = JumpTargets {
             in_switch: true,
             ..self.jump_targets
         };
+        if self.is_dxc() {
+            return self
+                .with_jump_targets(targets, |parser| parser.c_switch(selector, hints, span));
+        }
+        let selector = statement::selector(self.builder(), selector);
+        self.expect(Kind::OpenBrace)?;
         let cases = self.in_block(|parser| parser.with_jump_targets(targets, Self::cases))?;
         let kind = StatementKind::Switch {
             hints,

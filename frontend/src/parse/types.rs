@@ -99,6 +99,11 @@ impl Parser<'_> {
     #[inline]
     pub(super) fn at_type(&mut self) -> bool {
         use Kind::*;
+        if self.is_dxc()
+            && let Some(is_type) = self.at_dxc_type()
+        {
+            return is_type;
+        }
         match self.kind() {
             Identifier => {
                 let next = self.ahead(1);
@@ -120,6 +125,35 @@ impl Parser<'_> {
         }
     }
 
+    /// [`Self::at_type`] where DXC's grammar decides otherwise than FXC's.
+    fn at_dxc_type(&mut self) -> Option<bool> {
+        self.prepare_name();
+        let start = self.cursor();
+        let is_type = match self.kind() {
+            Kind::Enum | Kind::Typename => return Some(true),
+            // After an error, reading the type again reports it.
+            Kind::Identifier if self.at_template_name() => {
+                self.attempt(Self::template_name)
+                    .is_none_or(|named| named.binding.ty().is_some())
+                    && self.kind() != Kind::OpenParen
+            }
+            Kind::Identifier
+                if matches!(
+                    self.ahead(1),
+                    Kind::Comma | Kind::Greater | Kind::ShiftRight | Kind::Semicolon
+                ) =>
+            {
+                self.type_named(self.peek()).is_some()
+            }
+            Kind::Vector | Kind::Matrix if self.ahead(1) == Kind::Less => {
+                self.attempt(Self::skip_type).is_none() || self.kind() != Kind::OpenParen
+            }
+            _ => return None,
+        };
+        self.go_to(start);
+        Some(is_type)
+    }
+
     /// The modifiers and type of a declaration, where a matrix takes the majority that is in force.
     pub(super) fn type_spec(&mut self) -> Parsed<TypeSpec> {
         let vulkan = self.take_vulkan()?;
@@ -132,12 +166,16 @@ impl Parser<'_> {
 
     /// Modifiers and a type, with only the majority that a keyword or a typedef gives it.
     #[inline]
-    fn written_type(&mut self) -> Parsed<TypeSpec> {
-        if self.at_modifier() {
-            self.prefixed_type()
+    pub(super) fn written_type(&mut self) -> Parsed<TypeSpec> {
+        let mut spec = if self.at_modifier() {
+            self.prefixed_type()?
         } else {
-            self.base_type()
+            self.base_type()?
+        };
+        if self.kind() == Kind::Modifier && self.is_dxc() {
+            spec.modifiers |= self.trailing_modifiers();
         }
+        Ok(spec)
     }
 
     fn prefixed_type(&mut self) -> Parsed<TypeSpec> {
@@ -145,7 +183,8 @@ impl Parser<'_> {
         let mut prefix = Prefix::default();
         while self.at_modifier() {
             let word = self.take();
-            if !prefix.add(self.meaning(word)) {
+            let is_repeated = matches!(self.meaning(word), Meaning::Modifier(modifier) if prefix.modifiers.intersects(modifier));
+            if !prefix.add(self.meaning(word)) && !(is_repeated && self.is_dxc()) {
                 let text = self.text(word);
                 let message = format!("'{text}' repeats or contradicts an earlier modifier");
                 self.error(word.span, Diag::ConflictingModifiers, message);
@@ -188,6 +227,13 @@ impl Parser<'_> {
     /// A type without modifiers.
     #[inline]
     pub(super) fn base_type(&mut self) -> Parsed<TypeSpec> {
+        if self.is_dxc() {
+            self.eat(Kind::Typename);
+            self.prepare_name();
+            if self.at_template_name() {
+                return self.instance_type();
+            }
+        }
         if self.kind() == Kind::Identifier
             && !self.at_buffer_keyword()
             && let Some(spec) = self.type_named(self.peek())
@@ -196,6 +242,17 @@ impl Parser<'_> {
             return Ok(spec);
         }
         self.keyword_type()
+    }
+
+    /// A type whose name has template arguments.
+    #[inline(never)]
+    fn instance_type(&mut self) -> Parsed<TypeSpec> {
+        let named = self.template_name()?;
+        if let Binding::Type(spec) = named.binding {
+            return Ok(spec);
+        }
+        let message = format!("'{}' is not a type", self.text(named.token));
+        Err(self.error(named.token.span, Diag::Syntax, message))
     }
 
     /// A type that starts with a keyword.
@@ -217,6 +274,7 @@ impl Parser<'_> {
             }
             (Kind::Vector, _) => self.nested(Self::vector_type)?,
             (Kind::Matrix, _) => self.nested(Self::matrix_type)?,
+            (Kind::Enum, _) => self.nested(Self::enumeration)?,
             (Kind::Unsigned, _) => self.nested(Self::unsigned_type)?,
             (Kind::Struct | Kind::Class | Kind::Interface, _) => self.nested(Self::structure)?,
             (Kind::Identifier, _) if let Some(word) = self.at_predefined() => {
@@ -270,6 +328,9 @@ impl Parser<'_> {
         if !self.eat(Kind::Less) {
             return Ok((scalar, sizes));
         }
+        if self.is_dxc() && matches!(self.kind(), Kind::Greater | Kind::ShiftRight) {
+            return self.close_angle().map(|()| (scalar, sizes));
+        }
         let span = self.span();
         match self.element_type()?.ty.numeric() {
             Some(numeric) if numeric.form == Form::Scalar => scalar = numeric.scalar,
@@ -278,6 +339,9 @@ impl Parser<'_> {
             }
         }
         for size in &mut sizes {
+            if self.is_dxc() && self.kind() != Kind::Comma {
+                break;
+            }
             self.expect(Kind::Comma)?;
             let expr = self.angled_expression()?;
             let message = "a size must be a constant from 1 to 4";
@@ -287,7 +351,7 @@ impl Parser<'_> {
                 None => self.refuse(expr, span, faults.size_not_constant, message),
             }
         }
-        self.expect(Kind::Greater)?;
+        self.close_angle()?;
         Ok((scalar, sizes))
     }
 
@@ -296,6 +360,14 @@ impl Parser<'_> {
     /// It declares nothing, so the matrix of `StructuredBuffer<float4x4>` stays column-major under
     /// `/Zpr` and `#pragma pack_matrix`.
     fn element_type(&mut self) -> Parsed<TypeSpec> {
+        if self.is_dxc() {
+            let spec = self.type_name()?;
+            self.complete(spec.ty);
+            return Ok(TypeSpec {
+                modifiers: Modifiers::empty(),
+                ..spec
+            });
+        }
         if self.kind() == Kind::Modifier && !matches!(self.meaning(self.peek()), Meaning::Norm(_)) {
             return Err(self.unexpected("a type"));
         }
@@ -307,7 +379,7 @@ impl Parser<'_> {
         let keyword = self.take();
         self.expect(Kind::Less)?;
         let element = self.nested(Self::element_type)?;
-        self.expect(Kind::Greater)?;
+        self.close_angle()?;
         let text = self.text(keyword);
         build::check_buffer_element(self.builder(), text, element.ty, keyword.span);
         self.templated_buffer = Some(kind);
@@ -343,7 +415,7 @@ impl Parser<'_> {
         if may_have_count && self.eat(Kind::Comma) {
             count = self.template_count()?;
         }
-        self.expect(Kind::Greater)?;
+        self.close_angle()?;
         let ty = build::object(self.builder(), word, element, count, name.span);
         Ok(TypeSpec {
             alias: element.alias,
@@ -374,6 +446,7 @@ impl Parser<'_> {
     }
 
     fn array_type(&mut self, element: TypeId) -> Parsed<DeclaredType> {
+        self.complete(element);
         let span = self.span();
         let mut lacks_length = false;
         let mut lengths = SmallVec::<[u32; 4]>::new();
@@ -381,7 +454,14 @@ impl Parser<'_> {
             let is_first = !lacks_length && lengths.is_empty();
             if self.kind() != Kind::CloseBracket {
                 let expr = self.assignment()?;
-                let length = self.builder().integer_value(expr);
+                let is_float = self
+                    .builder()
+                    .numeric(expr)
+                    .is_some_and(|ty| ty.scalar.is_float());
+                let length = self
+                    .builder()
+                    .integer_value(expr)
+                    .filter(|_| !(is_float && self.is_dxc()));
                 match length {
                     Some(length @ 1..) => lengths.push(length.try_into().unwrap_or(u32::MAX)),
                     // For a range of descriptors, `[0]` means `[]`.

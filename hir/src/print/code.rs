@@ -135,6 +135,11 @@ impl Printer<'_, '_> {
                 accept,
                 reject,
             } => self.infix(condition, &[("?", accept), (":", reject)]),
+            ExprKind::Conditional {
+                condition,
+                accept,
+                reject,
+            } => self.infix(condition, &[("then", accept), ("else", reject)]),
             ExprKind::Assign { target, value } => self.infix(target, &[("=", value)]),
             ExprKind::Update {
                 op,

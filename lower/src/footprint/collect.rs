@@ -123,6 +123,11 @@ impl<'c, 'a> Collector<'c, 'a> {
                 condition,
                 accept,
                 reject,
+            }
+            | ExprKind::Conditional {
+                condition,
+                accept,
+                reject,
             } => self.to_read.extend([condition, accept, reject]),
             ExprKind::Construct(operands) => self.to_read.extend(&module[operands]),
             ExprKind::Assign { target, value } | ExprKind::Update { target, value, .. } => {

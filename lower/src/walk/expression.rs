@@ -1,4 +1,4 @@
-//! Evaluates expressions. Operands are evaluated from left to right, and nothing short-circuits.
+//! Evaluates expressions. Operands are evaluated from left to right.
 
 use hlslc_common::arithmetic::Alu;
 use hlslc_common::{Diag, Span};
@@ -59,6 +59,11 @@ impl Lowerer<'_> {
                 accept,
                 reject,
             } => self.select(condition, accept, reject, span),
+            ExprKind::Conditional {
+                condition,
+                accept,
+                reject,
+            } => self.conditional(condition, [accept, reject], expr),
             ExprKind::Assign { target, value } => self.assign(target, value, span),
             ExprKind::Update {
                 op,

@@ -4,7 +4,7 @@
 //! of a `for` and the test of a `do` are lowered again at each `continue`.
 
 use hlslc_common::arithmetic::Alu;
-use hlslc_hir::{Block, Case, ExprId, Hints, Module, StatementKind};
+use hlslc_hir::{Block, Case, Expr, ExprId, Hints, Module, StatementKind};
 use hlslc_vsir::{self as vsir, Function, Hint, Op, Value};
 use smallvec::{SmallVec, smallvec};
 
@@ -137,6 +137,40 @@ impl Lowerer<'_> {
         self.code.span = span;
         self.code.end_if();
         Ok(())
+    }
+
+    /// `expr`, which is the one of `operands` that `condition` chooses. The other is not evaluated.
+    #[inline(never)]
+    pub(super) fn conditional(
+        &mut self,
+        condition: ExprId,
+        operands: [ExprId; 2],
+        expr: &Expr,
+    ) -> Result<Lanes> {
+        let condition = self.scalar(condition)?;
+        if let Some(known) = self.code.function().constant(condition) {
+            return self.value(operands[usize::from(known == 0)]);
+        }
+        let mut types = Vec::new();
+        self.code.push_lane_types(expr.ty, &mut types)?;
+        let slots: Vec<_> = types.into_iter().map(|ty| self.code.new_slot(ty)).collect();
+        self.code.span = expr.span;
+        self.code.begin_if(condition, Hint::None);
+        for (index, operand) in operands.into_iter().enumerate() {
+            if index > 0 {
+                self.code.begin_else();
+            }
+            self.code.open_branches += 1;
+            let lanes = self.value(operand)?;
+            for (&slot, &lane) in slots.iter().zip(&lanes) {
+                self.code.set(slot, lane);
+            }
+            self.code.open_branches -= 1;
+            self.memory.leave_arm(self.code.open_branches);
+        }
+        self.code.span = expr.span;
+        self.code.end_if();
+        Ok(slots.into_iter().map(|slot| self.code.get(slot)).collect())
     }
 
     /// An arm of an `if`, or a case of a switch.

@@ -1,6 +1,6 @@
 //! Declares functions, methods and their parameters, and enters their bodies.
 
-use hlslc_common::Diag;
+use hlslc_common::{Diag, Name, Span};
 use hlslc_hir::{
     Attribute, Block, Function, FunctionId, Modifiers, Object, Storage, StructId, StructKind, Type,
     TypeId, Variable, VariableId,
@@ -12,7 +12,7 @@ use crate::check::builder::Body;
 use crate::check::expr::cast_rules;
 use crate::check::overloads::Overloads;
 use crate::check::scopes::Context;
-use crate::check::{Binding, Builder, Scopes, names, statement, types};
+use crate::check::{Binding, Builder, Scopes, flow, names, statement, types};
 use crate::token::Token;
 
 const IN_OUT: Modifiers = Modifiers::IN.union(Modifiers::OUT);
@@ -40,7 +40,7 @@ const ATTRIBUTES: [&str; 12] = [
 #[derive(Clone, Copy)]
 pub struct Parameter {
     name: Token,
-    variable: VariableId,
+    pub variable: VariableId,
 }
 
 /// All of a function but its body.
@@ -95,7 +95,9 @@ impl Functions<'_, '_> {
         let variable = declarator.into_variable(builder, text.into(), Storage::Parameter);
         if !default.is_none() {
             let value = initialiser::check(builder, ty, default, name.span).value;
-            if value.is_some_and(|value| !initialiser::is_literal(builder, value)) {
+            if !builder.is_dxc()
+                && value.is_some_and(|value| !initialiser::is_literal(builder, value))
+            {
                 let message = format!("the default value of '{text}' must be a constant");
                 builder.error(name.span, Diag::NotConstant, message);
             }
@@ -109,7 +111,7 @@ impl Functions<'_, '_> {
         let name = header.declarator.name;
         let has_body = header.has_body;
         self.check_header(&header);
-        let out_of_line = self.scopes.member_name(name);
+        let out_of_line = header.declarator.member_name(self.scopes);
         let earlier = match (header.inside, out_of_line) {
             (Some(owner), _) => self.scopes.own_member(owner, name.symbol),
             (None, Some(named)) => self.scopes.own_member(named.owner, named.member),
@@ -117,6 +119,7 @@ impl Functions<'_, '_> {
         };
         let last_overload = match earlier {
             Some(Binding::Function(last)) => Some(last),
+            Some(earlier) if names::may_hide(self.builder, earlier) => None,
             Some(_) => {
                 names::redefinition(self.builder, self.scopes, name);
                 None
@@ -141,7 +144,7 @@ impl Functions<'_, '_> {
         id
     }
 
-    fn check_header(&mut self, header: &Header) {
+    pub(super) fn check_header(&mut self, header: &Header) {
         let declarator = &header.declarator;
         modifiers::FUNCTION.check(self.builder, self.scopes, declarator);
         let name = declarator.name;
@@ -155,7 +158,7 @@ impl Functions<'_, '_> {
         let is_interface = |owner: StructId| module[owner].kind == StructKind::Interface;
         let of_interface = header.inside.is_some_and(is_interface);
         let (kind, fault) = match module.ty(result) {
-            Type::Void if declarator.semantic.is_some() => (
+            Type::Void if declarator.semantic.is_some() && !self.builder.is_dxc() => (
                 Diag::SemanticOnVoid,
                 "gives nothing, so it cannot have a semantic",
             ),
@@ -191,7 +194,12 @@ impl Functions<'_, '_> {
     /// The overload that has these parameters, in the list that starts at `last`.
     fn prototype(&self, last: FunctionId, parameters: &[Parameter]) -> Option<FunctionId> {
         let module = &self.builder.module;
-        let signature = |id: VariableId| (module[id].ty, module[id].modifiers & PART_OF_SIGNATURE);
+        let compared = if self.builder.is_dxc() {
+            Modifiers::OUT
+        } else {
+            PART_OF_SIGNATURE
+        };
+        let signature = |id: VariableId| (module[id].ty, module[id].modifiers & compared);
         self.overloads.candidates(module, last).find(|&function| {
             let known = module[function].parameters.iter().map(|&id| signature(id));
             known.eq(parameters.iter().map(|new| signature(new.variable)))
@@ -200,13 +208,41 @@ impl Functions<'_, '_> {
 
     /// Adds a new function to the module, its scope and its overloads.
     fn add(&mut self, header: Header, last_overload: Option<FunctionId>) -> FunctionId {
-        let declarator = header.declarator;
-        let name = declarator.name;
+        let name = header.declarator.name;
+        let inside = header.inside;
         let text = self.scopes.text(name);
-        let full_name = match header.inside {
+        let full_name = match inside {
             Some(owner) => structs::member_name(self.builder, owner, text),
             None => self.scopes.full_name(text),
         };
+        let id = self.allocate(header, full_name, last_overload);
+        self.bind(name, inside, id);
+        if let Some(owner) = inside {
+            self.builder.module[owner].methods.push(id);
+        }
+        id
+    }
+
+    /// Makes `name` refer to the list of overloads that starts at `last`.
+    pub(super) fn bind(&mut self, name: Token, inside: Option<StructId>, last: FunctionId) {
+        match inside {
+            Some(owner) => {
+                self.scopes
+                    .bind_member(owner, name.symbol, Binding::Function(last));
+            }
+            None => self.scopes.bind(name, Binding::Function(last)),
+        }
+    }
+
+    /// Adds a new function to the module and to its overloads.
+    pub(super) fn allocate(
+        &mut self,
+        header: Header,
+        full_name: Name,
+        last_overload: Option<FunctionId>,
+    ) -> FunctionId {
+        let declarator = header.declarator;
+        let name = declarator.name;
         let module = &mut self.builder.module;
         let mut this = None;
         if let Some(owner) = header.inside
@@ -234,14 +270,6 @@ impl Functions<'_, '_> {
             span: name.span,
         });
         self.overloads.add(id, last_overload);
-        match header.inside {
-            Some(owner) => {
-                self.scopes
-                    .bind_member(owner, name.symbol, Binding::Function(id));
-                module[owner].methods.push(id);
-            }
-            None => self.scopes.bind(name, Binding::Function(id)),
-        }
         id
     }
 
@@ -263,12 +291,24 @@ impl Functions<'_, '_> {
             builder.error(name.span, Diag::PrototypeMismatch, message);
         }
         let is_static = declarator.modifiers.contains(Modifiers::STATIC);
-        if builder.module[id].owner.is_some() && builder.module[id].this.is_none() != is_static {
+        if builder.module[id].owner.is_some()
+            && builder.module[id].this.is_none() != is_static
+            && !builder.is_dxc()
+        {
             let message = format!("only one declaration of '{text}' is static");
             builder.error(name.span, Diag::PrototypeMismatch, message);
         }
-        for parameter in header.parameters {
-            if builder.module[parameter.variable].initialiser.is_some() {
+        for (index, parameter) in header.parameters.iter().enumerate() {
+            let Some(value) = builder.module[parameter.variable].initialiser else {
+                continue;
+            };
+            let declared = builder.module[id].parameters[index];
+            if !builder.is_dxc()
+                || builder.module[declared]
+                    .initialiser
+                    .replace(value)
+                    .is_some()
+            {
                 let message = "only the first declaration of a function can give default values";
                 builder.error(parameter.name.span, Diag::RepeatedDefaultArgument, message);
             }
@@ -276,16 +316,27 @@ impl Functions<'_, '_> {
         if !header.has_body {
             return;
         }
-        let module = &mut builder.module;
-        for (index, parameter) in header.parameters.iter().enumerate() {
-            let declared = std::mem::replace(&mut module[id].parameters[index], parameter.variable);
-            module[parameter.variable].initialiser = module[declared].initialiser;
+        if builder.is_dxc() {
+            builder.module[id].attributes.extend(header.attributes);
         }
-        let function = &mut module[id];
+        self.define(id, header.parameters);
+        let function = &mut self.builder.module[id];
         function.semantic = declarator.semantic;
         function.vulkan = declarator.vulkan.or(function.vulkan);
         function.span = name.span;
         function.modifiers |= declarator.modifiers;
+    }
+
+    /// Gives `id` the `parameters` of its definition, and an empty body.
+    pub fn define(&mut self, id: FunctionId, parameters: &[Parameter]) {
+        let module = &mut self.builder.module;
+        module[id].body = Some(Block::EMPTY);
+        for (index, parameter) in parameters.iter().enumerate() {
+            if let Some(&declared) = module[id].parameters.get(index) {
+                module[id].parameters[index] = parameter.variable;
+                module[parameter.variable].initialiser = module[declared].initialiser;
+            }
+        }
     }
 
     /// Starts the body of the function `id`, whose definition calls it `name`. The parameters share
@@ -300,8 +351,13 @@ impl Functions<'_, '_> {
         let context = match self.builder.module[id].owner {
             Some(owner) => self.scopes.inside_struct(owner),
             None => Context {
-                namespace: self.scopes.namespace_of(name),
+                namespace: if self.builder.is_dxc() {
+                    self.scopes.namespace_of_definition(name)
+                } else {
+                    self.scopes.namespace_of(name)
+                },
                 owner: None,
+                ..self.scopes.context()
             },
         };
         let interrupted = Interrupted {
@@ -310,7 +366,7 @@ impl Functions<'_, '_> {
         };
         self.check_attributes(id);
         self.scopes.open_block();
-        for &Parameter { name, variable } in parameters {
+        for &Parameter { name, variable } in parameters.iter().filter(|it| it.name.kind.is_word()) {
             names::declare(self.builder, self.scopes, name, Binding::Variable(variable));
         }
         interrupted
@@ -321,6 +377,24 @@ impl Functions<'_, '_> {
         self.scopes.close_block();
         self.scopes.enter(interrupted.context);
         self.builder.leave_body(interrupted.body);
+    }
+
+    /// Gives `id` its `body`. DXC refuses a function whose end can be reached without a value, even
+    /// one that nothing calls.
+    pub fn set_body(&mut self, id: FunctionId, body: Block, end: Span) {
+        let builder = &mut *self.builder;
+        builder.module[id].body = Some(body);
+        if builder.is_dxc()
+            && builder.module[id].result != TypeId::VOID
+            && builder.report.error_count() == 0
+            && flow::can_end(builder, &builder.module[body])
+        {
+            let message = format!(
+                "'{}' can end without returning a value",
+                builder.module[id].name
+            );
+            builder.error(end, Diag::MissingReturn, message);
+        }
     }
 
     fn check_attributes(&mut self, id: FunctionId) {
@@ -351,6 +425,8 @@ fn parameter_fault(
         previous.is_some_and(|previous| builder.module[previous.variable].initialiser.is_some());
     Some(if ty == TypeId::VOID {
         (Diag::InvalidVariableType, "cannot be void")
+    } else if builder.is_dxc() && builder.types().is_interface(ty) {
+        (Diag::MisplacedInterface, "cannot be an interface")
     } else if declarator.ty.lacks_length() {
         (Diag::MissingArrayLength, "needs the length of its array")
     } else if has(Modifiers::OUT | Modifiers::UNIFORM) {
@@ -360,7 +436,7 @@ fn parameter_fault(
     } else if has_default && has(Modifiers::OUT) {
         let fault = "is an output, so it cannot have a default value";
         (Diag::DefaultOnOutput, fault)
-    } else if has_default && builder.types().has_objects(ty) {
+    } else if has_default && builder.types().has_objects(ty) && !builder.is_dxc() {
         let fault = "is not numeric, so it cannot have a default value";
         (Diag::MisplacedInitialiser, fault)
     } else if follows_default && !has_default {

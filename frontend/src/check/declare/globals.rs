@@ -75,6 +75,9 @@ impl Globals {
 
     /// Applies the rules on the type of a shader's global that FXC leaves until the end.
     pub(super) fn check_late(&mut self, builder: &Builder, id: VariableId) {
+        if builder.is_dxc() {
+            return;
+        }
         let variable = &builder.module[id];
         let name = &variable.name;
         let types = builder.types();
@@ -108,6 +111,10 @@ impl Globals {
 
     /// Reports the errors that have waited, and puts the module's globals in order.
     pub fn finish(self, builder: &mut Builder) {
+        // DXC keeps the order of the source, and needs no definition of a static member.
+        if builder.is_dxc() {
+            return;
+        }
         self.reorder(&mut builder.module);
         for id in self.undefined_members {
             let member = &builder.module[id];

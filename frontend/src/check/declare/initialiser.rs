@@ -5,7 +5,7 @@ use hlslc_hir::{ExprId, ExprKind, Modifiers, Scalar, StateBlockId, Storage, Type
 
 use super::DeclaredType;
 use crate::check::constants::Numbers;
-use crate::check::expr::convert;
+use crate::check::expr::{bit_field, convert};
 use crate::check::{Builder, INVALID, types};
 
 /// What follows a declarator.
@@ -37,9 +37,18 @@ pub struct Initialised {
 pub fn check(
     builder: &mut Builder,
     declared: DeclaredType,
-    initialiser: Initialiser,
+    mut initialiser: Initialiser,
     span: Span,
 ) -> Initialised {
+    if let Initialiser::List(items) = &mut initialiser
+        && builder.is_dxc()
+    {
+        let element = declared.known_part();
+        let mut types = items.iter().map(|&item| builder.ty(item)).chain([element]);
+        if types.any(|ty| builder.types().has_bit_fields(ty)) {
+            *items = bit_field::pack_list(builder, items, element, span);
+        }
+    }
     let ty = match declared {
         DeclaredType::Complete(ty) => ty,
         DeclaredType::ArrayOf(element) => implied_array(builder, element, &initialiser, span),
@@ -163,7 +172,7 @@ fn list_value(
         }
     }
     if convert::total_components(builder, items) != builder.module.components(ty).into()
-        || builder.types().has_descriptor_array(ty)
+        || (builder.types().has_descriptor_array(ty) && !builder.is_dxc())
     {
         return Some(list_mismatch(builder, ty, span));
     }

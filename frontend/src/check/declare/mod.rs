@@ -3,24 +3,30 @@
 mod functions;
 mod globals;
 mod initialiser;
+mod instances;
+mod integers;
 mod modifiers;
+mod statics;
 mod structs;
 mod variables;
 
 use hlslc_common::Name;
 use hlslc_common::data_type::FieldAccess;
 use hlslc_hir::{
-    Annotation, Modifiers, Register, Semantic, Storage, StringId, TypeId, Variable, VariableId,
-    VulkanId,
+    Annotation, Modifiers, Register, Semantic, Storage, StringId, StructId, TypeId, Variable,
+    VariableId, VulkanId,
 };
 
 pub use self::functions::{Functions, Header, Parameter};
 pub(super) use self::globals::Globals;
 pub use self::initialiser::Initialiser;
+pub use self::integers::Enumeration;
+pub use self::statics::initialise_once;
 pub use self::structs::Structs;
-pub use self::variables::{Site, Variables};
-use super::Builder;
+pub use self::variables::{Site, Unfinished, Variables};
+use super::scopes::MemberName;
 use super::types::TypeSpec;
+use super::{Builder, Scopes};
 use crate::token::Token;
 
 /// A type with the dimensions that follow a name.
@@ -47,7 +53,10 @@ impl DeclaredType {
 
 /// One name of a declaration, with all that the source says of it but its value.
 pub struct Declarator {
+    /// It is no word if the source leaves the name out.
     pub name: Token,
+    /// In DXC's dialect, the struct of a member that is defined outside it.
+    pub qualifier: Option<StructId>,
     pub ty: DeclaredType,
     pub type_alias: Option<StringId>,
     pub modifiers: Modifiers,
@@ -65,6 +74,7 @@ impl Declarator {
     pub fn new(name: Token, spec: TypeSpec) -> Self {
         Self {
             name,
+            qualifier: None,
             ty: DeclaredType::Complete(spec.ty),
             type_alias: spec.alias,
             modifiers: spec.modifiers,
@@ -75,6 +85,13 @@ impl Declarator {
             vulkan: spec.vulkan,
             annotations: Vec::new(),
         }
+    }
+
+    /// The member that it names, if it is qualified by a struct.
+    fn member_name(&self, scopes: &Scopes) -> Option<MemberName> {
+        let member = self.name.symbol;
+        let own = self.qualifier.map(|owner| MemberName { owner, member });
+        own.or_else(|| scopes.member_name(self.name))
     }
 
     fn has_semantic_or_register(&self) -> bool {

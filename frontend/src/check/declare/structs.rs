@@ -9,7 +9,7 @@ use crate::check::{Binding, Builder, Scopes, names};
 use crate::token::Token;
 
 /// What reflection calls a struct that has no name.
-const UNNAMED: &str = "<unnamed>";
+pub(super) const UNNAMED: &str = "<unnamed>";
 
 /// The steps of the budget for copying one field into a derived struct.
 const STEPS_PER_INHERITED_FIELD: usize = 16;
@@ -29,13 +29,38 @@ impl Structs<'_, '_> {
         owner.filter(|&owner| !self.builder.types().is_complete(owner))
     }
 
-    /// Declares a struct that has no base and no members yet.
+    /// The name by which reflection knows a type or a template that is declared here as `name`.
+    pub fn full_name(&self, name: &str) -> Name {
+        match self.open() {
+            Some(outer) => member_name(self.builder, outer, name),
+            None => self.scopes.full_name(name),
+        }
+    }
+
+    /// Declares a struct that has no base and no members yet, or finds its earlier declaration.
     pub fn begin(&mut self, name: Option<Token>, kind: StructKind, span: Span) -> StructId {
-        let full_name = match (name, self.open()) {
-            (Some(name), _) => self.scopes.full_name(self.scopes.text(name)),
-            (None, Some(outer)) => member_name(self.builder, outer, UNNAMED),
-            (None, None) => self.scopes.full_name(UNNAMED),
-        };
+        if let Some(name) = name
+            && self.builder.is_dxc()
+            && let Some(earlier) = match self.scopes.member_name(name) {
+                Some(named) => self.scopes.own_member(named.owner, named.member),
+                None => self.scopes.declared_here(name),
+            }
+            && let Some(id) = self.scopes.struct_named_by(earlier)
+            && !self.builder.types().is_begun(id)
+        {
+            return id;
+        }
+        let full_name = self.full_name(name.map_or(UNNAMED, |name| self.scopes.text(name)));
+        let id = self.add(full_name, kind, span);
+        if let Some(name) = name {
+            let binding = Binding::Type(TypeSpec::plain(self.builder.module.struct_type(id)));
+            names::declare(self.builder, self.scopes, name, binding);
+        }
+        id
+    }
+
+    /// Adds a struct to the module, but to no scope.
+    pub fn add(&mut self, full_name: Name, kind: StructKind, span: Span) -> StructId {
         let id = self.builder.module.structs.alloc(Struct {
             name: full_name,
             kind,
@@ -49,11 +74,12 @@ impl Structs<'_, '_> {
         self.builder.type_table.begin_struct();
         let ty = self.builder.module.struct_type(id);
         self.scopes.add_struct(ty);
-        if let Some(name) = name {
-            let binding = Binding::Type(TypeSpec::plain(ty));
-            names::declare(self.builder, self.scopes, name, binding);
-        }
         id
+    }
+
+    /// Records that the bases and members of `id` come next.
+    pub fn begin_definition(&mut self, id: StructId) {
+        self.builder.type_table.begin_definition(id);
     }
 
     /// The type that `struct name` refers to where no definition follows, if `name` is a type.
@@ -64,10 +90,9 @@ impl Structs<'_, '_> {
         let is_own_name = |id: StructId| {
             self.builder.module[id].name.rsplit("::").next() == text.rsplit("::").next()
         };
-        if !self
-            .scopes
-            .struct_named_by(Binding::Type(spec))
-            .is_some_and(is_own_name)
+        let named = self.scopes.struct_named_by(Binding::Type(spec));
+        if !named
+            .is_some_and(|id| is_own_name(id) || (self.builder.is_dxc() && spec.alias.is_none()))
         {
             let message = format!("'{text}' is already a type of another kind");
             self.builder.error(name.span, Diag::Redefinition, message);
@@ -77,7 +102,7 @@ impl Structs<'_, '_> {
 
     /// Adds one of the types after the colon: the base, or an interface.
     pub fn add_base(&mut self, id: StructId, base: TypeSpec, span: Span) {
-        if base.alias.is_some() {
+        if base.alias.is_some() && !self.builder.is_dxc() {
             let message = "a base cannot be named through a typedef";
             self.builder.error(span, Diag::InvalidBase, message);
         }
@@ -125,20 +150,27 @@ impl Structs<'_, '_> {
 
     pub fn add_field(&mut self, id: StructId, declarator: Declarator) {
         let name = declarator.name;
+        let binding = Binding::Field(self.builder.module[id].fields.len() as u32);
+        if self.add_storage(id, declarator) {
+            declare_member(self.builder, self.scopes, id, name, binding);
+        }
+    }
+
+    /// Adds a field to the module, but to no scope. It says whether that could be done.
+    pub(super) fn add_storage(&mut self, id: StructId, declarator: Declarator) -> bool {
+        let name = declarator.name;
         let ty = declarator.ty.known_part();
         if ty == TypeId::ERROR {
-            return;
+            return false;
         }
         if let Some((kind, fault)) = self.field_fault(id, &declarator) {
             let message = format!("the field '{}' {fault}", self.scopes.text(name));
-            return self.builder.error(name.span, kind, message);
+            self.builder.error(name.span, kind, message);
+            return false;
         }
         let builder = &mut *self.builder;
         modifiers::FIELD.check(builder, self.scopes, &declarator);
-        let binding = Binding::Field(builder.module[id].fields.len() as u32);
-        if self.append_field(id, self.scopes.text(name), declarator) {
-            declare_member(self.builder, self.scopes, id, name, binding);
-        }
+        self.append_field(id, self.scopes.text(name), declarator)
     }
 
     /// Adds a field called `text` that no scope knows yet, and says whether the limits allow it.
@@ -172,6 +204,38 @@ impl Structs<'_, '_> {
         true
     }
 
+    /// Makes the fields of `inner` fields of `id`, if that struct has no name.
+    pub fn add_anonymous(&mut self, id: StructId, inner: StructId, span: Span) {
+        if !self.builder.module[inner].name.ends_with(UNNAMED) {
+            return;
+        }
+        let ty = self.builder.module.struct_type(inner);
+        if self.builder.types().has_bit_fields(ty) {
+            return self.builder.error(
+                span,
+                Diag::Unsupported,
+                "an anonymous struct cannot have bit fields",
+            );
+        }
+        for field in self.builder.module[inner].fields.clone() {
+            let name = self.scopes.token(&field.name, field.span);
+            let spec = TypeSpec {
+                modifiers: field.modifiers,
+                alias: field.type_alias,
+                vulkan: field.vulkan,
+                ..TypeSpec::plain(field.ty)
+            };
+            self.add_field(
+                id,
+                Declarator {
+                    semantic: field.semantic,
+                    access: field.access,
+                    ..Declarator::new(name, spec)
+                },
+            );
+        }
+    }
+
     /// Why `declarator` cannot be a field of `id`.
     fn field_fault(&self, id: StructId, declarator: &Declarator) -> Option<(Diag, &'static str)> {
         let owner = &self.builder.module[id];
@@ -193,7 +257,10 @@ impl Structs<'_, '_> {
             Type::Struct(inner) if !types.is_complete(inner) => {
                 (Diag::IncompleteType, "has a type that is not complete")
             }
-            _ if !declarator.registers.is_empty() => {
+            Type::String if self.builder.is_dxc() => {
+                (Diag::InvalidVariableType, "cannot be a string")
+            }
+            _ if !declarator.registers.is_empty() && !self.builder.is_dxc() => {
                 (Diag::IgnoredRegister, "cannot have a register")
             }
             _ if !declarator.annotations.is_empty() => {
@@ -242,7 +309,8 @@ pub(super) fn declare_member(
     name: Token,
     binding: Binding,
 ) {
-    if scopes.bind_member(owner, name.symbol, binding).is_some() {
+    let earlier = scopes.bind_member(owner, name.symbol, binding);
+    if earlier.is_some_and(|earlier| !names::may_hide(builder, earlier)) {
         names::redefinition(builder, scopes, name);
     }
 }

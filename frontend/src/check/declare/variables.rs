@@ -1,6 +1,6 @@
 //! Declares variables and annotations, and the buffers and namespaces that hold uniforms.
 
-use hlslc_common::Diag;
+use hlslc_common::{Diag, HlslVersion};
 use hlslc_hir::{
     Annotation, Buffer, BufferId, BufferKind, ExprId, Modifiers, PresetConstant, Storage, StructId,
     Type, TypeId, Variable, VariableId,
@@ -118,7 +118,7 @@ impl Variables<'_, '_> {
 
     /// The static member that `static float Owner::name` defines.
     fn defined_member(&mut self, declarator: &Declarator) -> Option<VariableId> {
-        let MemberName { owner, member } = self.scopes.member_name(declarator.name)?;
+        let MemberName { owner, member } = declarator.member_name(self.scopes)?;
         let has_type = |id: VariableId| {
             let declared = self.builder.module[id].ty;
             self.builder
@@ -130,6 +130,12 @@ impl Variables<'_, '_> {
                 (Diag::MemberTypeMismatch, "is declared with another type")
             }
             Some(Binding::Variable(id)) if self.globals.define(id) => return Some(id),
+            // DXC lets a constant that has its value in the struct be defined too.
+            Some(Binding::Variable(id))
+                if self.builder.is_dxc() && self.builder.constant_variable(id).is_some() =>
+            {
+                return Some(id);
+            }
             Some(Binding::Variable(_)) => (Diag::Redefinition, "is already defined"),
             _ => (Diag::NotStaticMember, "is not a static member"),
         };
@@ -150,7 +156,10 @@ impl Variables<'_, '_> {
             let message = "only a UAV can be 'globallycoherent'";
             self.builder
                 .error(span, Diag::MisplacedGloballyCoherent, message);
-        } else if has(Modifiers::GROUPSHARED) && self.builder.types().has_objects(ty) {
+        } else if has(Modifiers::GROUPSHARED)
+            && !self.builder.is_dxc()
+            && self.builder.types().has_objects(ty)
+        {
             let message = "groupshared memory cannot hold objects";
             self.builder
                 .error(span, Diag::MisplacedGroupshared, message);
@@ -162,7 +171,7 @@ impl Variables<'_, '_> {
     fn check_local(&mut self, declarator: &Declarator, site: Site) {
         let span = declarator.name.span;
         modifiers::LOCAL.check(self.builder, self.scopes, declarator);
-        if site == Site::Loop {
+        if site == Site::Loop && !self.builder.is_dxc() {
             modifiers::LOOP_VARIABLE.check(self.builder, self.scopes, declarator);
         }
         if !declarator.annotations.is_empty() {
@@ -196,6 +205,26 @@ impl Variables<'_, '_> {
         self.builder.error(name.span, kind, message);
     }
 
+    /// Checks DXC's rules on the type of a variable.
+    fn check_type(&mut self, declarator: &Declarator, site: Site) {
+        let types = self.builder.types();
+        let fault = match types.innermost(declarator.ty.known_part()) {
+            Type::Void => "cannot be void",
+            Type::Interface(_) => "cannot be an interface",
+            Type::String if !matches!(site, Site::Global(_)) => "cannot be a string",
+            Type::Struct(id) if !types.is_complete(id) && !matches!(site, Site::Member(_)) => {
+                "has a type that is not complete"
+            }
+            _ => return,
+        };
+        let message = format!(
+            "the variable '{}' {fault}",
+            self.scopes.text(declarator.name)
+        );
+        self.builder
+            .error(declarator.name.span, Diag::InvalidVariableType, message);
+    }
+
     /// Adds a new variable to the module and to its scope.
     fn declare(&mut self, declarator: Declarator, site: Site) -> VariableId {
         let name = declarator.name;
@@ -205,6 +234,9 @@ impl Variables<'_, '_> {
             .is_interface(declarator.ty.known_part())
         {
             self.check_interface(&declarator, site);
+        }
+        if self.builder.is_dxc() {
+            self.check_type(&declarator, site);
         }
         let storage = match site {
             Site::Global(_) if declarator.modifiers.contains(Modifiers::GROUPSHARED) => {
@@ -271,6 +303,7 @@ impl Variables<'_, '_> {
         match self.scopes.declared_here(name) {
             None => {}
             Some(Binding::Variable(earlier)) => self.check_redeclaration(name, earlier, site),
+            Some(earlier) if names::may_hide(self.builder, earlier) => {}
             Some(_) => names::redefinition(self.builder, self.scopes, name),
         }
         self.scopes.bind(name, Binding::Variable(id));
@@ -281,6 +314,9 @@ impl Variables<'_, '_> {
     fn check_redeclaration(&mut self, name: Token, earlier: VariableId, site: Site) {
         let text = self.scopes.text(name);
         match (site, self.builder.module[earlier].storage) {
+            _ if self.builder.options.dialect.at_least(HlslVersion::V2021) => {
+                names::redefinition(self.builder, self.scopes, name)
+            }
             (Site::Loop, Storage::Parameter) => {}
             (Site::Loop, _) => {
                 let message =
@@ -325,7 +361,9 @@ impl Variables<'_, '_> {
         if let Some(given) = value.filter(|&value| value != INVALID) {
             if storage == Storage::Uniform {
                 self.check_default_value(id, given);
-                value = Some(initialiser::as_default_value(self.builder, given));
+                // DXC ignores the value.
+                value = (!self.builder.is_dxc())
+                    .then(|| initialiser::as_default_value(self.builder, given));
             } else if matches!(site, Site::Member(_)) {
                 self.check_member_value(id);
             }
@@ -352,7 +390,7 @@ impl Variables<'_, '_> {
         } = builder.module[uniform];
         let is_effect = builder.options.is_effect;
         let names_instances = is_effect && builder.types().is_interface(ty);
-        if !initialiser::is_literal(builder, value) && !names_instances {
+        if !initialiser::is_literal(builder, value) && !names_instances && !builder.is_dxc() {
             let message = format!("the default value of '{name}' must be a constant");
             builder.error(span, Diag::NotConstant, message);
         } else if modifiers.contains(Modifiers::CONST)
@@ -397,6 +435,13 @@ impl Variables<'_, '_> {
             Storage::Static if matches!(site, Site::Member(_)) => {
                 return self.globals.await_definition(id);
             }
+            Storage::Static
+                if builder.is_dxc()
+                    && (builder.module[id].initialiser.is_some() || types.has_objects(ty)) =>
+            {
+                return;
+            }
+            Storage::Local | Storage::GroupShared if builder.is_dxc() => return,
             Storage::Static if is_const && types.has_objects(ty) => NEEDS_VALUE,
             Storage::Static if is_const => {
                 let scalars = types.scalars(ty).into_iter();

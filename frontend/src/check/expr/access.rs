@@ -1,7 +1,7 @@
 //! Variables, and their parts: fields, swizzles, elements and texels.
 
 use hlslc_common::reflection::Shape;
-use hlslc_common::{Diag, Span};
+use hlslc_common::{Diag, HlslVersion, Span};
 use hlslc_hir::{
     Access, ExprId, ExprKind, Form, Numeric, Object, Scalar, Storage, Type, TypeId, VariableId,
     View,
@@ -86,6 +86,7 @@ pub fn variable(builder: &mut Builder, id: VariableId, span: Span) -> ExprId {
         return INVALID;
     }
     if builder.initialising() == Some(Storage::Static)
+        && !builder.is_dxc()
         && matches!(variable.storage, Storage::Local | Storage::Parameter)
     {
         let message = "the value of a static variable cannot depend on a local one";
@@ -133,7 +134,7 @@ pub fn builtin_member(builder: &mut Builder, base: ExprId, name: &str, span: Spa
         Type::Object(Object::View(view)) if name == "Length" && is_indexable(view) => {
             return builtin::view_length(builder, base, view, span);
         }
-        _ if name == "Length" => {
+        _ if name == "Length" && !builder.options.dialect.at_least(HlslVersion::V2017) => {
             if let Some((_, length)) = elements(builder, ty) {
                 return builder.number(Number::Unsigned(length.into()), Scalar::Uint, span);
             }
@@ -209,7 +210,11 @@ pub fn index(builder: &mut Builder, base: ExprId, index: ExprId, span: Span) -> 
             }
         };
     };
-    let Some(given) = builder.numeric(index).filter(|ty| ty.form == Form::Scalar) else {
+    let is_scoped = builder.types().is_scoped(builder.ty(index));
+    let Some(given) = builder
+        .numeric(index)
+        .filter(|ty| ty.form == Form::Scalar && !is_scoped)
+    else {
         let message = "an index must be a scalar";
         return builder.invalid(builder.span(index), Diag::InvalidIndex, message);
     };
@@ -219,6 +224,13 @@ pub fn index(builder: &mut Builder, base: ExprId, index: ExprId, span: Span) -> 
             let size = builder.module.components(ty);
             let part = whole.part(at as u32 * size, size);
             return builder.leaf(ExprKind::Constant(part), ty, span);
+        }
+        (Some(at), _) if builder.is_dxc() && length > 0 && !(0..length.into()).contains(&at) => {
+            let message = format!("the index {at} is outside the {length} elements");
+            match builder.numeric(base) {
+                Some(_) => builder.error(span, Diag::IndexOutOfBounds, message),
+                None => builder.defer_error(span, Diag::IndexOutOfBounds, message),
+            }
         }
         // An index that is out of range is left to lowering, which knows whether the code is dead.
         (Some(_), _) => {}

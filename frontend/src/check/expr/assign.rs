@@ -23,12 +23,14 @@ pub fn simple(builder: &mut Builder, target: ExprId, value: ExprId, span: Span) 
         return INVALID;
     }
     if let ExprKind::Index { base, .. } = builder.kind(target)
+        && !builder.is_dxc()
         && builder.types().is_descriptor(builder.ty(base))
     {
         let message = "in shader model 5.1 an array of resources is a range, whose elements \
                        cannot be assigned";
         builder.defer_error(span, Diag::InvalidObjectUse, message);
     }
+    let written = target;
     let written_type = builder.ty(target);
     convert::check_stored_sign(builder, value, written_type);
     let mut value = convert::implicit(builder, value, written_type);
@@ -40,7 +42,19 @@ pub fn simple(builder: &mut Builder, target: ExprId, value: ExprId, span: Span) 
         value = convert::unchecked(builder, value, ty);
     }
     let kind = ExprKind::Assign { target, value };
-    stores.finish(builder, kind, ty, span, &[target, value])
+    let assignment = stores.finish(builder, kind, ty, span, &[target, value]);
+    new_contents(builder, assignment, written)
+}
+
+/// `assignment`, which yields what it has stored to `target`. A bit field may keep only a part of
+/// that, so it is read again.
+#[inline]
+fn new_contents(builder: &mut Builder, assignment: ExprId, target: ExprId) -> ExprId {
+    if assignment != INVALID && builder.bit_fields.contains_key(&target) {
+        builder.then(assignment, target, builder.span(assignment))
+    } else {
+        assignment
+    }
 }
 
 /// `target op= value`
@@ -60,6 +74,12 @@ pub fn compound(
         let message = "this operator cannot store to a 'bool'";
         return builder.invalid(span, Diag::TypeMismatch, message);
     }
+    let written = target;
+    let is_foreign =
+        builder.ty(target).enumeration().is_some() && builder.ty(value) != builder.ty(target);
+    if is_foreign {
+        return convert::refuse(builder, builder.ty(value), builder.ty(target), span);
+    }
     if computed.components() < stored.components() {
         return convert::refuse(builder, computed.id(), stored.id(), span);
     }
@@ -75,7 +95,11 @@ pub fn compound(
         value,
         postfix: yields == Yields::Old,
     };
-    stores.finish(builder, kind, ty, span, &[target, value])
+    let update = stores.finish(builder, kind, ty, span, &[target, value]);
+    match yields {
+        Yields::New => new_contents(builder, update, written),
+        Yields::Old => update,
+    }
 }
 
 /// `++` if `op` adds, and `--` if it subtracts.

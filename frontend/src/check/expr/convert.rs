@@ -35,6 +35,10 @@ fn implicit_to_other_type(builder: &mut Builder, expr: ExprId, to: TypeId) -> Ex
 pub fn cast(builder: &mut Builder, expr: ExprId, to: TypeId, span: Span) -> ExprId {
     let from = builder.ty(expr);
     match builder.types().conversion(from, to) {
+        Conversion::Impossible if to == TypeId::VOID && builder.is_dxc() => {
+            let nothing = builder.constant(to, &[], span);
+            builder.then(expr, nothing, span)
+        }
         Conversion::Impossible => refuse(builder, from, to, span),
         _ => unchecked(builder, expr, to),
     }
@@ -85,7 +89,7 @@ pub fn unchecked(builder: &mut Builder, expr: ExprId, to: TypeId) -> ExprId {
 /// Only a matrix can be truncated to a matrix of one column.
 fn check_column(builder: &mut Builder, from: TypeId, to: TypeId, span: Span) {
     let truncates = builder.module.components(from) > builder.module.components(to);
-    if truncates && !from.numeric().is_some_and(Numeric::is_matrix) {
+    if truncates && !builder.is_dxc() && !from.numeric().is_some_and(Numeric::is_matrix) {
         let message = format!(
             "'{}' cannot be truncated to the column '{}'",
             builder.types().name(from),
@@ -116,6 +120,13 @@ fn fold_conversion(builder: &mut Builder, expr: ExprId, to: TypeId) -> Option<Ex
 pub fn construct(builder: &mut Builder, ty: TypeId, parts: &mut [ExprId], span: Span) -> ExprId {
     if ty == TypeId::ERROR || parts.contains(&INVALID) {
         return INVALID;
+    }
+    // In DXC, any other type before one value is a cast.
+    if let [part] = *parts
+        && builder.is_dxc()
+        && (ty.numeric().is_none() || ty.enumeration().is_some())
+    {
+        return cast(builder, part, ty, span);
     }
     let Some(target) = ty.numeric() else {
         let name = builder.types().name(ty);

@@ -5,9 +5,11 @@
 
 pub mod access;
 pub mod assign;
+pub mod bit_field;
 pub mod cast_rules;
 mod cast_target;
 pub mod convert;
 mod form;
+pub mod logic;
 pub mod operator;
 pub mod store;

@@ -8,7 +8,7 @@ use hlslc_common::{Diag, Span};
 use hlslc_hir::{ExprId, ExprKind, Modifiers, Run, Storage, Type, TypeId, VariableId};
 
 use super::access::{self, Swizzle};
-use super::{assign, cast_rules, cast_target, convert, operator};
+use super::{assign, bit_field, cast_rules, cast_target, convert, operator};
 use crate::check::{Builder, INVALID};
 
 /// What an operation does with its target.
@@ -46,6 +46,9 @@ impl Stores {
     /// The place to store to for the l-value `expr`. It reports `expr` if that is no l-value.
     #[inline]
     pub fn target(&mut self, builder: &mut Builder, expr: ExprId, usage: Usage) -> ExprId {
+        if let Some(&(unit, field)) = builder.bit_fields.get(&expr) {
+            return self.bit_field_target(builder, expr, unit, field, usage);
+        }
         if !matches!(
             builder.kind(access::root(builder, expr)),
             ExprKind::Convert(_)
@@ -104,6 +107,37 @@ impl Stores {
         sequence
     }
 
+    /// [`Self::target`] for `read`, which reads `field` from `unit`. It gives a temporary, which is
+    /// put into the unit afterwards.
+    #[cold]
+    fn bit_field_target(
+        &mut self,
+        builder: &mut Builder,
+        read: ExprId,
+        unit: ExprId,
+        field: bit_field::BitField,
+        usage: Usage,
+    ) -> ExprId {
+        let span = builder.span(unit);
+        if builder.function().is_none() || self.save_indices(builder, unit).is_none() {
+            return builder.invalid(
+                span,
+                Diag::NotAssignable,
+                "this bit field cannot be stored to",
+            );
+        }
+        let temporary = builder.temporary(field.ty, span);
+        if usage == Usage::ReadWrite {
+            self.assign_before(builder, temporary, read);
+        }
+        let value = bit_field::insert(builder, unit, field, temporary);
+        self.after.push(WriteBack {
+            target: unit,
+            value,
+        });
+        temporary
+    }
+
     /// [`Self::target`] for an expression whose casts, if it has any, only drop components.
     fn target_without_casts(
         &mut self,
@@ -113,7 +147,7 @@ impl Stores {
     ) -> ExprId {
         let root = access::root(builder, expr);
         match builder.kind(root) {
-            ExprKind::Construct(parts) if builder.function().is_some() => {
+            ExprKind::Construct(parts) if builder.function().is_some() && !builder.is_dxc() => {
                 // A store to only some of the components must keep the others.
                 let usage = if root == expr {
                     usage
@@ -149,6 +183,10 @@ impl Stores {
 
     /// [`Self::target`] for an expression that has casts among its steps.
     fn target_with_casts(&mut self, builder: &mut Builder, cast: ExprId, usage: Usage) -> ExprId {
+        // In DXC a cast is an l-value only if it drops components.
+        if builder.is_dxc() {
+            return self.target_without_casts(builder, cast, usage);
+        }
         cast_rules::check(builder, cast);
         let place = cast_target::without_casts(builder, cast);
         let is_one_place = !cast_target::has_converting_cast(builder, place);
@@ -409,7 +447,7 @@ fn is_writable_view(builder: &Builder, view: ExprId) -> bool {
         ExprKind::Variable(id) => builder.module[id].modifiers.contains(Modifiers::CONST),
         _ => false,
     };
-    !is_const && builder.types().is_uav(builder.ty(view))
+    (!is_const || builder.is_dxc()) && builder.types().is_uav(builder.ty(view))
 }
 
 #[inline]

@@ -1,6 +1,7 @@
 //! Which types convert to which, and the type in which two scalars meet.
 
 use hlslc_common::Dialect;
+use hlslc_common::HlslVersion;
 use hlslc_common::reflection::Shape;
 use hlslc_hir::{EffectObject, Numeric, Object, Scalar, Type, TypeId, View};
 
@@ -127,6 +128,12 @@ impl Types<'_> {
     pub fn conversion(self, from: TypeId, to: TypeId) -> Conversion {
         match (from.numeric(), to.numeric()) {
             _ if from == to => Conversion::Implicit,
+            (Some(given), Some(wanted)) if to.enumeration().is_some() || self.is_scoped(from) => {
+                match numeric_conversion(given, wanted) {
+                    Conversion::Impossible => Conversion::Impossible,
+                    _ => Conversion::CastOnly,
+                }
+            }
             (Some(from), Some(to)) => numeric_conversion(from, to),
             _ => self.other_conversion(from, to),
         }
@@ -137,6 +144,11 @@ impl Types<'_> {
             _ if self.same(from, to) => Conversion::Implicit,
             (Type::Error, _) | (_, Type::Error) => Conversion::Implicit,
             (Type::Void, _) | (_, Type::Void) => Conversion::Impossible,
+            (Type::Struct(derived), Type::Struct(base))
+                if self.table.dialect.is_dxc() && self.module.derives_from(derived, base) =>
+            {
+                Conversion::Implicit
+            }
             (Type::Null, Type::Object(_) | Type::String | Type::Interface(_)) => {
                 Conversion::Implicit
             }
@@ -179,7 +191,8 @@ impl Types<'_> {
         }
         let sources = self.component_types([from]);
         let targets = self.component_types([to]);
-        if is_aggregate(from) && is_aggregate(to) && sources == targets {
+        let is_strict = self.table.dialect.at_least(HlslVersion::V2021);
+        if is_aggregate(from) && is_aggregate(to) && sources == targets && !is_strict {
             Conversion::Implicit
         } else if self.components_convert(&sources, &targets) {
             Conversion::CastOnly

@@ -6,13 +6,17 @@
 pub mod build;
 mod conversion;
 pub mod numbers;
+mod size;
 mod spec;
 
+use hlslc_common::{Dialect, Name};
 use hlslc_hir::{Access, Module, Numeric, Object, Scalar, StructId, Type, TypeId, View};
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 pub use self::conversion::{Conversion, common_scalar, is_linear, kept_component};
 pub use self::spec::{Majority, TypeSpec};
+use super::expr::bit_field::BitField;
 use super::{Budget, CheckOptions, Model};
 use crate::limits::{self, Limit};
 
@@ -60,13 +64,30 @@ struct StructSummary {
     has_objects: bool,
     has_stream: bool,
     has_descriptor_array: bool,
+    has_bit_fields: bool,
+    /// The last bit field, if the next may join its unit.
+    open_bit_field: Option<BitField>,
+    /// Reading its definition has begun.
+    is_begun: bool,
     /// The closing brace has been read.
     is_complete: bool,
+}
+
+/// Whether the enumerators of an enumeration are known only inside it, as with `enum class`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Scoping {
+    Scoped,
+    Unscoped,
 }
 
 pub struct TypeTable<'a> {
     /// By struct.
     summaries: Vec<StructSummary>,
+    /// By number.
+    enumerations: Vec<(Name, Scoping)>,
+    /// By the struct that declares them, and their unit.
+    bit_fields: FxHashMap<(StructId, u32), Vec<BitField>>,
+    dialect: Dialect,
     /// Whether arrays of resources are ranges of descriptors.
     has_descriptors: bool,
     budget: &'a Budget,
@@ -76,6 +97,9 @@ impl<'a> TypeTable<'a> {
     pub fn new(options: CheckOptions, budget: &'a Budget) -> Self {
         Self {
             summaries: Vec::new(),
+            enumerations: Vec::new(),
+            bit_fields: FxHashMap::default(),
+            dialect: options.dialect,
             has_descriptors: options.model >= Model::FiveOne,
             budget,
         }
@@ -103,6 +127,7 @@ impl<'a> TypeTable<'a> {
         self.summaries[id.index()] = StructSummary {
             depth: inherited.depth + 1,
             is_complete: false,
+            open_bit_field: None,
             ..inherited
         };
         Ok(())
@@ -121,6 +146,7 @@ impl<'a> TypeTable<'a> {
         if summary.walk_cost > limits::TYPE_COMPONENTS.max as u64 {
             return Err(limits::TYPE_COMPONENTS);
         }
+        summary.has_bit_fields |= types.has_bit_fields(ty);
         if types.has_objects(ty) {
             summary.has_objects = true;
             summary.has_stream |= types.has_stream(ty);
@@ -128,6 +154,45 @@ impl<'a> TypeTable<'a> {
         }
         self.summaries[id.index()] = summary;
         Ok(())
+    }
+
+    /// Records that the bases and members of `id` are being read.
+    pub fn begin_definition(&mut self, id: StructId) {
+        self.summaries[id.index()].is_begun = true;
+    }
+
+    pub fn add_bit_field(&mut self, id: StructId, field: BitField) {
+        let summary = &mut self.summaries[id.index()];
+        summary.has_bit_fields = true;
+        summary.open_bit_field = Some(field);
+        self.bit_fields
+            .entry((id, field.unit))
+            .or_default()
+            .push(field);
+    }
+
+    /// Makes the next bit field of `id` start a unit.
+    pub fn close_unit(&mut self, id: StructId) {
+        self.summaries[id.index()].open_bit_field = None;
+    }
+
+    /// The type of a new enumeration.
+    pub fn add_enumeration(
+        &mut self,
+        name: Name,
+        scoping: Scoping,
+        underlying: TypeId,
+    ) -> Result<TypeId, Limit> {
+        let number = self.enumerations.len();
+        if number == limits::ENUMERATIONS.max {
+            return Err(limits::ENUMERATIONS);
+        }
+        self.enumerations.push((name, scoping));
+        Ok(underlying.as_enumeration(number))
+    }
+
+    pub fn has_enumerations(&self) -> bool {
+        !self.enumerations.is_empty()
     }
 
     pub fn end_struct(&mut self, id: StructId) {
@@ -154,7 +219,42 @@ impl<'t> Types<'t> {
 
     /// How a message names a type.
     pub fn name(self, ty: TypeId) -> String {
-        self.module.type_name(concrete(ty))
+        match ty.enumeration() {
+            Some(number) => self.table.enumerations[number].0.to_string(),
+            None => self.module.type_name(concrete(ty)),
+        }
+    }
+
+    /// Whether `ty` is an `enum class`.
+    pub fn is_scoped(self, ty: TypeId) -> bool {
+        ty.enumeration()
+            .is_some_and(|number| self.table.enumerations[number].1 == Scoping::Scoped)
+    }
+
+    /// Whether any component of `ty` holds bit fields.
+    #[inline]
+    pub fn has_bit_fields(self, ty: TypeId) -> bool {
+        !self.table.bit_fields.is_empty()
+            && matches!(self.innermost(ty), Type::Struct(id) if self.summary(id).has_bit_fields)
+    }
+
+    /// The bit fields that the field of `id` at the position `unit` holds.
+    pub fn bit_fields(self, id: StructId, unit: u32) -> &'t [BitField] {
+        let held = |id| self.table.bit_fields.get(&(id, unit));
+        self.module
+            .lineage(id)
+            .find_map(held)
+            .map_or(&[], |fields| fields)
+    }
+
+    /// The last bit field of `id`, if the next may join its unit.
+    pub fn open_bit_field(self, id: StructId) -> Option<BitField> {
+        self.summary(id).open_bit_field
+    }
+
+    /// Whether the definition of a struct has been read, or is being read.
+    pub fn is_begun(self, id: StructId) -> bool {
+        self.summary(id).is_begun || self.is_complete(id)
     }
 
     /// The contents of the type under all array dimensions of `ty`.

@@ -6,20 +6,21 @@
 //! - *Namespaces* form a tree, and can be opened again.
 //! - *Structs* hold their members, and lead on to their bases.
 //!
-//! A plain name is looked for in the open blocks, then in the struct whose member is being checked,
-//! then in each namespace from the current one outwards. A qualified name such as `Fog::Layer::get`
-//! is a path: namespaces, perhaps a struct, and a name. It is followed from each of those
-//! namespaces in turn, or from the global one if it starts with `::`.
+//! In DXC's dialect a struct can declare types too, an enumeration is a scope, and the arguments
+//! of a template are one while its tokens are read.
 
-use hlslc_common::Name;
-use hlslc_hir::{FunctionId, StructId, TypeId, VariableId};
+mod lookup;
+
+use hlslc_common::{Dialect, Name, Span};
+use hlslc_hir::{ExprId, FunctionId, StructId, TypeId, VariableId};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::Budget;
+use super::expr::bit_field::BitField;
 use super::types::TypeSpec;
 use crate::symbols::{Symbol, Symbols};
-use crate::token::Token;
+use crate::token::{Kind, Token};
 use crate::words::Meaning;
 
 /// What a name refers to.
@@ -33,6 +34,41 @@ pub enum Binding {
     Field(u32),
     /// A technique or a group of them, which only takes up its name.
     Technique,
+    BitField(BitField),
+    /// An enumerator, or a value that is the argument of a template.
+    Constant(ExprId),
+    /// One of a struct, an alias or a variable. That of a function is among its overloads.
+    Template(TemplateId),
+}
+
+impl Binding {
+    pub fn ty(self) -> Option<TypeId> {
+        match self {
+            Self::Type(spec) => Some(spec.ty),
+            _ => None,
+        }
+    }
+
+    pub fn function(self) -> Option<FunctionId> {
+        match self {
+            Self::Function(last) => Some(last),
+            _ => None,
+        }
+    }
+}
+
+/// The number that the parser has given to a template.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct TemplateId(pub u32);
+
+/// A scope in which the parameters of a template stand for arguments.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct ArgumentsId(u32);
+
+struct ArgumentScope {
+    /// That of the instance around a member template.
+    outer: Option<ArgumentsId>,
+    names: Vec<(Symbol, Binding)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -53,6 +89,8 @@ struct StructScope {
     base: Option<StructId>,
     /// The namespace that declares the struct.
     namespace: NamespaceId,
+    /// The struct that declares it, in DXC's dialect.
+    outer: Option<StructId>,
 }
 
 /// A name that a block or the global namespace declares.
@@ -74,6 +112,11 @@ pub struct Context {
     pub namespace: NamespaceId,
     /// The struct whose members are in scope.
     pub owner: Option<StructId>,
+    pub arguments: Option<ArgumentsId>,
+    /// How many of the open blocks lie outside that struct and those arguments.
+    pub floor: u32,
+    /// How many of the open blocks are out of sight, since they lie around the use of a template.
+    pub hidden: u32,
 }
 
 /// A qualified name whose last qualifier is a struct, as in `Light::shade`.
@@ -88,7 +131,10 @@ type Path = SmallVec<[Symbol; 4]>;
 pub struct Scopes<'a> {
     symbols: &'a Symbols,
     budget: &'a Budget,
+    dialect: Dialect,
     context: Context,
+    /// Whether a name without qualifiers can only be on the stack of entries.
+    has_only_stack: bool,
     /// How many blocks are open. It is 0 outside functions.
     depth: u32,
     entries: Vec<Entry>,
@@ -101,17 +147,33 @@ pub struct Scopes<'a> {
     /// By struct. A struct's type is interned when it is declared, so this is sorted by type too.
     structs: Vec<StructScope>,
     struct_members: FxHashMap<(StructId, Symbol), Binding>,
+    enumerators: FxHashMap<(TypeId, Symbol), Binding>,
+    arguments: Vec<ArgumentScope>,
+    /// The namespaces that each has a `using namespace` for.
+    directives: FxHashMap<NamespaceId, Vec<NamespaceId>>,
+    /// The same for the open blocks, with the depth of each.
+    block_directives: Vec<(u32, NamespaceId)>,
 }
 
 impl<'a> Scopes<'a> {
-    pub(super) fn new(symbols: &'a Symbols, tokens: usize, budget: &'a Budget) -> Self {
+    pub(super) fn new(
+        symbols: &'a Symbols,
+        tokens: usize,
+        dialect: Dialect,
+        budget: &'a Budget,
+    ) -> Self {
         Self {
             symbols,
             budget,
+            dialect,
             context: Context {
                 namespace: NamespaceId::GLOBAL,
                 owner: None,
+                arguments: None,
+                floor: 0,
+                hidden: 0,
             },
+            has_only_stack: true,
             depth: 0,
             entries: Vec::with_capacity(symbols.len() / 2),
             innermost: vec![NO_ENTRY; symbols.len()],
@@ -120,12 +182,31 @@ impl<'a> Scopes<'a> {
             namespace_members: FxHashMap::default(),
             structs: Vec::new(),
             struct_members: FxHashMap::with_capacity_and_hasher(tokens / 32, Default::default()),
+            enumerators: FxHashMap::default(),
+            arguments: Vec::new(),
+            directives: FxHashMap::default(),
+            block_directives: Vec::new(),
         }
     }
 
     #[inline]
     pub fn text(&self, name: Token) -> &'a str {
-        self.symbols.text(name.symbol)
+        if name.kind.is_word() {
+            self.symbols.text(name.symbol)
+        } else {
+            ""
+        }
+    }
+
+    /// A token for a name that the source has somewhere.
+    pub fn token(&self, text: &str, span: Span) -> Token {
+        Token {
+            kind: Kind::Identifier,
+            after_space: true,
+            no_expand: false,
+            symbol: self.symbols.get(text).unwrap_or_default(),
+            span,
+        }
     }
 
     /// What `name` means where no declaration hides it.
@@ -151,6 +232,13 @@ impl<'a> Scopes<'a> {
         while let Some(entry) = self.entries.pop_if(|entry| entry.depth > self.depth) {
             self.innermost[entry.symbol.index()] = entry.shadowed;
         }
+        while self
+            .block_directives
+            .pop_if(|(depth, _)| *depth > self.depth)
+            .is_some()
+        {
+            self.enter(self.context);
+        }
     }
 
     #[inline]
@@ -161,7 +249,54 @@ impl<'a> Scopes<'a> {
     /// Moves into `context`, and gives the one to come back to.
     #[inline]
     pub fn enter(&mut self, context: Context) -> Context {
+        self.has_only_stack = context.namespace == NamespaceId::GLOBAL
+            && context.owner.is_none()
+            && context.arguments.is_none()
+            && context.hidden == 0
+            && self.directives.is_empty()
+            && self.block_directives.is_empty();
         std::mem::replace(&mut self.context, context)
+    }
+
+    /// `context`, with all the blocks that are open now out of sight.
+    pub fn apart(&self, context: Context) -> Context {
+        Context {
+            floor: self.depth,
+            hidden: self.depth,
+            ..context
+        }
+    }
+
+    /// Obeys a `using namespace`.
+    pub fn use_namespace(&mut self, used: NamespaceId) {
+        if self.depth > self.context.floor {
+            self.block_directives.push((self.depth, used));
+        } else {
+            self.directives
+                .entry(self.context.namespace)
+                .or_default()
+                .push(used);
+        }
+        self.has_only_stack = false;
+    }
+
+    /// Makes an empty scope for the arguments of a template that `context` declares.
+    pub fn open_arguments(&mut self, context: Context) -> ArgumentsId {
+        self.arguments.push(ArgumentScope {
+            outer: context.arguments,
+            names: Vec::new(),
+        });
+        ArgumentsId(self.arguments.len() as u32 - 1)
+    }
+
+    pub fn bind_argument(&mut self, scope: ArgumentsId, name: Token, binding: Binding) {
+        self.arguments[scope.0 as usize]
+            .names
+            .push((name.symbol, binding));
+    }
+
+    pub fn bind_enumerator(&mut self, enumeration: TypeId, name: Token, binding: Binding) {
+        self.enumerators.insert((enumeration, name.symbol), binding);
     }
 
     /// The context in which the members of `owner` are declared and defined.
@@ -169,6 +304,9 @@ impl<'a> Scopes<'a> {
         Context {
             namespace: self.structs[owner.index()].namespace,
             owner: Some(owner),
+            // In FXC the variables of a function hide the members of a struct inside it.
+            floor: if self.dialect.is_dxc() { self.depth } else { 0 },
+            ..self.context
         }
     }
 
@@ -190,6 +328,13 @@ impl<'a> Scopes<'a> {
         }
     }
 
+    /// The same in DXC, where a qualifier names a namespace that exists, however that is found.
+    pub fn namespace_of_definition(&mut self, name: Token) -> NamespaceId {
+        let (qualifiers, _) = self.split(name);
+        self.namespace_at(&qualifiers)
+            .unwrap_or(self.context.namespace)
+    }
+
     fn make_namespaces(&mut self, path: &[Symbol]) -> NamespaceId {
         let mut parent = self.context.namespace;
         for &name in path {
@@ -209,6 +354,7 @@ impl<'a> Scopes<'a> {
             ty,
             base: None,
             namespace: self.context.namespace,
+            outer: self.context.owner.filter(|_| self.dialect.is_dxc()),
         });
     }
 
@@ -217,6 +363,14 @@ impl<'a> Scopes<'a> {
     }
 
     // Declaring names.
+
+    /// The struct of which whatever is declared here is a member, in DXC's dialect.
+    #[inline]
+    pub fn struct_of_declarations(&self) -> Option<StructId> {
+        self.context
+            .owner
+            .filter(|_| self.dialect.is_dxc() && self.depth == self.context.floor)
+    }
 
     /// Whether a declaration of `name` goes on the stack of entries, and not into a namespace.
     #[inline]
@@ -228,6 +382,9 @@ impl<'a> Scopes<'a> {
     /// What a new declaration of `name` would collide with.
     #[inline]
     pub fn declared_here(&self, name: Token) -> Option<Binding> {
+        if let Some(owner) = self.struct_of_declarations() {
+            return self.own_member(owner, name.symbol);
+        }
         if !self.is_on_stack(name) {
             return self.declared_in_namespace(name);
         }
@@ -248,6 +405,10 @@ impl<'a> Scopes<'a> {
     /// Makes `name` refer to `binding` in the current scope, whatever it referred to before.
     #[inline]
     pub fn bind(&mut self, name: Token, binding: Binding) {
+        if let Some(owner) = self.struct_of_declarations() {
+            self.bind_member(owner, name.symbol, binding);
+            return;
+        }
         if !self.is_on_stack(name) {
             return self.bind_in_namespace(name, binding);
         }
@@ -301,123 +462,6 @@ impl<'a> Scopes<'a> {
         full_name.into()
     }
 
-    // Looking names up.
-
-    /// What a declaration has made of `name`.
-    #[inline(always)]
-    pub fn lookup(&self, name: Token) -> Option<Binding> {
-        let entry = self.entry(name.symbol);
-        let is_local = entry.is_some_and(|entry| entry.depth > 0);
-        let is_only_global = || {
-            self.context.owner.is_none()
-                && self.context.namespace == NamespaceId::GLOBAL
-                && !self.is_qualified(name)
-        };
-        if is_local || is_only_global() {
-            entry.map(|entry| entry.binding)
-        } else {
-            self.lookup_outside_blocks(name)
-        }
-    }
-
-    #[inline(never)]
-    fn lookup_outside_blocks(&self, name: Token) -> Option<Binding> {
-        if let Some(owner) = self.context.owner
-            && let Some(member) = self.member(owner, name.symbol)
-        {
-            return Some(member);
-        }
-        let (qualifiers, last) = self.split(name);
-        self.resolve(&qualifiers, last)
-    }
-
-    /// Follows a path from each enclosing namespace, from the inside out.
-    fn resolve(&self, qualifiers: &[Symbol], last: Symbol) -> Option<Binding> {
-        if let [first, rest @ ..] = qualifiers
-            && self.symbols.text(*first).is_empty()
-        {
-            // The name starts with `::`.
-            return self.follow(NamespaceId::GLOBAL, rest, last);
-        }
-        let mut namespace = self.context.namespace;
-        while !self.budget.is_exhausted() {
-            if let Some(found) = self.follow(namespace, qualifiers, last) {
-                return Some(found);
-            }
-            namespace = self.get(namespace)?.parent;
-            self.budget.spend(qualifiers.len() + 1);
-        }
-        None
-    }
-
-    /// Follows a path from the namespace `start`.
-    fn follow(&self, start: NamespaceId, qualifiers: &[Symbol], last: Symbol) -> Option<Binding> {
-        let Some((&innermost, outer)) = qualifiers.split_last() else {
-            return self.namespace_member(start, last);
-        };
-        let parent = self.descend(start, outer)?;
-        // Structs do not nest, so only the last qualifier can be one. It may be a namespace too.
-        if let Some(namespace) = self.descend(parent, &[innermost])
-            && let Some(found) = self.namespace_member(namespace, last)
-        {
-            return Some(found);
-        }
-        let owner = self.struct_named_by(self.namespace_member(parent, innermost)?)?;
-        self.member(owner, last)
-    }
-
-    /// The struct and the member that `name` names, if its qualifiers lead to a struct. That need
-    /// not have such a member.
-    #[inline]
-    pub fn member_name(&self, name: Token) -> Option<MemberName> {
-        if !self.is_qualified(name) {
-            return None;
-        }
-        let (qualifiers, member) = self.split(name);
-        let (&innermost, outer) = qualifiers.split_last()?;
-        let owner = self.struct_named_by(self.resolve(outer, innermost)?)?;
-        Some(MemberName { owner, member })
-    }
-
-    /// The member of `owner`, or else of its nearest base that has one of this name.
-    #[inline]
-    pub fn member(&self, mut owner: StructId, name: Symbol) -> Option<Binding> {
-        loop {
-            if let Some(found) = self.own_member(owner, name) {
-                return Some(found);
-            }
-            owner = self.structs[owner.index()].base?;
-        }
-    }
-
-    /// The member that `owner` itself declares.
-    #[inline]
-    pub fn own_member(&self, owner: StructId, name: Symbol) -> Option<Binding> {
-        self.struct_members.get(&(owner, name)).copied()
-    }
-
-    /// The struct, class or interface that `binding` names, directly or as a typedef.
-    pub fn struct_named_by(&self, binding: Binding) -> Option<StructId> {
-        let Binding::Type(spec) = binding else {
-            return None;
-        };
-        let found = self
-            .structs
-            .binary_search_by_key(&spec.ty, |scope| scope.ty);
-        found.ok().map(StructId::new)
-    }
-
-    /// The qualifiers of a name, and its last segment.
-    fn split(&self, name: Token) -> (Path, Symbol) {
-        if !self.is_qualified(name) {
-            return (Path::new(), name.symbol);
-        }
-        self.budget.spend(self.text(name).len());
-        let mut path: Path = self.symbols.segments(name.symbol).collect();
-        let last = path.pop().unwrap_or(name.symbol);
-        (path, last)
-    }
-
     /// `None` for the global namespace.
     fn get(&self, id: NamespaceId) -> Option<&Namespace> {
         Some(&self.namespaces[id.0.checked_sub(1)? as usize])
@@ -428,22 +472,5 @@ impl<'a> Scopes<'a> {
             namespace = *self.inner_namespaces.get(&(namespace, name))?;
         }
         Some(namespace)
-    }
-
-    fn namespace_member(&self, namespace: NamespaceId, name: Symbol) -> Option<Binding> {
-        if namespace != NamespaceId::GLOBAL {
-            return self.namespace_members.get(&(namespace, name)).copied();
-        }
-        // A global lies under the entries of the blocks that shadow it.
-        let mut entry = self.entry(name)?;
-        while entry.depth > 0 {
-            entry = self.entries.get(entry.shadowed as usize)?;
-        }
-        Some(entry.binding)
-    }
-
-    #[inline]
-    fn entry(&self, symbol: Symbol) -> Option<&Entry> {
-        self.entries.get(self.innermost[symbol.index()] as usize)
     }
 }
