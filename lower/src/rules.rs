@@ -147,7 +147,9 @@ impl Rules {
     /// Whether an entry point has to write all of an `out` parameter that is an array. Its elements
     /// do not show that they were one, so no pass can tell. FXC does not check at `/Od`.
     pub fn requires_whole_output_arrays(self, flags: Flags) -> bool {
-        self.packs_signatures() && !flags.contains(Flags::SKIP_OPTIMISATION)
+        self.packs_signatures()
+            && !flags.contains(Flags::SKIP_OPTIMISATION)
+            && !self.allows_undefined_values()
     }
 
     /// Whether the attribute `clipplanes` has an effect.
@@ -244,6 +246,28 @@ impl Rules {
     /// gives is converted, and not reinterpreted.
     pub fn computes_as_dxc(self) -> bool {
         self.is_at_least((6, 0))
+    }
+
+    /// C++'s order of evaluation: an array before its index, and a value before the place that it
+    /// is stored to. The place of an output is found before the call.
+    pub fn evaluates_as_cpp(self) -> bool {
+        self.is_at_least((6, 0))
+    }
+
+    /// What a callee does not write of an `out` parameter keeps the argument's value.
+    pub fn outputs_keep_values(self) -> bool {
+        self.is_at_least((6, 0))
+    }
+
+    /// A result or an output that is not given, and an index that turns out to be outside its array,
+    /// are undefined and no errors.
+    pub fn allows_undefined_values(self) -> bool {
+        self.is_at_least((6, 0))
+    }
+
+    /// Whether `[unroll(n)]` ends a loop after `n` iterations, and is more than a hint.
+    pub fn unroll_count_ends_loop(self) -> bool {
+        !self.is_at_least((6, 0))
     }
 
     /// A float between brackets is rounded down, where a cast would truncate it.

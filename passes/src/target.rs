@@ -40,6 +40,9 @@ pub struct Target {
     /// The source is held to FXC's rules on divergence. A barrier must not diverge, a derivative
     /// must not depend on a UAV, and one in a loop that diverges forces it to unroll.
     pub restricts_divergence: bool,
+    /// Code is refused if the optimiser shows its behaviour to be undefined, or cannot follow its
+    /// attributes. From shader model 6 on it is compiled as it stands, and attributes are hints.
+    pub refuses_doubtful_code: bool,
     /// How deep control flow may nest.
     pub nesting: usize,
     /// Answers the questions that depend on the code of one branch or loop.
@@ -54,6 +57,7 @@ impl Target {
                 indexable_resources: profile.at_least(5, 1),
                 computed_gather_offsets: profile.at_least(5, 0),
                 computed_sample_indices: profile.at_least(4, 1),
+                refuses_doubtful_code: !profile.at_least(6, 0),
                 restricts_divergence: !profile.at_least(6, 0),
                 ..Self::UNRESTRICTED
             };
@@ -77,6 +81,7 @@ impl Target {
             computed_gather_offsets: false,
             computed_sample_indices: false,
             restricts_divergence: true,
+            refuses_doubtful_code: true,
             nesting: DEEPEST_LEGACY_NESTING,
             flow: &crate::d3d9::LegacyFlow,
         }
@@ -97,6 +102,7 @@ impl Target {
         computed_gather_offsets: true,
         computed_sample_indices: true,
         restricts_divergence: false,
+        refuses_doubtful_code: true,
         nesting: DEEPEST_NESTING,
         flow: &AnyFlow,
     };

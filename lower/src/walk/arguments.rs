@@ -4,7 +4,7 @@
 //! copy-in, copy-out: they are read from left to right before the call, and outputs are stored from
 //! left to right after it. Three things refine that:
 //!
-//! - As in FXC, the place of an output is found again after the call, if the call can move it.
+//! - In FXC's dialect, the place of an output is found again after the call, if the call can move it.
 //! - Only the components that the callee may write are stored to memory that threads share. Storing
 //!   the others would undo what another thread wrote meanwhile.
 //! - An array is passed by reference where no code could tell that from a copy.
@@ -157,7 +157,7 @@ impl Lowerer<'_> {
     #[inline(never)]
     fn pass_place(&mut self, argument: Argument<'_>, arguments: &mut Arguments) -> Result {
         let parameter = &self.module[argument.parameter];
-        let is_input = parameter.modifiers.contains(Modifiers::IN);
+        let is_input = self.is_copied_in(parameter);
         let is_output = parameter.modifiers.contains(Modifiers::OUT);
         let has_numbers = self.cx.types.holds(parameter.ty).contains(Holds::NUMBERS);
         let is_found_late = is_output && has_numbers && self.may_move(argument);
@@ -237,7 +237,7 @@ impl Lowerer<'_> {
     /// FXC always finds it afterwards, and so runs the side effects of an `inout` argument twice.
     /// Here they run once, before the call.
     fn may_move(&mut self, argument: Argument<'_>) -> bool {
-        if has_fixed_address(self.module, argument.value) {
+        if self.cx.rules.evaluates_as_cpp() || has_fixed_address(self.module, argument.value) {
             return false;
         }
         let address = self.footprints.of_address(argument.value);

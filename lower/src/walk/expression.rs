@@ -1,4 +1,5 @@
-//! Evaluates expressions. Operands are evaluated from left to right.
+//! Evaluates expressions. Operands are evaluated from left to right, but for those of an
+//! assignment in DXC's dialect.
 
 use hlslc_common::arithmetic::Alu;
 use hlslc_common::{Diag, Span};
@@ -8,6 +9,7 @@ use smallvec::SmallVec;
 
 use super::Lowerer;
 use crate::footprint::Call;
+use crate::place::Place;
 use crate::types::{Scalars, scalar_of};
 use crate::{Lanes, Result};
 
@@ -207,18 +209,26 @@ impl Lowerer<'_> {
 
     #[inline(never)]
     fn assign(&mut self, target: ExprId, value: ExprId, span: Span) -> Result<Lanes> {
-        let place = self.place(target)?;
-        let lanes = self.value(value)?;
+        let (place, lanes) = self.place_and_value(target, value)?;
         self.code.span = span;
         self.storage().store(&place, &lanes)?;
         Ok(lanes)
     }
 
+    /// Evaluates the two sides of an assignment, in the order of the dialect.
+    #[inline]
+    fn place_and_value(&mut self, target: ExprId, value: ExprId) -> Result<(Place, Lanes)> {
+        if self.cx.rules.evaluates_as_cpp() {
+            let lanes = self.value(value)?;
+            return Ok((self.place(target)?, lanes));
+        }
+        Ok((self.place(target)?, self.value(value)?))
+    }
+
     /// `target += value`, `target++` and the like. The target is read after `value` is evaluated.
     #[inline(never)]
     fn update(&mut self, target: ExprId, operation: Operation, yields: Yields) -> Result<Lanes> {
-        let place = self.place(target)?;
-        let operand = self.value(operation.operand)?;
+        let (place, operand) = self.place_and_value(target, operation.operand)?;
         self.code.span = operation.span;
         let old = self.storage().load(&place)?;
         let stored = scalar_of(self.module[target].ty);

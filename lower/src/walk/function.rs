@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use hlslc_common::{Diag, Name};
-use hlslc_hir::{FunctionId, Modifiers, Type, TypeId, VariableId};
+use hlslc_hir::{FunctionId, Modifiers, Type, TypeId, Variable, VariableId};
 use hlslc_vsir::{self as vsir, Value};
 use smallvec::SmallVec;
 
@@ -100,7 +100,7 @@ impl Lowerer<'_> {
             {
                 self.frame.output_parameters.push(parameter);
             }
-            if is_this || variable.modifiers.contains(Modifiers::IN) {
+            if is_this || self.is_copied_in(variable) {
                 self.code.push_lane_types(ty, &mut types)?;
                 copies.push((parameter, Passing::Copy(ty, first_lane..types.len())));
             } else {
@@ -125,6 +125,11 @@ impl Lowerer<'_> {
             }
         }
         Ok(())
+    }
+
+    /// Whether a parameter starts with the value of its argument.
+    pub(super) fn is_copied_in(&self, parameter: &Variable) -> bool {
+        parameter.modifiers.contains(Modifiers::IN) || self.cx.rules.outputs_keep_values()
     }
 
     /// The values of all that a call passes, which have these `types`.
@@ -165,6 +170,7 @@ impl Lowerer<'_> {
         // FXC follows constants through calls and loops, and so sees that some such ends are never
         // reached. In doubt, the function passes.
         let may_be_unreached = self.frame.returns_in_loop
+            || self.cx.rules.allows_undefined_values()
             || (self.frame.may_get_constants && has_return(self.module, body));
         if function.result != TypeId::VOID && !may_be_unreached {
             let message = format!("'{name}' can end without returning a value");
@@ -252,8 +258,7 @@ impl Lowerer<'_> {
     /// pass.
     pub(super) fn check_may_stay_unwritten(&self, id: VariableId) -> Result {
         let parameter = &self.module[id];
-        if parameter.modifiers.contains(Modifiers::IN)
-            || self.cx.types.holds(parameter.ty).contains(Holds::ARRAYS)
+        if self.is_copied_in(parameter) || self.cx.types.holds(parameter.ty).contains(Holds::ARRAYS)
         {
             return Ok(());
         }

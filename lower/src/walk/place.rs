@@ -42,9 +42,12 @@ impl Lowerer<'_> {
                 Ok(place)
             }
             ExprKind::Index { base, index } => {
-                // FXC evaluates the index before what it indexes.
-                let index = self.subscript(index)?;
-                let mut place = self.place(base)?;
+                let (mut place, index) = if self.cx.rules.evaluates_as_cpp() {
+                    (self.place(base)?, self.subscript(index)?)
+                } else {
+                    let index = self.subscript(index)?;
+                    (self.place(base)?, index)
+                };
                 self.code.span = expr.span;
                 self.apply_index(&mut place, self.module[base].ty, index)?;
                 Ok(place)
@@ -161,7 +164,7 @@ impl Lowerer<'_> {
             }
             Some(at) => Ok(Some(at)),
             None => {
-                if length != 0 {
+                if length != 0 && !self.cx.rules.allows_undefined_values() {
                     // Unrolling may yet make it a constant that is out of range.
                     self.code.check_index(index, length);
                 }
@@ -173,6 +176,9 @@ impl Lowerer<'_> {
     /// It is only a warning where inlining may yet show that the code never runs.
     #[cold]
     fn report_out_of_bounds(&self, at: u32, length: u32) -> Result {
+        if self.cx.rules.allows_undefined_values() {
+            return Ok(());
+        }
         let at = at.cast_signed();
         let message = format!("the index {at} is outside the {length} elements");
         if !self.frame.may_get_constants || self.code.open_branches == 0 {

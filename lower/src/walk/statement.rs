@@ -63,7 +63,9 @@ impl Lowerer<'_> {
                     body,
                 } => {
                     let hint = if hints.contains(Hints::UNROLL) {
-                        Hint::Unroll(unroll_limit)
+                        Hint::Unroll(
+                            unroll_limit.filter(|_| self.cx.rules.unroll_count_ends_loop()),
+                        )
                     } else {
                         self.hint_to_keep_loop(hints)
                     };

@@ -7,6 +7,7 @@ use hlslc_vsir::{BlockId, Effect, Function, Hint, Op, Program, Terminator};
 use crate::analysis::Nesting;
 use crate::optimise::loop_heads;
 use crate::optimise::unroll::needs::find_needs;
+use crate::target::Target;
 use crate::{Context, Outcome, Pass};
 
 pub(in crate::optimise) const PASS: Pass = Pass::new(
@@ -18,6 +19,9 @@ pub(in crate::optimise) const PASS: Pass = Pass::new(
 .implied_before("diagnose");
 
 fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
+    if !Target::of(program.profile).refuses_doubtful_code {
+        return Ok(false);
+    }
     for (id, function) in program.functions.iter() {
         if !Nesting::has_loops(function) {
             continue;

@@ -24,6 +24,7 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
             program,
             function,
             diagnostics: context.diagnostics,
+            is_strict: Target::of(program.profile).refuses_doubtful_code,
         };
         checker.check_function();
     }
@@ -35,6 +36,8 @@ struct OperandChecker<'a> {
     program: &'a Program,
     function: &'a Function,
     diagnostics: &'a mut Diagnostics,
+    /// See [`Target::refuses_doubtful_code`].
+    is_strict: bool,
 }
 
 impl OperandChecker<'_> {
@@ -67,6 +70,7 @@ impl OperandChecker<'_> {
         for check in &self.function.index_checks {
             if let Some(index) = self.function.constant(check.index)
                 && index >= check.length
+                && self.is_strict
             {
                 let index = index.cast_signed();
                 let message = format!("the index {index} is outside the {} elements", check.length);
@@ -81,7 +85,8 @@ impl OperandChecker<'_> {
         let inst = &function[id];
         match inst.op {
             Op::Alu(op)
-                if op.is_integer_division()
+                if self.is_strict
+                    && op.is_integer_division()
                     && function.constant_bits(function.args(id)[1]) == Some(0) =>
             {
                 let kind = if self.program.profile.is_d3d9() {
@@ -147,7 +152,9 @@ impl OperandChecker<'_> {
     /// a loop that returns. That is no fault of the source.
     fn is_uninitialised(&self, value: Value) -> bool {
         let inst = &self.function[value.inst()];
-        inst.op == Op::Undef && !inst.flags.contains(InstFlags::UNREAD)
+        inst.op == Op::Undef
+            && !inst.flags.contains(InstFlags::UNREAD)
+            && (self.is_strict || inst.ty == Type::Handle)
     }
 
     /// Whether an operand of a store goes to a field of shared memory that no load is known to
@@ -185,7 +192,8 @@ impl OperandChecker<'_> {
             }
             _ => names_missing_element(self.program, function, access),
         };
-        if is_outside {
+        // No code can name a resource that does not exist.
+        if is_outside && (self.is_strict || function[access].ty == Type::Handle) {
             let message = "the index is outside the array";
             self.diagnostics
                 .error(span, Diag::IndexOutOfBounds, message);

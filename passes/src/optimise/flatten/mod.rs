@@ -235,6 +235,7 @@ impl Flattener<'_> {
         }
         if branch.hint == Hint::Flatten
             && inside.is_pinned
+            && self.target.refuses_doubtful_code
             && has_side_effects(self.function, branch.head)
         {
             let message = "an if with side effects cannot be flattened";
