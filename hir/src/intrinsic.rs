@@ -12,6 +12,11 @@ macro_rules! intrinsics {
             /// Every intrinsic, in declaration order.
             pub const ALL: &[Self] = &[$(Self::$variant,)*];
 
+            /// Whether only DXC's dialect has it. In FXC's its name is free.
+            pub const fn needs_model_6(self) -> bool {
+                self as usize >= Self::And as usize
+            }
+
             /// The name in HLSL.
             pub const fn name(self) -> &'static str {
                 const NAMES: &[&str] = &[$($name,)*];
@@ -31,22 +36,16 @@ intrinsics! {
     All "all",
     AllMemoryBarrier "AllMemoryBarrier",
     AllMemoryBarrierWithGroupSync "AllMemoryBarrierWithGroupSync",
-    /// Of `bool`s, like `or`. Both arguments are evaluated.
-    And "and",
     /// The argument is of `bool`s.
     Any "any",
     /// The low and high `uint`s.
     AsDouble "asdouble",
     /// The argument is of any 32-bit type but `bool`. The same holds for `asint` and `asuint`.
     AsFloat "asfloat",
-    /// The argument is of any 16-bit type. The same holds for `asint16` and `asuint16`.
-    AsFloat16 "asfloat16",
     Asin "asin",
     AsInt "asint",
-    AsInt16 "asint16",
     /// With three arguments: a `double`, and places for its low and high `uint`s.
     AsUint "asuint",
-    AsUint16 "asuint16",
     Atan "atan",
     Atan2 "atan2",
     Ceil "ceil",
@@ -106,11 +105,7 @@ intrinsics! {
     InterlockedAdd "InterlockedAdd",
     InterlockedAnd "InterlockedAnd",
     InterlockedCompareExchange "InterlockedCompareExchange",
-    /// Only a name: the checker makes it an `InterlockedCompareExchange` of `float`s.
-    InterlockedCompareExchangeFloatBitwise "InterlockedCompareExchangeFloatBitwise",
     InterlockedCompareStore "InterlockedCompareStore",
-    /// The same for `InterlockedCompareStore`.
-    InterlockedCompareStoreFloatBitwise "InterlockedCompareStoreFloatBitwise",
     InterlockedExchange "InterlockedExchange",
     InterlockedMax "InterlockedMax",
     InterlockedMin "InterlockedMin",
@@ -119,7 +114,6 @@ intrinsics! {
     IsFinite "isfinite",
     IsInf "isinf",
     IsNan "isnan",
-    IsNormal "isnormal",
     Ldexp "ldexp",
     Length "length",
     Lerp "lerp",
@@ -141,7 +135,6 @@ intrinsics! {
     Noise "noise",
     NonUniformResourceIndex "NonUniformResourceIndex",
     Normalize "normalize",
-    Or "or",
     Pow "pow",
     /// A string, then any values.
     Printf "printf",
@@ -166,8 +159,6 @@ intrinsics! {
     Round "round",
     Rsqrt "rsqrt",
     Saturate "saturate",
-    /// A `bool` for each component, then two values or two samplers. All are evaluated.
-    Select "select",
     /// Of floats or integers; the result is of `int`s.
     Sign "sign",
     Sin "sin",
@@ -206,6 +197,75 @@ intrinsics! {
     Transpose "transpose",
     Trunc "trunc",
 
+    // Only shader model 6 has the rest: see `needs_model_6`.
+    /// Of `bool`s, like `or`. Both arguments are evaluated.
+    And "and",
+    Or "or",
+    /// A `bool` for each component, then two values or two samplers. All are evaluated.
+    Select "select",
+    IsNormal "isnormal",
+    /// The argument is of any 16-bit type. The same holds for `asint16` and `asuint16`.
+    AsFloat16 "asfloat16",
+    AsInt16 "asint16",
+    AsUint16 "asuint16",
+    /// Only a name: the checker makes it an `InterlockedCompareExchange` of `float`s.
+    InterlockedCompareExchangeFloatBitwise "InterlockedCompareExchangeFloatBitwise",
+    /// The same for `InterlockedCompareStore`.
+    InterlockedCompareStoreFloatBitwise "InterlockedCompareStoreFloatBitwise",
+    /// As for every wave and quad function, the value has any shape, and the result has its shape
+    /// unless it is a count or a mask. A lane is a `uint`, and a mask a `uint4`.
+    WaveActiveAllEqual "WaveActiveAllEqual",
+    WaveActiveAllTrue "WaveActiveAllTrue",
+    WaveActiveAnyTrue "WaveActiveAnyTrue",
+    WaveActiveBallot "WaveActiveBallot",
+    WaveActiveBitAnd "WaveActiveBitAnd",
+    WaveActiveBitOr "WaveActiveBitOr",
+    WaveActiveBitXor "WaveActiveBitXor",
+    WaveActiveCountBits "WaveActiveCountBits",
+    WaveActiveMax "WaveActiveMax",
+    WaveActiveMin "WaveActiveMin",
+    WaveActiveProduct "WaveActiveProduct",
+    WaveActiveSum "WaveActiveSum",
+    WaveGetLaneCount "WaveGetLaneCount",
+    WaveGetLaneIndex "WaveGetLaneIndex",
+    WaveIsFirstLane "WaveIsFirstLane",
+    WaveMatch "WaveMatch",
+    WaveMultiPrefixBitAnd "WaveMultiPrefixBitAnd",
+    WaveMultiPrefixBitOr "WaveMultiPrefixBitOr",
+    WaveMultiPrefixBitXor "WaveMultiPrefixBitXor",
+    WaveMultiPrefixCountBits "WaveMultiPrefixCountBits",
+    WaveMultiPrefixProduct "WaveMultiPrefixProduct",
+    WaveMultiPrefixSum "WaveMultiPrefixSum",
+    WavePrefixCountBits "WavePrefixCountBits",
+    WavePrefixProduct "WavePrefixProduct",
+    WavePrefixSum "WavePrefixSum",
+    WaveReadLaneAt "WaveReadLaneAt",
+    WaveReadLaneFirst "WaveReadLaneFirst",
+    QuadAll "QuadAll",
+    QuadAny "QuadAny",
+    QuadReadAcrossDiagonal "QuadReadAcrossDiagonal",
+    QuadReadAcrossX "QuadReadAcrossX",
+    QuadReadAcrossY "QuadReadAcrossY",
+    QuadReadLaneAt "QuadReadLaneAt",
+    IsHelperLane "IsHelperLane",
+    /// A UAV or a `uint` of [`MemoryKinds`](crate::MemoryKinds), then a `uint` of
+    /// [`BarrierScopes`](crate::BarrierScopes).
+    Barrier "Barrier",
+    /// Two pairs of 16-bit floats, and a `float`.
+    Dot2Add "dot2add",
+    /// Two `uint`s, and a sum of the result's type.
+    Dot4AddI8Packed "dot4add_i8packed",
+    Dot4AddU8Packed "dot4add_u8packed",
+    /// As for every `pack` function: four integers of 16 or 32 bits.
+    PackClampS8 "pack_clamp_s8",
+    PackClampU8 "pack_clamp_u8",
+    PackS8 "pack_s8",
+    PackU8 "pack_u8",
+    /// As for every `unpack` function: a `uint`.
+    UnpackS8S16 "unpack_s8s16",
+    UnpackS8S32 "unpack_s8s32",
+    UnpackU8U16 "unpack_u8u16",
+    UnpackU8U32 "unpack_u8u32",
     /// The second argument is a `uint`.
     GetAttributeAtVertex "GetAttributeAtVertex",
     /// Two `uint`s.
@@ -242,6 +302,15 @@ intrinsics! {
     WorldToObject4x3 "WorldToObject4x3",
 }
 
+/// Where the sample that a feedback texture records takes its level of detail from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum FeedbackLevel {
+    Derivatives,
+    Bias,
+    Gradients,
+    Given,
+}
+
 /// How the matrices of a value lie in a raw buffer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum MatrixOrder {
@@ -271,6 +340,15 @@ pub enum Method {
     SampleCmp,
     /// Sampler, coordinates, reference, \[offset]. Gives a `float`.
     SampleCmpLevelZero,
+    /// Sampler, coordinates, reference, then as for the method without `Cmp`. Gives a `float`, as
+    /// do the next two.
+    SampleCmpLevel,
+    SampleCmpBias,
+    SampleCmpGrad,
+    /// Sampler, coordinates, \[offset].
+    GatherRaw,
+    /// Texture, sampler, coordinates, what gives the level, and \[clamp] unless it is given.
+    WriteFeedback(FeedbackLevel),
     /// Sampler, coordinates, then no offset, one or four. `channel` is `None` for plain `Gather`,
     /// and 0 for `GatherRed`.
     Gather {
@@ -317,4 +395,14 @@ pub enum Method {
     Consume,
     RestartStrip,
     Query(crate::QueryMethod),
+}
+
+impl Method {
+    /// Whether only DXC's dialect has it, on an object that both have.
+    pub const fn needs_model_6(self) -> bool {
+        matches!(
+            self,
+            Self::SampleCmpLevel | Self::SampleCmpBias | Self::SampleCmpGrad | Self::GatherRaw
+        )
+    }
 }

@@ -27,6 +27,7 @@
 //! `Field`, `Index` and `Swizzle` nodes. A `Convert` that only drops components, as from a struct
 //! to its base, can be such a step too. All four nodes also apply to values that are not places.
 
+mod barrier;
 mod declaration;
 mod effect;
 mod expression;
@@ -38,6 +39,7 @@ mod statement;
 mod type_name;
 mod types;
 
+pub use barrier::*;
 pub use declaration::*;
 pub use effect::*;
 pub use expression::*;

@@ -29,12 +29,6 @@ impl Failures {
     pub fn reason(&self, check: &str) -> Option<&'static str> {
         self.0.get(check).copied()
     }
-
-    /// The reason of the listed file that `path` ends with.
-    pub fn reason_by_suffix(&self, path: &str) -> Option<&'static str> {
-        let mut suffixes = path.match_indices('/').map(|(slash, _)| &path[slash + 1..]);
-        suffixes.find_map(|suffix| self.reason(suffix))
-    }
 }
 
 #[cfg(test)]

@@ -1,9 +1,13 @@
-//! The types and constants that DXC declares for ray tracing. The source may hide any of them.
+//! The types and constants that DXC declares for ray tracing, barriers and its newer textures. The
+//! source may hide any of them.
 
 use hlslc_common::library::SubobjectKind;
 use hlslc_common::reflection::Shape;
 use hlslc_common::{Diag, Span};
-use hlslc_hir::{Access, ExprId, Object, RAY_DESC, Scalar, StructKind, Type, TypeId, View};
+use hlslc_hir::{
+    Access, BarrierScopes, ExprId, MemoryKinds, Object, RAY_DESC, Scalar, StructKind, Type, TypeId,
+    View,
+};
 
 use super::declare::Declarator;
 use super::types::TypeSpec;
@@ -72,6 +76,15 @@ pub const NAMES: &[(&str, Predefined)] = {
         ("RAYTRACING_PIPELINE_FLAG_SKIP_TRIANGLES", Constant(0x100)),
         ("RAYTRACING_PIPELINE_FLAG_SKIP_PROCEDURAL_PRIMITIVES", Constant(0x200)),
         ("RAYTRACING_PIPELINE_FLAG_ALLOW_OPACITY_MICROMAPS", Constant(0x400)),
+
+        ("UAV_MEMORY", Constant(MemoryKinds::UAV_MEMORY.bits() as u16)),
+        ("GROUP_SHARED_MEMORY", Constant(MemoryKinds::GROUP_SHARED_MEMORY.bits() as u16)),
+        ("NODE_INPUT_MEMORY", Constant(MemoryKinds::NODE_INPUT_MEMORY.bits() as u16)),
+        ("NODE_OUTPUT_MEMORY", Constant(MemoryKinds::NODE_OUTPUT_MEMORY.bits() as u16)),
+        ("ALL_MEMORY", Constant(MemoryKinds::ALL_MEMORY.bits() as u16)),
+        ("GROUP_SYNC", Constant(BarrierScopes::GROUP_SYNC.bits() as u16)),
+        ("GROUP_SCOPE", Constant(BarrierScopes::GROUP_SCOPE.bits() as u16)),
+        ("DEVICE_SCOPE", Constant(BarrierScopes::DEVICE_SCOPE.bits() as u16)),
 
         ("DispatchNodeInputRecord", Node), ("RWDispatchNodeInputRecord", Node),
         ("GroupNodeInputRecords", Node), ("RWGroupNodeInputRecords", Node),

@@ -13,7 +13,7 @@ use hlslc_hir::{
 use super::extent::Extent;
 use super::{Call, Footprint, Footprints, Location};
 use crate::context::evaluates_input;
-use crate::intrinsics::{atomic_op, barrier_of, input_count};
+use crate::intrinsics::{atomic_op, barrier_of, input_count, wave_op};
 
 /// How many calls deep footprints are followed. It bounds the stack.
 const DEEPEST_CALL: u32 = 16;
@@ -103,7 +103,7 @@ impl<'c, 'a> Collector<'c, 'a> {
         }
     }
 
-    fn read(&mut self, expr: ExprId) {
+    pub fn read(&mut self, expr: ExprId) {
         let module = self.module;
         match module[expr].kind {
             ExprKind::Variable(_)
@@ -241,7 +241,9 @@ impl<'c, 'a> Collector<'c, 'a> {
     }
 
     fn intrinsic(&mut self, intrinsic: Intrinsic, arguments: &[ExprId]) {
-        self.found.has_barrier |= barrier_of(intrinsic).is_some();
+        self.found.has_barrier |=
+            barrier_of(intrinsic).is_some() || intrinsic == Intrinsic::Barrier;
+        self.found.has_waves |= wave_op(intrinsic).is_some();
         self.found.evaluates_inputs |= evaluates_input(intrinsic);
         if atomic_op(intrinsic).is_some() {
             self.write(arguments[0], None);
@@ -257,7 +259,12 @@ impl<'c, 'a> Collector<'c, 'a> {
             method,
             IncrementCounter | DecrementCounter | Append | Consume
         );
-        if changes_counter || matches!(method, StoreRaw { .. } | StoreValue(_) | Interlocked(_)) {
+        if changes_counter
+            || matches!(
+                method,
+                StoreRaw { .. } | StoreValue(_) | Interlocked(_) | WriteFeedback(_)
+            )
+        {
             self.found.written.extend(location);
         }
         self.to_read.push(object);

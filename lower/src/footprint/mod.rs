@@ -75,6 +75,7 @@ pub(crate) struct Footprint {
     written_components: FxHashMap<VariableId, Vec<bool>>,
     /// The code waits for other threads, whose writes then show.
     pub has_barrier: bool,
+    has_waves: bool,
     evaluates_inputs: bool,
     /// The code makes a call that was not followed, and so may touch anything.
     is_opaque: bool,
@@ -101,6 +102,11 @@ impl Footprint {
         self.is_opaque || self.evaluates_inputs
     }
 
+    /// Whether it matters which invocations run the code together.
+    pub fn has_waves(&self) -> bool {
+        self.is_opaque || self.has_waves
+    }
+
     pub fn has_side_effects(&self) -> bool {
         self.is_opaque || !self.written.is_empty()
     }
@@ -123,6 +129,7 @@ impl Footprint {
         self.written
             .extend(callee.written.iter().filter(is_visible));
         self.has_barrier |= callee.has_barrier;
+        self.has_waves |= callee.has_waves;
         self.evaluates_inputs |= callee.evaluates_inputs;
         self.is_opaque |= callee.is_opaque;
     }
@@ -154,6 +161,13 @@ impl<'a> Footprints<'a> {
     /// What a function and its callees do. `None` if it has no body, like an interface's method.
     pub fn of_function(&mut self, id: FunctionId) -> Option<Rc<Footprint>> {
         Collector::new(self).callee(id)
+    }
+
+    /// What computing a value does.
+    pub fn of_value(&mut self, expr: ExprId) -> Footprint {
+        let mut collector = Collector::new(self);
+        collector.read(expr);
+        collector.finish()
     }
 
     /// What finding a place does, short of reading or writing it: its indices and handles.

@@ -2,10 +2,10 @@
 
 use hlslc_common::arithmetic::Alu;
 use hlslc_common::{Diag, ShaderKind};
-use hlslc_hir::{Intrinsic, Scalar};
+use hlslc_hir::{BarrierScopes, Intrinsic, MemoryKinds, Scalar};
 use hlslc_vsir::{AtomicOp, Barrier, Builder, Op, Value, formula};
 
-use super::reduce;
+use super::{Application, reduce};
 use crate::emit::{Emitter, Floats};
 use crate::{Lanes, Result};
 
@@ -36,6 +36,7 @@ pub(crate) fn with_sign_of(op: AtomicOp, scalar: Scalar) -> AtomicOp {
 
 pub(crate) fn barrier_of(intrinsic: Intrinsic) -> Option<Barrier> {
     use Intrinsic::*;
+    use hlslc_vsir::Barrier;
     let group = Barrier::SHARED_MEMORY;
     let device = Barrier::UAV_GLOBAL;
     Some(match intrinsic {
@@ -51,7 +52,7 @@ pub(crate) fn barrier_of(intrinsic: Intrinsic) -> Option<Barrier> {
 
 pub(super) fn barrier(code: &mut Emitter<'_>, kind: Barrier) -> Result {
     let rules = code.cx.rules;
-    let has_groups = rules.stage() == ShaderKind::Compute;
+    let has_groups = has_groups(code);
     let is_allowed = has_groups || kind == Barrier::UAV_GLOBAL;
     code.require(is_allowed, Diag::BarrierNotInProfile, "this barrier")?;
     // Before shader model 5 the other stages have no UAVs, so there is nothing to wait for.
@@ -59,6 +60,58 @@ pub(super) fn barrier(code: &mut Emitter<'_>, kind: Barrier) -> Result {
         code.effect(Op::Barrier(kind), &[]);
     }
     Ok(())
+}
+
+/// `Barrier`. One for a single UAV waits for them all.
+pub(super) fn described_barrier(code: &mut Emitter<'_>, call: Application<'_>) -> Result {
+    let constant = |position: usize| code.function().constant(call.inputs[position][0]);
+    let memory = match call.types[0].numeric() {
+        Some(_) => constant(0).map(MemoryKinds::from_bits_retain),
+        None => Some(MemoryKinds::UAV_MEMORY),
+    };
+    let scopes = constant(1).map(BarrierScopes::from_bits_retain);
+    let (Some(mut memory), Some(scopes)) = (memory, scopes) else {
+        return code.fail(
+            Diag::NotConstant,
+            "the flags of 'Barrier' must be constants",
+        );
+    };
+    let has_groups = has_groups(code);
+    if memory == MemoryKinds::ALL_MEMORY && !has_groups {
+        memory = MemoryKinds::UAV_MEMORY;
+    }
+    let needs_group = memory.contains(MemoryKinds::GROUP_SHARED_MEMORY)
+        || scopes.intersects(BarrierScopes::GROUP_SYNC | BarrierScopes::GROUP_SCOPE);
+    let is_allowed = has_groups || !needs_group;
+    code.require(is_allowed, Diag::BarrierNotInProfile, "a group's barrier")?;
+
+    let mut kind = Barrier::empty();
+    if memory.contains(MemoryKinds::UAV_MEMORY) {
+        if scopes.contains(BarrierScopes::DEVICE_SCOPE) {
+            kind = Barrier::UAV_GLOBAL;
+        } else if scopes.contains(BarrierScopes::GROUP_SCOPE) {
+            kind = Barrier::UAV_IN_GROUP;
+        }
+    }
+    // A barrier for threads always names some memory, and the group's own costs least.
+    let meets = scopes.contains(BarrierScopes::GROUP_SYNC);
+    if memory.contains(MemoryKinds::GROUP_SHARED_MEMORY) || (meets && kind.is_empty()) {
+        kind |= Barrier::SHARED_MEMORY;
+    }
+    kind.set(Barrier::THREADS, meets);
+    if !kind.is_empty() && !scopes.is_empty() {
+        code.effect(Op::Barrier(kind), &[]);
+    }
+    Ok(())
+}
+
+/// Whether the code runs in thread groups, or may once a library is linked.
+fn has_groups(code: &Emitter<'_>) -> bool {
+    use ShaderKind::{Amplification, Compute, Library, Mesh};
+    matches!(
+        code.cx.rules.stage(),
+        Compute | Mesh | Amplification | Library
+    )
 }
 
 /// Discards the pixel if any of `lanes` is negative.

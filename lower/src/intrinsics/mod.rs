@@ -10,7 +10,9 @@ mod effects;
 mod geometry;
 mod integers;
 mod loader;
+mod packed;
 mod tessellation;
+mod waves;
 
 use hlslc_common::Diag;
 use hlslc_common::arithmetic::Alu;
@@ -21,6 +23,7 @@ use smallvec::smallvec;
 pub(crate) use self::components::split;
 pub(crate) use self::effects::{atomic_op, barrier_of, with_sign_of};
 pub(crate) use self::tessellation::{process_factors, processes_factors};
+pub(crate) use self::waves::wave_op;
 use crate::emit::Emitter;
 use crate::types::{lane_type, scalar_of};
 use crate::{Lanes, Result};
@@ -89,8 +92,20 @@ pub(crate) fn apply(code: &mut Emitter<'_>, call: Application<'_>) -> Result<Lan
         effects::barrier(code, kind)?;
         return Ok(Lanes::new());
     }
+    if intrinsic.needs_model_6() {
+        if let Some(op) = wave_op(intrinsic) {
+            return Ok(waves::apply(code, op, call));
+        }
+        if let Some(lanes) = packed::apply(code, call) {
+            return Ok(lanes);
+        }
+    }
     Ok(match intrinsic {
         SourceMark => Lanes::new(),
+        Barrier => {
+            effects::described_barrier(code, call)?;
+            Lanes::new()
+        }
         Clip => {
             effects::clip(code, &inputs[0]);
             Lanes::new()

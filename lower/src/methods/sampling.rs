@@ -11,7 +11,7 @@ use super::{Outcome, Receiver};
 use crate::emit::Emitter;
 use crate::place::{Place, Root};
 use crate::storage::texels;
-use crate::types::{padded, word_type};
+use crate::types::{lane_type, padded, word_type};
 use crate::uniforms::Uniforms;
 use crate::{Lanes, Result};
 
@@ -32,6 +32,10 @@ fn texture_op(method: Method) -> TextureOp {
         Method::SampleGrad => TextureOp::SampleGrad,
         Method::SampleCmp => TextureOp::SampleCompare,
         Method::SampleCmpLevelZero => TextureOp::SampleCompareLevelZero,
+        Method::SampleCmpLevel => TextureOp::SampleCompareLevel,
+        Method::SampleCmpBias => TextureOp::SampleCompareBias,
+        Method::SampleCmpGrad => TextureOp::SampleCompareGrad,
+        Method::GatherRaw => TextureOp::GatherRaw,
         Method::Gather { channel } | Method::GatherCmp { channel } => match channel {
             None | Some(0) => TextureOp::GatherRed,
             Some(1) => TextureOp::GatherGreen,
@@ -72,14 +76,20 @@ impl Receiver {
             ..TextureOperands::default()
         };
         let mut remaining = Remaining(inputs[2..].iter());
-        match method {
-            Method::SampleBias | Method::SampleLevel => operands.level = remaining.scalar(),
-            Method::SampleGrad => {
+        let op = texture_op(method);
+        let compares = op != op.without_comparison()
+            || matches!(
+                method,
+                Method::SampleCmpLevelZero | Method::GatherCmp { .. }
+            );
+        if compares {
+            operands.compare = remaining.scalar();
+        }
+        match op.without_comparison() {
+            TextureOp::SampleBias | TextureOp::SampleLevel => operands.level = remaining.scalar(),
+            TextureOp::SampleGrad => {
                 operands.ddx = remaining.vector();
                 operands.ddy = remaining.vector();
-            }
-            Method::SampleCmp | Method::SampleCmpLevelZero | Method::GatherCmp { .. } => {
-                operands.compare = remaining.scalar();
             }
             _ => {}
         }
@@ -91,7 +101,13 @@ impl Receiver {
             let message = "a texture of 64-bit numbers can only be loaded";
             return code.fail(Diag::DoublesNotAllowed, message);
         }
-        let op = texture_op(method);
+        if op == TextureOp::GatherRaw {
+            let texels = code.texture(op, lane_type(scalar), &operands);
+            return Ok(Outcome {
+                lanes: texels[..].into(),
+                access: texels[0],
+            });
+        }
         if op.gathered().is_some() {
             return Ok(gather(code, op, scalar, operands, remaining));
         }

@@ -78,8 +78,9 @@ impl Storage<'_, '_> {
     /// The operands of an atomic on `place`, if it is a number that other threads can write.
     pub fn atomic_address(&mut self, place: &Place) -> Result<Option<[Value; 4]>> {
         if let Root::Texel(texel) = place.root {
-            let is_writable = texels::view(self.code, texel.view)?.access != Access::Read;
-            if !is_writable || self.code.cx.types.lane_count(place.root_ty) != 1 {
+            let view = texels::view(self.code, texel.view)?;
+            let has_atomics = view.access != Access::Read && !view.shape.is_multisampled();
+            if !has_atomics || self.code.cx.types.lane_count(place.root_ty) != 1 {
                 return Ok(None);
             }
             let [x, y, z] = texel.coordinates;

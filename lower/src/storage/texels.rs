@@ -41,6 +41,7 @@ pub(crate) fn element_place(
     }
     let level = match level {
         Some(level) => level,
+        None if view.shape.is_multisampled() => code.int(0),
         None if is_writable || view.shape == Shape::Buffer => Value::NONE,
         None => code.int(0),
     };
@@ -64,6 +65,10 @@ pub(crate) fn fetch(
     let ty = word_type(scalar);
     let [x, y, z] = texel.coordinates;
     Ok(code.with_precision(scalar, |code| {
+        if view.access != Access::Read && view.shape.is_multisampled() {
+            let args = [texel.handle, x, y, z, texel.level];
+            return code.emit(Op::LoadTexelSample, ty, 4, &args);
+        }
         if view.access != Access::Read {
             return code.emit(Op::LoadTexel, ty, 4, &[texel.handle, x, y, z]);
         }
@@ -141,7 +146,12 @@ pub(super) fn store(
     // The instruction always takes four channels.
     let [red, green, blue, alpha] = channels.map(|it| if it.is_some() { it } else { channels[0] });
     let [x, y, z] = texel.coordinates;
-    let args = [texel.handle, x, y, z, red, green, blue, alpha];
-    code.effect(Op::StoreTexel, &args);
+    if view(code, texel.view)?.shape.is_multisampled() {
+        let args = [texel.handle, x, y, z, texel.level, red, green, blue, alpha];
+        code.effect(Op::StoreTexelSample, &args);
+    } else {
+        let args = [texel.handle, x, y, z, red, green, blue, alpha];
+        code.effect(Op::StoreTexel, &args);
+    }
     Ok(())
 }

@@ -55,6 +55,9 @@ impl Attributes {
         if let Some((text, span)) = reader.text("rootsignature") {
             stage.root_signature = Some((text.into(), span));
         }
+        if cx.rules.is_at_least((6, 0)) {
+            reader.waves(&mut stage)?;
+        }
         match cx.rules.stage() {
             ShaderKind::Pixel => {
                 stage.early_depth_stencil = function.attribute("earlydepthstencil").is_some();
@@ -191,6 +194,17 @@ impl<'a> Reader<'_, 'a> {
             return self.cx.fail(span, Diag::InvalidThreadGroup, message);
         }
         Ok(extents)
+    }
+
+    fn waves(&self, stage: &mut StageAttributes) -> Result {
+        let function = self.function;
+        stage.waves_include_helpers = function.attribute("waveopsincludehelperlanes").is_some();
+        if let Some(attribute) = function.attribute("wavesize") {
+            let sizes = attribute.arguments.iter().map(|&it| self.natural(it));
+            let sizes: Vec<_> = sizes.collect::<Option<_>>().unwrap_or_default();
+            stage.wave_size = super::wave_size::check(self.cx, &sizes, attribute.span)?;
+        }
+        Ok(())
     }
 
     fn max_vertex_count(&self) -> Result<u32> {

@@ -14,6 +14,7 @@ mod split;
 mod streams;
 mod system_values;
 mod tessellation;
+mod wave_size;
 mod wires;
 
 use hlslc_common::ShaderKind;

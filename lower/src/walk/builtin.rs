@@ -50,7 +50,11 @@ impl Lowerer<'_> {
             return Ok(Lanes::new());
         }
         if matches!(intrinsic, Intrinsic::Printf | Intrinsic::Errorf) {
-            self.message(intrinsic, arguments, call.span)?;
+            if self.cx.rules.is_at_least((6, 0)) && intrinsic == Intrinsic::Printf {
+                self.print(arguments, call.span)?;
+            } else {
+                self.message(intrinsic, arguments, call.span)?;
+            }
             return Ok(Lanes::new());
         }
         let input_count = intrinsics::input_count(intrinsic, arguments.len());
@@ -133,6 +137,28 @@ impl Lowerer<'_> {
             let ty = TypeId::vector(Scalar::Float, lanes.len() as u8);
             self.store_output(output, &lanes, ty)?;
         }
+        Ok(())
+    }
+
+    /// `printf` at shader model 6, whose arguments are a format and vectors.
+    #[inline(never)]
+    fn print(&mut self, arguments: &[ExprId], span: Span) -> Result {
+        const MOST_VECTORS: usize = Message::MOST_VECTORS;
+        let inputs = self.inputs(&arguments[1..], span)?;
+        let fits = inputs.len() <= MOST_VECTORS && inputs.iter().all(|lanes| lanes.len() <= 4);
+        let Some(format) = self.module.string(arguments[0]).filter(|_| fits) else {
+            let message = format!("'printf' takes a literal and up to {MOST_VECTORS} vectors");
+            return self.cx.fail(span, Diag::NoMatchingOverload, message);
+        };
+        let mut args = [[Value::NONE; 4]; MOST_VECTORS];
+        for (arg, input) in args.iter_mut().zip(&inputs) {
+            *arg = padded(input);
+        }
+        let message = self.messages.alloc(Message {
+            is_error: false,
+            format: text::to_bytes(format).into_owned(),
+        });
+        self.code.effect(Op::Print(message), args.as_flattened());
         Ok(())
     }
 

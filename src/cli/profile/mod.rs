@@ -25,8 +25,8 @@ pub use self::size::record_size;
 use self::trace::{Trace, Tracer};
 use super::error::{CommandResult, IoContext};
 use super::{render, write_output};
+use crate::destination::Destination;
 use crate::disk::atomic::{Folders, Staged};
-use crate::disk::destination::Destination;
 use crate::files::path_of;
 use crate::sync::lock;
 

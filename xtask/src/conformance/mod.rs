@@ -69,6 +69,8 @@ enum Family {
     Legacy,
     #[value(name = "4-5")]
     Modern,
+    #[value(name = "6")]
+    Six,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
@@ -79,7 +81,7 @@ enum Route {
     Bytecode,
 }
 
-/// One of the four ways to run a file.
+/// One of the ways to run a file.
 #[derive(Clone, Copy, PartialEq, Eq)]
 struct Run {
     family: Family,
@@ -113,9 +115,10 @@ impl Args {
             None => self.route,
         };
         let mut runs = Vec::new();
-        for family in [Family::Legacy, Family::Modern] {
+        for family in [Family::Legacy, Family::Modern, Family::Six] {
             for route in [Route::Direct, Route::Bytecode] {
                 if self.models.is_none_or(|only| only == family)
+                    && (family != Family::Six || route == Route::Direct)
                     && only_route.is_none_or(|only| only == route)
                 {
                     runs.push(Run { family, route });

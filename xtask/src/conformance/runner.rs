@@ -42,9 +42,6 @@ pub struct Runner<'a, 'b> {
     is_stale: bool,
 }
 
-/// A test that allows only these models counts as skipped.
-const MODEL_6: [Version; 3] = [[6, 0, 0], [6, 2, 0], [6, 9, 0]];
-
 impl<'a, 'b> Runner<'a, 'b> {
     pub fn new(
         gpu: &'b Gpu,
@@ -86,7 +83,7 @@ impl<'a, 'b> Runner<'a, 'b> {
                     self.shader(shader);
                 }
                 Ok(Content::Preprocess(test)) => {
-                    // The preprocessor is the same in all four runs, so one of them checks it.
+                    // The preprocessor is the same in all of FXC's runs, so one of them checks it.
                     if self.run == Run::MODERN_BYTECODE {
                         self.check(*line, self.mode, &[], |_| shaders::check_preprocessor(test));
                     }
@@ -118,6 +115,7 @@ impl<'a, 'b> Runner<'a, 'b> {
         let models: &[Version] = match self.run.family {
             Family::Legacy => &[[2, 0, 0], [3, 0, 0]],
             Family::Modern => &[[4, 0, 0], [4, 1, 0], [5, 0, 0], [5, 1, 0]],
+            Family::Six => &[[6, 0, 0], [6, 2, 0], [6, 6, 0], [6, 8, 0]],
         };
         let is_allowed = |model: &Version| {
             let facts = Facts(vec![("sm".into(), *model)]);
@@ -131,11 +129,6 @@ impl<'a, 'b> Runner<'a, 'b> {
             let lacks_feature = required.features.iter().any(|name| self.gpu.lacks(name));
             self.settings.model = model;
             self.mode = if lacks_feature { Mode::Skip } else { Mode::Run };
-        } else if self.run.family == Family::Modern
-            && let Some(model) = MODEL_6.into_iter().find(is_allowed)
-        {
-            self.settings.model = model;
-            self.mode = Mode::Skip;
         } else {
             self.settings.model = models[0];
             self.mode = Mode::Ignore;
@@ -203,13 +196,17 @@ impl<'a, 'b> Runner<'a, 'b> {
     }
 
     /// Refusals and effects are about Direct3D's formats, so only the bytecode route checks them.
+    /// Shader model 6 has no effects, and no such route.
     fn shader(&mut self, shader: &Shader) {
         let is_refused = self.any_holds(&shader.refused);
         let settings = self.settings;
-        if self.lacks_stage(shader.kind)
-            || (settings.route == Route::Direct
-                && (is_refused || shader.kind == ShaderKind::Effect))
-        {
+        let is_effect = shader.kind == ShaderKind::Effect;
+        let is_for_another_run = match (self.run.family, settings.route) {
+            (Family::Six, _) => is_effect,
+            (_, Route::Direct) => is_refused || is_effect,
+            (_, Route::Bytecode) => false,
+        };
+        if self.lacks_stage(shader.kind) || is_for_another_run {
             return;
         }
         self.check(shader.line, self.mode, &[], |this| match shader.kind {

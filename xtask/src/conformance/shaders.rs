@@ -8,8 +8,9 @@ use std::{env, fs};
 
 use anyhow::{Context, Result, bail, ensure};
 use hlslc::fixed_function::FixedFunction;
+use hlslc::reflection::Bank;
 use hlslc::spirv::{self, DescriptorType, Parameter, Register, Varying, Vulkan};
-use hlslc::{Flags, NoIncludes, Options, Profile, ShaderKind, Source};
+use hlslc::{Flags, HlslVersion, NoIncludes, Options, Profile, ShaderKind, Source};
 
 use super::script::{Code, PreprocessorTest, Shader, Version};
 use super::{Args, Route, outside};
@@ -80,6 +81,26 @@ fn profile(kind: ShaderKind, model: Version) -> Profile {
     }
 }
 
+/// The first binding of each bank of registers, at shader model 6.
+const BANK_SHIFTS: [(Bank, u32); 4] = [
+    (Bank::ConstantBuffer, 0),
+    (Bank::Sampler, 64),
+    (Bank::Unordered, 128),
+    (Bank::View, 256),
+];
+
+/// Asks for Direct3D's layouts and values, where shader model 6 has others by default.
+fn follow_direct3d(target: &mut spirv::Options) {
+    let shift = |(bank, amount)| spirv::Shift::new(bank, None, amount);
+    target.shifts = BANK_SHIFTS.map(shift).to_vec();
+    target.auto_shift_bindings = true;
+    target.layout = Some(spirv::BufferLayout::DirectX);
+    target.unknown_image_format = true;
+    target.dx_position_w = true;
+    target.nonzero_base_instance = true;
+    target.nonzero_base_vertex = true;
+}
+
 /// Whether the compiler refused its input on purpose.
 fn is_refusal(error: &hlslc::Error) -> bool {
     !error
@@ -126,7 +147,15 @@ impl<'a> Compiler<'a> {
     }
 
     fn options(&self, kind: ShaderKind, settings: Settings) -> Options {
-        Options::new(profile(kind, settings.model)).flags(settings.flags | self.flags())
+        // The files were written for the language before templates, and DXC takes `/Gec` only in
+        // its first version.
+        let version = match settings.flags.contains(Flags::BACKWARDS_COMPATIBLE) {
+            true => HlslVersion::V2016,
+            false => HlslVersion::V2018,
+        };
+        Options::new(profile(kind, settings.model))
+            .flags(settings.flags | self.flags())
+            .hlsl_version(version)
     }
 
     /// The shader's Direct3D bytecode: as the file gives it, from hlslc, or from `--compiler`.
@@ -145,9 +174,9 @@ impl<'a> Compiler<'a> {
     }
 
     pub fn check_refused(&self, shader: &Shader, settings: Settings) -> Result<()> {
-        let result = match &shader.code {
-            Code::Bytecode(_) => self.build(shader, settings, &Linkage::default()).map(drop),
-            Code::Hlsl(_) => self.bytecode(shader, settings).map(drop),
+        let result = match (&shader.code, settings.route) {
+            (Code::Hlsl(_), Route::Bytecode) => self.bytecode(shader, settings).map(drop),
+            _ => self.build(shader, settings, &Linkage::default()).map(drop),
         };
         let Err(error) = result else {
             bail!("the shader must be refused");
@@ -194,6 +223,10 @@ impl<'a> Compiler<'a> {
         target.sample_count = Some(Parameter::Value(linkage.samples.unwrap_or(1)));
         target.next_stage = linkage.next_stage.clone();
         target.single_sampled = linkage.single_sampled.clone();
+        let is_model_6 = settings.model[0] >= 6 && matches!(shader.code, Code::Hlsl(_));
+        if is_model_6 {
+            follow_direct3d(&mut target);
+        }
         let for_vulkan = |options: Options| {
             options
                 .spirv(target)
@@ -238,7 +271,7 @@ impl<'a> Compiler<'a> {
         if !mark.exists() {
             let path = self.scratch.path().join("module.spv");
             fs::write(&path, module)?;
-            validator::run(&path, &self.args.target_env, &[])?;
+            validator::run(&path, &self.args.target_env, &["--scalar-block-layout"])?;
             fs::write(mark, [])?;
         }
         Ok(())

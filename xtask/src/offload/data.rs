@@ -53,7 +53,10 @@ impl Datum {
             Self::Signed(value) => (*value).into(),
             Self::Bool(value) => (*value).into(),
             Self::Float(value) if value.fract() == 0.0 => *value as i128,
-            Self::Text(text) => text.parse()?,
+            Self::Text(text) => match text.strip_prefix("0X") {
+                Some(digits) => i128::from_str_radix(digits, 16)?,
+                None => text.parse()?,
+            },
             Self::Float(_) | Self::List(_) => bail!("expected an integer"),
         })
     }

@@ -22,11 +22,8 @@ use anyhow::{Context, Result, ensure};
 use crate::gpu::Gpu;
 use crate::report::{self, Check, Message, Verdict};
 use crate::workers::{self, Worker};
-use crate::{known, workspace};
+use crate::workspace;
 use runner::Runner;
-
-/// The files of LLVM's suite that fail on lavapipe with DXC's modules too.
-const FAILURES_WITH_DXC: &str = "xtask/offload/fails-with-dxc.txt";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -38,8 +35,7 @@ pub struct Args {
     /// [default: hlslc, built afresh].
     #[arg(long, value_name = "COMMAND")]
     compiler: Option<String>,
-    /// Runs each failing file again with this compiler, and skips it if it fails there too
-    /// [default: on lavapipe, the list of the files that fail with DXC].
+    /// Runs each failing file again with this compiler, and skips it if it fails there too.
     #[arg(long, value_name = "COMMAND")]
     baseline: Option<String>,
     /// Also runs the files that exclude lavapipe, or that are expected to fail.
@@ -126,25 +122,11 @@ pub fn run(args: &Args) -> Result<()> {
             shlex::try_quote(&program.to_string_lossy())?.into_owned()
         }
     };
-    let list = include_str!("../../offload/fails-with-dxc.txt");
-    let known = known::Failures::parse(FAILURES_WITH_DXC, list)?;
-    let fails_with_baseline = |worker: &mut Worker, file: &str| match &args.baseline {
-        Some(baseline) => Ok(match verdict_of(worker, file, baseline)? {
-            Verdict::Failed(why) => Some(why),
-            _ => None,
-        }),
-        None => {
-            // The list's paths start inside the suite's `test` folder, and the run's may not.
-            let path = args.folder.join(file).to_string_lossy().replace('\\', "/");
-            let reason = known.reason_by_suffix(&path);
-            let is_lavapipe = device.contains("llvmpipe");
-            anyhow::Ok(reason.filter(|_| is_lavapipe).map(str::to_owned))
-        }
-    };
     let checks = workers::supervise(&files, args.jobs, |worker, file| {
         let mut verdict = verdict_of(worker, file, &compiler)?;
         if matches!(verdict, Verdict::Failed(_))
-            && let Some(why) = fails_with_baseline(worker, file)?
+            && let Some(baseline) = &args.baseline
+            && let Verdict::Failed(why) = verdict_of(worker, file, baseline)?
         {
             verdict = Verdict::Skipped(format!("it fails with the baseline too: {why}"));
         }

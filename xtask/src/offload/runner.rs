@@ -145,7 +145,7 @@ impl<'a> Runner<'a> {
         }
     }
 
-    /// Runs a pipeline and checks its results. One without any prints its buffers.
+    /// Runs a pipeline and checks its results. If they are right, it prints its buffers.
     fn offload(&self, arguments: &[String], folder: &Path, output: &mut String) -> Result<()> {
         let mut paths = arguments.iter().filter(|word| !word.starts_with('-'));
         let description = paths.next().context("no pipeline is named")?;
@@ -158,10 +158,9 @@ impl<'a> Runner<'a> {
             modules.push(gpu::words(&workspace::read(path)?));
         }
         device::execute(self.gpu, &mut pipeline, &modules)?;
-        if pipeline.results.is_empty() {
-            output.extend(pipeline.buffers.iter().map(listing::buffer));
-        }
-        results::check(&pipeline, output)
+        results::check(&pipeline, output)?;
+        output.extend(pipeline.buffers.iter().map(listing::buffer));
+        Ok(())
     }
 }
 

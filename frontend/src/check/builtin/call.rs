@@ -2,7 +2,7 @@
 
 use hlslc_common::reflection::Shape;
 use hlslc_common::{Diag, Span};
-use hlslc_hir::{ExprId, Form, Numeric, Object, Scalar, Type, TypeId};
+use hlslc_hir::{Access, ExprId, Form, Numeric, Object, Scalar, Type, TypeId};
 
 use crate::check::Builder;
 use crate::check::expr::convert;
@@ -21,6 +21,8 @@ pub enum Parameter {
     /// A sampler of no shape, or a Direct3D 9 sampler of this one.
     Sampler(Shape),
     ComparisonSampler,
+    /// A texture of this shape that can be sampled.
+    Texture(Shape),
 }
 
 impl Parameter {
@@ -58,6 +60,9 @@ impl Parameter {
             }
             (Self::ComparisonSampler, Type::Object(Object::Sampler { comparison, .. })) => {
                 comparison
+            }
+            (Self::Texture(shape), Type::Object(Object::View(view))) => {
+                view.shape == shape && view.access == Access::Read
             }
             _ => false,
         }
@@ -131,7 +136,9 @@ impl<'c, 'a> Call<'c, 'a> {
                 Parameter::Out(_) | Parameter::OutUint => {
                     self.stores.target(builder, *argument, Usage::Write)
                 }
-                Parameter::Sampler(_) | Parameter::ComparisonSampler => *argument,
+                Parameter::Sampler(_) | Parameter::ComparisonSampler | Parameter::Texture(_) => {
+                    *argument
+                }
             };
         }
         true

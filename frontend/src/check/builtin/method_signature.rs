@@ -1,7 +1,7 @@
 //! Which methods each kind of texture and buffer has, and their parameters.
 
 use hlslc_common::reflection::Shape;
-use hlslc_hir::{Access, ExprId, Method, Scalar, TypeId, View};
+use hlslc_hir::{Access, ExprId, Method, Object, Scalar, Type, TypeId, View};
 use smallvec::SmallVec;
 
 use super::Parameter;
@@ -68,6 +68,7 @@ pub fn of_view(
     let has_counter = view.shape == Shape::Structured
         && matches!(view.access, Access::ReadWrite | Access::RasterizerOrdered);
     let without_parameters = |method, result| Some(Signature::new(method, &[], result));
+    let level_of_detail = |method| level_of_detail(builder, method, view, arguments);
     match name {
         "GetDimensions" => Some(get_dimensions(builder, view, arguments)),
         "Consume" if view.access == Access::Consume => {
@@ -92,11 +93,11 @@ pub fn of_view(
             ))
         }
         _ if !has_levels(view) => None,
-        "CalculateLevelOfDetail" => Some(level_of_detail(Method::CalculateLevelOfDetail, view)),
-        "CalculateLevelOfDetailUnclamped" => Some(level_of_detail(
-            Method::CalculateLevelOfDetailUnclamped,
-            view,
-        )),
+        "CalculateLevelOfDetail" => Some(level_of_detail(Method::CalculateLevelOfDetail)),
+        "CalculateLevelOfDetailUnclamped" => {
+            Some(level_of_detail(Method::CalculateLevelOfDetailUnclamped))
+        }
+        "GatherRaw" => gather_raw(view),
         _ => match name.strip_prefix("Gather") {
             Some(suffix) => gather(builder, view, suffix, arguments.len()),
             None => sample(view, name),
@@ -111,9 +112,12 @@ fn sample(view: View, name: &str) -> Option<Signature> {
     let float = Parameter::floats(1);
     let gradient = Parameter::floats(shape.dimensions());
     let sampling = |method, required: &[Parameter]| Signature::new(method, required, view.element);
-    let comparing = |method| {
+    let comparing = |method, level: &[Parameter]| {
         let required = [Parameter::ComparisonSampler, coordinates, float];
-        Signature::new(method, &required, TypeId::FLOAT)
+        let mut signature = Signature::new(method, &required, TypeId::FLOAT);
+        signature.parameters.extend_from_slice(level);
+        signature.required += level.len();
+        signature
     };
     let mut signature = match name {
         "Sample" => sampling(Method::Sample, &[sampler, coordinates]),
@@ -124,15 +128,18 @@ fn sample(view: View, name: &str) -> Option<Signature> {
             &[sampler, coordinates, gradient, gradient],
         ),
         _ if shape == Shape::Texture3D => return None,
-        "SampleCmp" => comparing(Method::SampleCmp),
-        "SampleCmpLevelZero" => comparing(Method::SampleCmpLevelZero),
+        "SampleCmp" => comparing(Method::SampleCmp, &[]),
+        "SampleCmpLevelZero" => comparing(Method::SampleCmpLevelZero, &[]),
+        "SampleCmpLevel" => comparing(Method::SampleCmpLevel, &[float]),
+        "SampleCmpBias" => comparing(Method::SampleCmpBias, &[float]),
+        "SampleCmpGrad" => comparing(Method::SampleCmpGrad, &[gradient, gradient]),
         _ => return None,
     };
     signature.add_offset(shape);
     // Where the hardware chooses the level, a clamp for it may follow.
     if !matches!(
         signature.method,
-        Method::SampleLevel | Method::SampleCmpLevelZero
+        Method::SampleLevel | Method::SampleCmpLevelZero | Method::SampleCmpLevel
     ) {
         signature.parameters.push(float);
     }
@@ -140,10 +147,45 @@ fn sample(view: View, name: &str) -> Option<Signature> {
     Some(signature)
 }
 
-fn level_of_detail(method: Method, view: View) -> Signature {
+fn level_of_detail(
+    builder: &Builder,
+    method: Method,
+    view: View,
+    arguments: &[ExprId],
+) -> Signature {
     let coordinates = Parameter::floats(view.shape.dimensions());
+    let mut sampler = Parameter::Sampler(Shape::None);
+    let mut result = TypeId::vector(Scalar::Float, 1);
+    if builder.options.dialect.is_dxc() {
+        result = TypeId::FLOAT;
+        let given = arguments
+            .first()
+            .map(|&it| builder.module.ty(builder.ty(it)));
+        if let Some(Type::Object(Object::Sampler {
+            comparison: true, ..
+        })) = given
+            && view.shape != Shape::Texture3D
+        {
+            sampler = Parameter::ComparisonSampler;
+        }
+    }
+    Signature::new(method, &[sampler, coordinates], result)
+}
+
+/// Only a flat texture of single unsigned integers has it.
+fn gather_raw(view: View) -> Option<Signature> {
+    let texel = view.element.numeric()?;
+    let is_flat = matches!(view.shape, Shape::Texture2D | Shape::Texture2DArray);
+    if !is_flat || !texel.scalar.is_unsigned() || texel.rows * texel.columns != 1 {
+        return None;
+    }
+    let coordinates = Parameter::floats(view.shape.coordinates());
     let required = [Parameter::Sampler(Shape::None), coordinates];
-    Signature::new(method, &required, TypeId::vector(Scalar::Float, 1))
+    let result = TypeId::vector(texel.scalar, 4);
+    let mut signature = Signature::new(Method::GatherRaw, &required, result);
+    signature.add_offset(view.shape);
+    signature.add_status();
+    Some(signature)
 }
 
 /// `suffix` is the name after `Gather`, and `count` is the number of arguments.
@@ -200,7 +242,7 @@ fn load(view: View) -> Signature {
         &[Parameter::ints(count)]
     };
     let mut signature = Signature::new(Method::Load, required, view.element);
-    if has_levels(view) || shape.is_multisampled() {
+    if has_levels(view) || (shape.is_multisampled() && view.access == Access::Read) {
         signature.add_offset(shape);
     }
     signature.add_status();

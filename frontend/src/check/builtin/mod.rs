@@ -11,6 +11,7 @@ mod method_signature;
 mod raw;
 mod special;
 mod stages;
+mod waves;
 
 use hlslc_common::{Diag, Span};
 use hlslc_hir::{BinaryOp, ExprId, ExprKind, Form, Intrinsic, Numeric, Storage, TypeId};
@@ -23,13 +24,8 @@ use super::expr::{convert, operator};
 use super::types::common_scalar;
 use super::{Builder, Number, constants};
 
-/// Whether only DXC's dialect has `intrinsic`. In FXC's its name is free.
 pub fn needs_model_6(intrinsic: Intrinsic) -> bool {
-    use Intrinsic::*;
-    matches!(
-        intrinsic,
-        And | Or | Select | IsNormal | AsFloat16 | AsInt16 | AsUint16
-    ) || atomics::on_integers(intrinsic).is_some()
+    intrinsic.needs_model_6()
 }
 
 /// `intrinsic(arguments)`
@@ -40,7 +36,7 @@ pub fn intrinsic(
     span: Span,
 ) -> ExprId {
     let dialect = builder.options.dialect;
-    if !dialect.is_dxc() && needs_model_6(intrinsic) {
+    if !dialect.is_dxc() && intrinsic.needs_model_6() {
         let message = format!("'{}' needs shader model 6", intrinsic.name());
         return builder.invalid(span, Diag::Undeclared, message);
     }

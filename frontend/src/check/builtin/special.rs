@@ -77,7 +77,7 @@ pub fn bind(call: &mut Call, intrinsic: Intrinsic) -> Option<TypeId> {
         (SinCos, 3) => bind_float_outputs(call, Scalars::Float).and(Some(TypeId::VOID)),
         (Select, 3) => bind_select(call),
         (AsUint, 3) => bind_double_split(call),
-        _ => None,
+        _ => super::waves::bind(call, intrinsic),
     }
 }
 

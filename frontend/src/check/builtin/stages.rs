@@ -56,10 +56,6 @@ impl Call<'_, '_> {
 /// Converts the arguments, and gives the type of the result if they fit.
 pub fn bind(call: &mut Call, intrinsic: Intrinsic) -> Option<TypeId> {
     use Intrinsic::*;
-    if !call.builder.options.dialect.is_dxc() {
-        let message = format!("'{}' needs shader model 6", intrinsic.name());
-        call.builder.error(call.span, Diag::Undeclared, message);
-    }
     match (intrinsic, call.arguments.len()) {
         (IgnoreHit | AcceptHitAndEndSearch, 0) => {}
         (_, 0) => return intrinsic.ray_property().map(RayProperty::ty),

@@ -36,6 +36,9 @@ const ATTRIBUTES: [&str; 12] = [
     "rootsignature",
 ];
 
+/// Those that shader model 6 adds for waves.
+const WAVE_ATTRIBUTES: [&str; 2] = ["waveopsincludehelperlanes", "wavesize"];
+
 /// A parameter, with the name that it will have in the scope of the body.
 #[derive(Clone, Copy)]
 pub struct Parameter {
@@ -400,8 +403,10 @@ impl Functions<'_, '_> {
     fn check_attributes(&mut self, id: FunctionId) {
         let attributes = std::mem::take(&mut self.builder.module[id].attributes);
         statement::refuse_repeated_attributes(self.builder, &attributes);
+        let is_dxc = self.builder.options.dialect.is_dxc();
         for Attribute { name, span, .. } in &attributes {
-            if !ATTRIBUTES.contains(&name.as_str()) {
+            let is_of_waves = WAVE_ATTRIBUTES.contains(&name.as_str());
+            if !ATTRIBUTES.contains(&name.as_str()) && !(is_of_waves && is_dxc) {
                 let message = format!("the attribute '{name}' means nothing on a function");
                 self.builder
                     .defer_warning(*span, Diag::IgnoredAttribute, message);

@@ -214,6 +214,11 @@ fn requirements(body: &Lines) -> Result<Requirements> {
             if !words.is_empty() {
                 required.features.push(format!("option {}", words.rest()));
             }
+        } else if words.eat("native-16-bit") {
+            required.flags |= Flags::NATIVE_16_BIT_TYPES;
+            required
+                .features
+                .extend(["float16", "int16"].map(str::to_owned));
         } else {
             required.features.push(words.rest().to_owned());
         }
