@@ -228,6 +228,11 @@ pub enum Parameter {
     Value(u32),
     /// The specialisation constant with this id.
     Specialisation(u32),
+    /// The word that is `offset` bytes into a uniform buffer, which the interface does not list.
+    Buffer {
+        slot: Slot,
+        offset: u32,
+    },
 }
 
 /// The rules by which the members of buffers get their offsets.

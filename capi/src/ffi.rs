@@ -139,11 +139,14 @@ pub struct Macro {
 pub type Define<'a> = (Cow<'a, str>, Cow<'a, str>);
 
 impl Macro {
-    /// A null value is an empty one.
-    pub fn read(&self) -> Define<'_> {
+    /// A null value is an empty one. Both libraries ignore a macro whose name is not an identifier,
+    /// such as `F(x)`.
+    pub fn read(&self) -> Option<Define<'_>> {
         let name = self.name.read().unwrap_or_default();
         let value = self.value.read().unwrap_or_default();
-        (name, value)
+        let is_identifier = name.starts_with(|c: char| !c.is_ascii_digit())
+            && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+        is_identifier.then_some((name, value))
     }
 }
 

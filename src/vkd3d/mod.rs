@@ -7,6 +7,7 @@
 
 mod descriptors;
 mod legacy;
+mod limits;
 mod scan;
 
 pub use descriptors::{Descriptor, DescriptorFlags, Pair};
@@ -215,11 +216,11 @@ impl<'a> Request<'a> {
             );
         }
         match self.source_type {
-            SourceType::Hlsl => Ok(crate::compile(
-                Source::new(self.name, self.bytes),
-                &self.hlsl_options()?,
-                includes,
-            )?),
+            SourceType::Hlsl => {
+                let (profile, options) = self.hlsl_options()?;
+                let source = Source::new(self.name, self.bytes);
+                Ok(limits::compile(source, profile, options, includes)?)
+            }
             SourceType::Fx if is_bare_effect(self.bytes) => {
                 let mut container = Container::default();
                 container.set(Tag::FX10, self.bytes);
@@ -235,7 +236,7 @@ impl<'a> Request<'a> {
         }
     }
 
-    fn hlsl_options(&self) -> Result<Options, Failure> {
+    fn hlsl_options(&self) -> Result<(Profile, Options), Failure> {
         let Some(name) = self.profile else {
             return self.refuse(Fault::InvalidArgument, "HLSL needs a profile");
         };
@@ -259,17 +260,11 @@ impl<'a> Request<'a> {
             );
         }
         let mut options = self.options.clone();
-        options.target.profile = Some(profile);
-        if profile.is_d3d9() {
-            // vkd3d does not count instruction slots, and Wine's fixed-function shaders need more
-            // than their profiles have.
-            options.target.flags |= Flags::SKIP_VALIDATION;
-        }
         if profile.is_early_pixel() || profile.at_least(5, 1) {
             // To FXC this flag would also mean "compile as ps_2_0", and from 5.1 on it is an error.
             options.target.flags -= Flags::BACKWARDS_COMPATIBLE;
         }
-        Ok(options)
+        Ok((profile, options))
     }
 
     /// A wrong checksum has a code of its own. Computing it takes a tenth of a translation's time,

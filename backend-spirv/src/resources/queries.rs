@@ -5,10 +5,10 @@ use hlslc_vsir::{InstId, Type, Value};
 use spirv::{Capability, Decoration, GlslStd450Op, Op, StorageClass};
 
 use super::types::WORD_BYTES;
-use crate::Parameter;
 use crate::encoder::Id;
 use crate::encoder::Scalar::{Bool, Float, Uint};
 use crate::writer::Writer;
+use crate::{Parameter, Slot};
 
 /// The lane of a texture's size that holds its number of levels.
 const LEVELS_LANE: usize = 3;
@@ -114,6 +114,7 @@ impl Writer<'_> {
         let number = match self.options.sample_count {
             Some(Parameter::Value(count)) => return self.out.uint(count),
             Some(Parameter::Specialisation(number)) => number,
+            Some(Parameter::Buffer { slot, offset }) => return self.sample_count_in(slot, offset),
             None => 0,
         };
         *self.descriptors.sample_count.get_or_insert_with(|| {
@@ -123,6 +124,26 @@ impl Writer<'_> {
             self.out.name(constant, "sample_count");
             constant
         })
+    }
+
+    fn sample_count_in(&mut self, slot: Slot, offset: u32) -> Id {
+        if !offset.is_multiple_of(WORD_BYTES) {
+            self.refuse("the sample count must be at a whole word of its buffer");
+        }
+        let out = &mut self.out;
+        let word = out.scalar(Uint);
+        let variable = *self.descriptors.sample_count.get_or_insert_with(|| {
+            let block = out.distinct_type(Op::TypeStruct, &[word]);
+            out.decorate(block, Decoration::Block, &[]);
+            out.decorate_member(block, Decoration::Offset, &[offset]);
+            let variable = out.variable(StorageClass::Uniform, block, None);
+            out.decorate(variable, Decoration::DescriptorSet, &[slot.set]);
+            out.decorate(variable, Decoration::Binding, &[slot.binding]);
+            out.name(variable, "sample_count");
+            variable
+        });
+        let member = out.uint(0);
+        out.load(StorageClass::Uniform, word, &[variable, member])
     }
 
     pub fn sample_count(&mut self, id: InstId, texture: Value) {

@@ -18,17 +18,10 @@ use crate::includes::{CallerIncludes, Handler};
 pub struct Macros(*const Macro);
 
 impl Macros {
-    /// Microsoft's library takes a name as it is, so one that is not an identifier, such as `F(x)`,
-    /// never matches.
     fn read(&self) -> Vec<Define<'_>> {
         // SAFETY: Only C makes this type, and the header asks for such a list.
         let macros = unsafe { items_until(self.0, |define| define.name.as_c_str().is_none()) };
-        let mut defines: Vec<_> = macros.iter().map(Macro::read).collect();
-        defines.retain(|(name, _)| {
-            name.starts_with(|c: char| !c.is_ascii_digit())
-                && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
-        });
-        defines
+        macros.iter().filter_map(Macro::read).collect()
     }
 }
 

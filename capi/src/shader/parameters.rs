@@ -284,13 +284,17 @@ impl Parameters {
     }
 
     fn sample_count(&self) -> Result<Option<spirv::Parameter>, Failure> {
-        if let Some(parameter) = self.find(SAMPLE_COUNT)
-            && parameter.kind == SPECIALISATION
-        {
-            return Ok(Some(spirv::Parameter::Specialisation(parameter.value[0])));
-        }
-        let words = self.words(SAMPLE_COUNT)?;
-        Ok(words.map(|words| spirv::Parameter::Value(words[0])))
+        let Some(parameter) = self.find(SAMPLE_COUNT) else {
+            return Ok(None);
+        };
+        Ok(Some(match (parameter.kind, parameter.value) {
+            (SPECIALISATION, [id, ..]) => spirv::Parameter::Specialisation(id),
+            (BUFFER, [set, binding, offset, _]) => spirv::Parameter::Buffer {
+                slot: Slot { set, binding },
+                offset,
+            },
+            _ => spirv::Parameter::Value(self.word(SAMPLE_COUNT)?),
+        }))
     }
 
     /// The bump state, unless the caller gives none and binds the buffer that otherwise holds it.

@@ -100,7 +100,11 @@ pub fn includes(chain: &Chain) -> Box<dyn Includes + '_> {
 
 pub fn defines(chain: &Chain) -> Vec<Define<'_>> {
     let macros = chain.find::<PreprocessInfo>().map(|it| it.macros.items());
-    macros.unwrap_or_default().iter().map(Macro::read).collect()
+    macros
+        .unwrap_or_default()
+        .iter()
+        .filter_map(Macro::read)
+        .collect()
 }
 
 /// Direct3D 9 bytecode, up to its end token.

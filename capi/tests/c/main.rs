@@ -60,6 +60,11 @@ fn every_function_of_vkd3d_shader_answers() {
 }
 
 #[test]
+fn a_hosts_offsets_environment_and_parameters_reach_the_module() {
+    assert_eq!(Program::build("targets").run(&[]), "");
+}
+
+#[test]
 fn threads_with_small_stacks_take_deep_input() {
     assert_eq!(Program::build("threads").run(&[]), "");
 }

@@ -1,13 +1,5 @@
 /* Calls every function of libvkd3d-shader, and checks the answers. */
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <vkd3d_shader.h>
-
-#define CHECK(condition) ((condition) ? (void)0 : (fprintf(stderr, "line %d: %s\n", __LINE__, #condition), exit(1)))
-#define TYPE(name) .type = VKD3D_SHADER_STRUCTURE_TYPE_##name
-
-typedef struct vkd3d_shader_code Code;
+#include "shader.h"
 
 static const char SHADERS[] =
     "cbuffer Frame : register(b3) { float4 tint; } Texture2D image : register(t2); SamplerState clamped : register(s1);\n"
@@ -19,60 +11,6 @@ static const char LEGACY[] =
     "void vertex(float4 p : POSITION, out float4 o : POSITION, out float3 n : NORMAL, out float2 uv : TEXCOORD2)\n"
     "{ o = p * scale; n = p.xyz; uv = p.xy; }\n"
     "float4 pixel(float2 uv : TEXCOORD2, float4 c : COLOR1) : COLOR { return tex2D(image, uv) * c; }\n";
-
-static Code text_code(const char *text) { return (Code){text, strlen(text)}; }
-
-static struct vkd3d_shader_compile_info request(Code source, int source_type, int target_type, const void *next)
-{
-    return (struct vkd3d_shader_compile_info){TYPE(COMPILE_INFO), .next = next, .source = source,
-        .source_type = source_type, .target_type = target_type, .log_level = VKD3D_SHADER_LOG_INFO, .source_name = "a.hlsl"};
-}
-
-static int status_of(struct vkd3d_shader_compile_info info)
-{
-    Code code;
-    int status = vkd3d_shader_compile(&info, &code, NULL);
-    if (status == VKD3D_OK)
-        vkd3d_shader_free_shader_code(&code);
-    return status;
-}
-
-static Code convert(struct vkd3d_shader_compile_info info)
-{
-    Code code;
-    char *messages;
-    if (vkd3d_shader_compile(&info, &code, &messages) != VKD3D_OK)
-        fprintf(stderr, "%s", messages), exit(1);
-    vkd3d_shader_free_messages(messages);
-    return code;
-}
-
-static Code compile(const char *source, const char *entry, const char *profile, int target_type)
-{
-    struct vkd3d_shader_hlsl_source_info hlsl = {TYPE(HLSL_SOURCE_INFO), .entry_point = entry, .profile = profile};
-    return convert(request(text_code(source), VKD3D_SHADER_SOURCE_HLSL, target_type, &hlsl));
-}
-
-static int holds(Code code, const char *text)
-{
-    for (size_t at = 0; at + strlen(text) <= code.size; at++)
-        if (!memcmp((const char *)code.code + at, text, strlen(text)))
-            return 1;
-    return 0;
-}
-
-/* The values below 64 that a module's decorations of one kind have, as a set. */
-enum { LOCATION = 30, BINDING = 33, SET = 34 };
-static uint64_t decorations(Code spirv, uint32_t kind)
-{
-    const uint32_t *word = spirv.code, *end = word + spirv.size / 4;
-    uint64_t found = 0;
-    CHECK(word[0] == 0x07230203);
-    for (word += 5; word < end; word += *word >> 16)
-        if (*word == (4 << 16 | 71) && word[2] == kind && word[3] < 64)
-            found |= 1ull << word[3];
-    return found;
-}
 
 static int open_include(const char *name, bool local, const char *parent, void *balance, Code *out)
 {

@@ -48,9 +48,18 @@ impl Preprocessor<'_> {
     fn expand_call(&mut self, name: Token, definition: Macro, lexer: &mut Lexer) -> Outcome {
         let first = self.arguments.len();
         let mut arguments = None;
-        if self.take_call_parenthesis(lexer) && self.read_arguments(name, lexer)? {
-            self.expand_arguments(name, first, lexer)?;
-            arguments = self.split_arguments(name, definition, first);
+        if self.take_call_parenthesis(lexer) {
+            match self.read_up_to_parenthesis(name, lexer)? {
+                None => {
+                    self.expand_arguments(name, first, lexer)?;
+                    arguments = self.split_arguments(name, definition, first);
+                }
+                Some(end) if self.ends_an_include(lexer) => {
+                    self.resume_after_include(name, first, end);
+                    return Ok(());
+                }
+                Some(end) => self.report_unclosed_call(name, end),
+            }
         }
         match arguments {
             Some(arguments) => self.substitute(name, definition, &arguments)?,
@@ -58,6 +67,31 @@ impl Preprocessor<'_> {
         }
         self.arguments.truncate(first);
         Ok(())
+    }
+
+    /// Whether the [`Kind::End`] that was just read is that of an included file.
+    fn ends_an_include(&self, lexer: &Lexer) -> bool {
+        self.open_files.len() > 1 && self.usage.macro_depth == 0 && !lexer.in_directive
+    }
+
+    /// In FXC a call may go on in the file that included its start. So what has been read of it,
+    /// with the arguments from the position `first` on, is read again after `end`.
+    #[cold]
+    fn resume_after_include(&mut self, name: Token, first: usize, end: Token) {
+        let parenthesis = Token {
+            kind: Kind::OpenParen,
+            ..name
+        };
+        self.pending.extend(self.arguments.drain(first..).rev());
+        self.pending.extend([parenthesis, name, end]);
+    }
+
+    #[cold]
+    fn report_unclosed_call(&mut self, name: Token, end: Token) {
+        let called = self.symbols.describe(name);
+        let message = format!("the call of the macro {called} is never closed");
+        self.error(name.span, Diag::UnclosedMacroCall, message);
+        self.pending.push(end);
     }
 
     /// Takes the parenthesis after the name of a macro, and says whether there is one. FXC looks
@@ -80,18 +114,21 @@ impl Preprocessor<'_> {
 
     /// Reads up to the closing parenthesis, and says whether there is one.
     pub(super) fn read_arguments(&mut self, name: Token, lexer: &mut Lexer) -> Outcome<bool> {
+        let end = self.read_up_to_parenthesis(name, lexer)?;
+        if let Some(end) = end {
+            self.report_unclosed_call(name, end);
+        }
+        Ok(end.is_none())
+    }
+
+    /// Gives the [`Kind::End`] that comes before the closing parenthesis, if one does.
+    fn read_up_to_parenthesis(&mut self, name: Token, lexer: &mut Lexer) -> Outcome<Option<Token>> {
         let mut depth = 0u32;
         loop {
             let mut token = self.next(lexer)?;
             match token.kind {
-                Kind::End => {
-                    let called = self.symbols.describe(name);
-                    let message = format!("the call of the macro {called} is never closed");
-                    self.error(name.span, Diag::UnclosedMacroCall, message);
-                    self.pending.push(token);
-                    return Ok(false);
-                }
-                Kind::CloseParen if depth == 0 => return Ok(true),
+                Kind::End => return Ok(Some(token)),
+                Kind::CloseParen if depth == 0 => return Ok(None),
                 kind => depth = depth.saturating_add_signed(self.argument_nesting(kind)),
             }
             // The expansion that this name stands in may end before the arguments do.

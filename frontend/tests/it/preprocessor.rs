@@ -118,6 +118,19 @@ fn conditionals_choose_one_group() {
 }
 
 #[test]
+fn a_macro_call_may_start_in_an_included_file() {
+    let files = [
+        file(
+            "a.hlsl",
+            "#define JOIN(a, b) a ## b\n#include \"b.h\"\n, ss) after",
+        ),
+        file("b.h", "#include \"c.h\""),
+        file("c.h", "before JOIN(pa"),
+    ];
+    assert_eq!(words(&tokens(&files, &[])), "before pass after");
+}
+
+#[test]
 fn pragma_once_reads_a_file_once() {
     let main =
         "#include \"b.h\"\n#define NAME <b.h>\n#include NAME\n#include <c.h>\n#include <c.h>";

@@ -1,7 +1,7 @@
 //! The passes of `spirv-translate`, checked by the values that the interpreter computes afterwards.
 
 use hlslc_common::fixed_function::{
-    AlphaFunction, FixedFunction, FogMode, FogSource, Quantity, Uniform,
+    AlphaFunction, Bump, FixedFunction, FogMode, FogSource, Quantity, Uniform,
 };
 use hlslc_common::reflection::{RegisterClass, Shape};
 use hlslc_common::signature::{Element, Interpolation, SystemValue};
@@ -282,6 +282,38 @@ fn the_shader_s_own_point_size_wins_and_is_clamped() {
         output(&vertex("vs_3_0", SPECULAR, "%in"), &state, "SV_POINTSIZE"),
         [2.0]
     );
+}
+
+#[test]
+fn a_geometry_shader_sizes_each_point() {
+    let source = r#"vsir 2 gs_5_0 generic
+        attributes input_primitive=point input_vertices=1 output_vertices=2 topologies=[line_strip none none none]
+        element @out port=output semantic="SV_Position" system_value=position lanes=4
+        entry @main; function @main; start:; emit 0; emit 0; return"#;
+    let program = try_translate(source, &state(|it| it.point_size = Some(5.0))).unwrap();
+    let text = program.to_string();
+    let before_each_emit = text.split("emit 0").map(|part| part.contains("5.0"));
+    assert_eq!(before_each_emit.collect::<Vec<_>>(), [true, true, false]);
+}
+
+#[test]
+fn bump_state_comes_from_constants_and_from_buffers() {
+    let read = |row: u32, state: &FixedFunction| {
+        let buffer = "resource @bump bank=cb shape=constants size=256 count=1 register=3";
+        let body = format!("%row: float4 = uniform @bump[{row}]; output @out %row");
+        output(&pixel("ps_1_4", buffer, &body), state, "SV_TARGET")
+    };
+    let mut second = Bump::default();
+    second.matrix = [0.5, 0.25, 0.125, 0.75];
+    second.luminance_scale = 0.375;
+    let state = state(|it| {
+        it.bump = Some(vec![Bump::default(), second]);
+        it.uniforms
+            .push(Uniform::new(Quantity::LuminanceOffset(1), 0, 1, 4));
+    });
+    assert_eq!(read(2, &state), second.matrix);
+    assert_eq!(read(3, &state), [0.375, 1.0, 0.0, 0.0]);
+    assert_eq!(read(4, &state), [0.0; 4]);
 }
 
 #[test]

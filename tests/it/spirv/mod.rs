@@ -3,6 +3,7 @@
 mod bindings;
 mod code;
 mod interface;
+mod opengl;
 
 use ::spirv::{Capability, Decoration, ExecutionMode, ExecutionModel, Op};
 use hlslc::reflection::Bank;

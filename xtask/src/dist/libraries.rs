@@ -78,6 +78,9 @@ fn link(tree: &Tree, platform: &Platform<'_>, scratch: &Path) -> Result<()> {
             .arg("-Wl,--whole-archive")
             .arg(built.join("libhlslc_capi.a"))
             .arg("-Wl,--no-whole-archive");
+        if platform.has_cross {
+            linker.arg("-lstdc++");
+        }
         workspace::run(linker.args(["-lpthread", "-ldl", "-lm"]))
     };
     link("libhlslc_capi.so", "", "D3D*; DebugSetMute; vkd3d_*")?;

@@ -24,6 +24,9 @@ pub struct Args {
     /// Build for this triple, such as i686-pc-windows-gnu, into target/TRIPLE/dist
     #[arg(long, value_name = "TRIPLE")]
     target: Option<String>,
+    /// Build GLSL and Metal output, which takes a C++ compiler [default: true without --target]
+    #[arg(long, value_name = "BOOL")]
+    cross: Option<bool>,
 }
 
 /// The tree being laid out.
@@ -70,7 +73,8 @@ impl Tree {
 
 /// Builds the tree in a temporary folder, so that a failure leaves the earlier `target/dist` whole.
 pub fn run(args: &Args) -> Result<()> {
-    let platform = Platform::new(args.target.as_deref(), &args.profile);
+    let mut platform = Platform::new(args.target.as_deref(), &args.profile);
+    platform.has_cross = args.cross.unwrap_or(args.target.is_none());
     let folder = workspace::target_for(args.target.as_deref());
     fs::create_dir_all(&folder)?;
     let scratch = tempfile::tempdir_in(&folder)?;

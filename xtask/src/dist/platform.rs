@@ -32,6 +32,8 @@ pub struct Platform<'a> {
     /// `None` for this machine.
     triple: Option<&'a str>,
     profile: &'a str,
+    /// Whether to build with the Cargo feature `cross`.
+    pub has_cross: bool,
 }
 
 impl<'a> Platform<'a> {
@@ -40,12 +42,18 @@ impl<'a> Platform<'a> {
             system: System::of(triple.unwrap_or(std::env::consts::OS)),
             triple,
             profile,
+            has_cross: false,
         }
     }
 
     /// Runs Cargo with `words`, and gives the folder that holds what it built.
     pub fn build(&self, words: &str) -> Result<PathBuf> {
-        workspace::build_for(self.triple, self.profile, words)
+        let features = if self.has_cross {
+            " --features cross"
+        } else {
+            ""
+        };
+        workspace::build_for(self.triple, self.profile, &format!("{words}{features}"))
     }
 
     /// The file of the program called `name`.
