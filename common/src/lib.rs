@@ -7,6 +7,7 @@ pub mod abilities;
 pub mod arithmetic;
 pub mod buffer_word;
 pub mod data_type;
+pub mod declaration;
 mod diag;
 mod diagnostic;
 mod dialect;

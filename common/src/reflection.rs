@@ -4,6 +4,7 @@
 
 use strum::{EnumString, FromRepr, IntoStaticStr};
 
+use crate::declaration::Declaration;
 use crate::{Name, Span};
 
 /// `D3D_SHADER_VARIABLE_CLASS`.
@@ -185,6 +186,9 @@ pub enum Shape {
     CubeArray,
     /// The geometry that rays are traced through.
     AccelerationStructure,
+    /// An attachment of Vulkan's render pass, which is read at the pixel's own place.
+    Subpass,
+    SubpassMs,
 }
 
 impl Shape {
@@ -195,6 +199,7 @@ impl Shape {
             None | AccelerationStructure => 0,
             Constants | Buffer | Raw | Structured | Texture1D | Texture1DArray => 1,
             Texture2D | Texture2DArray | Texture2DMs | Texture2DMsArray => 2,
+            Subpass | SubpassMs => 2,
             Texture3D | Cube | CubeArray => 3,
         }
     }
@@ -209,7 +214,15 @@ impl Shape {
 
     /// Whether texels have several samples.
     pub fn is_multisampled(self) -> bool {
-        matches!(self, Self::Texture2DMs | Self::Texture2DMsArray)
+        matches!(
+            self,
+            Self::Texture2DMs | Self::Texture2DMsArray | Self::SubpassMs
+        )
+    }
+
+    /// Whether it is an input attachment.
+    pub fn is_subpass(self) -> bool {
+        matches!(self, Self::Subpass | Self::SubpassMs)
     }
 
     /// The number of coordinates, the layer included.
@@ -265,6 +278,12 @@ bitflags::bitflags! {
         /// It is bound and listed after the others. A `tbuffer` with this flag is only listed so.
         #[doc(hidden)]
         const PATCH_ONLY = 1 << 11;
+        /// `ResourceDescriptorHeap` or `SamplerDescriptorHeap`, as an unbounded array of one type.
+        /// It has no register.
+        const HEAP = 1 << 14;
+        /// A structured buffer that stands for all of the device's memory: the index of an element
+        /// is its 64-bit address. It has no register.
+        const ADDRESSED = 1 << 15;
     }
 }
 
@@ -305,6 +324,9 @@ pub struct Resource {
     /// Registers that the source names in Direct3D 9's other register classes: a `bool` may have
     /// both a `c` and a `b` one.
     pub other_registers: Vec<(RegisterClass, u32)>,
+    /// What SPIR-V needs to know besides. Only a compile from source to SPIR-V may have it.
+    #[doc(hidden)]
+    pub declaration: Option<Box<Declaration>>,
     /// The declaration.
     pub span: Span,
 }

@@ -3,8 +3,11 @@
 use strum::{EnumString, IntoStaticStr, VariantNames};
 
 /// A built-in variable that has no semantic in HLSL: the argument of `[[vk::builtin]]`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, EnumString, IntoStaticStr, VariantNames)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Hash, Default, EnumString, IntoStaticStr, VariantNames,
+)]
 pub enum BuiltIn {
+    #[default]
     PointSize,
     HelperInvocation,
     BaseVertex,
@@ -32,18 +35,20 @@ bitflags::bitflags! {
 }
 
 /// Where a buffer of constants is, if it has no descriptor. Each is spelled as its attribute.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, EnumString, IntoStaticStr)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, EnumString, IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
 pub enum InlineBuffer {
+    #[default]
     PushConstant,
     ShaderRecordExt,
     ShaderRecordNv,
 }
 
 /// The argument of `[[vk::image_format]]`. Each has SPIR-V's number.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, EnumString, IntoStaticStr)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, EnumString, IntoStaticStr)]
 #[strum(serialize_all = "lowercase")]
 pub enum ImageFormat {
+    #[default]
     Unknown,
     Rgba32f,
     Rgba16f,

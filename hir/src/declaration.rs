@@ -2,7 +2,7 @@
 
 use hlslc_common::{Diag, Diagnostics, Name, Profile, Reported, Severity, Span};
 
-use crate::{Block, BufferId, ExprId, StringId, StructId, TypeId, VariableId, VulkanId};
+use crate::{Block, BufferId, ExprId, Heap, StringId, StructId, TypeId, VariableId, VulkanId};
 
 /// Where a variable lives.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -77,6 +77,22 @@ pub struct Register {
     pub span: Span,
 }
 
+impl Register {
+    /// The [`Self::class`] of DXC's `register(space1)`, which names only a space.
+    pub const NO_CLASS: u8 = 0;
+
+    /// `register(spaceN)`
+    pub fn in_space(space: u32, span: Span) -> Self {
+        Self {
+            profile: None,
+            class: Self::NO_CLASS,
+            index: u32::MAX,
+            space: Some(space),
+            span,
+        }
+    }
+}
+
 /// A value attached to a declaration in an effect: `<string name = "a";>`.
 #[derive(Clone, Debug)]
 pub struct Annotation {
@@ -139,6 +155,16 @@ impl Variable {
             span,
         }
     }
+}
+
+/// What a uniform stands for that the source does not declare.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Hidden {
+    /// An unbounded array: the heap, seen as resources of one type.
+    Heap(Heap),
+    /// A writable structured buffer: all of the device's memory. The index of an element is its
+    /// address, a `uint64_t` with this alignment, or with that of the element's type.
+    Memory { alignment: Option<u32> },
 }
 
 /// The syntax that declared a [`Buffer`].

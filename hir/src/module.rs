@@ -154,6 +154,9 @@ pub struct Module {
     pub state_blocks: Arena<StateBlock, StateBlockId>,
     pub strings: Arena<String, StringId>,
     pub vulkan_attributes: Arena<vulkan::Attributes, VulkanId>,
+    /// The globals that the checker has added, and what each stands for.
+    pub hidden_resources: Vec<(VariableId, Hidden)>,
+    pub buffer_pointers: Vec<BufferPointer>,
     pub exprs: Arena<Expr, ExprId>,
     // The pools that runs refer to.
     pub operands: Vec<ExprId>,
@@ -239,6 +242,26 @@ impl Module {
     #[inline]
     pub fn vulkan(&self, id: Option<VulkanId>) -> &vulkan::Attributes {
         id.map_or(&vulkan::Attributes::NONE, |id| &self.vulkan_attributes[id])
+    }
+
+    /// Adds `variable` as a hidden global, or finds one of the same type that serves as well.
+    pub fn hidden_resource(&mut self, kind: Hidden, variable: Variable) -> VariableId {
+        let serves = |&&(id, own): &&(VariableId, Hidden)| {
+            own == kind && self[id].ty == variable.ty && self[id].modifiers == variable.modifiers
+        };
+        if let Some(&(known, _)) = self.hidden_resources.iter().find(serves) {
+            return known;
+        }
+        let id = self.variables.alloc(variable);
+        self.globals.push(id);
+        self.hidden_resources.push((id, kind));
+        id
+    }
+
+    /// What `ty` points to, if it is a `vk::BufferPointer`.
+    pub fn buffer_pointer(&self, ty: TypeId) -> Option<BufferPointer> {
+        let mut pointers = self.buffer_pointers.iter().copied();
+        pointers.find(|pointer| self.ty(ty) == Type::Struct(pointer.id))
     }
 
     /// The id of a type.

@@ -64,6 +64,7 @@ impl Module {
             }
             Object::RayQuery { flags } => format!("RayQuery<{flags}>"),
             Object::Effect(object) => format!("{object:?}"),
+            Object::Descriptor(heap) => format!("an element of {}", heap.name()),
         }
     }
 
@@ -78,6 +79,8 @@ impl Module {
             Shape::AccelerationStructure => return "RaytracingAccelerationStructure".into(),
             Shape::Raw => return access + "ByteAddressBuffer",
             Shape::Structured => "StructuredBuffer".into(),
+            Shape::Subpass => "SubpassInput".into(),
+            Shape::SubpassMs => "SubpassInputMS".into(),
             Shape::Cube | Shape::CubeArray => format!("Texture{:?}", view.shape),
             shape => format!("{shape:?}").replace("Ms", "MS"),
         };

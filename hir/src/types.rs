@@ -427,6 +427,34 @@ pub enum Object {
         flags: u32,
     },
     Effect(EffectObject),
+    /// An element of a heap, until it is converted to a resource. Only the checker has these.
+    Descriptor(Heap),
+}
+
+/// The descriptors that shader model 6.6 can reach without declaring them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Heap {
+    Resources,
+    Samplers,
+}
+
+impl Heap {
+    /// The name in HLSL.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Resources => "ResourceDescriptorHeap",
+            Self::Samplers => "SamplerDescriptorHeap",
+        }
+    }
+}
+
+/// A `vk::BufferPointer<T>`, which is a struct whose one field is a `uint64_t` address.
+#[derive(Clone, Copy, Debug)]
+pub struct BufferPointer {
+    pub id: StructId,
+    pub pointee: TypeId,
+    /// `None` for that of the pointee's type.
+    pub alignment: Option<u32>,
 }
 
 /// An object that only an effect can use.

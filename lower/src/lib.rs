@@ -65,6 +65,17 @@ pub struct Settings {
     pub inlines_calls: bool,
     /// See [`hlslc_vsir::Builder::folds`].
     pub folds: bool,
+    pub declarations: Declarations,
+}
+
+/// Which resources get a [`Declaration`](hlslc_common::declaration::Declaration). With any, a
+/// computed index into a buffer's member is a [`stride`](hlslc_common::arithmetic::Alu::Stride).
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Declarations {
+    None,
+    /// All, but only those that code refers to have their contents.
+    Used,
+    All,
 }
 
 impl Settings {
@@ -75,6 +86,7 @@ impl Settings {
             flags,
             inlines_calls: true,
             folds: true,
+            declarations: Declarations::None,
         }
     }
 }

@@ -357,7 +357,7 @@ impl<'a> Types<'a> {
     }
 
     /// The same as [`layout::size`].
-    fn size(&self, ty: TypeId, packing: Packing) -> u32 {
+    pub fn size(&self, ty: TypeId, packing: Packing) -> u32 {
         match contents(self.module, ty) {
             Type::Struct(id) => self.struct_bytes(id, packing).size,
             Type::Array { element, length } => {

@@ -75,6 +75,7 @@ opcodes! {
     INeg "ineg"
     IAdd "iadd"
     IMul "imul"
+    Stride "stride"
     IMad "imad"
     IMulHigh "imul_high"
     UMulHigh "umul_high"

@@ -136,6 +136,9 @@ operations! {
     INeg "ineg" Uniform [Int] -> Int |a: u64| a.wrapping_neg();
     IAdd "iadd" Uniform commutes [Int, Int] -> Int |a: u64, b: u64| a.wrapping_add(b);
     IMul "imul" Uniform commutes [Int, Int] -> Int |a: u64, b: u64| a.wrapping_mul(b);
+    /// An index times the stride of its array. No rule looks into it, so a writer that declares
+    /// buffers as structs can still tell the index from the rest of an address.
+    Stride "stride" Uniform [Int, Int] -> Int |a: u64, b: u64| a.wrapping_mul(b);
     IMad "imad" Uniform commutes [Int, Int, Int] -> Int |a: u64, b: u64, c: u64| a.wrapping_mul(b).wrapping_add(c);
     IMulHigh "imul_high" Uniform commutes [Int, Int] -> Int
         |a: i64, b: i64| ((i128::from(a) * i128::from(b)) >> width.bits()) as i64;

@@ -115,6 +115,11 @@ impl Calls<'_, '_> {
             None => self.scopes.member(id, name.symbol),
         };
         let Some(Binding::Function(last)) = binding else {
+            if let Some(pointer) = module.buffer_pointer(module[object].ty)
+                && (text, arguments.len()) == ("Get", 0)
+            {
+                return super::addresses::pointee(self.builder, object, pointer, name.span);
+            }
             return builtin::no_such_method(self.builder, object, text, name.span);
         };
         match self

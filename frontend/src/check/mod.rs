@@ -23,6 +23,7 @@
 //! Those in [`expr`], [`builtin`] and [`statement`] get only the builder, so they cannot depend on
 //! names. Those for calls and declarations get a view of several parts from the [`Checker`].
 
+pub mod addresses;
 mod builder;
 mod builtin;
 mod calls;
@@ -31,6 +32,7 @@ pub mod declare;
 pub mod effect;
 pub mod expr;
 pub mod flow;
+mod heaps;
 pub mod names;
 mod options;
 mod overloads;

@@ -5,7 +5,7 @@ use hlslc_hir::{ExprId, ExprKind, Type, TypeId};
 
 use super::expr::{access, bit_field, store};
 use super::types::{self, TypeSpec, numbers};
-use super::{Binding, Builder, INVALID, Scopes};
+use super::{Binding, Builder, INVALID, Scopes, heaps};
 use crate::token::Token;
 use crate::words::Meaning;
 
@@ -130,6 +130,7 @@ fn non_variable(
         {
             this
         }
+        (None, _) if let Some(heap) = heaps::named(builder, text, name.span) => heap,
         (None, _) => undeclared(builder, text, name.span),
         (Some(_), _) => not_a_variable(builder, scopes, name),
     })

@@ -56,10 +56,10 @@ fn fault(module: &Module, subject: Subject<'_>, given: &Attributes) -> Option<St
     let global = variable.filter(|it| matches!(it.storage, Storage::Uniform | Storage::Static));
     let uniform = global.filter(|it| it.storage == Storage::Uniform);
     let block = uniform.and_then(|it| it.buffer).map(|id| &module[id]);
-    let is_in_globals = uniform.is_some() && block.is_none();
     let is_struct = uniform.is_some_and(|it| matches!(module.ty(it.ty), Type::Struct(_)));
-    let is_constant_buffer =
-        is_struct && block.is_some_and(|it| it.templated && it.kind == BufferKind::Constant);
+    // The parser gives push constants and specialisation constants a buffer of their own.
+    let has_own_buffer = block.is_some_and(|it| it.templated && it.kind == BufferKind::Constant);
+    let is_constant_buffer = is_struct && has_own_buffer;
     let numeric = uniform.and_then(|it| it.ty.numeric());
 
     let element = global.map(|it| module.ty(module.innermost(it.ty).0));
@@ -94,14 +94,14 @@ fn fault(module: &Module, subject: Subject<'_>, given: &Attributes) -> Option<St
         ("binding", "global variables and buffers")
     } else if given.counter_binding.is_some() && !(shape == Shape::Structured && is_writable) {
         ("counter_binding", "structured buffers that can be written")
-    } else if is_pushed && !(is_constant_buffer || (is_struct && is_in_globals)) {
+    } else if is_pushed && !is_constant_buffer {
         ("push_constant", "global variables of a struct type")
     } else if let Some(record) = given.inline_buffer.filter(|_| !is_pushed)
         && !(is_constant_buffer || matches!(subject, Subject::Buffer(BufferKind::Constant)))
     {
         (record.into(), "a cbuffer or a ConstantBuffer")
     } else if given.constant_id.is_some()
-        && !(is_in_globals && numeric.is_some_and(|it| it.form == Form::Scalar))
+        && !(has_own_buffer && numeric.is_some_and(|it| it.form == Form::Scalar))
     {
         ("constant_id", "global scalars that are not static")
     } else if given.constant_id.is_some() && uniform.is_some_and(|it| it.initialiser.is_none()) {
@@ -113,6 +113,12 @@ fn fault(module: &Module, subject: Subject<'_>, given: &Attributes) -> Option<St
             "image_format",
             "typed buffers, and textures that can be written",
         )
+    } else if given.input_attachment_index.is_some() && !shape.is_subpass() {
+        ("input_attachment_index", "subpass inputs")
+    } else if given.aliased_pointer
+        && variable.is_some_and(|it| module.buffer_pointer(it.ty).is_none())
+    {
+        ("aliased_pointer", "buffer pointers")
     } else if given.combined_image_sampler && !(is_sampler || (is_texture && !is_writable)) {
         ("combinedImageSampler", "textures and samplers")
     } else {

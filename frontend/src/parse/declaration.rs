@@ -134,9 +134,13 @@ impl Parser<'_> {
     /// The variables that follow a type, up to the semicolon.
     pub(super) fn variables(&mut self, mut spec: TypeSpec, site: Site) -> Parsed {
         let mut templated_buffer = self.templated_buffer.take();
-        if templated_buffer.is_some() && !matches!(site, Site::Global(_)) {
-            // A local `ConstantBuffer<T>` is only a `T` that cannot be written.
-            spec.modifiers |= Modifiers::CONST;
+        let is_uniform = matches!(site, Site::Global(_))
+            && !(self.options().dialect.is_dxc() && spec.modifiers.contains(Modifiers::STATIC));
+        if templated_buffer.is_some() && !is_uniform {
+            // A local `ConstantBuffer<T>` is only a `T`, which FXC does not let code assign.
+            if !self.options().dialect.is_dxc() {
+                spec.modifiers |= Modifiers::CONST;
+            }
             templated_buffer = None;
         }
         let is_struct = |ty| matches!(ty, Type::Struct(_) | Type::Interface(_));
@@ -162,6 +166,7 @@ impl Parser<'_> {
         };
         let mut declarator = self.nested(|parser| parser.declarator(spec, subject))?;
         let span = declarator.name.span;
+        let templated_buffer = templated_buffer.or_else(|| self.implied_buffer(&declarator, site));
         let mut variables = self.checker.variables();
         if let Some(kind) = templated_buffer {
             site = Site::Global(Some(variables.templated_buffer(kind, &mut declarator)));

@@ -190,7 +190,9 @@ impl Parser<'_> {
 
     /// An operand with its prefix and postfix operators.
     pub(super) fn unary(&mut self) -> Parsed<ExprId> {
-        let extended = if self.is_dxc() && self.at_name() {
+        let extended = if self.at_vulkan_expression() {
+            Some(self.vulkan_expression()?)
+        } else if self.is_dxc() && self.at_name() {
             self.extended_operand()?
         } else {
             None
@@ -255,7 +257,7 @@ impl Parser<'_> {
     }
 
     #[inline(never)]
-    fn call_or_constructor(&mut self) -> Parsed<ExprId> {
+    pub(super) fn call_or_constructor(&mut self) -> Parsed<ExprId> {
         let name = self.take();
         if let Some(spec) = self.type_named(name) {
             return self.constructor(spec.ty, name.span);

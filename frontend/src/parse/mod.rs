@@ -22,6 +22,7 @@ mod switch;
 mod template;
 mod types;
 mod vulkan;
+mod vulkan_names;
 
 use hlslc_common::{Diag, Diagnostics, Reported, Span};
 use hlslc_hir::{BufferKind, ExprId, Module, Statement, VulkanId};

@@ -41,6 +41,14 @@ impl Parser<'_> {
             return Err(self.builder().report.stop(span, limits::REGISTERS));
         }
         self.expect(Kind::OpenParen)?;
+        if self.options().dialect.is_dxc()
+            && self.ahead(1) == Kind::CloseParen
+            && let Some(space) = self.space_ahead(0)
+        {
+            self.take();
+            registers.push(Register::in_space(space, span));
+            return self.expect(Kind::CloseParen);
+        }
         let (profile, Subscripted { name, mut offset }) = self.profile_and_register()?;
         let mut space = None;
         if self.eat(Kind::Comma) {

@@ -99,6 +99,9 @@ impl Parser<'_> {
     #[inline]
     pub(super) fn at_type(&mut self) -> bool {
         use Kind::*;
+        if self.at_vulkan_type() {
+            return !self.at_pointer_constructor();
+        }
         if self.is_dxc()
             && let Some(is_type) = self.at_dxc_type()
         {
@@ -280,6 +283,7 @@ impl Parser<'_> {
             (Kind::Identifier, _) if let Some(word) = self.at_predefined() => {
                 self.nested(|parser| parser.predefined_type(word))?
             }
+            (Kind::Identifier, _) if self.at_vulkan_type() => return self.vulkan_type(),
             (Kind::Identifier, _) => {
                 let message = self.not_a_type(token);
                 return Err(self.error(token.span, Diag::Syntax, message));
@@ -357,11 +361,11 @@ impl Parser<'_> {
 
     /// The type between angle brackets, which has no modifier but `unorm` or `snorm`.
     ///
-    /// It declares nothing, so the matrix of `StructuredBuffer<float4x4>` stays column-major under
+    /// For FXC it declares nothing, so the matrix of `StructuredBuffer<float4x4>` stays column-major under
     /// `/Zpr` and `#pragma pack_matrix`.
-    fn element_type(&mut self) -> Parsed<TypeSpec> {
+    pub(super) fn element_type(&mut self) -> Parsed<TypeSpec> {
         if self.is_dxc() {
-            let spec = self.type_name()?;
+            let spec = self.type_name()?.or_majority(self.default_majority);
             self.complete(spec.ty);
             return Ok(TypeSpec {
                 modifiers: Modifiers::empty(),

@@ -4,14 +4,14 @@
 //! that have been read wait in the parser until a declaration takes them. `check::vulkan` sees that
 //! they suit it.
 
-use hlslc_common::vulkan::{Attributes, BuiltIn, FragmentModes};
+use hlslc_common::vulkan::{Attributes, BuiltIn, FragmentModes, InlineBuffer};
 use hlslc_common::{Diag, Span};
-use hlslc_hir::{ExprId, VulkanId};
+use hlslc_hir::{BufferKind, ExprId, Modifiers, VulkanId};
 use strum::VariantNames;
 
 use super::{Parsed, Parser};
 use crate::check::Arguments;
-use crate::check::declare::Declarator;
+use crate::check::declare::{Declarator, Site};
 use crate::check::statement::attribute_argument;
 use crate::token::Kind;
 
@@ -20,7 +20,7 @@ use crate::token::Kind;
 enum Form {
     Word(fn(&mut Attributes)),
     Mode(FragmentModes),
-    InlineBuffer(hlslc_common::vulkan::InlineBuffer),
+    InlineBuffer(InlineBuffer),
     Number(fn(&mut Attributes) -> &mut Option<u32>),
     /// One number or two.
     Binding,
@@ -94,6 +94,19 @@ impl Parser<'_> {
             declarator.vulkan = self.take_vulkan()?;
         }
         Ok(())
+    }
+
+    /// Push constants and specialisation constants are not in `$Globals`, so each gets a buffer
+    /// as a `ConstantBuffer<T>` does.
+    #[inline]
+    pub(super) fn implied_buffer(&self, declarator: &Declarator, site: Site) -> Option<BufferKind> {
+        let attributes = self.checker.builder.module.vulkan(Some(declarator.vulkan?));
+        let is_apart = attributes.inline_buffer == Some(InlineBuffer::PushConstant)
+            || attributes.constant_id.is_some();
+        let is_uniform = !declarator
+            .modifiers
+            .intersects(Modifiers::STATIC | Modifiers::GROUPSHARED);
+        (is_apart && is_uniform && site == Site::Global(None)).then_some(BufferKind::Constant)
     }
 
     /// Reports attributes that wait where no declaration follows.

@@ -5,8 +5,9 @@ use hlslc_hir::TypeId;
 use hlslc_vsir::Value;
 
 use super::Emitter;
+use crate::Declarations;
 use crate::layout::Packing;
-use crate::place::{Axis, Place, Step};
+use crate::place::{Axis, Place, Root, Step};
 use crate::types::TypedStep;
 
 /// The sum of a constant and a computed number of rows, bytes or elements.
@@ -45,6 +46,21 @@ impl Emitter<'_> {
         }
     }
 
+    /// The same within `place`, whose buffer may have a declaration that the index has to match.
+    fn advance_in_buffer(&mut self, address: &mut Address, place: &Place, step: Step, stride: u32) {
+        let is_declared = self.cx.settings.declarations != Declarations::None
+            && matches!(place.root, Root::Uniform(_) | Root::Element(_))
+            && self.cx.rules.has_constant_buffers();
+        match step {
+            Step::Computed(index) if is_declared => {
+                let args = [index, self.int(stride)];
+                let distance = self.alu(Alu::Stride, &args);
+                self.advance(address, Step::Computed(distance), 1);
+            }
+            _ => self.advance(address, step, stride),
+        }
+    }
+
     /// An address as one value.
     pub fn address_value(&mut self, address: Address) -> Value {
         let fixed = self.int(address.fixed);
@@ -79,7 +95,7 @@ impl Emitter<'_> {
                         Step::Computed(_) => bytes / unit,
                         _ => bytes,
                     };
-                    self.advance(&mut address, index, stride);
+                    self.advance_in_buffer(&mut address, place, index, stride);
                 }
             }
         }
@@ -90,7 +106,8 @@ impl Emitter<'_> {
                     Axis::Row => strides.row,
                     Axis::Column | Axis::Component => strides.column,
                 };
-                self.advance(&mut address, Step::Computed(selector.index), bytes / unit);
+                let index = Step::Computed(selector.index);
+                self.advance_in_buffer(&mut address, place, index, bytes / unit);
             }
         }
         address

@@ -15,7 +15,7 @@ use crate::layout::{Packing, WORD};
 use crate::place::Root;
 use crate::storage::{Storage, texels};
 use crate::types::{lane_type, padded};
-use crate::{Lanes, Result};
+use crate::{Declarations, Lanes, Result};
 
 /// The texture or buffer that a method is called on.
 #[derive(Clone, Copy)]
@@ -167,6 +167,10 @@ impl Receiver {
     pub fn dimensions(self, code: &mut Emitter<'_>, level: Option<Value>, scalar: Scalar) -> Lanes {
         let Self { view, handle, .. } = self;
         let ty = lane_type(scalar);
+        // A buffer with a declaration may get another layout, and with it another stride.
+        if view.shape == Shape::Structured && code.cx.settings.declarations != Declarations::None {
+            return code.emit(Op::BufferSize, ty, 2, &[handle])[..2].into();
+        }
         if matches!(view.shape, Shape::Buffer | Shape::Raw | Shape::Structured) {
             let size = code.emit_scalar(Op::BufferSize, ty, &[handle]);
             let stride = code.cx.types.stride(view.element, Packing::Tight);

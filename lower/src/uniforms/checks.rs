@@ -8,10 +8,10 @@ use hlslc_common::reflection::{RegisterClass, Resource, Shape};
 use hlslc_hir::{Buffer, Register, Variable};
 
 use super::letter;
-use crate::Result;
 use crate::context::Context;
 use crate::layout::{self, Packing, ROW, WORD};
 use crate::rules::NOT_A_NUMBER;
+use crate::{Declarations, Result};
 
 /// The most rows of a constant buffer.
 pub(super) const MOST_ROWS: u32 = 4096;
@@ -58,7 +58,10 @@ pub(super) fn check_object(cx: &Context<'_>, variable: &Variable, resource: &Res
     let rules = cx.rules;
     let name = &variable.name;
     let class = resource.class;
-    let registers = || rules.applicable_registers(&variable.registers);
+    let registers = || {
+        let applicable = rules.applicable_registers(&variable.registers);
+        applicable.filter(|it| it.class != Register::NO_CLASS)
+    };
     let tolerated: &[u8] = match (class, resource.shape) {
         (RegisterClass::Unordered, _) => b"u",
         (RegisterClass::View, Shape::Buffer | Shape::Raw | Shape::Structured) => b"t",
@@ -97,7 +100,9 @@ pub(super) fn check_block(cx: &Context<'_>, buffer: &Buffer) -> Result {
         return cx.fail(register.span, Diag::BufferRegisterProfile, message);
     }
     let members = || buffer.members.iter().map(|&id| &cx.module[id]);
-    if members().any(|member| is_placed(cx, member))
+    // DXC lets the others follow.
+    if !cx.rules.is_at_least((6, 0))
+        && members().any(|member| is_placed(cx, member))
         && let Some(unplaced) = members().find(|member| !is_placed(cx, member))
     {
         let place = if cx.rules.has_constant_buffers() {
@@ -129,7 +134,9 @@ pub(super) fn check_buffer(cx: &Context<'_>, buffer: &Buffer, class: RegisterCla
     if rules
         .find_register(&buffer.registers, letter(class))
         .is_none()
-        && let Some(stray) = rules.applicable_registers(&buffer.registers).next()
+        && let Some(stray) = rules
+            .applicable_registers(&buffer.registers)
+            .find(|it| it.class != Register::NO_CLASS)
     {
         let kind = if rules.has_ranges() {
             Diag::InvalidRegisterIn51
@@ -143,7 +150,8 @@ pub(super) fn check_buffer(cx: &Context<'_>, buffer: &Buffer, class: RegisterCla
             check_pack_offset(cx, &cx.module[member])?;
         }
     }
-    if class == RegisterClass::ConstantBuffer {
+    // The limit is Direct3D's.
+    if class == RegisterClass::ConstantBuffer && cx.settings.declarations == Declarations::None {
         for &member in &buffer.members {
             check_size(cx, &cx.module[member], buffer)?;
         }

@@ -74,7 +74,7 @@ impl Uniforms<'_> {
         }
         self.resources[buffer].size = end.div_ceil(ROW).saturating_mul(ROW);
         self.resources[buffer].constants = constants;
-        Ok(())
+        self.keep_members(buffer, &members)
     }
 
     /// The variables that bear on the layout of `buffer`, which has the member `id`.

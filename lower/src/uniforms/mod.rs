@@ -6,6 +6,7 @@
 
 mod checks;
 mod constants;
+mod declarations;
 mod objects;
 pub(crate) mod reflection;
 
@@ -15,14 +16,16 @@ use hlslc_common::abilities::PRESET_CONSTANT;
 use hlslc_common::id_arena::Arena;
 use hlslc_common::reflection::{Constant, RegisterClass, Resource, ResourceFlags, Shape};
 use hlslc_common::{Diag, Name, Span};
-use hlslc_hir::{Buffer, BufferKind, Modifiers, Storage, Type, Variable, VariableId};
+use hlslc_hir::{
+    Buffer, BufferKind, Hidden, Modifiers, Module, Register, Storage, Type, Variable, VariableId,
+};
 use hlslc_vsir::ResourceId;
 
 pub(crate) use self::objects::{resource_of_type, structured_element};
-use crate::Result;
 use crate::context::Context;
 use crate::layout::{self, Packing, ROW, planes};
 use crate::types::Holds;
+use crate::{Declarations, Result};
 
 pub(crate) struct Uniforms<'a> {
     cx: &'a Context<'a>,
@@ -77,10 +80,22 @@ fn letter(class: RegisterClass) -> u8 {
     }
 }
 
+/// The space that a `register(spaceN)` among `registers` names, or else 0.
+fn lone_space(registers: &[Register]) -> u32 {
+    let lone = registers.iter().find(|it| it.class == Register::NO_CLASS);
+    lone.and_then(|register| register.space).unwrap_or(0)
+}
+
 /// Whether a variable is a global uniform or a `uniform` parameter. Of any other struct that the
 /// entry point takes, only the objects are uniform.
 fn is_wholly_uniform(variable: &Variable) -> bool {
     variable.storage == Storage::Uniform || variable.modifiers.contains(Modifiers::UNIFORM)
+}
+
+/// What a uniform stands for, if the source does not declare it.
+fn hidden(module: &Module, id: VariableId) -> Option<Hidden> {
+    let found = module.hidden_resources.iter().find(|it| it.0 == id);
+    found.map(|&(_, kind)| kind)
 }
 
 /// What reflection calls the resources of a uniform.
@@ -124,7 +139,31 @@ impl<'a> Uniforms<'a> {
             uniforms.declare_variable(id, buffers.as_ref())?;
         }
         uniforms.parameters = parameters;
+        uniforms.mark_hidden();
+        let declarations = cx.settings.declarations;
+        if declarations != Declarations::None {
+            uniforms.keep_declarations();
+        }
+        if declarations == Declarations::All {
+            uniforms.describe_all()?;
+        }
         Ok(uniforms)
+    }
+
+    /// Flags the resources of the globals that the source does not declare.
+    fn mark_hidden(&mut self) {
+        for &(id, kind) in &self.cx.module.hidden_resources {
+            let flag = match kind {
+                Hidden::Heap(_) => ResourceFlags::HEAP,
+                Hidden::Memory { .. } => ResourceFlags::ADDRESSED,
+            };
+            for resource in self
+                .objects_of(id)
+                .chain(self.storage[id.index()].constants)
+            {
+                self.resources[resource].flags |= flag;
+            }
+        }
     }
 
     /// The global uniforms, then the entry point's.
@@ -172,6 +211,8 @@ impl<'a> Uniforms<'a> {
             resource.register = Some(register.index);
             resource.space = register.space.unwrap_or(0);
             resource.flags |= ResourceFlags::USER_BOUND;
+        } else {
+            resource.space = lone_space(&buffer.registers);
         }
         if buffer.templated
             && let [member] = buffer.members[..]
@@ -190,6 +231,13 @@ impl<'a> Uniforms<'a> {
         let holds = cx.types.holds(variable.ty);
         let is_parameter = variable.storage == Storage::Parameter;
         checks::check_registers(cx, &variable.registers)?;
+        if buffers.is_none()
+            && variable.vulkan.is_some()
+            && holds.contains(Holds::NUMBERS)
+            && !is_parameter
+        {
+            return cx.lacks(variable.span, Diag::Vulkan, "'vk' attributes on constants");
+        }
         if is_parameter
             && holds.contains(Holds::RESOURCES)
             && matches!(cx.types.innermost(variable.ty), Type::Struct(_))

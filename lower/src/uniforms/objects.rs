@@ -9,12 +9,12 @@ use hlslc_common::reflection::{
 };
 use hlslc_common::{Diag, Name};
 use hlslc_hir::{
-    Access, Modifiers, Norm, Object, Scalar, StringId, StructId, Type, TypeId, Variable,
+    Access, Modifiers, Norm, Object, Register, Scalar, StringId, StructId, Type, TypeId, Variable,
     VariableId, View,
 };
 use hlslc_vsir::ResourceId;
 
-use super::{Uniforms, checks, letter, reflection, resource_name};
+use super::{Uniforms, checks, letter, lone_space, reflection, resource_name};
 use crate::Result;
 use crate::context::{Context, DECLARATION_WORK};
 use crate::layout::{self, Packing};
@@ -74,6 +74,8 @@ impl Uniforms<'_> {
                 resource.register = Some(register.index.saturating_add(before.unwrap_or(0)));
                 resource.space = register.space.unwrap_or(0);
                 resource.flags |= ResourceFlags::USER_BOUND;
+            } else {
+                resource.space = lone_space(&variable.registers);
             }
         }
         if !matches!(cx.types.innermost(variable.ty), Type::Object(_)) {
@@ -179,6 +181,9 @@ impl Uniforms<'_> {
         let resource = ResourceId::new(position);
         if self[resource].constants.is_empty() {
             self.describe_object(resource, ty, alias);
+            if let Some(element) = structured_element(cx.types.innermost(ty)) {
+                self.keep_element(resource, element)?;
+            }
             self.check_used_object(&cx.module[id], resource)?;
         }
         Ok(Some(ObjectPath {
@@ -218,7 +223,7 @@ impl Uniforms<'_> {
             return Ok(());
         }
         let mut registers = cx.rules.applicable_registers(&variable.registers);
-        if variable.pack_offset.is_none() && registers.next().is_none() {
+        if variable.pack_offset.is_none() && registers.all(|it| it.class == Register::NO_CLASS) {
             return Ok(());
         }
         let message = format!("'{}' needs an 's' register", variable.name);

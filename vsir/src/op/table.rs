@@ -36,7 +36,9 @@ const RESOURCE: Operand = operand("resource", Role::Handle, TypeSet::HANDLE);
 const SAMPLER: Operand = operand("sampler", Role::Handle, TypeSet::HANDLE);
 const INDEX: Operand = operand("index", Role::Index, INT);
 const ARRAY_INDEX: Operand = operand("array_index", Role::Index, INT).optional();
-const ELEMENT: Operand = operand("element", Role::Address, INT).optional();
+/// The index of an element, which is 64 bits wide where it is an address in the device's memory.
+const ELEMENT_INDEX: TypeSet = INT.with(Type::Int64);
+const ELEMENT: Operand = operand("element", Role::Address, ELEMENT_INDEX).optional();
 const BYTE_OFFSET: Operand = operand("byte_offset", Role::Address, INT);
 const COORDINATES: Operand = operand("coordinates", Role::Address, INT).up_to(3);
 const IN_PIXEL: Operand = data("position", INT).up_to(2).optional();
@@ -118,6 +120,7 @@ table! {
 
     Op::Alu(Alu::Tan | Alu::ArcSin | Alu::ArcCos | Alu::ArcTan | Alu::Sinh | Alu::Cosh | Alu::Tanh | Alu::FRem) =>
         row("alu", Operands::Lanewise).gives(TypeSet::ALL, 1, 4).only(MODERN.difference(DXBC)),
+    Op::Alu(Alu::Stride) => row("alu", Operands::Lanewise).gives(TypeSet::ALL, 1, 4).only(SPIRV),
     Op::Alu(_) => row("alu", Operands::Lanewise).gives(TypeSet::ALL, 1, 4),
     Op::Dot => row("dot", Operands::TwoVectors).gives(FLOAT, 1, 4),
     Op::SinCos => row!("sin_cos" [data("angle", FLOAT)]).gives(FLOAT, 1, 2)
@@ -239,7 +242,7 @@ table! {
     Op::Texture(TextureOp::GatherRaw) => TEXTURE.gives(INTEGERS, 1, 4).only(DXIL),
     Op::Texture(_) => TEXTURE,
     Op::Size => row!("size" [RESOURCE, data("level", INT).optional()]).gives(WORD, 1, 4).only(MODERN),
-    Op::BufferSize => row!("buffer_size" [RESOURCE]).gives(INT, 1, 1).only(MODERN),
+    Op::BufferSize => row!("buffer_size" [RESOURCE]).gives(INT, 1, 2).only(MODERN),
     Op::SampleCount => row!("sample_count" [RESOURCE.optional()]).gives(WORD, 1, 1).only(MODERN),
     Op::SamplePosition =>
         row!("sample_position" [RESOURCE.optional(), data("sample", INT)]).gives(FLOAT, 1, 2).only(MODERN),
@@ -258,7 +261,7 @@ table! {
         .writes_resource().only(MODEL_6),
     Op::Feedback(FeedbackOp::Sample | FeedbackOp::SampleBias) => FEEDBACK.with(Traits::DERIVES),
     Op::Feedback(_) => FEEDBACK,
-    Op::Atomic(_) => row!("atomic" [RESOURCE, COORDINATES, data("value", ATOMIC), data("compare", ATOMIC).optional()])
+    Op::Atomic(_) => row!("atomic" [RESOURCE, operand("coordinates", Role::Address, ELEMENT_INDEX).up_to(3), data("value", ATOMIC), data("compare", ATOMIC).optional()])
         .gives(ATOMIC, 0, 1).writes_resource().with(Traits::READS_RESOURCE).with(Traits::DIVERGENT),
     Op::IncrementCounter => row!("increment_counter" [RESOURCE]).counter(),
     Op::DecrementCounter => row!("decrement_counter" [RESOURCE]).counter(),

@@ -5,10 +5,12 @@ use std::fmt::{self, Formatter};
 
 use hlslc_common::arithmetic::Width;
 use hlslc_common::data_type::*;
+use hlslc_common::declaration::{Declaration as ResourceDeclaration, Field as DeclaredField};
 use hlslc_common::library::*;
 use hlslc_common::reflection::*;
 use hlslc_common::signature::*;
 use hlslc_common::vulkan::FragmentModes;
+use hlslc_common::vulkan::{Attributes, BuiltIn as VulkanBuiltIn, ImageFormat, InlineBuffer};
 use hlslc_common::{Flags, Name, Span};
 
 use super::error::{Parsed, Problem, unexpected};
@@ -98,7 +100,15 @@ records! {
     Resource {
         name class="bank" shape flags texel scalar components samples stride size count dimensions space register range_id
         constants
-        other_registers span
+        other_registers declaration span
+    }
+    ResourceDeclaration { position is_member register space attributes alignment type_name contents }
+    DeclaredField {
+        name offset size requested_offset dimensions class base rows columns matrix_stride type_name fields is_pointer
+    }
+    Attributes {
+        location index built_in modes offset binding set counter_binding inline_buffer constant_id
+        input_attachment_index image_format combined_image_sampler aliased_pointer
     }
     Element {
         port semantic index system_value component_type precision interpolation register first_component lanes used
@@ -138,6 +148,7 @@ macro_rules! words {
 words!(|value| value; bool u8 u16 f32);
 words! {
     |value| <&str>::from(value);
+    VulkanBuiltIn InlineBuffer ImageFormat
     TypeClass RegisterClass Shape TexelType Port ComponentType Precision Interpolation SystemValue InputPrimitive Topology Domain
     Partitioning TessellatorOutput MeshPrimitive RayStage SubobjectKind DataScalar RecordRole Type
 }
@@ -243,6 +254,16 @@ impl<T: Field> Field for Option<T> {
 
     fn parse(tokens: &mut Tokens<'_>) -> Parsed<Self> {
         T::parse(tokens).map(Some)
+    }
+}
+
+impl<T: Field> Field for Box<T> {
+    fn print(&self, out: &mut Formatter<'_>) -> fmt::Result {
+        T::print(self, out)
+    }
+
+    fn parse(tokens: &mut Tokens<'_>) -> Parsed<Self> {
+        T::parse(tokens).map(Self::new)
     }
 }
 

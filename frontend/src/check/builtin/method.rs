@@ -10,7 +10,7 @@ use super::special::Interlocked;
 use super::{Call, Parameter, atomics, no_matching_overload, stages};
 use crate::check::expr::access::{self, Swizzle};
 use crate::check::expr::convert;
-use crate::check::{Arguments, Builder, Model};
+use crate::check::{Arguments, Builder, Model, Number};
 use crate::words::Meaning;
 
 /// A method whose arguments have been converted.
@@ -54,6 +54,14 @@ pub fn method(
         return raw::raw_access(builder, object, access, ty, arguments, span);
     }
     let ty = builder.module.ty(builder.ty(object));
+    if let Type::Object(Object::View(view)) = ty
+        && view.shape.is_subpass()
+    {
+        return match name {
+            "SubpassLoad" => subpass_load(builder, object, view, arguments, span),
+            _ => no_such_method(builder, object, name, span),
+        };
+    }
     let mut call = Call::new(builder, arguments, span);
     match bind(&mut call, ty, name, meaning) {
         Ok(bound) => finish(call, object, bound),
@@ -64,6 +72,29 @@ pub fn method(
         Err(Failure::UnknownName) => no_such_method(builder, object, name, span),
         Err(Failure::WrongArguments) => no_matching_overload(builder, name, arguments, span),
     }
+}
+
+/// The texel of a subpass input at the offset 0 from the pixel, which is the only one there is.
+fn subpass_load(
+    builder: &mut Builder,
+    object: ExprId,
+    view: View,
+    arguments: &[ExprId],
+    span: Span,
+) -> ExprId {
+    if arguments.len() != usize::from(view.shape.is_multisampled()) {
+        return no_matching_overload(builder, "SubpassLoad", arguments, span);
+    }
+    let zero = Number::whole(0, Scalar::Uint);
+    let offset = builder.constant(TypeId::vector(Scalar::Uint, 2), &[zero; 2], span);
+    access::view_element(
+        builder,
+        object,
+        view,
+        offset,
+        arguments.first().copied(),
+        span,
+    )
 }
 
 #[cold]

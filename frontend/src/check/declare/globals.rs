@@ -144,6 +144,9 @@ impl Globals {
             }
         }
 
+        let hidden = module.hidden_resources.iter();
+        buffers.extend(hidden.filter_map(|&(id, _)| module[id].buffer));
+
         let moved: FxHashSet<VariableId> = uniforms.iter().copied().collect();
         let positions = module.globals.iter_mut().filter(|id| moved.contains(id));
         for (position, id) in positions.zip(uniforms) {

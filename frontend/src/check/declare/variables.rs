@@ -11,7 +11,7 @@ use super::{Declarator, DeclaredType, Globals, modifiers, structs};
 use crate::check::constants::Numbers;
 use crate::check::scopes::{Context, MemberName};
 use crate::check::types::TypeSpec;
-use crate::check::{Binding, Builder, INVALID, Number, Scopes, names, types};
+use crate::check::{Binding, Builder, INVALID, Number, Scopes, heaps, names, types};
 use crate::preprocess::Def;
 use crate::token::Token;
 
@@ -366,6 +366,11 @@ impl Variables<'_, '_> {
                     .then(|| initialiser::as_default_value(self.builder, given));
             } else if matches!(site, Site::Member(_)) {
                 self.check_member_value(id);
+            } else if self.builder.module[id]
+                .modifiers
+                .contains(Modifiers::GLOBALLY_COHERENT)
+            {
+                value = Some(heaps::as_coherent(self.builder, given));
             }
         }
         self.builder.module[id].initialiser = value;
@@ -385,6 +390,7 @@ impl Variables<'_, '_> {
             ref name,
             ty,
             modifiers,
+            vulkan,
             span,
             ..
         } = builder.module[uniform];
@@ -395,6 +401,7 @@ impl Variables<'_, '_> {
             builder.error(span, Diag::NotConstant, message);
         } else if modifiers.contains(Modifiers::CONST)
             && !is_effect
+            && builder.module.vulkan(vulkan).constant_id.is_none()
             && !builder.types().has_objects(ty)
         {
             let message = format!(

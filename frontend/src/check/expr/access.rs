@@ -307,7 +307,13 @@ pub fn root(builder: &Builder, mut expr: ExprId) -> ExprId {
 fn is_indexable(view: View) -> bool {
     let has_texels_or_elements = !matches!(
         view.shape,
-        Shape::None | Shape::Raw | Shape::Cube | Shape::CubeArray | Shape::AccelerationStructure
+        Shape::None
+            | Shape::Raw
+            | Shape::Cube
+            | Shape::CubeArray
+            | Shape::Subpass
+            | Shape::SubpassMs
+            | Shape::AccelerationStructure
     );
     has_texels_or_elements && !matches!(view.access, Access::Append | Access::Consume)
 }

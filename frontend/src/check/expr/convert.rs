@@ -1,11 +1,11 @@
 //! The expressions that change a type: implicit conversions, casts, constructors and lists.
 
 use hlslc_common::{Diag, Dialect, Span};
-use hlslc_hir::{ExprId, ExprKind, Numeric, Scalar, Type, TypeId};
+use hlslc_hir::{ExprId, ExprKind, Numeric, Object, Scalar, Type, TypeId};
 
 use crate::check::constants::{Component, Components};
 use crate::check::types::{Conversion, concrete, kept_component, numbers};
-use crate::check::{Builder, INVALID, Model};
+use crate::check::{Builder, INVALID, Model, addresses, heaps};
 
 /// Converts implicitly, with FXC's warnings and errors.
 #[inline]
@@ -52,6 +52,11 @@ pub fn unchecked(builder: &mut Builder, expr: ExprId, to: TypeId) -> ExprId {
     }
     if builder.types().same(from, to) {
         return expr;
+    }
+    if from.numeric().is_none()
+        && let Type::Object(Object::Descriptor(heap)) = builder.module.ty(from)
+    {
+        return heaps::convert(builder, expr, heap, to);
     }
     let span = builder.span(expr);
     if to
@@ -129,6 +134,9 @@ pub fn construct(builder: &mut Builder, ty: TypeId, parts: &mut [ExprId], span: 
         return cast(builder, part, ty, span);
     }
     let Some(target) = ty.numeric() else {
+        if builder.module.buffer_pointer(ty).is_some() {
+            return addresses::pointer_from(builder, ty, parts, span);
+        }
         let name = builder.types().name(ty);
         let message = format!("'{name}' has no constructor: only numeric types do");
         return builder.invalid(span, Diag::NonNumericType, message);

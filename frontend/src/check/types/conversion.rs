@@ -6,6 +6,7 @@ use hlslc_common::reflection::Shape;
 use hlslc_hir::{EffectObject, Numeric, Object, Scalar, Type, TypeId, View};
 
 use super::Types;
+use crate::check::heaps;
 
 /// How a value of one type can become another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -151,6 +152,9 @@ impl Types<'_> {
             }
             (Type::Null, Type::Object(_) | Type::String | Type::Interface(_)) => {
                 Conversion::Implicit
+            }
+            (Type::Object(Object::Descriptor(heap)), to) => {
+                Conversion::implicit_if(heaps::holds(heap, to))
             }
             (Type::Object(from), Type::Object(to)) => {
                 Conversion::implicit_if(object_converts(from, to))
