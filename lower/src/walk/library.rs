@@ -1,0 +1,125 @@
+//! What only libraries have: the shaders of ray tracing, exported functions, and calls of functions
+//! that another library defines. The parameters of all these are in records.
+
+use hlslc_common::Diag;
+use hlslc_common::library::RayStage;
+use hlslc_hir::{Function, FunctionId, Modifiers, TypeId};
+use hlslc_vsir::{Invocation, Op, Program, RecordRole};
+
+use super::Lowerer;
+use crate::context::Context;
+use crate::footprint::Call;
+use crate::place::Place;
+use crate::uniforms::Uniforms;
+use crate::varyings::{Attributes, Outputs, Varyings};
+use crate::{Lanes, Result};
+
+/// Lowers a shader of a ray tracing stage, or else an exported function.
+pub(crate) fn lower_library_function<'a>(cx: &'a Context<'a>, id: FunctionId) -> Result<Program> {
+    let function = &cx.module[id];
+    cx.report_deferred(function)?;
+    if function.this.is_some() {
+        let message = format!("the method '{}' cannot be exported", function.name);
+        return cx.fail(function.span, Diag::Unsupported, message);
+    }
+    let attributes = Attributes::read(cx, id)?;
+    let uniforms = Uniforms::declare(cx, Vec::new())?;
+    let mut lowerer = Lowerer::new(cx, uniforms, Varyings::new(cx, attributes.stage));
+    let entry = lowerer.functions.declare();
+    lowerer.code.span = function.span;
+    lowerer.initialise_globals()?;
+    let places = match cx.rules.ray_stage {
+        RayStage::None => {
+            let records = &mut lowerer.varyings.records;
+            let passed = records.of_function(function, RecordRole::Parameters)?;
+            lowerer.frame.result_place = passed.result;
+            passed.parameters
+        }
+        stage => lowerer.ray_parameters(function, stage)?,
+    };
+    for (&parameter, place) in function.parameters.iter().zip(places) {
+        if cx.module[parameter].modifiers.contains(Modifiers::OUT) {
+            lowerer.scopes.bind_alias(parameter, place);
+        } else {
+            lowerer.bind_to_value_at(parameter, place)?;
+        }
+    }
+    lowerer.frame.pipeline_outputs = Some(Outputs::none(function));
+    lowerer.body(id)?;
+    lowerer.finish_function(entry, function.name.clone(), Vec::new());
+    let mut program = lowerer.finish()?;
+    program.entry = Some(entry);
+    Ok(program)
+}
+
+impl Lowerer<'_> {
+    /// Where the parameters of a shader of `stage` are.
+    fn ray_parameters(&mut self, function: &Function, stage: RayStage) -> Result<Vec<Place>> {
+        use RecordRole::{IncomingCallableData, IncomingHitAttributes, IncomingRayPayload};
+        let (roles, wanted): (&[RecordRole], _) = match stage {
+            RayStage::AnyHit | RayStage::ClosestHit => (
+                &[IncomingRayPayload, IncomingHitAttributes],
+                "an inout payload and then attributes as an input",
+            ),
+            RayStage::Miss => (&[IncomingRayPayload], "an inout payload"),
+            RayStage::Callable => (&[IncomingCallableData], "one inout parameter"),
+            _ => (&[], "no parameters"),
+        };
+        let module = self.module;
+        let parameters = || function.parameters.iter().map(|&id| &module[id]).zip(roles);
+        let has_directions = parameters().all(|(parameter, role)| {
+            parameter.modifiers.contains(Modifiers::IN)
+                && parameter.modifiers.contains(Modifiers::OUT) == role.is_writable()
+        });
+        if function.parameters.len() != roles.len() || !has_directions || function.result != TypeId::VOID {
+            let stage: &str = stage.into();
+            let message = format!("the {stage} shader '{}' has to take {wanted}, and return nothing", function.name);
+            return self.cx.fail(function.span, Diag::InvalidSignature, message);
+        }
+        let mut places = Vec::new();
+        for (parameter, &role) in parameters() {
+            let root = self.varyings.records.of_variable(parameter, role)?;
+            places.push(Place::new(root, parameter.ty));
+        }
+        Ok(places)
+    }
+
+    /// Calls a function that has no body here.
+    #[inline(never)]
+    pub(super) fn call_other_library(&mut self, call: Call<'_>) -> Result<Lanes> {
+        let module = self.module;
+        let function = &module[call.function];
+        let span = self.code.span;
+        let passed = self.varyings.records.of_function(function, RecordRole::Arguments)?;
+        // An argument may call the same function, so nothing is stored before all are known.
+        let mut inputs = Vec::new();
+        let mut outputs = Vec::new();
+        let parameters = function.parameters.iter().zip(&passed.parameters);
+        for ((&parameter, slot), &argument) in parameters.zip(call.arguments) {
+            let modifiers = module[parameter].modifiers;
+            let place = self.place(argument)?;
+            let ty = module[argument].ty;
+            if modifiers.contains(Modifiers::IN) {
+                let lanes = self.storage().load(&place)?;
+                inputs.push((slot, self.code.convert(lanes, ty, slot.ty)?));
+            }
+            if modifiers.contains(Modifiers::OUT) {
+                outputs.push((slot, place, ty));
+            }
+        }
+        self.code.span = span;
+        for (slot, lanes) in inputs {
+            self.storage().store(slot, &lanes)?;
+        }
+        self.code.effect(Op::Invoke(Invocation::Function, passed.record), &[]);
+        for (slot, place, ty) in outputs {
+            let lanes = self.storage().load(slot)?;
+            let lanes = self.code.convert(lanes, slot.ty, ty)?;
+            self.storage().store(&place, &lanes)?;
+        }
+        match &passed.result {
+            Some(result) => self.storage().load(result),
+            None => Ok(Lanes::new()),
+        }
+    }
+}
