@@ -66,3 +66,46 @@ pub struct Subobject {
     pub numbers: Vec<u32>,
     pub span: Span,
 }
+
+/// Whether other libraries can call a function.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, EnumString)]
+#[strum(serialize_all = "lowercase")]
+pub enum Linkage {
+    Internal,
+    External,
+}
+
+/// A function that a library offers, and the name that it has there.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Export {
+    pub name: Name,
+    pub function: Name,
+}
+
+impl Export {
+    /// Reads the value of DXC's `-exports`, as in `a;b=f;c,d=g`. `None` if a name is empty.
+    pub fn parse_list(text: &str) -> Option<Vec<Self>> {
+        let mut exports = Vec::new();
+        for item in text.split(';').filter(|item| !item.is_empty()) {
+            let (names, function) = item.split_once('=').unwrap_or((item, item));
+            exports.extend(names.split(',').map(|name| Self {
+                name: name.into(),
+                function: function.into(),
+            }));
+        }
+        let has_names = |it: &Self| !it.name.is_empty() && !it.function.is_empty();
+        exports.iter().all(has_names).then_some(exports)
+    }
+}
+
+/// Which functions a library offers. By default those are its shaders, and what says `export`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Linking {
+    /// If there are any, it offers only these.
+    pub exports: Vec<Export>,
+    /// That of a function which is neither `static` nor `export`. It is internal from `lib_6_3` on.
+    pub default_linkage: Option<Linkage>,
+    /// It offers only its shaders.
+    pub shaders_only: bool,
+}

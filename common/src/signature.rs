@@ -85,6 +85,18 @@ named_enum! {
     }
 }
 
+impl Interpolation {
+    /// The same mode in screen space, as the position has it.
+    pub fn without_perspective(self) -> Self {
+        match self {
+            Self::Linear => Self::NoPerspective,
+            Self::LinearCentroid => Self::NoPerspectiveCentroid,
+            Self::LinearSample => Self::NoPerspectiveSample,
+            other => other,
+        }
+    }
+}
+
 named_enum! {
     /// The meaning that the pipeline gives an element in this stage. A vertex shader's
     /// `SV_Position` input has none.
