@@ -60,6 +60,7 @@ pub mod cli;
 
 pub use bytecode::disassemble;
 pub use compile::{compile, compile_vsir, preprocess, preprocess_for, translate};
+pub use hlslc_common::library::{Export, Linkage, Linking};
 pub use hlslc_common::{
     Diagnostic, Flags, HlslVersion, ListingOptions, Profile, Severity, ShaderKind, Variant,
     WarningLevel, fixed_function,

@@ -10,7 +10,7 @@ use crate::cross::Language;
 use crate::fixed_function::FixedFunction;
 use crate::reflection::Shape;
 use crate::workbench::Workbench;
-use crate::{Flags, HlslVersion, Profile, Strip, spirv};
+use crate::{Flags, HlslVersion, Linking, Profile, Strip, spirv};
 
 /// The options of one compile or translation.
 #[derive(Clone, Debug)]
@@ -31,6 +31,7 @@ pub(crate) struct Target {
     pub entry: String,
     pub flags: Flags,
     pub version: HlslVersion,
+    pub linking: Linking,
     /// `-W`: levels for warnings by name. The last that names a warning decides.
     pub warnings: Vec<(Name, WarningLevel)>,
     pub strip: Strip,
@@ -72,6 +73,7 @@ impl Options {
             entry: "main".into(),
             flags: Flags::empty(),
             version: HlslVersion::default(),
+            linking: Linking::default(),
             warnings: Vec::new(),
             strip: Strip::empty(),
             spirv: None,
@@ -105,6 +107,13 @@ impl Options {
     #[must_use]
     pub fn flags(mut self, flags: Flags) -> Self {
         self.target.flags = flags;
+        self
+    }
+
+    /// Which functions a library offers.
+    #[must_use]
+    pub fn linking(mut self, linking: Linking) -> Self {
+        self.target.linking = linking;
         self
     }
 

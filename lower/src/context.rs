@@ -22,6 +22,8 @@ pub(crate) const DECLARATION_WORK: usize = 256;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Host {
     Application,
+    /// The application too, once it has linked the library that the code is in.
+    Library,
     /// It lays out the buffers, and gives the entry point's `uniform` parameters their values.
     Effect,
 }
@@ -49,7 +51,10 @@ pub(crate) fn evaluates_input(intrinsic: Intrinsic) -> bool {
     use Intrinsic::*;
     matches!(
         intrinsic,
-        EvaluateAttributeCentroid | EvaluateAttributeAtSample | EvaluateAttributeSnapped
+        EvaluateAttributeCentroid
+            | EvaluateAttributeAtSample
+            | EvaluateAttributeSnapped
+            | GetAttributeAtVertex
     )
 }
 

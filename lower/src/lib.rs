@@ -21,18 +21,21 @@
 //! | `footprint` | `Footprints` | Mod/ref summaries of functions |
 //! | `emit`, `intrinsics` | `Emitter` | The function that is being built, and arithmetic on lanes |
 //! | `uniforms` | `Uniforms` | The program's resources, and their reflection |
-//! | `varyings` | `Varyings` | Its signatures and stage attributes |
+//! | `varyings` | `Varyings` | Its signatures, records and stage attributes |
 //! | `storage`, `methods` | `Memory` | Its variables; loads and stores of every kind of place |
 //! | `linkage` | `ClassLinkage` | Its interfaces, classes and instances |
 //! | `functions` | `Functions` | Its functions, and the queue of callees |
 //! | `walk` | `Lowerer` | The recursion over HIR, and where each variable is |
+//! | `library` | | Nothing. It lowers each entry point and export of a library by itself |
 
 mod context;
+mod data_type;
 mod emit;
 mod footprint;
 mod functions;
 mod intrinsics;
 pub mod layout;
+mod library;
 mod linkage;
 mod methods;
 mod place;
@@ -49,6 +52,7 @@ use hlslc_vsir::{Program, Value};
 use smallvec::SmallVec;
 
 use self::context::{Context, Host};
+pub use self::library::lower_library;
 
 /// The lanes of one value.
 type Lanes = SmallVec<[Value; 16]>;

@@ -58,7 +58,8 @@ pub fn lower_library(
     }
     for (id, role, name) in named_units(module, &candidates, linking, diagnostics)? {
         if library.units.len() == MOST_UNITS {
-            let message = format!("a library has at most {MOST_UNITS} shaders and exported functions");
+            let message =
+                format!("a library has at most {MOST_UNITS} shaders and exported functions");
             return Err(diagnostics.error(module[id].span, Diag::LimitExceeded, message));
         }
         let settings = Settings {
@@ -126,7 +127,10 @@ fn is_exported(module: &Module, function: &Function, linking: &Linking, profile:
         || function.owner.is_some()
         || function.name.contains('<');
     let has_linkage = !is_inline && !function.modifiers.contains(Modifiers::STATIC);
-    let is_named = linking.exports.iter().any(|export| export.function == function.name);
+    let is_named = linking
+        .exports
+        .iter()
+        .any(|export| export.function == function.name);
     function.modifiers.contains(Modifiers::EXPORT)
         || (has_linkage && (is_external || is_named) && !is_patch_function(module, function))
 }
@@ -135,7 +139,11 @@ fn is_exported(module: &Module, function: &Function, linking: &Linking, profile:
 fn is_patch_function(module: &Module, function: &Function) -> bool {
     let functions = module.functions.iter();
     let mut attributes = functions.filter_map(|(_, hull)| hull.attribute("patchconstantfunc"));
-    attributes.any(|it| it.arguments.iter().any(|&name| module.string(name) == Some(&function.name)))
+    attributes.any(|it| {
+        it.arguments
+            .iter()
+            .any(|&name| module.string(name) == Some(&function.name))
+    })
 }
 
 /// The units to make. With a list of exports, only its functions become units, once for each name.
@@ -152,7 +160,9 @@ fn named_units(
     }
     for export in &linking.exports {
         let before = units.len();
-        let overloads = candidates.iter().filter(|(id, _)| module[*id].name == export.function);
+        let overloads = candidates
+            .iter()
+            .filter(|(id, _)| module[*id].name == export.function);
         units.extend(overloads.map(|&(id, role)| (id, role, export.name.clone())));
         if units.len() == before {
             let message = format!("there is no function '{}' to export", export.function);
@@ -160,7 +170,8 @@ fn named_units(
         }
     }
     // The pipeline knows a shader by its name alone.
-    let is_shader = |role: &Role| role.profile.kind != ShaderKind::Library || role.ray_stage != RayStage::None;
+    let is_shader =
+        |role: &Role| role.profile.kind != ShaderKind::Library || role.ray_stage != RayStage::None;
     let mut names = rustc_hash::FxHashSet::default();
     for (id, _, name) in units.iter().filter(|(_, role, _)| is_shader(role)) {
         if !names.insert(name) {

@@ -6,8 +6,10 @@
 //! `storage` loads and stores.
 
 use hlslc_hir::{ExprId, TypeId, VariableId};
-use hlslc_vsir::{self as vsir, ResourceId, Slot, Value};
+use hlslc_vsir::{self as vsir, RecordId, ResourceId, Slot, Value};
 use smallvec::SmallVec;
+
+use crate::varyings::MeshArray;
 
 /// What a place is a part of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -29,16 +31,30 @@ pub(crate) enum Root {
     Vertices(u32),
     /// A geometry shader's output stream.
     Stream(u8),
+    Mesh(MeshArray),
+    Record(RecordPart),
     /// The first lanes of another place, seen as another type. The emitter keeps that place at this
     /// position.
     Truncated(u32),
 }
 
 impl Root {
-    /// Whether it is an element of a buffer that the shader cannot write.
+    /// Whether it is an element of a buffer, or a record, that the shader cannot write.
     pub fn is_read_only_element(self) -> bool {
-        matches!(self, Self::Element(element) if !element.is_writable)
+        match self {
+            Self::Element(element) => !element.is_writable,
+            Self::Record(part) => !part.is_writable,
+            _ => false,
+        }
     }
+}
+
+/// A record, or the field of one that holds a parameter.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct RecordPart {
+    pub record: RecordId,
+    pub first_component: u32,
+    pub is_writable: bool,
 }
 
 /// One variable or constant of the source that lives in VSIR variables.

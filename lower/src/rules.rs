@@ -7,6 +7,7 @@
 use std::fmt;
 
 use hlslc_common::abilities::{Abilities, Flow};
+use hlslc_common::library::RayStage;
 use hlslc_common::signature::{Port, Precision};
 use hlslc_common::{Flags, Profile, ShaderKind};
 use hlslc_hir::{Register, Scalar};
@@ -18,6 +19,8 @@ pub(crate) const NOT_A_NUMBER: u32 = u32::MAX;
 #[derive(Clone, Copy)]
 pub(crate) struct Rules {
     profile: Profile,
+    /// With a library's profile: the stage, or none for an exported function.
+    pub ray_stage: RayStage,
 }
 
 impl fmt::Display for Rules {
@@ -28,11 +31,23 @@ impl fmt::Display for Rules {
 
 impl Rules {
     pub fn of(profile: Profile) -> Self {
-        Self { profile }
+        let ray_stage = RayStage::None;
+        Self { profile, ray_stage }
     }
 
     pub fn stage(self) -> ShaderKind {
         self.profile.kind
+    }
+
+    /// Whether the code is a function that a library exports, which any stage may call.
+    pub fn is_export(self) -> bool {
+        self.stage() == ShaderKind::Library && self.ray_stage == RayStage::None
+    }
+
+    /// Whether threads may run in groups, which share memory and wait for each other.
+    pub fn has_thread_groups(self) -> bool {
+        use ShaderKind::{Amplification, Compute, Mesh};
+        matches!(self.stage(), Compute | Mesh | Amplification) || self.is_export()
     }
 
     /// Whether the profile is of shader model `major.minor` or later.
@@ -124,6 +139,11 @@ impl Rules {
         !self.profile.is_d3d9()
     }
 
+    /// Whether signatures follow DXC's rules, and are left for the target to pack.
+    pub fn has_declared_signatures(self) -> bool {
+        self.is_at_least((6, 0))
+    }
+
     /// How many registers the signature of `port` may take.
     pub fn signature_registers(self, port: Port) -> u32 {
         let holds_vertices = self.stage() == ShaderKind::Vertex
@@ -170,9 +190,13 @@ impl Rules {
         if self.is_model_5() { 32 } else { 1 }
     }
 
-    /// The most threads in a compute shader's group.
+    /// The most threads in a group.
     pub fn most_threads(self) -> u32 {
-        if self.is_model_5() { 1024 } else { 768 }
+        match self.stage() {
+            ShaderKind::Mesh | ShaderKind::Amplification => 128,
+            _ if self.is_model_5() => 1024,
+            _ => 768,
+        }
     }
 }
 

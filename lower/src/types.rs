@@ -82,6 +82,7 @@ bitflags::bitflags! {
         const METHODS = 32;
         /// Instances of a class that a call through an interface may change.
         const MUTABLE_INSTANCES = 64;
+        const QUERIES = 128;
     }
 }
 
@@ -185,6 +186,7 @@ impl<'a> Types<'a> {
             Type::Struct(id) => self.struct_lanes(id).holds,
             Type::Object(Object::View(_) | Object::Sampler { .. }) => Holds::RESOURCES,
             Type::Object(Object::Stream { .. }) => Holds::STREAMS,
+            Type::Object(Object::RayQuery { .. }) => Holds::QUERIES,
             _ => Holds::empty(),
         }
     }

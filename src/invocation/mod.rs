@@ -12,6 +12,7 @@ mod cross;
 mod edit;
 mod embedded;
 mod error;
+mod library;
 mod outputs;
 mod parse;
 pub mod table;
@@ -62,6 +63,7 @@ pub struct Invocation {
     pub flags: Flags,
     /// `-HV`
     version: crate::HlslVersion,
+    linking: crate::Linking,
     /// `-W`
     warnings: Vec<(hlslc_common::Name, crate::WarningLevel)>,
     pub strip: Strip,
@@ -152,6 +154,7 @@ impl Invocation {
         let mut options = Options::for_bytecode()
             .entry(self.entry())
             .flags(self.flags)
+            .linking(self.linking.clone())
             .hlsl_version(self.version);
         options.defines = self.defines.clone();
         options.target.warnings = self.warnings.clone();

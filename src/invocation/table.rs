@@ -51,6 +51,7 @@ pub fn options() -> impl Iterator<Item = &'static Row> {
     OPTIONS
         .iter()
         .chain(super::vulkan::OPTIONS)
+        .chain(super::library::OPTIONS)
         .chain(super::cross::OPTIONS)
 }
 

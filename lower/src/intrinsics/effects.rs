@@ -1,7 +1,7 @@
 //! The functions that are called for what they do: atomics, barriers and `clip`.
 
+use hlslc_common::Diag;
 use hlslc_common::arithmetic::Alu;
-use hlslc_common::{Diag, ShaderKind};
 use hlslc_hir::{BarrierScopes, Intrinsic, MemoryKinds, Scalar};
 use hlslc_vsir::{AtomicOp, Barrier, Builder, Op, Value, formula};
 
@@ -52,7 +52,7 @@ pub(crate) fn barrier_of(intrinsic: Intrinsic) -> Option<Barrier> {
 
 pub(super) fn barrier(code: &mut Emitter<'_>, kind: Barrier) -> Result {
     let rules = code.cx.rules;
-    let has_groups = has_groups(code);
+    let has_groups = code.cx.rules.has_thread_groups();
     let is_allowed = has_groups || kind == Barrier::UAV_GLOBAL;
     code.require(is_allowed, Diag::BarrierNotInProfile, "this barrier")?;
     // Before shader model 5 the other stages have no UAVs, so there is nothing to wait for.
@@ -76,7 +76,7 @@ pub(super) fn described_barrier(code: &mut Emitter<'_>, call: Application<'_>) -
             "the flags of 'Barrier' must be constants",
         );
     };
-    let has_groups = has_groups(code);
+    let has_groups = code.cx.rules.has_thread_groups();
     if memory == MemoryKinds::ALL_MEMORY && !has_groups {
         memory = MemoryKinds::UAV_MEMORY;
     }
@@ -103,15 +103,6 @@ pub(super) fn described_barrier(code: &mut Emitter<'_>, call: Application<'_>) -
         code.effect(Op::Barrier(kind), &[]);
     }
     Ok(())
-}
-
-/// Whether the code runs in thread groups, or may once a library is linked.
-fn has_groups(code: &Emitter<'_>) -> bool {
-    use ShaderKind::{Amplification, Compute, Library, Mesh};
-    matches!(
-        code.cx.rules.stage(),
-        Compute | Mesh | Amplification | Library
-    )
 }
 
 /// Discards the pixel if any of `lanes` is negative.

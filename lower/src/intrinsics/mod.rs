@@ -50,6 +50,7 @@ pub(crate) fn input_count(intrinsic: Intrinsic, count: usize) -> usize {
     use Intrinsic::*;
     match intrinsic {
         Frexp | Modf | SinCos | AsUint => 1,
+        TraceRay | CallShader => count - 1,
         InterlockedCompareExchange | InterlockedCompareStore => 3,
         _ if atomic_op(intrinsic).is_some() || processes_factors(intrinsic) => 2,
         _ => count,

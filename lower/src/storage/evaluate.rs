@@ -34,6 +34,15 @@ impl Storage<'_, '_> {
         let point = self.point(intrinsic, inputs.get(1).map_or(&[], |lanes| lanes))?;
         let mut results = Lanes::new();
         for lanes in inputs[0].chunk_by(|a, b| a.inst() == b.inst()) {
+            if point.kind == InterpolateAt::Vertex
+                && let Some(word) = self.code.boolean_word(lanes[0])
+            {
+                let input = self.input_behind(word);
+                let word = self.interpolate(input, vsir::Type::Int, point)?;
+                let value = self.code.bitcast(word, vsir::Type::Bool);
+                results.extend(lanes.iter().map(|_| value));
+                continue;
+            }
             let function = self.code.function();
             if let Op::Load { variable, row } = function.op(lanes[0])
                 && let index = function.args(lanes[0].inst())[0]
@@ -62,8 +71,11 @@ impl Storage<'_, '_> {
         let kind = match intrinsic {
             Intrinsic::EvaluateAttributeAtSample => InterpolateAt::Sample,
             Intrinsic::EvaluateAttributeSnapped => InterpolateAt::Snapped,
+            Intrinsic::GetAttributeAtVertex => InterpolateAt::Vertex,
             _ => InterpolateAt::Centroid,
         };
+        let has_vertices = kind != InterpolateAt::Vertex || code.cx.rules.is_at_least((6, 0));
+        code.require(has_vertices, Diag::EvaluationNotInProfile, intrinsic.name())?;
         let is_outside = |&offset| {
             let bits = code.function().constant(offset);
             bits.is_some_and(|bits| !SNAP_OFFSETS.contains(&bits.cast_signed()))

@@ -9,6 +9,7 @@ mod constants;
 mod copies;
 mod evaluate;
 mod memory;
+pub(crate) mod records;
 pub(crate) mod texels;
 
 use hlslc_common::Diag;
@@ -76,7 +77,8 @@ fn can_index_array(place: &Place, position: usize, element: Holds) -> bool {
         Root::Shared(_) | Root::Element(_) => true,
         // As in FXC, the objects of structs that hold numbers too are never a range.
         Root::Memory(_) => place.ty.numeric().is_some() || !element.contains(Holds::NUMBERS),
-        Root::Vertices(_) => position == 0,
+        Root::Vertices(_) | Root::Mesh(_) => position == 0,
+        Root::Record(_) => records::can_index(place, position),
         // In an array of structs, the objects of each element are resources of their own.
         Root::Uniform(_) => {
             place.ty.numeric().is_some() || !place.path[position..].iter().any(Step::is_field)
@@ -157,6 +159,13 @@ impl Storage<'_, '_> {
                 out.extend(cx.types.lanes_of(place).map(|at| lanes[at]));
             }
             Root::Stream(_) => out.push(code.undef(vsir::Type::Handle)),
+            Root::Record(part) => records::load(code, part, place, out)?,
+            Root::Mesh(_) => {
+                return code.fail(
+                    Diag::InvalidObjectUse,
+                    "a mesh shader cannot read its outputs",
+                );
+            }
         }
         Ok(())
     }
@@ -250,7 +259,12 @@ impl Storage<'_, '_> {
     /// Stores lanes that need no more marking as precise.
     fn store_unmarked(&mut self, place: &Place, lanes: &[Value]) -> Result {
         let types = &self.code.cx.types;
-        if matches!(place.root, Root::Memory(_)) && types.is_aggregate(place.ty) {
+        let is_split = match place.root {
+            Root::Memory(_) => types.is_aggregate(place.ty),
+            Root::Mesh(_) => place.path.is_empty(),
+            _ => false,
+        };
+        if is_split {
             return self.for_each_child_with(place, lanes, Self::store_unmarked);
         }
         if let Some(index) = self.hard_index(place) {
@@ -277,6 +291,14 @@ impl Storage<'_, '_> {
             Root::Memory(id) => self.memory.store(code, id, place, lanes),
             Root::Shared(_) => self.store_buffer(place, lanes),
             Root::Element(element) if element.is_writable => self.store_buffer(place, lanes),
+            Root::Record(part) if part.is_writable => {
+                records::store(code, part, place, lanes);
+                Ok(())
+            }
+            Root::Mesh(array) => {
+                self.varyings.write_mesh(code, array, place, lanes);
+                Ok(())
+            }
             Root::Texel(texel) => texels::store(code, texel, place, lanes),
             Root::Uniform(_) if place.ty.numeric().is_none() => {
                 code.fail(Diag::InvalidObjectUse, "a global object cannot be assigned")
@@ -291,7 +313,10 @@ impl Storage<'_, '_> {
         let root = self.code.underlying_root(place);
         for at in 0..index.count {
             let candidate = index.fix(place, at);
-            if matches!(root, Root::Shared(_) | Root::Element(_)) {
+            if matches!(
+                root,
+                Root::Shared(_) | Root::Element(_) | Root::Record(_) | Root::Mesh(_)
+            ) {
                 let is_it = self.code.is_at(index.value, at);
                 self.code.begin_if(is_it, vsir::Hint::None);
                 self.store_unmarked(&candidate, lanes)?;

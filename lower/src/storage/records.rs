@@ -11,7 +11,9 @@ type Indices = [Value; Record::MOST_INDICES];
 
 /// Whether an instruction can take the computed index at `position` in the path of `place`.
 pub(super) fn can_index(place: &Place, position: usize) -> bool {
-    let outer_arrays = place.path[..position].iter().filter(|step| !step.is_field());
+    let outer_arrays = place.path[..position]
+        .iter()
+        .filter(|step| !step.is_field());
     outer_arrays.count() < Record::MOST_INDICES
 }
 
@@ -29,11 +31,17 @@ fn indices_of(place: &Place) -> Indices {
 /// The component of the record for each lane of `place`.
 fn components(code: &Emitter<'_>, part: RecordPart, place: &Place) -> Vec<u32> {
     let lanes = code.cx.types.lanes_of(place);
-    lanes.map(|lane| part.first_component + lane as u32).collect()
+    lanes
+        .map(|lane| part.first_component + lane as u32)
+        .collect()
 }
 
 /// The component and the indices of a scalar, unless an index is of a kind that no operand takes.
-pub(crate) fn address(code: &Emitter<'_>, part: RecordPart, place: &Place) -> Option<(u32, Indices)> {
+pub(crate) fn address(
+    code: &Emitter<'_>,
+    part: RecordPart,
+    place: &Place,
+) -> Option<(u32, Indices)> {
     let is_direct = |(position, step): (usize, &Step)| {
         !matches!(step, Step::Computed(_)) || can_index(place, position)
     };
@@ -42,7 +50,12 @@ pub(crate) fn address(code: &Emitter<'_>, part: RecordPart, place: &Place) -> Op
     Some((first.filter(|_| is_possible)?, indices_of(place)))
 }
 
-pub(super) fn load(code: &mut Emitter<'_>, part: RecordPart, place: &Place, out: &mut Lanes) -> Result {
+pub(super) fn load(
+    code: &mut Emitter<'_>,
+    part: RecordPart,
+    place: &Place,
+    out: &mut Lanes,
+) -> Result {
     let indices = indices_of(place);
     let components = components(code, part, place);
     let mut types = Vec::new();

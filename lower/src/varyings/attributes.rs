@@ -2,7 +2,9 @@
 
 use std::ops::RangeInclusive;
 
-use hlslc_common::signature::{Domain, Partitioning, StageAttributes, TessellatorOutput};
+use hlslc_common::signature::{
+    Domain, MeshPrimitive, Partitioning, StageAttributes, TessellatorOutput,
+};
 use hlslc_common::{Diag, ShaderKind, Span};
 use hlslc_hir::{ExprId, ExprKind, Form, Function, FunctionId, Modifiers, Scalar, Storage};
 
@@ -37,6 +39,12 @@ const TOPOLOGIES: [(&str, TessellatorOutput); 4] = [
     ("triangle_ccw", TessellatorOutput::TriangleCcw),
 ];
 
+const MESH_PRIMITIVES: [(&str, MeshPrimitive); 3] = [
+    ("point", MeshPrimitive::Point),
+    ("line", MeshPrimitive::Line),
+    ("triangle", MeshPrimitive::Triangle),
+];
+
 /// What the attributes of an entry point say.
 #[derive(Default)]
 pub(crate) struct Attributes {
@@ -61,8 +69,16 @@ impl Attributes {
         match cx.rules.stage() {
             ShaderKind::Pixel => {
                 stage.early_depth_stencil = function.attribute("earlydepthstencil").is_some();
+                stage.fragment_modes = cx.module.vulkan(function.vulkan).modes;
             }
-            ShaderKind::Compute => stage.thread_group = reader.thread_group()?,
+            ShaderKind::Compute | ShaderKind::Amplification => {
+                stage.thread_group = reader.thread_group()?
+            }
+            ShaderKind::Mesh => {
+                stage.thread_group = reader.thread_group()?;
+                stage.mesh_primitive = reader.choice("outputtopology", &MESH_PRIMITIVES)?;
+            }
+            ShaderKind::Library => stage.ray_stage = cx.rules.ray_stage,
             ShaderKind::Geometry => {
                 stage.output_vertices = reader.max_vertex_count()?;
                 stage.instances = reader.instances()?;
@@ -186,11 +202,15 @@ impl<'a> Reader<'_, 'a> {
             return self.missing("numthreads(x, y, z)");
         };
         let most = rules.most_threads();
+        let deepest = if rules.stage() == ShaderKind::Compute {
+            DEEPEST_GROUP
+        } else {
+            most
+        };
         let threads = extents.into_iter().fold(1, u32::saturating_mul);
-        if !(1..=most).contains(&threads) || extents[2] > DEEPEST_GROUP {
-            let message = format!(
-                "a group of {rules} has from 1 to {most} threads, at most {DEEPEST_GROUP} deep"
-            );
+        if !(1..=most).contains(&threads) || extents[2] > deepest {
+            let message =
+                format!("a group of {rules} has from 1 to {most} threads, at most {deepest} deep");
             return self.cx.fail(span, Diag::InvalidThreadGroup, message);
         }
         Ok(extents)
@@ -279,6 +299,7 @@ impl<'a> Reader<'_, 'a> {
         match scalar_of(module[argument].ty) {
             Scalar::Double => Some(f64::from_bits(bits) as f32),
             scalar if scalar.is_float() => Some(f32::from_bits(bits as u32)),
+            _ if self.cx.rules.has_declared_signatures() => Some(bits as u32 as f32),
             _ => None,
         }
     }

@@ -69,11 +69,19 @@ fn built_in_meaning(built_in: BuiltIn) -> (Meaning, Points) {
     let of_draw = Points::VERTEX_IN;
     let word = ValueType::Integers(1);
     let (value, ty, points) = match built_in {
-        BuiltIn::PointSize => (PointSize, ValueType::Floats(1), Points::VERTICES | Points::MESH_OUT),
+        BuiltIn::PointSize => (
+            PointSize,
+            ValueType::Floats(1),
+            Points::VERTICES | Points::MESH_OUT,
+        ),
         BuiltIn::HelperInvocation => (HelperInvocation, word, Points::PIXEL_IN),
         BuiltIn::BaseVertex => (StartVertexLocation, word, of_draw),
         BuiltIn::BaseInstance => (StartInstanceLocation, word, of_draw),
-        BuiltIn::DrawIndex => (DrawIndex, word, of_draw | Points::MESH_IN | Points::AMPLIFICATION_IN),
+        BuiltIn::DrawIndex => (
+            DrawIndex,
+            word,
+            of_draw | Points::MESH_IN | Points::AMPLIFICATION_IN,
+        ),
         BuiltIn::DeviceIndex => (DeviceIndex, word, Points::OF_INVOCATION),
         BuiltIn::ViewportMaskNV => (ViewportMask, word, Points::PRIMITIVE_OUT),
     };
@@ -163,7 +171,8 @@ impl Signature<'_> {
     }
 
     fn next_register(&self, new: &Element) -> u32 {
-        let is_peer = |it: &&Element| it.port == new.port && it.stream == new.stream && it.register.is_some();
+        let is_peer =
+            |it: &&Element| it.port == new.port && it.stream == new.stream && it.register.is_some();
         self.elements().filter(is_peer).count() as u32
     }
 
@@ -177,16 +186,27 @@ impl Signature<'_> {
         };
         if let Some(built_in) = leaf.value.vulkan.built_in {
             let (meaning, points) = built_in_meaning(built_in);
-            return if points.contains(point) { Ok(meaning) } else { refuse(built_in.into()) };
+            return if points.contains(point) {
+                Ok(meaning)
+            } else {
+                refuse(built_in.into())
+            };
         }
         let name = numbering.name;
         let Some(system) = SystemSemantic::called_at_model_6(name) else {
             let is_plain = point.takes_plain_values() && !semantics::is_reserved(name);
-            return if is_plain { Ok(Meaning::PLAIN) } else { refuse(name) };
+            return if is_plain {
+                Ok(Meaning::PLAIN)
+            } else {
+                refuse(name)
+            };
         };
         // FXC alone lets a hull shader name what a vertex has outside its patch.
         let is_of_vertex = system.role(Points::POINT_IN) == Some(Role::Packed);
-        match system.role(point).filter(|_| cx.rules.is_at_least(system.since)) {
+        match system
+            .role(point)
+            .filter(|_| cx.rules.is_at_least(system.since))
+        {
             Some(Role::Plain) => Ok(Meaning::PLAIN),
             Some(role) if role == Role::Packed || !is_of_vertex => Ok(Meaning {
                 value: system.value,
@@ -235,7 +255,10 @@ impl Signature<'_> {
         }
         let is_interpolated = (Points::VERTICES | Points::MESH_OUT).contains(point)
             && (meaning.role != Role::Apart || meaning.value == SystemValue::Barycentrics);
-        let has_fractions = matches!(element.component_type, ComponentType::Float | ComponentType::Float16);
+        let has_fractions = matches!(
+            element.component_type,
+            ComponentType::Float | ComponentType::Float16
+        );
         element.interpolation = match self.interpolation(value.modifiers, Scalar::Float) {
             _ if point == Points::PRIMITIVE_OUT => Interpolation::Constant,
             _ if !is_interpolated => Interpolation::None,
@@ -258,7 +281,9 @@ impl Signature<'_> {
                 "has too many components"
             }
             (_, ValueType::Floats(_)) if !scalar.is_float() => "has to be of floats",
-            (_, ValueType::Integers(_)) if scalar.is_float() && is_packed => "has to be of integers",
+            (_, ValueType::Integers(_)) if scalar.is_float() && is_packed => {
+                "has to be of integers"
+            }
             _ => return Ok(()),
         };
         let message = format!("'{}' {fault}", element.semantic);
@@ -283,7 +308,12 @@ impl Signature<'_> {
 
     /// The declaration of a leaf whose elements are like `model`. An input may be one that has been
     /// declared before: a system value, or what both functions of a hull shader take.
-    fn declaration_for(&mut self, leaf: Leaf<'_>, model: &Element, numbering: &Numbering<'_>) -> Result<u32> {
+    fn declaration_for(
+        &mut self,
+        leaf: Leaf<'_>,
+        model: &Element,
+        numbering: &Numbering<'_>,
+    ) -> Result<u32> {
         use SystemValue::{Depth, DepthGreaterEqual, DepthLessEqual};
         let new = self.describe(leaf, numbering.spelling());
         let is_depth = |value| matches!(value, Depth | DepthGreaterEqual | DepthLessEqual);
@@ -295,12 +325,14 @@ impl Signature<'_> {
             let has_same_meaning = match leaf.value.vulkan.built_in {
                 Some(_) => old.system_value == model.system_value,
                 None if is_system => {
-                    old.index == numbering.next_index && old.semantic.eq_ignore_ascii_case(&model.semantic)
+                    old.index == numbering.next_index
+                        && old.semantic.eq_ignore_ascii_case(&model.semantic)
                 }
                 None => self.declarations[index as usize].semantic == new.semantic,
             };
             (old.port, old.stream) == (model.port, model.stream)
-                && (has_same_meaning || (is_depth(old.system_value) && is_depth(model.system_value)))
+                && (has_same_meaning
+                    || (is_depth(old.system_value) && is_depth(model.system_value)))
         };
         let Some(old) = self.elements().find(is_same) else {
             self.declarations.push(new);
@@ -316,6 +348,7 @@ impl Signature<'_> {
             return Ok(index);
         }
         let message = format!("the semantic '{}' is used more than once", new.semantic);
-        self.cx.fail(model.span, Diag::ConflictingSemantics, message)
+        self.cx
+            .fail(model.span, Diag::ConflictingSemantics, message)
     }
 }

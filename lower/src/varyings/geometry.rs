@@ -6,7 +6,7 @@ use hlslc_hir::{Function, Modifiers, Object, StreamKind, Type, TypeId, Variable}
 use hlslc_vsir::{Op, Value};
 
 use super::signature::Site;
-use super::split::{self, Varying};
+use super::split;
 use super::{Phase, Varyings, Wires};
 use crate::emit::Emitter;
 use crate::layout::contents;
@@ -38,7 +38,7 @@ pub(super) struct Stream<'a> {
     parameter: &'a Variable,
     topology: Topology,
     vertex: TypeId,
-    /// A stream has outputs only once code calls a method of it.
+    /// In FXC a stream has outputs only once code calls a method of it.
     wires: Option<Wires>,
 }
 
@@ -135,6 +135,9 @@ impl<'a> Varyings<'a> {
             vertex,
             wires: None,
         });
+        if cx.rules.has_declared_signatures() {
+            self.open_stream(number, *span)?;
+        }
         Ok(Root::Stream(number))
     }
 
@@ -158,11 +161,7 @@ impl<'a> Varyings<'a> {
             let message = "with several streams, all have to be point streams";
             return cx.fail(span, Diag::StreamsNotPoints, message);
         }
-        let vertex = Varying {
-            ty: stream.vertex,
-            semantic: None,
-            ..Varying::of(stream.parameter)
-        };
+        let vertex = split::element_of(cx, stream.parameter, stream.vertex);
         let site = Site {
             stream: number,
             ..Site::of(Port::Output)

@@ -44,7 +44,8 @@ impl Varyings<'_> {
     pub(super) fn receive_mesh_parameter(&mut self, parameter: &Variable) -> Result<Root> {
         let cx = self.cx;
         let Variable { name, span, .. } = parameter;
-        let refuse = |fault: &str| cx.fail(*span, Diag::InvalidSignature, format!("'{name}' {fault}"));
+        let refuse =
+            |fault: &str| cx.fail(*span, Diag::InvalidSignature, format!("'{name}' {fault}"));
         let modifier = parameter.modifiers & (MESH_OUTPUTS | Modifiers::PAYLOAD);
         let direction = parameter.modifiers & (Modifiers::IN | Modifiers::OUT);
         if cx.rules.stage() != ShaderKind::Mesh {
@@ -58,21 +59,34 @@ impl Varyings<'_> {
             if direction != Modifiers::IN {
                 return refuse("has to be an input");
             }
-            return self.records.of_variable(parameter, RecordRole::IncomingMeshPayload);
+            return self
+                .records
+                .of_variable(parameter, RecordRole::IncomingMeshPayload);
         }
-        let Type::Array { element, length: length @ 1..=MOST_ELEMENTS } = cx.module.ty(parameter.ty) else {
-            return refuse(&format!("has to be an array of at most {MOST_ELEMENTS} elements"));
+        let Type::Array {
+            element,
+            length: length @ 1..=MOST_ELEMENTS,
+        } = cx.module.ty(parameter.ty)
+        else {
+            return refuse(&format!(
+                "has to be an array of at most {MOST_ELEMENTS} elements"
+            ));
         };
         if direction != Modifiers::OUT {
             return refuse("has to be an output, and no input");
         }
         let one = Varying {
             ty: element,
-            ..Varying::of(parameter)
+            ..Varying::of(cx.module, parameter)
         };
         if modifier == Modifiers::VERTICES {
             self.attributes.output_vertices = length;
-            split::declare(&mut self.signature, one, Site::of(Port::Output), &mut self.mesh.vertex)?;
+            split::declare(
+                &mut self.signature,
+                one,
+                Site::of(Port::Output),
+                &mut self.mesh.vertex,
+            )?;
             return Ok(Root::Mesh(MeshArray::Vertices));
         }
         if ![0, length].contains(&self.attributes.output_primitives) {
@@ -91,7 +105,9 @@ impl Varyings<'_> {
                 && it.columns == corners
         });
         if !suits {
-            return refuse(&format!("needs a uint for each of the {corners} vertices of a primitive"));
+            return refuse(&format!(
+                "needs a uint for each of the {corners} vertices of a primitive"
+            ));
         }
         Ok(Root::Mesh(MeshArray::Indices))
     }
@@ -102,12 +118,21 @@ impl Varyings<'_> {
         if !has(Modifiers::PRIMITIVES) || has(Modifiers::INDICES) {
             return Ok(());
         }
-        let message = format!("'{}' has primitives, so it needs their indices", function.name);
+        let message = format!(
+            "'{}' has primitives, so it needs their indices",
+            function.name
+        );
         self.cx.fail(function.span, Diag::InvalidSignature, message)
     }
 
     /// Stores to a place within one element of `array`. Only its first index may be computed.
-    pub fn write_mesh(&self, code: &mut Emitter<'_>, array: MeshArray, place: &Place, lanes: &[Value]) {
+    pub fn write_mesh(
+        &self,
+        code: &mut Emitter<'_>,
+        array: MeshArray,
+        place: &Place,
+        lanes: &[Value],
+    ) {
         let index = match place.path[0] {
             Step::Computed(index) => index,
             Step::At(index) | Step::Field(index) => code.int(index),
@@ -125,7 +150,9 @@ impl Varyings<'_> {
                 return code.effect(Op::Mesh(MeshOp::Indices), &args);
             }
         };
-        let wires: Wires = positions.map(|position| wires[position % wires.len()]).collect();
+        let wires: Wires = positions
+            .map(|position| wires[position % wires.len()])
+            .collect();
         for (element, [x, y, z, w]) in self.words_by_element(code, &wires, lanes) {
             code.effect(Op::MeshOutput(element), &[index, x, y, z, w]);
         }

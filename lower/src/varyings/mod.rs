@@ -5,9 +5,12 @@
 //! then reads and writes through the wires.
 
 mod attributes;
+mod declared;
 mod geometry;
+mod mesh;
 mod outputs;
 mod packing;
+mod records;
 mod semantics;
 mod signature;
 mod split;
@@ -18,12 +21,12 @@ mod wave_size;
 mod wires;
 
 use hlslc_common::ShaderKind;
-use hlslc_common::id_arena::Arena;
-use hlslc_common::signature::{Element, Port, StageAttributes};
+use hlslc_common::signature::{Port, StageAttributes};
 use hlslc_hir::{FunctionId, Modifiers, Module, Object, Type, Variable};
-use hlslc_vsir::ElementId;
+use hlslc_vsir::Program;
 
 pub(crate) use self::attributes::Attributes;
+pub(crate) use self::mesh::MeshArray;
 pub(crate) use self::outputs::Outputs;
 use self::signature::{Signature, Site};
 use self::split::Varying;
@@ -56,7 +59,7 @@ pub(crate) enum Received {
     Nothing,
     /// Plain inputs.
     Wires(Wires),
-    /// A [`Root::Vertices`], or a [`Root::Stream`].
+    /// An array of vertices, a stream, a part of a mesh or a payload.
     Root(Root),
 }
 
@@ -69,6 +72,8 @@ pub(crate) struct Varyings<'a> {
     /// For each [`Root::Stream`].
     streams: Vec<geometry::Stream<'a>>,
     control_points: tessellation::ControlPoints,
+    mesh: mesh::Mesh,
+    pub records: records::Records<'a>,
 }
 
 impl<'a> Varyings<'a> {
@@ -80,6 +85,8 @@ impl<'a> Varyings<'a> {
             vertex_arrays: Vec::new(),
             streams: Vec::new(),
             control_points: Default::default(),
+            mesh: Default::default(),
+            records: records::Records::new(cx),
         }
     }
 
@@ -87,9 +94,12 @@ impl<'a> Varyings<'a> {
         &self.attributes
     }
 
-    pub fn finish(mut self) -> (Arena<Element, ElementId>, StageAttributes) {
+    pub fn finish(mut self, program: &mut Program) {
         self.attributes.needs_minimum_precision = self.signature.hides_minimum_precision;
-        (self.signature.into_elements(), self.attributes)
+        program.attributes = self.attributes;
+        program.elements = self.signature.elements;
+        program.declarations = self.signature.declarations;
+        program.records = self.records.into_arena();
     }
 
     /// Declares what a varying parameter brings into the shader.
@@ -97,6 +107,12 @@ impl<'a> Varyings<'a> {
         let cx = self.cx;
         if cx.types.holds(parameter.ty).contains(Holds::STREAMS) {
             return self.receive_stream(parameter).map(Received::Root);
+        }
+        if parameter
+            .modifiers
+            .intersects(mesh::MESH_OUTPUTS | Modifiers::PAYLOAD)
+        {
+            return self.receive_mesh_parameter(parameter).map(Received::Root);
         }
         let vertex = match (
             geometry::primitive_of(parameter),
@@ -128,7 +144,7 @@ impl<'a> Varyings<'a> {
         let mut wires = Wires::new();
         split::declare(
             &mut self.signature,
-            Varying::of(parameter),
+            Varying::of(self.cx.module, parameter),
             site,
             &mut wires,
         )?;

@@ -7,6 +7,7 @@ use hlslc_common::{Diag, ShaderKind};
 use hlslc_hir::{Attribute, ExprId, Function, Modifiers, Scalar, Semantic, TypeId, VariableId};
 use hlslc_vsir::{Op, Value};
 
+use super::mesh::MESH_OUTPUTS;
 use super::signature::Site;
 use super::split::{self, Varying};
 use super::{Phase, Varyings, Wires};
@@ -27,6 +28,18 @@ pub(crate) struct Outputs<'a> {
     plane_wires: Wires,
 }
 
+impl<'a> Outputs<'a> {
+    /// Those of a function that has no signature.
+    pub fn none(function: &'a Function) -> Self {
+        Self {
+            function,
+            wires: Wires::new(),
+            planes: &[],
+            plane_wires: Wires::new(),
+        }
+    }
+}
+
 impl<'a> Varyings<'a> {
     /// Declares the outputs of `function`, and appends its output parameters to `parameters`.
     pub fn declare_outputs(
@@ -41,17 +54,20 @@ impl<'a> Varyings<'a> {
                 parameters.push(id);
             }
         }
-        let mut outputs = Outputs {
-            function,
-            wires: Wires::new(),
-            planes: &[],
-            plane_wires: Wires::new(),
-        };
+        let mut outputs = Outputs::none(function);
         if function.result != TypeId::VOID {
-            self.declare_output(Varying::result_of(function), phase, &mut outputs.wires)?;
+            self.declare_output(
+                Varying::result_of(cx.module, function),
+                phase,
+                &mut outputs.wires,
+            )?;
         }
         for &id in &*parameters {
-            self.declare_output(Varying::of(&cx.module[id]), phase, &mut outputs.wires)?;
+            self.declare_output(
+                Varying::of(cx.module, &cx.module[id]),
+                phase,
+                &mut outputs.wires,
+            )?;
         }
         if cx.rules.has_clip_planes()
             && let Some(attribute) = function.attribute("clipplanes")
@@ -74,7 +90,10 @@ impl<'a> Varyings<'a> {
         let cx = self.cx;
         let parameter = &cx.module[id];
         let holds = cx.types.holds(parameter.ty);
-        if !parameter.modifiers.contains(Modifiers::OUT) || holds.contains(Holds::STREAMS) {
+        if !parameter.modifiers.contains(Modifiers::OUT)
+            || holds.contains(Holds::STREAMS)
+            || parameter.modifiers.intersects(MESH_OUTPUTS)
+        {
             return Ok(false);
         }
         if self.makes_control_point(phase) {
@@ -92,8 +111,13 @@ impl<'a> Varyings<'a> {
         let cx = self.cx;
         let rules = cx.rules;
         let name = output.name;
-        if matches!(rules.stage(), ShaderKind::Compute | ShaderKind::Geometry) {
-            let message = format!("'{name}' is an output, and {rules} has only UAVs and streams");
+        if rules.has_thread_groups() || rules.stage() == ShaderKind::Geometry {
+            let others = if rules.stage() == ShaderKind::Mesh {
+                "its mesh"
+            } else {
+                "streams"
+            };
+            let message = format!("'{name}' is an output, and {rules} has only UAVs and {others}");
             return cx.fail(output.span, Diag::MissingReturn, message);
         }
         if cx.types.holds(output.ty).contains(Holds::RESOURCES) {
@@ -134,6 +158,7 @@ impl<'a> Varyings<'a> {
                 ty: TypeId::vector(Scalar::Float, in_one_register.len() as u8),
                 semantic: Some(&Semantic { text, span }),
                 modifiers: Modifiers::empty(),
+                vulkan: cx.module.vulkan(None),
                 span,
             };
             let site = Site::of(Port::Output);

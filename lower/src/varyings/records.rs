@@ -40,8 +40,13 @@ impl<'a> Records<'a> {
 
     /// Adds `record`, unless there is one like it.
     fn intern(&mut self, record: Record) -> RecordId {
-        let is_like = |it: &Record| (it.role, &it.name, &it.ty) == (record.role, &record.name, &record.ty);
-        let known = self.records.iter().find(|(_, it)| is_like(it)).map(|(id, _)| id);
+        let is_like =
+            |it: &Record| (it.role, &it.name, &it.ty) == (record.role, &record.name, &record.ty);
+        let known = self
+            .records
+            .iter()
+            .find(|(_, it)| is_like(it))
+            .map(|(id, _)| id);
         known.unwrap_or_else(|| self.records.alloc(record))
     }
 
@@ -49,7 +54,9 @@ impl<'a> Records<'a> {
         self.cx.spend_on(ty, span)?;
         data_type(self.cx.module, ty).map_or_else(
             || {
-                let message = format!("'{name}' holds an object, which cannot pass between shaders or libraries");
+                let message = format!(
+                    "'{name}' holds an object, which cannot pass between shaders or libraries"
+                );
                 self.cx.fail(span, Diag::NonNumericType, message)
             },
             Ok,
@@ -57,7 +64,13 @@ impl<'a> Records<'a> {
     }
 
     /// The record for a struct of type `ty`. All values that share the three arguments share it.
-    pub fn of_type(&mut self, name: Name, ty: TypeId, role: RecordRole, span: Span) -> Result<RecordPart> {
+    pub fn of_type(
+        &mut self,
+        name: Name,
+        ty: TypeId,
+        role: RecordRole,
+        span: Span,
+    ) -> Result<RecordPart> {
         use RecordRole::{IncomingMeshPayload, MeshPayload, SharedMeshPayload};
         let cx = self.cx;
         if !matches!(cx.module.ty(ty), Type::Struct(_)) {
@@ -71,7 +84,12 @@ impl<'a> Records<'a> {
         }
         let ty = self.type_of(ty, &name, span)?;
         Ok(RecordPart {
-            record: self.intern(Record { name, role, ty, span }),
+            record: self.intern(Record {
+                name,
+                role,
+                ty,
+                span,
+            }),
             first_component: 0,
             is_writable: role.is_writable(),
         })
@@ -90,15 +108,27 @@ impl<'a> Records<'a> {
             let parameter = &module[id];
             let mut access = FieldAccess::empty();
             access.set(FieldAccess::IN, parameter.modifiers.contains(Modifiers::IN));
-            access.set(FieldAccess::OUT, parameter.modifiers.contains(Modifiers::OUT));
+            access.set(
+                FieldAccess::OUT,
+                parameter.modifiers.contains(Modifiers::OUT),
+            );
             values.push((parameter.name.clone(), parameter.ty, access, parameter.span));
         }
         if function.result != TypeId::VOID {
-            values.push((Name::default(), function.result, FieldAccess::RESULT, function.span));
+            values.push((
+                Name::default(),
+                function.result,
+                FieldAccess::RESULT,
+                function.span,
+            ));
         }
         let mut fields = Vec::new();
         for (name, ty, access, span) in values.iter().cloned() {
-            let shown = if name.is_empty() { &function.name } else { &name };
+            let shown = if name.is_empty() {
+                &function.name
+            } else {
+                &name
+            };
             let ty = self.type_of(ty, shown, span)?;
             fields.push(DataField { name, ty, access });
         }
@@ -124,7 +154,9 @@ impl<'a> Records<'a> {
             parameters.push(Place::new(Root::Record(part), ty));
             first_component += module.components(ty);
         }
-        let result = (function.result != TypeId::VOID).then(|| parameters.pop()).flatten();
+        let result = (function.result != TypeId::VOID)
+            .then(|| parameters.pop())
+            .flatten();
         Ok(Passed {
             record,
             parameters,

@@ -6,7 +6,7 @@ use hlslc_common::signature::{Domain, Element, Port, SystemValue};
 bitflags::bitflags! {
     /// A set of *signature points*: the places where values enter and leave the stages.
     #[derive(Clone, Copy, PartialEq, Eq)]
-    pub(super) struct Points: u16 {
+    pub(super) struct Points: u32 {
         const VERTEX_IN = 1 << 0;
         const VERTEX_OUT = 1 << 1;
         /// A control point or vertex that a hull, domain or geometry shader reads.
@@ -27,6 +27,11 @@ bitflags::bitflags! {
         const PIXEL_IN = 1 << 11;
         const PIXEL_OUT = 1 << 12;
         const COMPUTE_IN = 1 << 13;
+        const AMPLIFICATION_IN = 1 << 14;
+        const MESH_IN = 1 << 15;
+        /// A vertex of a mesh.
+        const MESH_OUT = 1 << 16;
+        const PRIMITIVE_OUT = 1 << 17;
     }
 }
 
@@ -37,19 +42,33 @@ macro_rules! points {
 
 impl Points {
     /// All that a vertex passes through on its way from the vertex shader to the pixel shader.
-    const VERTICES: Self =
+    pub const VERTICES: Self =
         points!(VERTEX_OUT | POINT_IN | POINT_OUT | DOMAIN_OUT | GEOMETRY_OUT | PIXEL_IN);
     pub const PATCH_CONSTANTS: Self = points!(PATCH_OUT | DOMAIN_IN);
+    const OF_THREAD: Self = points!(COMPUTE_IN | AMPLIFICATION_IN | MESH_IN);
+    /// The inputs of the stages that draw, apart from their vertices.
+    const OF_VIEW: Self =
+        points!(VERTEX_IN | HULL_IN | PATCH_IN | DOMAIN_IN | GEOMETRY_IN | PIXEL_IN | MESH_IN);
+    pub const OF_INVOCATION: Self = points!(OF_THREAD | OF_VIEW);
 
     pub fn is_output(self) -> bool {
         self.intersects(points!(
-            VERTEX_OUT | POINT_OUT | PATCH_OUT | DOMAIN_OUT | GEOMETRY_OUT | PIXEL_OUT
+            VERTEX_OUT
+                | POINT_OUT
+                | PATCH_OUT
+                | DOMAIN_OUT
+                | GEOMETRY_OUT
+                | PIXEL_OUT
+                | MESH_OUT
+                | PRIMITIVE_OUT
         ))
     }
 
     /// Whether the source's own semantics may stand here.
     pub fn takes_plain_values(self) -> bool {
-        self.intersects(points!(VERTEX_IN | VERTICES | PATCH_CONSTANTS))
+        self.intersects(points!(
+            VERTEX_IN | VERTICES | PATCH_CONSTANTS | MESH_OUT | PRIMITIVE_OUT
+        ))
     }
 }
 
@@ -105,7 +124,8 @@ impl SystemSemantic {
         Self { since, ..self }
     }
 
-    const fn packed(self, packed: Points) -> Self {
+    const fn packed(self, more: Points) -> Self {
+        let packed = self.packed.union(more);
         Self { packed, ..self }
     }
 
@@ -132,6 +152,12 @@ impl SystemSemantic {
         all.find(|semantic| semantic.name.eq_ignore_ascii_case(name))
     }
 
+    pub fn called_at_model_6(name: &str) -> Option<&'static Self> {
+        let mut later = MODEL_6_SEMANTICS.iter();
+        Self::called(name)
+            .or_else(|| later.find(|semantic| semantic.name.eq_ignore_ascii_case(name)))
+    }
+
     /// `None` where it may not stand.
     pub fn role(&self, point: Points) -> Option<Role> {
         if self.packed.contains(point) {
@@ -155,7 +181,7 @@ impl SystemSemantic {
             (QuadInsideFactor, Domain::Triangle) => 1,
             (QuadInsideFactor, _) => 0,
             (Target, _) => 8,
-            (ClipDistance | CullDistance, _) => 2,
+            (ClipDistance | CullDistance | Barycentrics, _) => 2,
             _ => 1,
         }
     }
@@ -183,15 +209,18 @@ const SYSTEM_SEMANTICS: &[SystemSemantic] = {
     const RASTERISED: P = points!(GEOMETRY_OUT | PIXEL_IN);
     const OF_PRIMITIVE: P = points!(HULL_IN | PATCH_IN | DOMAIN_IN | GEOMETRY_IN);
     &[
-        S::new("SV_Position", Position, Floats(4)).of_vertices(),
+        S::new("SV_Position", Position, Floats(4)).of_vertices().packed(P::MESH_OUT),
         S::new("SV_Target", Target, Any).packed(P::PIXEL_OUT),
-        S::new("SV_ClipDistance", ClipDistance, Floats(4)).of_vertices(),
-        S::new("SV_CullDistance", CullDistance, Floats(4)).of_vertices(),
-        S::new("SV_RenderTargetArrayIndex", RenderTargetArrayIndex, Integers(1)).of_vertices(),
-        S::new("SV_ViewportArrayIndex", ViewportArrayIndex, Integers(1)).of_vertices(),
+        S::new("SV_ClipDistance", ClipDistance, Floats(4)).of_vertices().packed(P::MESH_OUT),
+        S::new("SV_CullDistance", CullDistance, Floats(4)).of_vertices().packed(P::MESH_OUT),
+        S::new("SV_RenderTargetArrayIndex", RenderTargetArrayIndex, Integers(1))
+            .of_vertices().packed(P::PRIMITIVE_OUT),
+        S::new("SV_ViewportArrayIndex", ViewportArrayIndex, Integers(1))
+            .of_vertices().packed(P::PRIMITIVE_OUT),
         S::new("SV_VertexID", VertexId, Integers(1)).packed(P::VERTEX_IN),
         S::new("SV_InstanceID", InstanceId, Integers(1)).packed(P::VERTEX_IN).plain(P::VERTICES),
-        S::new("SV_PrimitiveID", PrimitiveId, Integers(1)).packed(RASTERISED).apart(OF_PRIMITIVE),
+        S::new("SV_PrimitiveID", PrimitiveId, Integers(1))
+            .packed(RASTERISED).packed(P::PRIMITIVE_OUT).apart(OF_PRIMITIVE),
         S::new("SV_IsFrontFace", IsFrontFace, Integers(1)).packed(RASTERISED),
         S::new("SV_SampleIndex", SampleIndex, Integers(1)).packed(P::PIXEL_IN).since(4, 1),
         S::new("SV_Depth", Depth, Floats(1)).apart(P::PIXEL_OUT),
@@ -202,10 +231,10 @@ const SYSTEM_SEMANTICS: &[SystemSemantic] = {
             .apart(points!(PIXEL_IN | PIXEL_OUT)).since(4, 1),
         S::new("SV_InnerCoverage", InnerCoverage, Integers(1)).apart(P::PIXEL_IN).since(5, 0),
         S::new("SV_StencilRef", StencilRef, Integers(1)).apart(P::PIXEL_OUT).since(5, 0),
-        S::new("SV_DispatchThreadID", DispatchThreadId, Integers(3)).apart(P::COMPUTE_IN),
-        S::new("SV_GroupID", GroupId, Integers(3)).apart(P::COMPUTE_IN),
-        S::new("SV_GroupThreadID", GroupThreadId, Integers(3)).apart(P::COMPUTE_IN),
-        S::new("SV_GroupIndex", GroupIndex, Integers(1)).apart(P::COMPUTE_IN),
+        S::new("SV_DispatchThreadID", DispatchThreadId, Integers(3)).apart(P::OF_THREAD),
+        S::new("SV_GroupID", GroupId, Integers(3)).apart(P::OF_THREAD),
+        S::new("SV_GroupThreadID", GroupThreadId, Integers(3)).apart(P::OF_THREAD),
+        S::new("SV_GroupIndex", GroupIndex, Integers(1)).apart(P::OF_THREAD),
         S::new("SV_DomainLocation", DomainLocation, Floats(3)).apart(P::DOMAIN_IN).since(5, 0),
         S::new("SV_OutputControlPointID", OutputControlPointId, Integers(1))
             .apart(P::HULL_IN).since(5, 0),
@@ -215,6 +244,25 @@ const SYSTEM_SEMANTICS: &[SystemSemantic] = {
         S::new("SV_TessFactor", QuadEdgeFactor, Floats(1)).packed(P::PATCH_CONSTANTS).since(5, 0),
         S::new("SV_InsideTessFactor", QuadInsideFactor, Floats(1))
             .packed(P::PATCH_CONSTANTS).since(5, 0),
+    ]
+};
+
+#[rustfmt::skip]
+const MODEL_6_SEMANTICS: &[SystemSemantic] = {
+    use Points as P;
+    use SystemSemantic as S;
+    use SystemValue::*;
+    use ValueType::*;
+    &[
+        S::new("SV_ViewID", ViewId, Integers(1)).apart(P::OF_VIEW).since(6, 1),
+        S::new("SV_Barycentrics", Barycentrics, Floats(3)).apart(P::PIXEL_IN).since(6, 1),
+        S::new("SV_ShadingRate", ShadingRate, Integers(1))
+            .packed(points!(VERTICES | PRIMITIVE_OUT)).since(6, 4),
+        S::new("SV_CullPrimitive", CullPrimitive, Integers(1)).apart(points!(PIXEL_IN | PRIMITIVE_OUT)),
+        S::new("SV_StartVertexLocation", StartVertexLocation, Integers(1))
+            .apart(P::VERTEX_IN).since(6, 8),
+        S::new("SV_StartInstanceLocation", StartInstanceLocation, Integers(1))
+            .apart(P::VERTEX_IN).since(6, 8),
     ]
 };
 

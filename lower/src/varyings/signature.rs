@@ -8,16 +8,17 @@ use std::ops::Index;
 
 use hlslc_common::id_arena::Arena;
 use hlslc_common::signature::{
-    ComponentType, Domain, Element, Interpolation, Port, Precision, SystemValue,
+    ComponentType, Declaration, Domain, Element, Interpolation, Port, Precision, SystemValue,
 };
 use hlslc_common::{Diag, Name, ShaderKind};
 use hlslc_hir::{Form, Modifiers, Numeric, Scalar};
 use hlslc_vsir::ElementId;
 use smallvec::SmallVec;
 
+use super::declared::Leaf;
 use super::packing::{Packer, Position, Request};
 use super::semantics::{self, Points, Role};
-use super::split::{Numbering, Varying};
+use super::split::Numbering;
 use super::system_values::SemanticChecker;
 use super::{Phase, Wire, Wires, streams};
 use crate::Result;
@@ -62,6 +63,10 @@ impl Site {
             (ShaderKind::Pixel, Port::Output) => Points::PIXEL_OUT,
             (ShaderKind::Pixel, _) => Points::PIXEL_IN,
             (ShaderKind::Compute, _) => Points::COMPUTE_IN,
+            (ShaderKind::Amplification, _) => Points::AMPLIFICATION_IN,
+            (ShaderKind::Mesh, Port::Input) => Points::MESH_IN,
+            (ShaderKind::Mesh, Port::Output) => Points::MESH_OUT,
+            (ShaderKind::Mesh, Port::PatchConstant) => Points::PRIMITIVE_OUT,
             (_, Port::Output) => Points::VERTEX_OUT,
             _ => Points::VERTEX_IN,
         }
@@ -82,9 +87,28 @@ struct InputType {
 
 /// The lane of an element at which a vector starts.
 #[derive(Clone, Copy)]
-struct VectorStart {
-    element: ElementId,
-    lane: u8,
+pub(super) struct VectorStart {
+    pub element: ElementId,
+    pub lane: u8,
+}
+
+/// Appends a wire for each component of a value whose vectors have these `starts`.
+pub(super) fn push_wires(numeric: Numeric, starts: &[VectorStart], wires: &mut Wires) {
+    for row in 0..numeric.rows {
+        for column in 0..numeric.columns {
+            let (vector, lane) = match numeric.form {
+                Form::Matrix => (column, row),
+                _ => (row, column),
+            };
+            let start = starts[usize::from(vector)];
+            wires.push(Some(Wire {
+                element: start.element,
+                lane: start.lane + lane,
+                scalar: numeric.scalar,
+                is_signed_face: false,
+            }));
+        }
+    }
 }
 
 /// A vector that has its place in a signature.
@@ -111,8 +135,9 @@ struct ValueInProgress {
 
 pub(super) struct Signature<'a> {
     pub cx: &'a Context<'a>,
-    domain: Domain,
-    elements: Arena<Element, ElementId>,
+    pub domain: Domain,
+    pub elements: Arena<Element, ElementId>,
+    pub declarations: Vec<Declaration>,
     vectors: Vec<PlacedVector>,
     packer: Packer,
     /// A vector of minimum precision has joined an element, which may have another precision.
@@ -141,6 +166,7 @@ impl<'a> Signature<'a> {
             cx,
             domain,
             elements: Arena::new(),
+            declarations: Vec::new(),
             vectors: Vec::new(),
             packer: Packer::default(),
             hides_minimum_precision: false,
@@ -149,10 +175,6 @@ impl<'a> Signature<'a> {
 
     pub fn elements(&self) -> impl Iterator<Item = &Element> {
         self.elements.iter().map(|(_, element)| element)
-    }
-
-    pub fn into_elements(self) -> Arena<Element, ElementId> {
-        self.elements
     }
 
     /// Makes the next value start a register.
@@ -184,17 +206,26 @@ impl<'a> Signature<'a> {
         })
     }
 
-    /// Declares `value`, whose type is `numeric`, and appends a wire for each of its components.
+    /// Declares `leaf` as FXC does. The arguments are those of [`Self::declare_leaf`].
     pub fn declare(
         &mut self,
-        value: Varying<'_>,
-        numeric: Numeric,
-        site: Site,
+        leaf: Leaf<'_>,
+        declaration: &mut Option<u32>,
         numbering: &mut Numbering<'_>,
         wires: &mut Wires,
     ) -> Result {
         let cx = self.cx;
+        let Leaf {
+            value,
+            numeric,
+            site,
+            ..
+        } = leaf;
         let scalar = numeric.scalar;
+        if value.vulkan.location.is_some() {
+            // It is to have elements of its own.
+            numbering.elements.clear();
+        }
         if scalar == Scalar::Double {
             let message = format!("'{}' is a double: pass its halves as uints", value.name);
             return cx.fail(value.span, Diag::DoubleInSignature, message);
@@ -240,26 +271,19 @@ impl<'a> Signature<'a> {
         }
         let is_signed_face = numbering.name.eq_ignore_ascii_case("vface")
             && self[starts[0].element].system_value == SystemValue::IsFrontFace;
-        for row in 0..numeric.rows {
-            for column in 0..numeric.columns {
-                let (vector, lane) = match numeric.form {
-                    Form::Matrix => (column, row),
-                    _ => (row, column),
-                };
-                let start = starts[usize::from(vector)];
-                wires.push(Some(Wire {
-                    element: start.element,
-                    lane: start.lane + lane,
-                    scalar,
-                    is_signed_face,
-                }));
-            }
+        let first_wire = wires.len();
+        push_wires(numeric, &starts, wires);
+        for wire in wires[first_wire..].iter_mut().flatten() {
+            wire.is_signed_face = is_signed_face;
+        }
+        if value.vulkan.location.is_some() {
+            self.place_for_vulkan(leaf, declaration, &starts);
         }
         Ok(())
     }
 
     /// How a value of type `scalar` with these modifiers is interpolated.
-    fn interpolation(&self, modifiers: Modifiers, scalar: Scalar) -> Interpolation {
+    pub fn interpolation(&self, modifiers: Modifiers, scalar: Scalar) -> Interpolation {
         let has = |modifier| modifiers.contains(modifier);
         let is_float = scalar.is_float() || self.cx.rules.numbers_are_floats();
         if has(Modifiers::NOINTERPOLATION) {
@@ -281,7 +305,7 @@ impl<'a> Signature<'a> {
         }
     }
 
-    fn add_element(&mut self, element: Element) -> Result<VectorStart> {
+    pub fn add_element(&mut self, element: Element) -> Result<VectorStart> {
         if self.elements.len() == MOST_ELEMENTS {
             let message = format!("the shader has more than {MOST_ELEMENTS} inputs and outputs");
             return self.cx.fail(element.span, Diag::TooManyInputs, message);

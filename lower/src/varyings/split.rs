@@ -4,14 +4,16 @@
 //! all the vectors that it covers.
 
 use hlslc_common::signature::Port;
-use hlslc_common::{Diag, Name, Span};
-use hlslc_hir::{Function, Modifiers, Semantic, StructId, Type, TypeId, Variable};
+use hlslc_common::{Diag, Name, Span, vulkan};
+use hlslc_hir::{Function, Modifiers, Module, Numeric, Semantic, StructId, Type, TypeId, Variable};
 use hlslc_vsir::ElementId;
 use smallvec::SmallVec;
 
+use super::declared::Leaf;
 use super::signature::{Signature, Site};
 use super::{Phase, Wires};
 use crate::Result;
+use crate::context::Context;
 
 /// A parameter, a result, or a part of one.
 #[derive(Clone, Copy)]
@@ -21,26 +23,29 @@ pub(super) struct Varying<'v> {
     pub semantic: Option<&'v Semantic>,
     /// Its own, and those of all the declarations around it.
     pub modifiers: Modifiers,
+    pub vulkan: &'v vulkan::Attributes,
     pub span: Span,
 }
 
 impl<'v> Varying<'v> {
-    pub fn of(parameter: &'v Variable) -> Self {
+    pub fn of(module: &'v Module, parameter: &'v Variable) -> Self {
         Self {
             name: &parameter.name,
             ty: parameter.ty,
             semantic: parameter.semantic.as_ref(),
             modifiers: parameter.modifiers,
+            vulkan: module.vulkan(parameter.vulkan),
             span: parameter.span,
         }
     }
 
-    pub fn result_of(function: &'v Function) -> Self {
+    pub fn result_of(module: &'v Module, function: &'v Function) -> Self {
         Self {
             name: &function.name,
             ty: function.result,
             semantic: function.semantic.as_ref(),
             modifiers: function.modifiers,
+            vulkan: module.vulkan(function.vulkan),
             span: function.span,
         }
     }
@@ -48,6 +53,8 @@ impl<'v> Varying<'v> {
 
 /// A semantic whose index counts up through all that its declaration holds.
 pub(super) struct Numbering<'v> {
+    /// The semantic as the source has it, and the index that it says.
+    written: (&'v str, u32),
     /// The semantic without its index.
     pub name: &'v str,
     pub next_index: u32,
@@ -60,21 +67,30 @@ pub(super) struct Numbering<'v> {
 }
 
 impl<'v> Numbering<'v> {
-    fn new(semantic: &'v Semantic) -> Self {
+    fn new(cx: &Context<'_>, semantic: &'v str) -> Self {
         const LARGEST_INDEX: u32 = i32::MAX as u32;
-        let stem = strip_centroid_suffix(&semantic.text);
-        let text = stem.unwrap_or(&semantic.text);
+        let stem = strip_centroid_suffix(semantic).filter(|_| !cx.rules.has_declared_signatures());
+        let text = stem.unwrap_or(semantic);
         let name = text.trim_end_matches(|c: char| c.is_ascii_digit());
         let next_index = match &text[name.len()..] {
             "" => 0,
             digits => digits.parse().unwrap_or(LARGEST_INDEX).min(LARGEST_INDEX),
         };
         Self {
+            written: (semantic, next_index),
             name,
             next_index,
             has_centroid_suffix: stem.is_some(),
             elements: SmallVec::new(),
             is_default: false,
+        }
+    }
+
+    /// The semantic of the next value, with its index.
+    pub fn spelling(&self) -> Name {
+        match self.written {
+            (text, index) if index == self.next_index => text.into(),
+            _ => format!("{}{}", self.name, self.next_index).into(),
         }
     }
 }
@@ -95,8 +111,7 @@ pub(super) fn declare(
     Splitter::new(signature, varying, site, wires)?.part(varying, None)
 }
 
-/// Declares one control point, of type `ty`, of the patch that a function takes as `parameter`. A
-/// semantic on the patch says nothing of it.
+/// Declares one control point, of type `ty`, of the patch that a function takes as `parameter`.
 pub(super) fn declare_control_point(
     signature: &mut Signature<'_>,
     parameter: &Variable,
@@ -108,22 +123,27 @@ pub(super) fn declare_control_point(
         phase,
         ..per_vertex_input()
     };
-    declare(signature, element_of(parameter, ty), site, &mut wires)?;
+    let point = element_of(signature.cx, parameter, ty);
+    declare(signature, point, site, &mut wires)?;
     Ok(wires)
 }
 
-/// The same for a vertex of a geometry shader's primitive. The parameter's semantic serves the
-/// fields that have none, and the vertex's struct does not start a register.
+/// The same for a vertex of a geometry shader's primitive. In FXC the parameter's semantic serves
+/// the fields that have none, and the vertex's struct does not start a register.
 pub(super) fn declare_vertex(
     signature: &mut Signature<'_>,
     parameter: &Variable,
     ty: TypeId,
 ) -> Result<Wires> {
-    let module = signature.cx.module;
-    let vertex = element_of(parameter, ty);
+    let cx = signature.cx;
+    if cx.rules.has_declared_signatures() {
+        return declare_control_point(signature, parameter, ty, Phase::Main);
+    }
+    let module = cx.module;
+    let vertex = element_of(cx, parameter, ty);
     let mut default = parameter.semantic.as_ref().map(|semantic| Numbering {
         is_default: true,
-        ..Numbering::new(semantic)
+        ..Numbering::new(cx, &semantic.text)
     });
     let mut wires = Wires::new();
     let mut splitter = Splitter::new(signature, vertex, per_vertex_input(), &mut wires)?;
@@ -134,11 +154,20 @@ pub(super) fn declare_vertex(
     Ok(wires)
 }
 
-fn element_of(parameter: &Variable, ty: TypeId) -> Varying<'_> {
+/// One vertex, of type `ty`, of a patch, a primitive or a stream. Only in DXC does the semantic of
+/// the whole count for it.
+pub(super) fn element_of<'v, 'a: 'v>(
+    cx: &Context<'a>,
+    parameter: &'v Variable,
+    ty: TypeId,
+) -> Varying<'v> {
+    let whole = Varying::of(cx.module, parameter);
     Varying {
         ty,
-        semantic: None,
-        ..Varying::of(parameter)
+        semantic: whole
+            .semantic
+            .filter(|_| cx.rules.has_declared_signatures()),
+        ..whole
     }
 }
 
@@ -154,6 +183,12 @@ struct Splitter<'s, 'a> {
     signature: &'s mut Signature<'a>,
     site: Site,
     wires: &'s mut Wires,
+    /// The lengths of the arrays around the present part, and its position when they are flattened.
+    dimensions: SmallVec<[u32; 4]>,
+    position: u32,
+    /// The declaration of each numeric field so far. All elements of an array share those.
+    declarations: SmallVec<[Option<u32>; 16]>,
+    next_field: usize,
 }
 
 impl<'s, 'a> Splitter<'s, 'a> {
@@ -168,6 +203,10 @@ impl<'s, 'a> Splitter<'s, 'a> {
             signature,
             site,
             wires,
+            dimensions: SmallVec::new(),
+            position: 0,
+            declarations: SmallVec::new(),
+            next_field: 0,
         })
     }
 
@@ -177,7 +216,7 @@ impl<'s, 'a> Splitter<'s, 'a> {
         if let Some(own) = part.semantic
             && outer.as_ref().is_none_or(|outer| outer.is_default)
         {
-            return self.part(part, Some(&mut Numbering::new(own)));
+            return self.part(part, Some(&mut Numbering::new(cx, &own.text)));
         }
         match cx.module.ty(part.ty) {
             Type::Array { element, .. } if cx.module.components(element) == 0 => {
@@ -188,25 +227,64 @@ impl<'s, 'a> Splitter<'s, 'a> {
                     ty: element,
                     ..part
                 };
-                for _ in 0..length {
+                let first_field = self.next_field;
+                let outer_position = self.position;
+                self.dimensions.push(length);
+                for index in 0..length {
+                    self.next_field = first_field;
+                    self.position = outer_position * length + index;
                     self.signature.start_register();
                     self.part(element, outer.as_deref_mut())?;
                 }
+                self.dimensions.pop();
+                self.position = outer_position;
             }
             Type::Struct(id) => {
                 self.signature.start_register();
                 self.fields(part, id, outer)?;
             }
-            Type::Numeric(numeric) => {
-                let Some(numbering) = outer else {
-                    return self.lacks_semantic(part);
-                };
-                self.signature
-                    .declare(part, numeric, self.site, numbering, self.wires)?;
-            }
+            Type::Numeric(numeric) => match (outer, part.vulkan.built_in) {
+                (Some(numbering), _) => self.leaf(part, numeric, numbering)?,
+                (None, Some(name)) => {
+                    self.leaf(part, numeric, &mut Numbering::new(cx, name.into()))?
+                }
+                (None, None) => return self.lacks_semantic(part),
+            },
             _ => self.wires.push(None),
         }
         Ok(())
+    }
+
+    fn leaf(
+        &mut self,
+        value: Varying<'_>,
+        numeric: Numeric,
+        numbering: &mut Numbering<'_>,
+    ) -> Result {
+        let cx = self.signature.cx;
+        if self.next_field == self.declarations.len() {
+            self.declarations.push(None);
+        }
+        let declaration = &mut self.declarations[self.next_field];
+        self.next_field += 1;
+        let leaf = Leaf {
+            value,
+            numeric,
+            site: self.site,
+            dimensions: &self.dimensions,
+            position: self.position,
+        };
+        let is_built_in = value.vulkan.built_in.is_some();
+        if is_built_in && !cx.rules.packs_signatures() {
+            return cx.lacks(value.span, Diag::InvalidSemantic, "vk::builtin");
+        }
+        if is_built_in || cx.rules.has_declared_signatures() {
+            self.signature
+                .declare_leaf(leaf, declaration, numbering, self.wires)
+        } else {
+            self.signature
+                .declare(leaf, declaration, numbering, self.wires)
+        }
     }
 
     fn fields(
@@ -221,6 +299,7 @@ impl<'s, 'a> Splitter<'s, 'a> {
                 ty: field.ty,
                 semantic: field.semantic.as_ref(),
                 modifiers: owner.modifiers | field.modifiers,
+                vulkan: self.signature.cx.module.vulkan(field.vulkan),
                 span: field.span,
             };
             self.part(part, outer.as_deref_mut())?;

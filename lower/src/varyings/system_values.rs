@@ -168,12 +168,7 @@ impl<'c, 'a> SemanticChecker<'c, 'a> {
             element.lanes = all;
         }
         if value == SystemValue::Position {
-            element.interpolation = match element.interpolation {
-                Interpolation::Linear => Interpolation::NoPerspective,
-                Interpolation::LinearCentroid => Interpolation::NoPerspectiveCentroid,
-                Interpolation::LinearSample => Interpolation::NoPerspectiveSample,
-                other => other,
-            };
+            element.interpolation = element.interpolation.without_perspective();
         }
         Ok(())
     }

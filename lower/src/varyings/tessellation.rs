@@ -137,7 +137,7 @@ impl Varyings<'_> {
     /// Settles the output control points, once the hull shader's `main` has been lowered. One that
     /// returns nothing passes on its input, unless it asks for no control points.
     pub fn finish_control_points(&mut self, main: &Function) -> Result<ControlPointPhase> {
-        if main.result != TypeId::VOID {
+        if main.result != TypeId::VOID || self.cx.rules.has_declared_signatures() {
             return Ok(ControlPointPhase::Runs);
         }
         let wanted = self.attributes.output_vertices;
@@ -182,6 +182,10 @@ impl Varyings<'_> {
     /// Fails unless the patch constants of `function` hold every factor of the domain.
     pub fn check_tessellation_factors(&self, function: &Function) -> Result {
         use SystemValue::*;
+        // DXC asks for them only of DXIL.
+        if self.cx.rules.has_declared_signatures() {
+            return Ok(());
+        }
         let wanted = match self.attributes.domain {
             Domain::Quad => [(QuadEdgeFactor, 4), (QuadInsideFactor, 2)],
             Domain::Triangle => [(TriangleEdgeFactor, 3), (TriangleInsideFactor, 1)],

@@ -26,6 +26,8 @@ pub(crate) struct Wire {
 /// A wire for each lane of a varying. The lane of an object has none.
 pub(crate) type Wires = Vec<Option<Wire>>;
 
+type Writes = SmallVec<[(ElementId, [Value; 4]); 8]>;
+
 /// One lane of an input.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct InputLane {
@@ -46,10 +48,25 @@ impl InputLane {
 
 /// The type of an element's lanes. A field of another type that shares the element passes its bits.
 fn lane_type(element: &Element) -> vsir::Type {
+    crate::types::lane_type(scalar_in(element))
+}
+
+fn scalar_in(element: &Element) -> Scalar {
     match element.component_type {
-        ComponentType::Float => vsir::Type::Float,
-        _ => vsir::Type::Int,
+        ComponentType::Float => Scalar::Float,
+        ComponentType::Float16 => Scalar::Float16,
+        ComponentType::Float64 => Scalar::Double,
+        ComponentType::Uint16 | ComponentType::Sint16 => Scalar::Uint16,
+        ComponentType::Uint64 | ComponentType::Sint64 => Scalar::Uint64,
+        _ => Scalar::Uint,
     }
+}
+
+/// Whether the source gives a system value another kind or width of number than the pipeline does.
+fn needs_conversion(element: &Element, wire: Wire) -> bool {
+    element.declaration.is_some()
+        && wire.scalar != Scalar::Bool
+        && crate::types::lane_type(wire.scalar) != lane_type(element)
 }
 
 impl Varyings<'_> {
@@ -63,9 +80,14 @@ impl Varyings<'_> {
             lane_type(element)
         };
         // What has no numbered register is the same for all vertices.
-        let vertex = match element.register {
-            Some(_) => vertex,
-            None => Value::NONE,
+        let vertex = match (element.register, element.system_value) {
+            (Some(_), _) | (_, SystemValue::PointSize) => vertex,
+            // A primitive that is culled has no pixels.
+            (_, SystemValue::CullPrimitive) => {
+                let never = code.boolean(false);
+                return code.convert_scalar(never, Scalar::Bool, wire.scalar);
+            }
+            (None, _) => Value::NONE,
         };
         let lanes = code.emit(Op::Input(wire.element), ty, element.lanes.into(), &[vertex]);
         let word = lanes[usize::from(wire.lane)];
@@ -77,7 +99,10 @@ impl Varyings<'_> {
             let sign = formula!(code, (Select is_front [1.0] [-1.0]));
             return code.decode_float(sign, wire.scalar);
         }
-        let value = code.decode_words(&[word], wire.scalar);
+        if needs_conversion(element, wire) {
+            return code.convert_scalar(word, scalar_in(element), wire.scalar);
+        }
+        let value = code.bitcast(word, crate::types::lane_type(wire.scalar));
         if wire.scalar == Scalar::Bool && ty == vsir::Type::Int {
             code.note_boolean_word(value, word);
         }
@@ -126,7 +151,15 @@ impl Varyings<'_> {
             let message = "the position cannot be evaluated elsewhere";
             return code.fail(Diag::PositionEvaluated, message);
         }
-        if element.interpolation == Interpolation::Constant {
+        let is_flat = element.interpolation == Interpolation::Constant;
+        if at == InterpolateAt::Vertex && (!is_flat || element.system_value != SystemValue::None) {
+            let message = format!(
+                "'{}' needs 'nointerpolation' to be read at a vertex",
+                element.name
+            );
+            return code.fail(Diag::EvaluatedNonInput, message);
+        }
+        if is_flat && at != InterpolateAt::Vertex {
             return Ok(self.read_again(code, input, ty));
         }
         let op = Op::Interpolate(input.element, at);
@@ -135,7 +168,19 @@ impl Varyings<'_> {
 
     /// Writes each lane to its output, with one instruction for each element.
     pub(super) fn write(&self, code: &mut Emitter<'_>, wires: &[Option<Wire>], lanes: &[Value]) {
-        let mut writes = SmallVec::<[(ElementId, [Value; 4]); 8]>::new();
+        for (element, words) in self.words_by_element(code, wires, lanes) {
+            code.effect(Op::Output(element), &words);
+        }
+    }
+
+    /// What each element gets of `lanes`.
+    pub(super) fn words_by_element(
+        &self,
+        code: &mut Emitter<'_>,
+        wires: &[Option<Wire>],
+        lanes: &[Value],
+    ) -> Writes {
+        let mut writes = Writes::new();
         for (wire, &value) in wires.iter().zip(lanes) {
             let Some(wire) = *wire else { continue };
             let known = writes.iter().rposition(|&(id, _)| id == wire.element);
@@ -146,9 +191,7 @@ impl Varyings<'_> {
             let (_, words) = &mut writes[position];
             words[usize::from(wire.lane)] = self.output_word(code, wire, value);
         }
-        for (element, words) in writes {
-            code.effect(Op::Output(element), &words);
-        }
+        writes
     }
 
     /// What an output gets for a component of the source.
@@ -157,6 +200,10 @@ impl Varyings<'_> {
             return code.convert_scalar(value, wire.scalar, Scalar::Float);
         }
         let element = &self.signature[wire.element];
+        // DXC gives 1 for true, and leaves the limit of the factors to the pipeline.
+        if self.cx.rules.has_declared_signatures() || needs_conversion(element, wire) {
+            return code.convert_scalar(value, wire.scalar, scalar_in(element));
+        }
         let value = self.word_from_shader(code, value).unwrap_or(value);
         let word = code.bitcast(value, lane_type(element));
         let is_factor =

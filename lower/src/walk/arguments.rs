@@ -93,7 +93,8 @@ impl Lowerer<'_> {
             return self.code.fail(Diag::NotAssignable, message);
         }
         let is_reference = match place.root {
-            Root::Memory(_) | Root::Shared(_) | Root::Element(_) => true,
+            Root::Memory(_) | Root::Shared(_) | Root::Element(_) | Root::Mesh(_) => true,
+            Root::Record(part) => part.is_writable || !is_written,
             Root::Uniform(_) | Root::Constant(_) | Root::Vertices(_) => !is_written,
             // No other name reaches a local in slots, so a copy serves. A texel can only be stored
             // whole.
@@ -268,6 +269,13 @@ impl Lowerer<'_> {
             root if root.is_read_only_element() => {
                 !is_output && has_arrays && parameter.dynamically_indexed
             }
+            // `IgnoreHit` in the callee would come before a copy is stored back.
+            Root::Record(_) => {
+                (is_output || has_arrays)
+                    && place.swizzle.is_none()
+                    && place.ty == parameter.ty
+                    && self.is_sole_user(argument)
+            }
             Root::Shared(_) | Root::Element(_) => {
                 has_arrays && place.ty == parameter.ty && self.is_sole_user(argument)
             }
@@ -319,7 +327,7 @@ impl Lowerer<'_> {
     ) -> Destination {
         let is_shared = matches!(
             self.code.underlying_root(&place),
-            Root::Shared(_) | Root::Element(_) | Root::Texel(_)
+            Root::Shared(_) | Root::Element(_) | Root::Texel(_) | Root::Record(_) | Root::Mesh(_)
         );
         if !is_shared {
             return Destination::Place(place);

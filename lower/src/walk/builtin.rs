@@ -3,7 +3,7 @@
 
 use hlslc_common::{Diag, ShaderKind, Span, text};
 use hlslc_hir::{Expr, ExprId, ExprKind, Intrinsic, MatrixOrder, Method, Scalar, TypeId};
-use hlslc_vsir::{self as vsir, AtomicOp, Message, Op, Value};
+use hlslc_vsir::{self as vsir, AtomicOp, Message, Op, RecordId, Value};
 use smallvec::SmallVec;
 
 use super::Lowerer;
@@ -11,6 +11,7 @@ use crate::context::evaluates_input;
 use crate::intrinsics::{self, Application, atomic_op, with_sign_of};
 use crate::methods::{Receiver, TexFunction, status_of_all};
 use crate::place::Root;
+use crate::storage::records;
 use crate::storage::{RawValue, texels};
 use crate::types::{padded, scalar_of};
 use crate::{Lanes, Result};
@@ -23,12 +24,14 @@ type Inputs = SmallVec<[Lanes; 3]>;
 struct AtomicWord {
     /// The handle and the address, as the instruction takes them.
     address: [Value; 4],
+    /// If it is a component of a record, the address holds its indices instead.
+    component: Option<(RecordId, u32)>,
     scalar: Scalar,
 }
 
 impl Lowerer<'_> {
     /// Evaluates the inputs of the call at `span`.
-    fn inputs(&mut self, arguments: &[ExprId], span: Span) -> Result<Inputs> {
+    pub(super) fn inputs(&mut self, arguments: &[ExprId], span: Span) -> Result<Inputs> {
         let mut inputs = Inputs::new();
         for &argument in arguments {
             inputs.push(self.value(argument)?);
@@ -48,6 +51,9 @@ impl Lowerer<'_> {
             let word = self.atomic_word(op, arguments[0], call.span)?;
             self.atomic(op, word, &arguments[1..], call.span)?;
             return Ok(Lanes::new());
+        }
+        if intrinsic.is_of_stage() {
+            return self.stage_intrinsic(intrinsic, arguments, call.span);
         }
         if matches!(intrinsic, Intrinsic::Printf | Intrinsic::Errorf) {
             if self.cx.rules.is_at_least((6, 0)) && intrinsic == Intrinsic::Printf {
@@ -228,11 +234,28 @@ impl Lowerer<'_> {
             let message = "an interlocked operation needs an int or a uint";
             return self.cx.fail(span, Diag::InvalidInterlockedType, message);
         };
+        if let Root::Record(part) = place.root
+            && self.cx.rules.stage() == ShaderKind::Amplification
+            && !stored.is_float()
+            && let Some((component, address)) = records::address(&self.code, part, &place)
+        {
+            let component = Some((part.record, component));
+            return Ok(AtomicWord {
+                address,
+                component,
+                scalar,
+            });
+        }
         let Some(address) = self.storage().atomic_address(&place)? else {
             let message = "an interlocked operation needs a word of a UAV or of shared memory";
             return self.cx.fail(span, Diag::InvalidInterlockedTarget, message);
         };
-        Ok(AtomicWord { address, scalar })
+        let component = None;
+        Ok(AtomicWord {
+            address,
+            component,
+            scalar,
+        })
     }
 
     /// `arguments` are the operands, and then perhaps the place for the old value.
@@ -268,7 +291,15 @@ impl Lowerer<'_> {
         };
         let [handle, x, y, z] = word.address;
         let args = [handle, x, y, z, value, compare];
-        let old_bits = code.emit_scalar(Op::Atomic(op), ty, &args);
+        let operation = match word.component {
+            Some((record, component)) => Op::AtomicRecord {
+                op,
+                record,
+                component,
+            },
+            None => Op::Atomic(op),
+        };
+        let old_bits = code.emit_scalar(operation, ty, &args);
         let Some(&output) = output.first() else {
             return Ok(());
         };
@@ -298,6 +329,9 @@ impl Lowerer<'_> {
             return Ok(Lanes::new());
         }
         let handle = self.storage().load(&place)?[0];
+        if let Method::Query(method) = method {
+            return self.query_method(method, handle, arguments, span);
+        }
         if let Method::Interlocked(intrinsic) = method
             && let Some(op) = atomic_op(intrinsic)
         {
@@ -384,6 +418,15 @@ impl Lowerer<'_> {
             AtomicOp::IMin | AtomicOp::IMax if !given.is_unsigned() => Scalar::Int,
             _ => Scalar::Uint,
         };
-        self.atomic(op, AtomicWord { address, scalar }, &arguments[1..], span)
+        self.atomic(
+            op,
+            AtomicWord {
+                address,
+                component: None,
+                scalar,
+            },
+            &arguments[1..],
+            span,
+        )
     }
 }

@@ -12,7 +12,7 @@ use hlslc_vsir::{self as vsir, Op, Value};
 use super::Lowerer;
 use super::arguments::{Argument, Arguments};
 use super::statement::has_return;
-use crate::context::DECLARATION_WORK;
+use crate::context::{DECLARATION_WORK, Host};
 use crate::footprint::Call;
 use crate::functions::{Fact, Specialisation};
 use crate::{Lanes, Result};
@@ -58,6 +58,10 @@ impl Lowerer<'_> {
             call.function = self.implementation(call.function, object.ty);
         }
         let function = &self.module[call.function];
+        if function.body.is_none() && function.this.is_none() && self.cx.host == Host::Library {
+            self.code.span = span;
+            return self.call_other_library(call);
+        }
         let first_position = usize::from(function.this.is_some());
         let mut arguments = Arguments::default();
         for (index, (&parameter, &value)) in

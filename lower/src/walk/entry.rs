@@ -37,6 +37,7 @@ pub(crate) fn lower_shader<'a>(
     match cx.rules.stage() {
         ShaderKind::Domain => lowerer.varyings.check_tessellation_factors(main)?,
         ShaderKind::Geometry => lowerer.varyings.check_primitive(main)?,
+        ShaderKind::Mesh => lowerer.varyings.check_mesh(main)?,
         _ => {}
     }
     let mut program = lowerer.finish()?;
@@ -70,7 +71,8 @@ fn is_given_by_effect(cx: &Context<'_>, parameter: &Variable) -> bool {
 /// Whether none of a parameter comes from the pipeline.
 fn is_uniform(cx: &Context<'_>, parameter: &Variable) -> bool {
     let holds = cx.types.holds(parameter.ty);
-    parameter.modifiers.contains(Modifiers::UNIFORM)
+    // To DXC the keyword means nothing here.
+    (parameter.modifiers.contains(Modifiers::UNIFORM) && !cx.rules.has_declared_signatures())
         || (holds.contains(Holds::RESOURCES) && !holds.contains(Holds::NUMBERS))
         || matches!(cx.types.innermost(parameter.ty), Type::Interface(_))
 }

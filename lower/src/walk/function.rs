@@ -33,6 +33,8 @@ pub(super) struct Frame<'a> {
     is_written: Vec<bool>,
     /// Present if the pipeline calls the function.
     pub pipeline_outputs: Option<Outputs<'a>>,
+    /// Where an exported function leaves its result.
+    pub result_place: Option<Place>,
     /// Whether arguments may be constants, and so decide branches once the call is inlined.
     pub may_get_constants: bool,
     /// One for each open loop.
@@ -222,6 +224,9 @@ impl Lowerer<'_> {
 
     fn write_pipeline_outputs(&mut self, outputs: &Outputs<'_>, lanes: &mut [Value]) -> Result {
         self.varyings.write_outputs(&mut self.code, outputs, lanes);
+        if let Some(place) = self.frame.result_place.clone() {
+            self.storage().store(&place, lanes)?;
+        }
         if outputs.planes.is_empty() {
             return Ok(());
         }

@@ -71,9 +71,15 @@ impl Lowerer<'_> {
             parameter.modifiers.contains(Modifiers::IN)
                 && parameter.modifiers.contains(Modifiers::OUT) == role.is_writable()
         });
-        if function.parameters.len() != roles.len() || !has_directions || function.result != TypeId::VOID {
+        if function.parameters.len() != roles.len()
+            || !has_directions
+            || function.result != TypeId::VOID
+        {
             let stage: &str = stage.into();
-            let message = format!("the {stage} shader '{}' has to take {wanted}, and return nothing", function.name);
+            let message = format!(
+                "the {stage} shader '{}' has to take {wanted}, and return nothing",
+                function.name
+            );
             return self.cx.fail(function.span, Diag::InvalidSignature, message);
         }
         let mut places = Vec::new();
@@ -90,7 +96,10 @@ impl Lowerer<'_> {
         let module = self.module;
         let function = &module[call.function];
         let span = self.code.span;
-        let passed = self.varyings.records.of_function(function, RecordRole::Arguments)?;
+        let passed = self
+            .varyings
+            .records
+            .of_function(function, RecordRole::Arguments)?;
         // An argument may call the same function, so nothing is stored before all are known.
         let mut inputs = Vec::new();
         let mut outputs = Vec::new();
@@ -111,7 +120,8 @@ impl Lowerer<'_> {
         for (slot, lanes) in inputs {
             self.storage().store(slot, &lanes)?;
         }
-        self.code.effect(Op::Invoke(Invocation::Function, passed.record), &[]);
+        self.code
+            .effect(Op::Invoke(Invocation::Function, passed.record), &[]);
         for (slot, place, ty) in outputs {
             let lanes = self.storage().load(slot)?;
             let lanes = self.code.convert(lanes, slot.ty, ty)?;

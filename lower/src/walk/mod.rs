@@ -14,8 +14,10 @@ mod dispatch;
 mod entry;
 mod expression;
 mod function;
+mod library;
 mod place;
 mod scopes;
+mod stages;
 mod statement;
 mod variables;
 
@@ -25,6 +27,7 @@ use hlslc_vsir::{Message, MessageId, Program};
 
 pub(crate) use self::entry::{lower_expression, lower_shader};
 use self::function::Frame;
+pub(crate) use self::library::lower_library_function;
 use self::scopes::Scopes;
 use crate::Result;
 use crate::context::Context;
@@ -93,7 +96,7 @@ impl<'a> Lowerer<'a> {
 
         let settings = self.cx.settings;
         let mut program = Program::new(settings.profile, settings.flags);
-        (program.elements, program.attributes) = self.varyings.finish();
+        self.varyings.finish(&mut program);
         program.functions = self.functions.into_bodies();
         program.resources = self.uniforms.into_resources();
         program.variables = self.memory.into_variables();

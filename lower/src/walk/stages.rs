@@ -2,8 +2,12 @@
 
 use hlslc_common::library::RayStage;
 use hlslc_common::{Diag, ShaderKind, Span};
-use hlslc_hir::{ExprId, ExprKind, Intrinsic, Object, QueryMethod, RayProperty, Type, TypeId, VariableId};
-use hlslc_vsir::{self as vsir, Barrier, Invocation, MeshOp, Op, RayOp, RayValue, RecordId, RecordRole, Value};
+use hlslc_hir::{
+    ExprId, ExprKind, Intrinsic, Object, QueryMethod, RayProperty, Type, TypeId, VariableId,
+};
+use hlslc_vsir::{
+    self as vsir, Barrier, Invocation, MeshOp, Op, RayOp, RayValue, RecordId, RecordRole, Value,
+};
 use smallvec::smallvec;
 
 use super::Lowerer;
@@ -12,7 +16,12 @@ use crate::place::{Place, Root};
 use crate::{Lanes, Result};
 
 /// Emits what gives `property`. `op` says who is asked, and `args` are its operands.
-fn ray_property(code: &mut Emitter<'_>, property: RayProperty, op: fn(RayValue) -> Op, args: &[Value]) -> Lanes {
+fn ray_property(
+    code: &mut Emitter<'_>,
+    property: RayProperty,
+    op: fn(RayValue) -> Op,
+    args: &[Value],
+) -> Lanes {
     use RayProperty as P;
     use RayValue as V;
     let values: &[RayValue] = match property {
@@ -53,12 +62,21 @@ fn ray_property(code: &mut Emitter<'_>, property: RayProperty, op: fn(RayValue) 
 impl Lowerer<'_> {
     /// The lanes of all `arguments`, one after another.
     fn operands(&mut self, arguments: &[ExprId], span: Span) -> Result<Lanes> {
-        Ok(self.inputs(arguments, span)?.into_iter().flatten().collect())
+        Ok(self
+            .inputs(arguments, span)?
+            .into_iter()
+            .flatten()
+            .collect())
     }
 
     /// Which stage may use which of these is checked after optimisation, as in DXC.
     #[inline(never)]
-    pub(super) fn stage_intrinsic(&mut self, intrinsic: Intrinsic, arguments: &[ExprId], span: Span) -> Result<Lanes> {
+    pub(super) fn stage_intrinsic(
+        &mut self,
+        intrinsic: Intrinsic,
+        arguments: &[ExprId],
+        span: Span,
+    ) -> Result<Lanes> {
         self.code.span = span;
         if let Some(property) = intrinsic.ray_property() {
             return Ok(ray_property(&mut self.code, property, Op::RayValue, &[]));
@@ -67,18 +85,33 @@ impl Lowerer<'_> {
             Intrinsic::SetMeshOutputCounts => {
                 let counts = self.operands(arguments, span)?;
                 let is_mesh = self.cx.rules.stage() == ShaderKind::Mesh;
-                self.code.require(is_mesh, Diag::OperationNotInProfile, intrinsic.name())?;
+                self.code
+                    .require(is_mesh, Diag::OperationNotInProfile, intrinsic.name())?;
                 self.code.effect(Op::Mesh(MeshOp::SetCounts), &counts);
             }
             Intrinsic::DispatchMesh => self.dispatch_mesh(arguments, span)?,
-            Intrinsic::TraceRay => self.send(Invocation::TraceRay, RecordRole::RayPayload, arguments, span)?,
-            Intrinsic::CallShader => self.send(Invocation::CallShader, RecordRole::CallableData, arguments, span)?,
+            Intrinsic::TraceRay => self.send(
+                Invocation::TraceRay,
+                RecordRole::RayPayload,
+                arguments,
+                span,
+            )?,
+            Intrinsic::CallShader => self.send(
+                Invocation::CallShader,
+                RecordRole::CallableData,
+                arguments,
+                span,
+            )?,
             Intrinsic::ReportHit => {
                 let operands = self.operands(&arguments[..2], span)?;
                 let attributes = self.place(arguments[2])?;
                 let (record, _) = self.fill_record(&attributes, RecordRole::HitAttributes, span)?;
                 let op = Op::Invoke(Invocation::ReportHit, record);
-                return Ok(smallvec![self.code.emit_scalar(op, vsir::Type::Bool, &operands)]);
+                return Ok(smallvec![self.code.emit_scalar(
+                    op,
+                    vsir::Type::Bool,
+                    &operands
+                )]);
             }
             Intrinsic::IgnoreHit => self.end_any_hit(RayOp::IgnoreHit),
             _ => self.end_any_hit(RayOp::AcceptHit),
@@ -95,7 +128,12 @@ impl Lowerer<'_> {
     }
 
     /// Copies the struct at `source` into the record for its type, and gives the place of that.
-    fn fill_record(&mut self, source: &Place, role: RecordRole, span: Span) -> Result<(RecordId, Place)> {
+    fn fill_record(
+        &mut self,
+        source: &Place,
+        role: RecordRole,
+        span: Span,
+    ) -> Result<(RecordId, Place)> {
         self.code.span = span;
         let name = <&str>::from(role).into();
         let part = self.varyings.records.of_type(name, source.ty, role, span)?;
@@ -106,7 +144,13 @@ impl Lowerer<'_> {
     }
 
     /// Hands the last argument to other shaders, and takes it back.
-    fn send(&mut self, invocation: Invocation, role: RecordRole, arguments: &[ExprId], span: Span) -> Result {
+    fn send(
+        &mut self,
+        invocation: Invocation,
+        role: RecordRole,
+        arguments: &[ExprId],
+        span: Span,
+    ) -> Result {
         let (inputs, payload) = arguments.split_at(arguments.len() - 1);
         let operands = self.operands(inputs, span)?;
         let source = self.place(payload[0])?;
@@ -120,7 +164,12 @@ impl Lowerer<'_> {
         let groups = self.operands(&arguments[..3], span)?;
         let payload = self.place(arguments[3])?;
         let record = match payload.root {
-            Root::Record(part) if payload.path.is_empty() && self.cx.rules.stage() == ShaderKind::Amplification => part.record,
+            Root::Record(part)
+                if payload.path.is_empty()
+                    && self.cx.rules.stage() == ShaderKind::Amplification =>
+            {
+                part.record
+            }
             root => {
                 // The call waits for the group, so the copy has to see what all threads wrote.
                 if matches!(root, Root::Shared(_) | Root::Record(_)) {
@@ -131,7 +180,8 @@ impl Lowerer<'_> {
             }
         };
         self.code.span = span;
-        self.code.effect(Op::Invoke(Invocation::DispatchMesh, record), &groups);
+        self.code
+            .effect(Op::Invoke(Invocation::DispatchMesh, record), &groups);
         Ok(())
     }
 
@@ -145,7 +195,10 @@ impl Lowerer<'_> {
             _ => false,
         };
         self.cx.rules.stage() == ShaderKind::Amplification
-            && module.exprs.iter().any(|(_, expr)| hands_it_over(expr.kind))
+            && module
+                .exprs
+                .iter()
+                .any(|(_, expr)| hands_it_over(expr.kind))
     }
 
     /// What a variable of type `ty` starts as: its queries are new, and the rest is undefined.
@@ -155,7 +208,9 @@ impl Lowerer<'_> {
         let module = self.module;
         self.cx.types.for_each_leaf(ty, &mut |leaf| {
             if let Type::Object(Object::RayQuery { flags }) = module.ty(leaf) {
-                lanes[position] = self.code.emit_scalar(Op::NewQuery(flags), vsir::Type::Handle, &[]);
+                lanes[position] =
+                    self.code
+                        .emit_scalar(Op::NewQuery(flags), vsir::Type::Handle, &[]);
             }
             position += module.components(leaf) as usize;
         });
@@ -163,16 +218,30 @@ impl Lowerer<'_> {
     }
 
     #[inline(never)]
-    pub(super) fn query_method(&mut self, method: QueryMethod, query: Value, arguments: &[ExprId], span: Span) -> Result<Lanes> {
+    pub(super) fn query_method(
+        &mut self,
+        method: QueryMethod,
+        query: Value,
+        arguments: &[ExprId],
+        span: Span,
+    ) -> Result<Lanes> {
         let mut args = self.operands(arguments, span)?;
         // As for every operation on a resource, the structure comes first.
         args.insert(usize::from(method == QueryMethod::TraceRayInline), query);
         let code = &mut self.code;
         let op = match method {
-            QueryMethod::Candidate(property) => return Ok(ray_property(code, property, Op::Candidate, &args)),
-            QueryMethod::Committed(property) => return Ok(ray_property(code, property, Op::Committed, &args)),
+            QueryMethod::Candidate(property) => {
+                return Ok(ray_property(code, property, Op::Candidate, &args));
+            }
+            QueryMethod::Committed(property) => {
+                return Ok(ray_property(code, property, Op::Committed, &args));
+            }
             QueryMethod::Proceed => {
-                return Ok(smallvec![code.emit_scalar(Op::Ray(RayOp::Proceed), vsir::Type::Bool, &args)]);
+                return Ok(smallvec![code.emit_scalar(
+                    Op::Ray(RayOp::Proceed),
+                    vsir::Type::Bool,
+                    &args
+                )]);
             }
             QueryMethod::TraceRayInline => RayOp::StartQuery,
             QueryMethod::Abort => RayOp::AbortQuery,

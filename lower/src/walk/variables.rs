@@ -9,8 +9,9 @@
 //! | A local that changes | The builder's slots |
 //! | A local array with a computed index, a static, or a uniform that is written | VSIR variables |
 
-use hlslc_common::{Diag, ShaderKind};
+use hlslc_common::Diag;
 use hlslc_hir::{ExprId, Modifiers, Storage, Type, TypeId, Variable, VariableId};
+use hlslc_vsir::RecordRole;
 
 use super::Lowerer;
 use super::scopes::Binding;
@@ -62,7 +63,18 @@ impl Lowerer<'_> {
             // Code may write a global UAV, and with `/Gec` any uniform. It then works on a copy.
             Storage::Uniform if variable.written => self.memory.add(variable, Initial::Undefined),
             Storage::Uniform => Root::Uniform(id),
-            Storage::GroupShared if self.cx.rules.stage() == ShaderKind::Compute => {
+            Storage::GroupShared if self.is_mesh_payload(id) => {
+                let records = &mut self.varyings.records;
+                records.of_variable(variable, RecordRole::SharedMeshPayload)?
+            }
+            Storage::Static if self.outlives_export(variable) => {
+                let message = format!(
+                    "'{}' is a static variable that changes, and exported functions with such are not supported",
+                    variable.name
+                );
+                return self.code.fail(Diag::Unsupported, message);
+            }
+            Storage::GroupShared if self.cx.rules.has_thread_groups() => {
                 Root::Shared(self.uniforms.declare_shared(id)?)
             }
             Storage::GroupShared => self.memory.add(variable, Initial::Undefined),
@@ -77,6 +89,11 @@ impl Lowerer<'_> {
         };
         self.scopes.bind_global(id, root, variable.ty);
         Ok(whole(variable, root, variable.ty))
+    }
+
+    /// Whether a variable would have to keep its value from one call of an export to the next.
+    fn outlives_export(&self, variable: &Variable) -> bool {
+        self.cx.rules.is_export() && variable.storage == Storage::Static && variable.written
     }
 
     pub(super) fn read_variable(&mut self, id: VariableId) -> Result<Lanes> {
@@ -103,7 +120,9 @@ impl Lowerer<'_> {
     /// them known in every function.
     fn is_object_alias(&self, variable: &Variable) -> bool {
         let element = self.cx.types.innermost(variable.ty);
-        !variable.written && matches!(element, Type::Object(_) | Type::Interface(_))
+        !variable.written
+            && matches!(element, Type::Object(_) | Type::Interface(_))
+            && !self.cx.types.holds(variable.ty).contains(Holds::QUERIES)
     }
 
     fn aliased_objects(&mut self, alias: &Variable) -> Result<Place> {
@@ -130,8 +149,14 @@ impl Lowerer<'_> {
             let lanes = if variable.storage == Storage::Uniform && variable.written {
                 let uniform = Place::new(Root::Uniform(id), variable.ty);
                 self.storage().load(&uniform)?
+            } else if self.outlives_export(variable) {
+                continue;
             } else if let Some(initialiser) = self.initialiser_to_run(variable) {
                 self.value(initialiser)?
+            } else if variable.storage == Storage::Static
+                && self.cx.types.holds(variable.ty).contains(Holds::QUERIES)
+            {
+                self.new_queries(variable.ty)?
             } else {
                 continue;
             };
@@ -150,7 +175,7 @@ impl Lowerer<'_> {
     /// The initialiser of a static, if code has to compute and store it.
     fn initialiser_to_run(&self, variable: &Variable) -> Option<ExprId> {
         let initialiser = variable.initialiser?;
-        let has_contents = Holds::NUMBERS | Holds::RESOURCES;
+        let has_contents = Holds::NUMBERS | Holds::RESOURCES | Holds::QUERIES;
         let must_run = variable.storage == Storage::Static
             && self.module.constant(initialiser).is_none()
             && !self.is_object_alias(variable)
@@ -188,6 +213,7 @@ impl Lowerer<'_> {
     pub(super) fn must_alias(&self, id: VariableId, place: &Place) -> bool {
         match place.root {
             Root::Stream(_) => true,
+            Root::Mesh(_) => place.path.is_empty(),
             Root::Memory(_) | Root::Shared(_) | Root::Element(_) => {
                 self.cx.types.is_interface(self.module[id].ty)
                     && matches!(self.module.ty(place.ty), Type::Struct(_))
@@ -205,6 +231,7 @@ impl Lowerer<'_> {
             Root::Constant(_) | Root::Uniform(_) | Root::Vertices(_) => {
                 is_indexed || !place.has_computed_step() || self.cx.types.is_interface(place.ty)
             }
+            Root::Record(part) => !part.is_writable && (is_indexed || !place.has_computed_step()),
             root => is_indexed && root.is_read_only_element(),
         };
         is_no_worse && place.swizzle.is_none() && !self.may_change(id)
@@ -231,6 +258,10 @@ impl Lowerer<'_> {
     ) -> Result {
         let variable = &self.module[id];
         let holds = self.cx.types.holds(ty);
+        let lanes = match lanes {
+            None if holds.contains(Holds::QUERIES) => Some(self.new_queries(ty)?),
+            given => given,
+        };
         // An interface may become an alias of an instance, and only memory can be named from
         // another function.
         let needs_memory = holds.contains(Holds::MUTABLE_INSTANCES)

@@ -6,4 +6,5 @@ pub(super) mod barriers;
 pub(super) mod gradients;
 pub(super) mod loops;
 mod races;
+mod stages;
 pub(super) mod values;

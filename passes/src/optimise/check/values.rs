@@ -82,6 +82,9 @@ impl OperandChecker<'_> {
 
     fn check_inst(&mut self, id: InstId) {
         let function = self.function;
+        if self.program.profile.at_least(6, 0) {
+            super::stages::check(self.program, &function[id], self.diagnostics);
+        }
         let inst = &function[id];
         match inst.op {
             Op::Alu(op)
@@ -109,6 +112,7 @@ impl OperandChecker<'_> {
                         .error(inst.span, Diag::IndexNotLiteral, message);
                 }
             }
+            Op::NewQuery(_) => {}
             _ if inst.ty == Type::Handle => self.report_unknown_resource(inst.span),
             _ => {}
         }

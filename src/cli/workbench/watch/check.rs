@@ -63,6 +63,11 @@ impl Checker {
 
 /// Checks lowering's own folding and inlining as if they were a pass on the `plain` program.
 pub fn check_lowering(plain: Option<&Program>, usual: &Program) -> Result<(), Objection> {
+    if usual.is_library() {
+        let plain_unit = |position: usize| plain.and_then(|library| library.units.get(position));
+        let mut units = usual.units.iter().enumerate();
+        return units.try_for_each(|(position, unit)| check_lowering(plain_unit(position), unit));
+    }
     let mut checker = Checker::new(&Selection::default(), &super::title(usual));
     match plain {
         Some(plain) => checker.check(Selection::LOWERING, plain, usual)?,
