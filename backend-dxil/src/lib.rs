@@ -10,6 +10,7 @@
 //! | [`interface`] | What the metadata says of entry points, signatures and resources |
 //! | [`parts`] | The parts of the container |
 //! | `listing` | A container as text |
+//! | `write` | VSIR to a signed container |
 //!
 //! Readers take any bytes: damage gives an error with its offset in the file, never a panic.
 
@@ -19,10 +20,12 @@ mod listing;
 pub mod llvm;
 pub mod operations;
 pub mod parts;
+mod write;
 
 use hlslc_dxbc::Container;
 
 pub use self::listing::disassemble;
+pub use self::write::{WriteOptions, write};
 
 /// Whether `bytes` are a container that holds DXIL.
 pub fn is_dxil(bytes: &[u8]) -> bool {

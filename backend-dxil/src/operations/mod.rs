@@ -196,6 +196,23 @@ impl Opcode {
         }
     }
 
+    /// Whether it takes the differences between the pixels of a quad.
+    pub fn takes_derivatives(self) -> bool {
+        use Opcode::*;
+        matches!(
+            self,
+            Sample
+                | SampleBias
+                | SampleCmp
+                | SampleCmpBias
+                | CalculateLOD
+                | DerivCoarseX
+                | DerivCoarseY
+                | DerivFineX
+                | DerivFineY
+        )
+    }
+
     /// Whether it works across a wave or a quad.
     pub fn is_wave(self) -> bool {
         self.class().name.starts_with("wave") || self.class().name.starts_with("quad")
