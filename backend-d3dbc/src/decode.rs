@@ -178,7 +178,7 @@ impl Decoder<'_> {
         };
         if token::INDEXED.is_set(word) {
             register.index = Some(if self.version.major < 2 {
-                Index::Address(0)
+                Index::Address(Swizzle::replicate(0))
             } else {
                 self.index()?
             });
@@ -189,7 +189,7 @@ impl Decoder<'_> {
     fn index(&mut self) -> Result<Index, Damage> {
         let word = self.token()?;
         match File::from_repr(file_number(word) as u8) {
-            Some(File::ADDRESS) => Ok(Index::Address(swizzle_of(word).get(0))),
+            Some(File::ADDRESS) => Ok(Index::Address(swizzle_of(word))),
             Some(File::LoopCounter) => Ok(Index::LoopCounter),
             _ => Err(self.error("only a0 and aL can address a register")),
         }

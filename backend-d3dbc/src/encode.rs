@@ -2,7 +2,7 @@
 
 use crate::instruction::{
     Destination, File, Index, Instruction, REGISTERS_IN_FILE, Register, SECOND_CONSTANTS, Source,
-    Swizzle,
+    
 };
 use crate::opcode::Form;
 use crate::{Comment, Shader, Version, token};
@@ -120,8 +120,8 @@ impl Encoder {
         match register.index.filter(|_| self.version.major >= 2) {
             None => {}
             Some(Index::LoopCounter) => self.source(Register::new(File::LoopCounter, 0).into()),
-            Some(Index::Address(component)) => self.source(Source {
-                swizzle: Swizzle::replicate(component),
+            Some(Index::Address(swizzle)) => self.source(Source {
+                swizzle,
                 ..Register::new(File::ADDRESS, 0).into()
             }),
         }

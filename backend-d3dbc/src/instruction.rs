@@ -74,14 +74,14 @@ impl Register {
 /// A register that addresses another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Index {
-    /// This component of `a0`.
-    Address(u8),
+    /// A component of `a0`. Only code that has not been validated names several; the first counts.
+    Address(Swizzle),
     LoopCounter,
 }
 
 /// For each of the four *places* of a source, the component of the register that it gives. The
 /// format has two bits for each.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Swizzle(pub u8);
 
 impl Swizzle {

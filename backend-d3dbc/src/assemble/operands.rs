@@ -8,6 +8,7 @@ use super::{AssemblyError, Parser, Result};
 use crate::instruction::{
     Destination, File, Index, Modifier, Register, Source, Swizzle, register_name,
 };
+use crate::instruction::REGISTERS_IN_FILE;
 use crate::validate::registers::{self, ALL_COMPONENTS, Model};
 
 /// The most registers of one file that have names of their own, as `oPos`, `oFog` and `oPts` do.
@@ -47,18 +48,22 @@ impl<'a> Parser<'a> {
         let prefix = self.prefix()?;
         let (register, suffix) = self.register()?;
         let modifier = self.modifier(prefix, suffix)?;
-        let components = self.components(register)?;
-        // A short swizzle repeats its last component.
-        let swizzle = match components.last() {
-            None => Swizzle::IDENTITY,
-            Some(last) => Swizzle::new(std::array::from_fn(|place| {
-                *components.get(place).unwrap_or(last)
-            })),
-        };
+        let swizzle = self.swizzle(register)?;
         Ok(Source {
             swizzle,
             modifier,
             ..register.into()
+        })
+    }
+
+    /// A short swizzle repeats its last component.
+    fn swizzle(&mut self, register: Register) -> Result<Swizzle> {
+        let components = self.components(register)?;
+        Ok(match components.last() {
+            None => Swizzle::IDENTITY,
+            Some(last) => Swizzle::new(std::array::from_fn(|place| {
+                *components.get(place).unwrap_or(last)
+            })),
         })
     }
 
@@ -122,7 +127,12 @@ impl<'a> Parser<'a> {
         if self.scanner.eat("[") {
             self.subscript(&mut register)?;
         }
-        if register.number >= registers::count(register.file, self.version) {
+        // An index may be negative, so the number beside it only has to fit in the token.
+        let count = match registers::count(register.file, self.version) {
+            count @ 1.. if register.index.is_some() => count.max(REGISTERS_IN_FILE),
+            count => count,
+        };
+        if register.number >= count {
             return Err(self.unknown_register(word));
         }
         Ok((register, suffix))
@@ -179,10 +189,10 @@ impl<'a> Parser<'a> {
         if name != "a0" || self.version.is_pixel {
             return Err(self.unknown_register(name));
         }
-        match self.components(Register::new(File::ADDRESS, 0))?[..] {
-            [0] => Ok(Index::Address(0)),
-            [component] if self.version.major >= 2 => Ok(Index::Address(component)),
-            _ => Err(self.lacks("such index: it takes one component of a0")),
+        let swizzle = self.swizzle(Register::new(File::ADDRESS, 0))?;
+        if self.version.major < 2 && swizzle != Swizzle::replicate(0) {
+            return Err(self.lacks("index but a0.x"));
         }
+        Ok(Index::Address(swizzle))
     }
 }

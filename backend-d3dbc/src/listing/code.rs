@@ -186,14 +186,19 @@ fn source(out: &mut Formatter<'_>, from: Source, version: Version) -> fmt::Resul
     let (prefix, suffix) = Modifier::SPELLINGS[from.modifier as usize];
     out.write_str(prefix)?;
     register(out, from.register, suffix, version)?;
-    if from.swizzle != Swizzle::IDENTITY {
+    swizzle(out, from.swizzle)?;
+    out.write_str(PRECISIONS[usize::from(from.precision)])
+}
+
+fn swizzle(out: &mut impl Write, swizzle: Swizzle) -> fmt::Result {
+    if swizzle != Swizzle::IDENTITY {
         out.write_char('.')?;
-        let shown = if from.swizzle.is_replicate() { 1 } else { 4 };
+        let shown = if swizzle.is_replicate() { 1 } else { 4 };
         for place in 0..shown {
-            out.write_char(COMPONENTS[usize::from(from.swizzle.get(place))])?;
+            out.write_char(COMPONENTS[usize::from(swizzle.get(place))])?;
         }
     }
-    out.write_str(PRECISIONS[usize::from(from.precision)])
+    Ok(())
 }
 
 fn register(
@@ -209,8 +214,10 @@ fn register(
     match register.index {
         None => Ok(()),
         Some(Index::LoopCounter) => out.write_str("[aL]"),
-        Some(Index::Address(component)) => {
-            write!(out, "[a0.{}]", COMPONENTS[usize::from(component)])
+        Some(Index::Address(components)) => {
+            out.write_str("[a0")?;
+            swizzle(out, components)?;
+            out.write_char(']')
         }
     }
 }

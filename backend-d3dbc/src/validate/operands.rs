@@ -119,6 +119,10 @@ impl Checker<'_> {
             file != File::Input || !matches!(register.index, Some(Index::Address(_))),
             "only aL can index an input"
         );
+        require!(
+            !matches!(register.index, Some(Index::Address(swizzle)) if !swizzle.is_replicate()),
+            "an index takes one component of a0"
+        );
         if let (Some((_, rows)), 1) = (opcode.matrix(), position) {
             require!(
                 register.number + rows as u16 <= registers::count(file, self.version),

@@ -155,7 +155,7 @@ impl Writer<'_> {
         if index.is_some() {
             register.index = Some(match self.function.op(index) {
                 Op::Param => Index::LoopCounter,
-                _ => Index::Address(self.address(index.inst())?),
+                _ => Index::Address(Swizzle::replicate(self.address(index.inst())?)),
             });
         }
         Ok(register)

@@ -54,7 +54,11 @@ fn status_of(error: &io::Error, path: &Path) -> Status {
 
 #[apply(export)]
 pub fn D3DReadFileToBlob(path: WidePath, out: BlobOut<'_>) -> Status {
-    answer(out, || path.read_file())
+    // A file that cannot be read is reported even if there is no place for a blob.
+    match guard(Err(FAIL), || path.read_file()) {
+        Ok(bytes) => answer(out, || Ok(bytes)),
+        Err(status) => status,
+    }
 }
 
 #[apply(export)]

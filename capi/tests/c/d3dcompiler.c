@@ -174,6 +174,7 @@ static void files(ID3DBlob *code)
     SHOW("read", D3DReadFileToBlob(u"main/a.bin", &out));
     printf("    the same bytes: %d\n", are_equal(out, code));
     SHOW("read no file", D3DReadFileToBlob(u"none.bin", &out));
+    SHOW("read no file to nowhere", D3DReadFileToBlob(u"none.bin", NULL));
     SHOW("read a folder", D3DReadFileToBlob(u"main", &out));
     write_file("main/b.hlsl", MATRIX);
     SHOW("compile a file", D3DCompileFromFile(u"main\\b.hlsl", NULL, NULL, "main", "ps_5_0", 0, 0, &out, &messages));

@@ -7,6 +7,10 @@
 
 #define CHECK(condition) ((condition) ? (void)0 : (fprintf(stderr, "line %d: %s\n", __LINE__, #condition), exit(1)))
 
+#ifdef _WIN32
+#define stpcpy(to, text) (strcpy(to, text) + strlen(text))
+#endif
+
 enum { THREADS = 6, STACK_BYTES = 64 << 10, STRUCTS = 60 };
 
 /* `depth` times `open`, then `middle`, then as often `close`, as the body of a shader. */

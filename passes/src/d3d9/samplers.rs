@@ -1,7 +1,7 @@
 //! Direct3D 9 has no textures apart from samplers, so each pair of a sampler and a texture that the
 //! code uses becomes one sampler. The new resources are made in the order of FXC's registers.
 
-use hlslc_common::reflection::{Constant, RegisterClass, Resource, ResourceFlags, Shape};
+use hlslc_common::reflection::{TypeInfo, Constant, RegisterClass, Resource, ResourceFlags, Shape};
 use hlslc_common::{Diag, Diagnostics, Name, Reported, Span};
 use hlslc_vsir::{
     Function, Inst, InstId, Op, Program, ResourceId, TextureOp, TextureOperands, Type, Value,
@@ -160,10 +160,11 @@ fn combine(program: &Program, pair: Read) -> Resource {
     let sampler = &program.resources[pair.sampler.resource];
     let texture = &program.resources[pair.texture.resource];
     let name: Name = format!("{}+{}", sampler.name, texture.name).into();
-    let declared_type = texture
-        .constants
-        .first()
-        .map(|constant| constant.ty.clone());
+    // The constant table gives a texture the columns of its texels.
+    let declared_type = texture.constants.first().map(|constant| TypeInfo {
+        columns: texture.components.into(),
+        ..constant.ty.clone()
+    });
     Resource {
         class: RegisterClass::Sampler,
         shape: texture.shape,

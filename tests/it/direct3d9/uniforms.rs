@@ -159,3 +159,14 @@ fn the_register_of_a_parameter_does_not_bring_its_pair_forward() {
         }";
     shows("ps_3_0", text, &["// s+u s0 1", "// $q+t s1 1"]);
 }
+
+#[test]
+fn a_pair_of_a_sampler_and_a_texture_has_the_columns_of_a_texel() {
+    let textures = "Texture2D<float2> a; texture2D b; TextureCube<half3> c; SamplerState s;";
+    let body = "p = a.Sample(s, p.xy).x + b.Sample(s, p.xy) + c.Sample(s, p.xyz).x;";
+    let text = shader("ps_2_0", textures, body);
+    let bytes = compile("ps_2_0", "main", hlslc::Flags::empty(), &text).unwrap();
+    let pairs = hlslc::reflect(&bytes).unwrap().resources;
+    let columns: Vec<_> = pairs.iter().map(|it| it.constants[0].ty.columns).collect();
+    assert_eq!(columns, [2, 4, 3]);
+}

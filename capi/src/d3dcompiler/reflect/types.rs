@@ -148,7 +148,7 @@ impl Type {
         if self.fields.is_none() {
             return FAIL;
         }
-        match other.filter(|other| other.fields.is_some()) {
+        match other {
             None => INVALID_ARGUMENT,
             Some(other) if candidates.any(|candidate| candidate.record == other.record) => OK,
             Some(_) => FALSE,
