@@ -29,6 +29,15 @@ pub mod vkd3d {
     pub use crate::vkd3d::*;
 }
 
+/// The listing of any binary: with the feature `spirv-text`, also of SPIR-V.
+pub fn list(binary: &[u8]) -> Result<String, Error> {
+    #[cfg(feature = "spirv-text")]
+    if crate::spirv_text::is_spirv(binary) {
+        return crate::spirv_text::disassemble(compile::BYTECODE_NAME, binary);
+    }
+    crate::disassemble(binary, Default::default())
+}
+
 /// Reads DXBC or Direct3D 9 bytecode into generic VSIR.
 pub fn read(bytecode: &[u8]) -> Result<Program, Error> {
     let options = Options::for_bytecode();

@@ -10,3 +10,7 @@ pub(crate) fn disassemble(name: &str, bytes: &[u8]) -> Result<String, Error> {
         .map_err(|damage| Error::about(name, format_args!("cannot list the SPIR-V: {damage}")))?;
     Ok(module.disassemble() + "\n")
 }
+
+pub(crate) fn is_spirv(bytes: &[u8]) -> bool {
+    bytes.starts_with(&rspirv::spirv::MAGIC_NUMBER.to_le_bytes())
+}

@@ -2,7 +2,6 @@
 
 use crate::instruction::{
     Destination, File, Index, Instruction, REGISTERS_IN_FILE, Register, SECOND_CONSTANTS, Source,
-    
 };
 use crate::opcode::Form;
 use crate::{Comment, Shader, Version, token};

@@ -69,9 +69,7 @@ pub fn answer(
             let name = name.as_deref().unwrap_or(UNNAMED);
             compile(name, &words, input, recording.as_ref(), read_file)
         }
-        Ok(Request::Disassemble) => {
-            outcome(hlslc::disassemble(input, Default::default()).map(Value::from))
-        }
+        Ok(Request::Disassemble) => outcome(hlslc::internal::list(input).map(Value::from)),
         Ok(Request::Reflect) => outcome(hlslc::reflect(input).map(|shader| report::json(&shader))),
         Ok(Request::Version) => outcome(Ok(env!("CARGO_PKG_VERSION").into())),
         Err(error) => refusal(error),

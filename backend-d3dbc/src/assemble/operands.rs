@@ -5,10 +5,10 @@ use smallvec::SmallVec;
 
 use super::mnemonic::Mnemonic;
 use super::{AssemblyError, Parser, Result};
+use crate::instruction::REGISTERS_IN_FILE;
 use crate::instruction::{
     Destination, File, Index, Modifier, Register, Source, Swizzle, register_name,
 };
-use crate::instruction::REGISTERS_IN_FILE;
 use crate::validate::registers::{self, ALL_COMPONENTS, Model};
 
 /// The most registers of one file that have names of their own, as `oPos`, `oFog` and `oPts` do.

@@ -15,7 +15,7 @@ impl Reader<'_> {
             Some(Index::LoopCounter) => self.loop_counter(),
             Some(Index::Address(_)) if self.version.is_pixel => Err(self.bad_register()),
             Some(Index::Address(swizzle)) => {
-let component = swizzle.get(0);
+                let component = swizzle.get(0);
                 Ok(self.held(Register::new(File::ADDRESS, 0))[usize::from(component)])
             }
         }

@@ -34,8 +34,18 @@ fn a_version_has_only_its_own_registers_and_modifiers() {
     rule("ps_%|mov oC0, c0_abs", "3_0", "2_0", "no modifier");
     rule("vs_%|mov oPos, c0", "2_x", "2_a", "not a shader version");
     rule("vs_1_1|mov a0.x, c0|mov oPos, c[a0.%]", "x", "y", "index");
-    rule("vs_2_0|mova a0, c0|mov oPos, c[a0%]", ".yy", ".xy", "one component");
-    rule("vs_3_0|dcl_position o0|dcl_position v0|loop aL, i0|mov o0, v20%|endloop", "[aL]", "", "not a register");
+    rule(
+        "vs_2_0|mova a0, c0|mov oPos, c[a0%]",
+        ".yy",
+        ".xy",
+        "one component",
+    );
+    rule(
+        "vs_3_0|dcl_position o0|dcl_position v0|loop aL, i0|mov o0, v20%|endloop",
+        "[aL]",
+        "",
+        "not a register",
+    );
     rule("vs_2_0|mov oPos.%, c0", "xy", "yx", "in order");
 }
 
@@ -192,7 +202,9 @@ fn early_pixel_shaders_keep_their_order() {
 #[test]
 fn without_the_validator_an_index_keeps_its_swizzle() {
     for index in ["[a0]", "[a0.xyww]"] {
-        let bytes = assemble(&format!("vs_2_0 mov r0, c0{index}")).unwrap().encode();
+        let bytes = assemble(&format!("vs_2_0 mov r0, c0{index}"))
+            .unwrap()
+            .encode();
         let listing = hlslc_backend_d3dbc::disassemble(&bytes, Default::default()).unwrap();
         assert!(listing.contains(index), "{listing}");
     }

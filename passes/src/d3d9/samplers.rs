@@ -1,7 +1,7 @@
 //! Direct3D 9 has no textures apart from samplers, so each pair of a sampler and a texture that the
 //! code uses becomes one sampler. The new resources are made in the order of FXC's registers.
 
-use hlslc_common::reflection::{TypeInfo, Constant, RegisterClass, Resource, ResourceFlags, Shape};
+use hlslc_common::reflection::{Constant, RegisterClass, Resource, ResourceFlags, Shape, TypeInfo};
 use hlslc_common::{Diag, Diagnostics, Name, Reported, Span};
 use hlslc_vsir::{
     Function, Inst, InstId, Op, Program, ResourceId, TextureOp, TextureOperands, Type, Value,

@@ -1,8 +1,9 @@
 //! `cargo xtask dist`: a tree that can be unpacked anywhere, or copied over a prefix such as
-//! `/usr/local`.
+//! `/usr/local`. For WebAssembly it is an npm package.
 
 mod libraries;
 mod manual;
+mod package;
 mod platform;
 
 use std::fs;
@@ -59,6 +60,13 @@ impl Tree {
         Ok(())
     }
 
+    fn copy_licences(&self, folder: &str) -> Result<()> {
+        for name in ["LICENSE-APACHE", "LICENSE-MIT"] {
+            self.copy(&workspace::root().join(name), folder)?;
+        }
+        Ok(())
+    }
+
     /// Copies the files, but not the folders, in one of the workspace's folders.
     fn copy_all(&self, from: &str, folder: &str) -> Result<()> {
         for entry in fs::read_dir(workspace::root().join(from))? {
@@ -80,7 +88,10 @@ pub fn run(args: &Args) -> Result<()> {
     let scratch = tempfile::tempdir_in(&folder)?;
     let tree = Tree(scratch.path().join("dist"));
 
-    lay_out_native(&tree, &platform, scratch.path())?;
+    match platform.system {
+        System::WebAssembly => package::lay_out(&tree, &platform)?,
+        _ => lay_out_native(&tree, &platform, scratch.path())?,
+    }
 
     let dist = folder.join("dist");
     if dist.exists() {
@@ -108,8 +119,5 @@ fn lay_out_native(tree: &Tree, platform: &Platform<'_>, scratch: &Path) -> Resul
         "share/hlslc",
     )?;
     tree.copy_all("docs", "share/doc/hlslc")?;
-    for name in ["LICENSE-APACHE", "LICENSE-MIT"] {
-        tree.copy(&workspace::root().join(name), "share/doc/hlslc")?;
-    }
-    Ok(())
+    tree.copy_licences("share/doc/hlslc")
 }

@@ -11,6 +11,7 @@ pub enum System {
     Linux,
     Windows,
     Apple,
+    WebAssembly,
     Other,
 }
 
@@ -21,6 +22,7 @@ impl System {
             "linux" => Some(Self::Linux),
             "windows" => Some(Self::Windows),
             "apple" | "macos" => Some(Self::Apple),
+            "wasm32" => Some(Self::WebAssembly),
             _ => None,
         });
         known.unwrap_or(Self::Other)

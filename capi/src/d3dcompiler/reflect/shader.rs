@@ -169,7 +169,8 @@ impl Shader {
         let size = match self.interface {
             Interface::Direct3D12 => size_of::<Description<BindingFields>>(),
             // As in Microsoft's library, the padding at its end gets the space.
-            _ => offset_of!(Description<BindingFields>, fields.space).next_multiple_of(align_of::<Description<BindingFields>>()),
+            _ => offset_of!(Description<BindingFields>, fields.space)
+                .next_multiple_of(align_of::<Description<BindingFields>>()),
         };
         // SAFETY: This is the size of the structure in the interface that the caller asked for.
         unsafe { out.write(binding, size) }
