@@ -67,15 +67,19 @@ impl Compiler<'_> {
         diagnostics: &mut Diagnostics,
     ) -> Result<Vec<u8>, Reported> {
         let mut program = info_span!("lower").in_scope(|| {
-            job.lower_with(diagnostics, |settings, diagnostics| {
-                lower_function(
-                    self.module,
-                    shader.function,
-                    shader.arguments,
-                    settings,
-                    diagnostics,
-                )
-            })
+            job.lower_with(
+                hlslc_lower::Declarations::None,
+                diagnostics,
+                |settings, diagnostics| {
+                    lower_function(
+                        self.module,
+                        shader.function,
+                        shader.arguments,
+                        settings,
+                        diagnostics,
+                    )
+                },
+            )
         })?;
         program.is_in_effect = true;
         if preshader == Preshader::With {
@@ -114,9 +118,13 @@ impl Host for Compiler<'_> {
         expression: ExprId,
         diagnostics: &mut Diagnostics,
     ) -> Result<Program, Reported> {
-        let mut program = self.job.lower_with(diagnostics, |settings, diagnostics| {
-            lower_expression(self.module, expression, settings, diagnostics)
-        })?;
+        let mut program = self.job.lower_with(
+            hlslc_lower::Declarations::None,
+            diagnostics,
+            |settings, diagnostics| {
+                lower_expression(self.module, expression, settings, diagnostics)
+            },
+        )?;
         self.job.prepare_for_loader(&mut program, diagnostics)?;
         Ok(program)
     }

@@ -55,7 +55,7 @@ fn encoding(op: Alu, ty: Type) -> Option<Encoding> {
         Alu::UGe => Core(Op::UGreaterThanEqual),
         Alu::INeg => Core(Op::SNegate),
         Alu::IAdd => Core(Op::IAdd),
-        Alu::IMul => Core(Op::IMul),
+        Alu::IMul | Alu::Stride => Core(Op::IMul),
         Alu::CountBits => Core(Op::BitCount),
         Alu::ReverseBits => Core(Op::BitReverse),
         Alu::IToF => Core(Op::ConvertSToF),

@@ -371,6 +371,14 @@ pub struct Options {
     pub maximal_reconvergence: bool,
 }
 
+impl Options {
+    /// Whether [`Self::extensions`] lets a module use the extension called `name`.
+    pub fn allows_extension(&self, name: &str) -> bool {
+        let names_it = |it: &String| it == name || (it == "KHR" && name.starts_with("SPV_KHR_"));
+        self.extensions.is_empty() || self.extensions.iter().any(names_it)
+    }
+}
+
 /// The Vulkan type of a descriptor.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -384,6 +392,8 @@ pub enum DescriptorType {
     StorageBuffer,
     /// Only in OpenGL.
     AtomicCounter,
+    CombinedImageSampler,
+    InputAttachment,
 }
 
 /// A descriptor that a module uses.

@@ -4,6 +4,7 @@
 //! it is loaded where it is first used. That load dominates only the rest of the construct around
 //! it, so the leaf is forgotten when the construct's arm ends.
 
+use hlslc_common::arithmetic::Alu;
 use hlslc_vsir::{Bits, Effect, Function, InstId, Op, Type, Value};
 use rustc_hash::FxHashMap;
 use spirv::StorageClass;
@@ -24,6 +25,8 @@ pub struct Values {
     /// For each read whose status is asked for: whether all its texels were mapped.
     pub residency: FxHashMap<InstId, Id>,
     pub last_unpacked: Unpacked,
+    /// By instruction, or empty if there are none: see [`Self::is_address`].
+    addresses: Vec<bool>,
 }
 
 impl Values {
@@ -38,18 +41,36 @@ impl Values {
                 }
             }
         };
+        let mut addresses: Vec<bool> = Vec::new();
         for (_, block) in function.blocks.iter() {
             for &id in &block.insts {
                 note_reads(function.args(id));
+                let is_address = |it: &Value| addresses.get(it.inst().index()) == Some(&true);
+                let is_term = match function[id].op {
+                    Op::Alu(Alu::IAdd) => function.args(id).iter().any(is_address),
+                    op => op == Op::Alu(Alu::Stride),
+                };
+                if is_term {
+                    addresses.resize(function.insts.len(), false);
+                    addresses[id.index()] = true;
+                }
             }
             note_reads(block.terminator.args());
         }
         Self {
             ids: vec![0; function.value_count()],
             used_lanes,
+            addresses,
             loaded_leaves: Vec::with_capacity(USUAL_LEAVES),
             ..Self::default()
         }
+    }
+
+    /// Whether an instruction is a `stride`, or adds to one. A buffer that is a struct needs only
+    /// the indices in such a sum, so like a leaf it gets code only where its value is asked for.
+    #[inline]
+    fn is_address(&self, id: InstId) -> bool {
+        self.addresses.get(id.index()) == Some(&true)
     }
 
     /// The id of a value, or 0 if it has no code.
@@ -104,7 +125,7 @@ impl Writer<'_> {
         match inst.op {
             Op::Const(bits) => self.define_constant(value, inst.ty, bits),
             Op::Undef => self.define_constant(value, inst.ty, Bits::ZERO),
-            _ if self.function.is_leaf(value.inst()) => {
+            _ if self.function.is_leaf(value.inst()) || self.values.is_address(value.inst()) => {
                 self.instruction(value.inst());
                 self.values.loaded_leaves.push(value.inst());
             }
@@ -196,7 +217,8 @@ impl Writer<'_> {
     /// Whether leaving the instruction out changes nothing.
     #[inline]
     pub fn is_dead(&self, id: InstId) -> bool {
-        self.values.used_lanes[id.index()] == 0 && self.function[id].op.effect() != Effect::Writes
+        let is_unread = self.values.used_lanes[id.index()] == 0 || self.values.is_address(id);
+        is_unread && self.function[id].op.effect() != Effect::Writes
     }
 
     /// Writes the values that are present to the vector that `path` leads to, which has a component

@@ -31,6 +31,7 @@ pub fn write(
     program.require_support(Targets::SPIRV, TypeSet::ALL, &"SPIR-V", diagnostics)?;
     let mut writer = Writer::new(program, options, &program.functions[first]);
     writer.write_shader();
+    writer.finish_resources();
     for Problem { span, message } in writer.warnings.drain(..) {
         diagnostics.warning(span, Diag::Vulkan, message);
     }

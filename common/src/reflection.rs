@@ -332,6 +332,9 @@ pub struct Resource {
 }
 
 impl Resource {
+    /// The name of the buffer of the globals that are in no other.
+    pub const GLOBALS: &str = "$Globals";
+
     /// The name of the buffer that lists interface variables.
     pub const INTERFACES: &str = "$ThisPointer";
 

@@ -138,7 +138,12 @@ impl Machine<'_> {
             (op, _) if only_helps && op.effect() == Effect::Writes => garbage,
             (_, None) => garbage,
             (Op::Size, Some(view)) => counts_as(inst.ty, self.size(view, args[1])),
-            (Op::BufferSize, Some(view)) => [self.environment.extent(view).size[0]; 4],
+            (Op::BufferSize, Some(view)) => [
+                self.environment.extent(view).size[0],
+                view.resource.stride,
+                0,
+                0,
+            ],
             (Op::SampleCount, Some(view)) => {
                 counts_as(inst.ty, [self.environment.extent(view).samples; 4])
             }

@@ -162,9 +162,11 @@ impl<'a> Job<'a> {
     ) -> Result<Program, Reported> {
         let _span = info_span!("lower").entered();
         let entry = &self.options.target.entry;
-        let mut program = self.lower_with(diagnostics, |settings, diagnostics| {
-            hlslc_lower::lower(module, entry, settings, diagnostics)
-        })?;
+        let mut program = self.lower_with(
+            self.declarations(module),
+            diagnostics,
+            |settings, diagnostics| hlslc_lower::lower(module, entry, settings, diagnostics),
+        )?;
         for (name, register) in &self.options.uav_registers {
             for (_, resource) in program.resources.iter_mut() {
                 if resource.class == crate::reflection::Bank::Unordered && resource.name == *name {

@@ -5,19 +5,41 @@
 //! workbench can use that in its place, or compare the two.
 
 use hlslc_common::{Diag, Diagnostics, Reported, Span};
-use hlslc_lower::Settings;
+use hlslc_hir::Module;
+use hlslc_lower::{Declarations, Settings};
 use hlslc_vsir::Program;
 
 use super::Job;
 
 impl Job<'_> {
+    /// What the writer needs to know of the declarations in `module`. Before shader model 6 only
+    /// attributes and options can ask for any.
+    pub fn declarations(&self, module: &Module) -> Declarations {
+        let Some(spirv) = &self.options.target.spirv else {
+            return Declarations::None;
+        };
+        let is_asked_for =
+            spirv.layout.is_some() || spirv.reflect || module.vulkan_attributes.len() != 0;
+        if spirv.preserve_bindings {
+            Declarations::All
+        } else if self.profile.at_least(6, 0) || is_asked_for {
+            Declarations::Used
+        } else {
+            Declarations::None
+        }
+    }
+
     /// Calls `lower` with the settings that the workbench asks for, if there is one.
     pub fn lower_with(
         &self,
+        declarations: Declarations,
         diagnostics: &mut Diagnostics,
         lower: impl Fn(Settings, &mut Diagnostics) -> Result<Program, Reported>,
     ) -> Result<Program, Reported> {
-        let usual = Settings::new(self.profile, self.flags);
+        let usual = Settings {
+            declarations,
+            ..Settings::new(self.profile, self.flags)
+        };
         let plain = Settings {
             inlines_calls: false,
             folds: false,

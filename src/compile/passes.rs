@@ -14,6 +14,7 @@ static D3D9: BuiltIn = BuiltIn::new("d3d9");
 static PS1: BuiltIn = BuiltIn::new("ps1");
 pub(super) static LEVEL9: BuiltIn = BuiltIn::new("level9");
 static SPIRV: BuiltIn = BuiltIn::new("spirv, spirv-legalise");
+static SPIRV_6: BuiltIn = BuiltIn::new("spirv-sm6, spirv-legalise");
 static SPIRV_D3D9: BuiltIn = BuiltIn::new("spirv-d3d9, spirv-legalise");
 pub(super) static SPIRV_TRANSLATE: BuiltIn = BuiltIn::new("spirv-translate, spirv-legalise");
 static GENERIC: BuiltIn = BuiltIn::new("generic");
@@ -23,6 +24,7 @@ pub(super) fn default_pipeline(profile: Profile, options: &Options) -> &'static 
     let wants_spirv = options.target.spirv.is_some();
     match (wants_spirv, profile.is_d3d9()) {
         (true, true) => &SPIRV_D3D9,
+        (true, false) if profile.at_least(6, 0) => &SPIRV_6,
         (true, false) => &SPIRV,
         (false, true) if profile.is_early_pixel() => &PS1,
         (false, true) => &D3D9,

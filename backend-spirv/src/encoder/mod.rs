@@ -6,6 +6,7 @@
 
 mod code;
 mod debug;
+mod layout;
 mod types;
 
 use std::ffi::CStr;
@@ -147,10 +148,14 @@ impl Encoder {
         for &(id, name) in &self.imports {
             put_with_text(&mut words, Op::ExtInstImport, &[id], name, &[]);
         }
-        let memory_model = [
-            spirv::AddressingModel::Logical as u32,
-            spirv::MemoryModel::GLSL450 as u32,
-        ];
+        let addressing = match self
+            .capabilities
+            .contains(&Capability::PhysicalStorageBufferAddresses)
+        {
+            true => spirv::AddressingModel::PhysicalStorageBuffer64,
+            false => spirv::AddressingModel::Logical,
+        };
+        let memory_model = [addressing as u32, spirv::MemoryModel::GLSL450 as u32];
         put(&mut words, Op::MemoryModel, &memory_model, &[]);
         put_with_text(
             &mut words,

@@ -135,11 +135,7 @@ impl Encoder {
 
     /// The type of a buffer whose one member is `array`. `kind` is `Block` or `BufferBlock`.
     pub fn block(&mut self, kind: Decoration, array: &BufferArray) -> Id {
-        let member = match array.length.map(|length| self.uint(length)) {
-            Some(length) => self.distinct_type(Op::TypeArray, &[array.element, length]),
-            None => self.distinct_type(Op::TypeRuntimeArray, &[array.element]),
-        };
-        self.decorate(member, Decoration::ArrayStride, &[array.stride]);
+        let member = self.strided_array(array.element, array.length, array.stride);
         let block = self.distinct_type(Op::TypeStruct, &[member]);
         self.decorate(block, kind, &[]);
         self.decorate_member(block, Decoration::Offset, &[array.offset]);
@@ -148,12 +144,7 @@ impl Encoder {
 
     /// Decorates the one member of a [`Self::block`].
     pub fn decorate_member(&mut self, block: Id, decoration: Decoration, operands: &[u32]) {
-        put(
-            &mut self.decorations,
-            Op::MemberDecorate,
-            &[block, 0, decoration as u32],
-            operands,
-        );
+        self.decorate_field(block, 0, decoration, operands);
     }
 
     pub fn pointer(&mut self, class: StorageClass, pointee: Id) -> Id {

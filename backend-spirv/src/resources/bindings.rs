@@ -42,6 +42,18 @@ impl Placement {
 /// Places `count` registers from `first` on. Gives nothing if there is a map and it lacks them.
 pub fn place(options: &Options, first: Register, count: u32, usage: Usage) -> Option<Placement> {
     let Some(map) = &options.bindings else {
+        if !options.register_bindings.is_empty() && usage != Usage::Counter {
+            let row = options
+                .register_bindings
+                .iter()
+                .rfind(|row| row.first == first)?;
+            return Some(Placement {
+                slot: row.slot,
+                first,
+                count,
+                offsets: Offsets::default(),
+            });
+        }
         let counter = if usage == Usage::Counter {
             BANK_WIDTH
         } else {
@@ -139,11 +151,16 @@ pub fn shift(options: &Options, register: Register) -> u32 {
         let position = BANKS.iter().position(|&bank| bank == register.bank);
         return BANK_WIDTH * position.unwrap_or(0) as u32;
     }
+    chosen_shift(options, register.bank, register.space)
+}
+
+/// What the caller's shifts add to the registers of a bank in a space.
+pub fn chosen_shift(options: &Options, bank: RegisterClass, space: u32) -> u32 {
     let last_for = |space| {
         let mut shifts = options.shifts.iter();
-        shifts.rfind(|shift| shift.bank == register.bank && shift.space == space)
+        shifts.rfind(|shift| shift.bank == bank && shift.space == space)
     };
-    let chosen = last_for(Some(register.space)).or_else(|| last_for(None));
+    let chosen = last_for(Some(space)).or_else(|| last_for(None));
     chosen.map_or(0, |shift| shift.amount)
 }
 

@@ -82,8 +82,9 @@ impl Writer<'_> {
     fn word_pointer(&mut self, handle: &Handle, index: Id) -> Id {
         let word = self.out.scalar(handle.ty.scalar);
         let member = self.out.uint(0);
-        // Shared memory is a bare array, and a buffer a struct that holds one.
-        if handle.ty.class == StorageClass::Workgroup {
+        // Shared memory is a bare array, and a buffer a struct that holds one. The struct of a
+        // counter may hold just its word.
+        if handle.ty.class == StorageClass::Workgroup || handle.ty.shape == Shape::Constants {
             self.pointer_into(handle, word, &[index])
         } else {
             self.pointer_into(handle, word, &[member, index])
@@ -91,6 +92,9 @@ impl Writer<'_> {
     }
 
     pub fn load_buffer(&mut self, id: InstId, args: &[Value]) {
+        if let Some((handle, contents)) = self.struct_buffer(args[0], args[1]) {
+            return self.load_members(id, &handle, &contents, [args[1], args[2]]);
+        }
         let Some(handle) = self.handle(args[0]) else {
             return;
         };
@@ -131,6 +135,9 @@ impl Writer<'_> {
     }
 
     pub fn store_buffer(&mut self, args: &[Value]) {
+        if let Some((handle, contents)) = self.struct_buffer(args[0], args[1]) {
+            return self.store_members(&handle, &contents, [args[1], args[2]], &args[3..]);
+        }
         let Some(handle) = self.handle(args[0]) else {
             return;
         };
@@ -164,20 +171,21 @@ impl Writer<'_> {
         self.mark_non_uniform(handle, pointer)
     }
 
-    pub fn atomic(&mut self, id: InstId, op: AtomicOp, args: &[Value]) {
-        let mut handle = self.handle(args[0]);
-        if !self.function.ty(args[4]).is_word() {
-            handle = handle.and_then(|handle| self.for_wide_atomic(handle));
+    /// A pointer to what an atomic with these operands changes, its type, and its resource's class.
+    fn atomic_target(&mut self, args: &[Value]) -> Option<(Id, Scalar, RegisterClass)> {
+        let is_wide = !self.function.ty(args[4]).is_word();
+        if let Some((handle, contents)) = self.struct_buffer(args[0], args[1]) {
+            if is_wide {
+                self.out.capability(spirv::Capability::Int64Atomics);
+            }
+            let (pointer, scalar) = self.member_pointer(&handle, &contents, [args[1], args[2]])?;
+            return Some((pointer, scalar, handle.resource.class));
         }
-        let Some(handle) = handle else {
-            return;
-        };
-        let resource = handle.resource;
-        let scalar = handle.ty.scalar;
-        if scalar == Scalar::Float && op != AtomicOp::Exchange {
-            return self.refuse("the only atomic operation on floats is an exchange");
+        let mut handle = self.handle(args[0])?;
+        if is_wide {
+            handle = self.for_wide_atomic(handle)?;
         }
-        let at = match resource.shape {
+        let at = match handle.resource.shape {
             Shape::Raw => {
                 let address = self.address(&handle, Value::NONE, args[1]);
                 self.word_index(&handle, address, 0)
@@ -189,8 +197,18 @@ impl Writer<'_> {
             _ => self.texel_address(&handle, args),
         };
         let pointer = self.atomic_pointer(&handle, at);
+        Some((pointer, handle.ty.scalar, handle.resource.class))
+    }
+
+    pub fn atomic(&mut self, id: InstId, op: AtomicOp, args: &[Value]) {
+        let Some((pointer, scalar, class)) = self.atomic_target(args) else {
+            return;
+        };
+        if scalar == Scalar::Float && op != AtomicOp::Exchange {
+            return self.refuse("the only atomic operation on floats is an exchange");
+        }
         let value = self.value_as(args[4], scalar);
-        let scope = if resource.class == RegisterClass::Shared {
+        let scope = if class == RegisterClass::Shared {
             Scope::Workgroup
         } else {
             Scope::Device

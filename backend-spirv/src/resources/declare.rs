@@ -4,12 +4,14 @@ use hlslc_common::reflection::{BaseType, RegisterClass, Resource, Shape};
 use hlslc_vsir::ResourceId;
 use spirv::{Capability, Decoration, Op, StorageClass};
 
+use super::attributes::attributes;
 use super::bindings::{self, Placement};
+use super::structs::is_addressed;
 use super::types::{WORD_BYTES, shared_words};
 use super::{Aspect, Declared, DescriptorArray, Key, ResourceType};
 use crate::encoder::Scalar;
 use crate::writer::{Problem, Writer};
-use crate::{Descriptor, DescriptorType, Offsets, Register, Usage};
+use crate::{Descriptor, DescriptorType, Register, Usage};
 
 impl Writer<'_> {
     /// Declares a variable for `count` registers, or with 0 for any number.
@@ -19,8 +21,26 @@ impl Writer<'_> {
         if resource.class == RegisterClass::Shared {
             return Some(self.declare_shared(key.resource));
         }
-        let kind = self.descriptor_type(resource, key.aspect);
-        let Some(kind) = kind.filter(|_| resource.register.is_some()) else {
+        if let Some(kind) = attributes(resource).inline_buffer {
+            return self.declare_inline(key.resource, kind);
+        }
+        let contents = self
+            .contents(key.resource)
+            .filter(|_| key.aspect == Aspect::Contents);
+        if let Some(contents) = contents.as_ref().filter(|_| is_addressed(resource)) {
+            // Each access makes its own pointer, in place of a variable.
+            return Some(Declared::single(
+                0,
+                self.struct_type(key.resource, contents),
+            ));
+        }
+        let kind = match self.descriptor_type(resource, key.aspect) {
+            Some(DescriptorType::UniformTexelBuffer) if contents.is_some() => {
+                Some(DescriptorType::StorageBuffer)
+            }
+            kind => kind,
+        };
+        let Some(kind) = kind.filter(|_| resource.register.is_some() || self.follows_dxc()) else {
             let name = &resource.name;
             self.refuse(format!("'{name}' has no register that SPIR-V can bind"));
             return None;
@@ -36,14 +56,30 @@ impl Writer<'_> {
         let placement = self.placement(key, register, count, kind)?;
         let Placement { slot, first, .. } = placement;
 
-        let ty = self.resource_type(key.resource, kind, self.declared_shape(key, register));
-        let whole = match placement.length() {
+        let is_plain_counter = self.follows_dxc()
+            && self.options.bindings.is_none()
+            && (key.aspect, kind) == (Aspect::Counter, DescriptorType::StorageBuffer);
+        let ty = match &contents {
+            Some(contents) => self.struct_type(key.resource, contents),
+            None if is_plain_counter => self.counter_type(),
+            None => self.resource_type(key.resource, kind, self.declared_shape(key, register)),
+        };
+        let element = match kind {
+            DescriptorType::CombinedImageSampler => {
+                self.out.shared_type(Op::TypeSampledImage, &[ty.id])
+            }
+            _ => ty.id,
+        };
+        let is_array =
+            self.follows_dxc() && !resource.dimensions.is_empty() && !self.splits(resource);
+        let length = placement.length().or(is_array.then_some(1));
+        let whole = match length {
             Some(0) => {
                 self.descriptor_indexing(Capability::RuntimeDescriptorArray);
-                self.out.distinct_type(Op::TypeRuntimeArray, &[ty.id])
+                self.out.distinct_type(Op::TypeRuntimeArray, &[element])
             }
-            None => ty.id,
-            Some(length) => self.out.array(ty.id, length),
+            None => element,
+            Some(length) => self.out.array(element, length),
         };
         let variable = self.out.variable(ty.class, whole, None);
         self.out
@@ -54,21 +90,28 @@ impl Writer<'_> {
         if kind != DescriptorType::StorageBuffer && self.is_coherent(resource) {
             self.out.decorate(variable, Decoration::Coherent, &[]);
         }
+        self.decorate_declared(key, variable);
+        let name = match self.follows_dxc() {
+            true => self.name_as_dxc(key),
+            false => descriptor_name(resource, register, key.aspect),
+        };
         let descriptor = Descriptor {
-            name: descriptor_name(resource, register, key.aspect),
+            name,
             register: first,
             counter: key.aspect == Aspect::Counter,
-            count: placement.length().unwrap_or(1),
+            count: length.unwrap_or(1),
             ty: kind,
             slot,
         };
         self.out.name(variable, &descriptor.name);
-        // The descriptors of a heap share their binding, whatever their types.
-        if !placement.offsets.need_array() {
+        // The descriptors of a heap share their binding, whatever their types. So may those that
+        // the source binds, and as in DXC any at shader model 6.
+        let may_share = self.follows_dxc() || attributes(resource).binding.is_some();
+        if !placement.offsets.need_array() && !may_share {
             self.report_clash(resource, &descriptor);
         }
         self.interface.descriptors.push(descriptor);
-        let array = placement.length().and(Some(DescriptorArray {
+        let array = length.and(Some(DescriptorArray {
             kind,
             first_register: first.index,
         }));
@@ -78,6 +121,24 @@ impl Writer<'_> {
             array,
             offsets: placement.offsets,
         })
+    }
+
+    /// The name that DXC gives the variable for `key`.
+    fn name_as_dxc(&self, key: Key) -> String {
+        let resource = &self.program.resources[key.resource];
+        let prefix = if key.aspect == Aspect::Counter {
+            "counter.var."
+        } else {
+            ""
+        };
+        let mut name = format!("{prefix}{}", resource.name);
+        if self.splits(resource) && !resource.dimensions.is_empty() {
+            let element = key
+                .first_register
+                .wrapping_sub(resource.register.unwrap_or(0));
+            name += &format!("[{element}]");
+        }
+        name
     }
 
     /// The shape that the variable for `key` has, which starts at `register`.
@@ -111,12 +172,7 @@ impl Writer<'_> {
         };
         let variable = self.out.variable(ty.class, ty.id, None);
         self.out.name(variable, &resource.name);
-        Declared {
-            variable,
-            ty,
-            array: None,
-            offsets: Offsets::default(),
-        }
+        Declared::single(variable, ty)
     }
 
     fn placement(
@@ -132,9 +188,25 @@ impl Writer<'_> {
         let is_counter = key.aspect == Aspect::Counter;
         let usage = match kind {
             _ if is_counter => Usage::Counter,
-            Sampler | SampledImage | StorageImage => Usage::Texture,
+            Sampler
+            | SampledImage
+            | StorageImage
+            | DescriptorType::CombinedImageSampler
+            | DescriptorType::InputAttachment => Usage::Texture,
             _ => Usage::Buffer,
         };
+        if let Some(chosen) = self.chosen_placement(key, register, count) {
+            return Some(chosen);
+        }
+        if self.follows_dxc() && options.bindings.is_none() {
+            let resource = &program.resources[key.resource];
+            self.span = resource.span;
+            self.refuse(format!(
+                "'{}' has no register that -fvk-bind-register binds",
+                resource.name
+            ));
+            return None;
+        }
         let mut placement = self.mapped(key, register, count, usage)?;
         if options.bindings.is_none() && !options.shifts.is_empty() {
             // Bytecode does not say who chose a register, and Direct3D 9's constants have fixed

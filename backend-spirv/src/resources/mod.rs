@@ -4,12 +4,15 @@
 //! needs. Before shader model 5.1 an array is only a run of registers, as it is in bytecode, and
 //! each element with a constant index is declared by itself.
 
+mod attributes;
 mod bindings;
 mod buffers;
 mod declare;
+mod numbering;
 mod opengl;
 mod queries;
 mod specialised;
+mod structs;
 mod textures;
 mod types;
 mod uniforms;
@@ -36,6 +39,14 @@ pub struct Descriptors {
     /// For the variable of a buffer of words: the one that sees it as 64-bit integers, and the type
     /// of that buffer.
     wide_aliases: FxHashMap<Id, (Id, Id)>,
+    /// The resource that is the block of push constants, if the source declares one.
+    pushed_struct: Option<ResourceId>,
+    specialisation_constants: FxHashMap<ResourceId, Id>,
+    /// The bindings of shader model 6, once the first is needed.
+    numbering: Option<numbering::Numbering>,
+    structs: structs::Structs,
+    /// With `-fspv-reflect`: the variables of counters, which are linked to their buffers at the end.
+    counters: Vec<(Key, Id)>,
     /// The render target's sample count.
     sample_count: Option<Id>,
     /// The table of the standard sample positions.
@@ -78,6 +89,18 @@ struct Declared {
     offsets: Offsets,
 }
 
+impl Declared {
+    /// A variable that is no array of descriptors.
+    fn single(variable: Id, ty: ResourceType) -> Self {
+        Self {
+            variable,
+            ty,
+            array: None,
+            offsets: Offsets::default(),
+        }
+    }
+}
+
 #[derive(Clone, Copy)]
 struct DescriptorArray {
     kind: DescriptorType,
@@ -87,6 +110,7 @@ struct DescriptorArray {
 
 /// One resource, or one element of an array of them.
 struct Handle<'a> {
+    id: ResourceId,
     resource: &'a Resource,
     ty: ResourceType,
     /// The variable, and the element's index if it is an array.
@@ -145,10 +169,15 @@ impl<'a> Writer<'a> {
         let mut count = resource.count;
         let mut fixed_index = self.constant_or_zero(index);
         if let Some(fixed) = &mut fixed_index
-            && !self.program.profile.at_least(5, 1)
+            && self.splits(resource)
         {
             first_register = first_register.wrapping_add(std::mem::take(fixed));
             count = 1;
+        } else if self.options.flatten_resource_arrays && self.splits(resource) {
+            let name = &resource.name;
+            self.refuse(format!(
+                "'{name}' is flattened, so its index must be a constant"
+            ));
         }
         let declared = self.declared(
             Key {
@@ -159,6 +188,7 @@ impl<'a> Writer<'a> {
             count,
         )?;
         let mut handle = Handle {
+            id,
             resource,
             ty: declared.ty,
             path: smallvec![declared.variable],
@@ -238,7 +268,13 @@ impl<'a> Writer<'a> {
         use Capability::*;
         let (dynamic, divergent) = match kind {
             DescriptorType::AtomicCounter => return,
-            DescriptorType::Sampler | DescriptorType::SampledImage => (
+            DescriptorType::InputAttachment => (
+                InputAttachmentArrayDynamicIndexing,
+                InputAttachmentArrayNonUniformIndexing,
+            ),
+            DescriptorType::Sampler
+            | DescriptorType::SampledImage
+            | DescriptorType::CombinedImageSampler => (
                 SampledImageArrayDynamicIndexing,
                 SampledImageArrayNonUniformIndexing,
             ),
@@ -265,7 +301,9 @@ impl<'a> Writer<'a> {
         };
         if matches!(
             kind,
-            DescriptorType::UniformTexelBuffer | DescriptorType::StorageTexelBuffer
+            DescriptorType::UniformTexelBuffer
+                | DescriptorType::StorageTexelBuffer
+                | DescriptorType::InputAttachment
         ) {
             self.descriptor_indexing(dynamic);
         }

@@ -82,12 +82,13 @@ impl<'a> Writer<'a> {
     pub(super) fn load_pair(&mut self, pair: &Handle) -> Id {
         let ty = self.out.shared_type(Op::TypeSampledImage, &[pair.ty.id]);
         let pointer = self.pointer_into(pair, ty, &[]);
-        self.out.typed(Op::Load, ty, &[pointer])
+        let loaded = self.out.typed(Op::Load, ty, &[pointer]);
+        self.mark_non_uniform(pair, loaded)
     }
 
     /// Whether the variable of `handle` is a pair.
     pub(super) fn is_pair(&self, handle: &Handle) -> bool {
-        self.options.opengl.is_some()
+        (self.options.opengl.is_some() || super::attributes::is_combined(handle.resource))
             && handle.resource.class == RegisterClass::View
             && handle.is_image()
     }

@@ -39,7 +39,9 @@ impl Writer<'_> {
             let block = self.pointer_into(&handle, handle.ty.id, &[]);
             self.out.op(Op::ArrayLength, Uint, &[block, 0])
         };
+        let real_stride = self.real_stride(handle.id);
         let size = match handle.resource.shape {
+            _ if real_stride.is_some() => length,
             Shape::Raw => self.out.with_constant(Op::IMul, length, WORD_BYTES),
             Shape::Structured => self.out.with_constant(
                 Op::UDiv,
@@ -48,7 +50,14 @@ impl Writer<'_> {
             ),
             _ => length,
         };
-        self.set_lanes(id, Uint, |_, _| Some(size));
+        let stride = real_stride.unwrap_or(handle.resource.stride);
+        self.set_lanes(id, Uint, |this, lane| {
+            Some(if lane == 0 {
+                size
+            } else {
+                this.out.uint(stride)
+            })
+        });
     }
 
     /// Defines the lanes of a query, which may be wanted as floats.

@@ -75,18 +75,19 @@ impl Writer<'_> {
         if !texture.is_image() {
             return self.refuse(format!("'{}' has no texels", texture.resource.name));
         }
-        let combined = if is_paired {
-            self.load_pair(&texture)
-        } else {
-            let image = self.load_object(&texture);
-            if op.is_fetch() {
-                return self.fetch(id, &texture, image, &access);
-            }
-            let Some(sampler) = self.handle(access.sampler) else {
-                return;
+        let combined =
+            if is_paired || (!op.is_fetch() && self.is_own_sampler(&texture, access.sampler)) {
+                self.load_pair(&texture)
+            } else {
+                let image = self.load_object(&texture);
+                if op.is_fetch() {
+                    return self.fetch(id, &texture, image, &access);
+                }
+                let Some(sampler) = self.handle(access.sampler) else {
+                    return;
+                };
+                self.combine(&texture, image, &sampler)
             };
-            self.combine(&texture, image, &sampler)
-        };
         if matches!(op, TextureOp::LodClamped | TextureOp::LodUnclamped) {
             let dimensions = texture.image_shape().dimensions();
             return self.level_of_detail(id, op, combined, &access.coordinates[..dimensions]);
@@ -125,6 +126,9 @@ impl Writer<'_> {
 
     fn fetch(&mut self, id: InstId, texture: &Handle, image: Id, access: &TextureOperands) {
         let shape = texture.image_shape();
+        if shape.is_subpass() {
+            return self.load_subpass(id, texture, image, access.level);
+        }
         let mut operands = Operands::new(
             image,
             self.vector(&access.coordinates[..shape.coordinates()], Uint),
@@ -137,6 +141,17 @@ impl Writer<'_> {
             operands.add(ImageOperands::SAMPLE, &[self.value_as(access.level, Uint)]);
         }
         self.read_image(id, Op::ImageFetch, texture, 4, &operands.words);
+    }
+
+    fn load_subpass(&mut self, id: InstId, input: &Handle, image: Id, sample: Value) {
+        if self.kind() != hlslc_common::ShaderKind::Pixel {
+            return self.refuse("only a pixel shader can read a subpass input");
+        }
+        let mut operands = Operands::new(image, self.out.constant_vector(Sint, &[0, 0]));
+        if input.ty.shape.is_multisampled() {
+            operands.add(ImageOperands::SAMPLE, &[self.value_as(sample, Uint)]);
+        }
+        self.read_image(id, Op::ImageRead, input, 4, &operands.words);
     }
 
     fn sample(

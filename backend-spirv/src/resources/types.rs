@@ -6,10 +6,11 @@ use hlslc_common::reflection::{
 use hlslc_vsir::ResourceId;
 use spirv::{Capability, Decoration, Dim, ImageFormat, Op, StorageClass};
 
+use super::attributes::is_combined;
 use super::{Aspect, ResourceType};
+use crate::DescriptorType;
 use crate::encoder::{BufferArray, Id, Scalar};
 use crate::writer::Writer;
-use crate::{DescriptorType, Vulkan};
 
 pub(super) const WORD_BYTES: u32 = 4;
 /// The size of a row of a constant buffer.
@@ -47,6 +48,8 @@ impl Writer<'_> {
             ConstantBuffer => UniformBuffer,
             View if is_words && !self.options.texel_buffer_views => StorageBuffer,
             View if is_buffer || resource.shape == Shape::Constants => UniformTexelBuffer,
+            View if resource.shape.is_subpass() => InputAttachment,
+            View if is_combined(resource) => CombinedImageSampler,
             View => SampledImage,
             Unordered if is_words && !self.options.texel_buffer_uavs => StorageBuffer,
             Unordered if is_buffer => StorageTexelBuffer,
@@ -105,10 +108,7 @@ impl Writer<'_> {
 
     /// A raw or structured buffer is an array of words.
     fn storage_buffer_type(&mut self, resource: &Resource, shape: Shape) -> ResourceType {
-        let (class, decoration) = match self.options.vulkan {
-            Vulkan::V1_0 => (StorageClass::Uniform, Decoration::BufferBlock),
-            _ => (StorageClass::StorageBuffer, Decoration::Block),
-        };
+        let (class, decoration) = self.storage_buffer_class();
         let array = BufferArray {
             element: self.out.scalar(Scalar::Uint),
             stride: WORD_BYTES,
@@ -154,7 +154,8 @@ impl Writer<'_> {
         let format = if is_storage {
             self.storage_format(id, shape, scalar)
         } else {
-            ImageFormat::Unknown
+            self.declared_format(resource)
+                .unwrap_or(ImageFormat::Unknown)
         };
         if let Some([if_sampled, if_storage]) = capabilities(shape) {
             self.out
@@ -166,7 +167,11 @@ impl Writer<'_> {
             depth,
             shape.is_array().into(),
             shape.is_multisampled().into(),
-            if is_storage { STORAGE } else { SAMPLED },
+            if is_storage || shape.is_subpass() {
+                STORAGE
+            } else {
+                SAMPLED
+            },
             format as u32,
         ];
         ResourceType {
@@ -180,6 +185,12 @@ impl Writer<'_> {
     /// Direct3D leaves a UAV's format to its view, but atomics work only on single words.
     fn storage_format(&mut self, id: ResourceId, shape: Shape, scalar: Scalar) -> ImageFormat {
         let used = self.survey.resources[id.index()];
+        if !holds_words(shape)
+            && !used.atomics
+            && let Some(format) = self.declared_format(&self.program.resources[id])
+        {
+            return format;
+        }
         if holds_words(shape) || used.atomics || (used.texel_loads && self.options.read_uavs_as_r32)
         {
             return match scalar {
@@ -209,6 +220,7 @@ fn dimensionality(shape: Shape) -> Dim {
     match shape {
         Shape::Texture1D | Shape::Texture1DArray => Dim::Dim1D,
         Shape::Texture3D => Dim::Dim3D,
+        Shape::Subpass | Shape::SubpassMs => Dim::DimSubpassData,
         Shape::Cube | Shape::CubeArray => Dim::DimCube,
         _ if shape.dimensions() == 1 => Dim::DimBuffer,
         _ => Dim::Dim2D,
@@ -220,6 +232,7 @@ fn capabilities(shape: Shape) -> Option<[Capability; 2]> {
     match dimensionality(shape) {
         Dim::Dim1D => Some([Capability::Sampled1D, Capability::Image1D]),
         Dim::DimBuffer => Some([Capability::SampledBuffer, Capability::ImageBuffer]),
+        Dim::DimSubpassData => Some([Capability::InputAttachment; 2]),
         Dim::DimCube if shape.is_array() => {
             Some([Capability::SampledCubeArray, Capability::ImageCubeArray])
         }

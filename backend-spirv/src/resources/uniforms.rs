@@ -6,6 +6,7 @@ use smallvec::SmallVec;
 use spirv::{Decoration, GlslStd450Op, Op, StorageClass};
 
 use super::Aspect;
+use super::attributes::attributes;
 use super::types::{ROW_BYTES, WORD_BYTES};
 use crate::encoder::Scalar::{Float, Uint};
 use crate::encoder::{BufferArray, Id};
@@ -17,13 +18,23 @@ const MOST_PUSH_BYTES: u32 = 1 << 20;
 
 impl Writer<'_> {
     pub fn uniform(&mut self, id: InstId, resource: ResourceId, row: u32, args: &[Value]) {
-        let index = self.optional(args[0]);
         let element = args[1];
         let buffer = &self.program.resources[resource];
         if let Some(first_id) = self.first_specialisation_id(buffer) {
             return self.specialised_row(id, first_id, row, args[0]);
         }
-        if let Some(range) = self.push_range(buffer, element) {
+        if let Some(number) = attributes(buffer).constant_id {
+            return self.specialisation_constant(id, resource, number);
+        }
+        let range = self.push_range(buffer, element);
+        if let Some(contents) = self.contents(resource).filter(|_| range.is_none()) {
+            if let Some(handle) = self.element(id, resource, element, Aspect::Contents) {
+                self.load_member_row(id, &handle, &contents, (row, args[0]));
+            }
+            return;
+        }
+        let index = self.optional(args[0]);
+        if let Some(range) = range {
             return self.push_constant(id, range, index, row);
         }
         let Some(handle) = self.element(id, resource, element, Aspect::Contents) else {

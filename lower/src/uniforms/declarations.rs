@@ -2,7 +2,7 @@
 //! declares buffers as structs. See [`Declarations`](crate::Declarations).
 
 use hlslc_common::declaration::{Declaration, Field};
-use hlslc_common::reflection::{BaseType, RegisterClass, TypeClass};
+use hlslc_common::reflection::{BaseType, RegisterClass, Shape, TypeClass};
 use hlslc_common::{Name, Span};
 use hlslc_hir::{Form, Hidden, Register, StructId, Type, TypeId, VariableId, VulkanId};
 use hlslc_vsir::ResourceId;
@@ -107,14 +107,17 @@ impl Uniforms<'_> {
         Ok(())
     }
 
-    /// Describes the element of a structured buffer.
+    /// Describes the element of a texture or a buffer.
     pub(super) fn keep_element(&mut self, buffer: ResourceId, element: TypeId) -> Result {
         let cx = self.cx;
         let resource = &mut self.resources[buffer];
-        if let Some(declaration) = &mut resource.declaration {
-            let field = describe(cx, element, Packing::Tight, resource.span)?;
+        if let Some(declaration) = &mut resource.declaration
+            && declaration.type_name.is_empty()
+        {
             declaration.type_name = cx.module.type_name(element).into();
-            declaration.contents = vec![field];
+            if resource.shape == Shape::Structured {
+                declaration.contents = vec![describe(cx, element, Packing::Tight, resource.span)?];
+            }
         }
         Ok(())
     }

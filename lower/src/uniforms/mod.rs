@@ -186,7 +186,7 @@ impl<'a> Uniforms<'a> {
     fn declare_buffers(&mut self) -> Result<Buffers> {
         let class = RegisterClass::ConstantBuffer;
         let implicit = |name| rows(Name::new_static(name), class, Span::default());
-        let globals = self.add(implicit("$Globals"));
+        let globals = self.add(implicit(Resource::GLOBALS));
         let parameters = self.add(implicit("$Params"));
         let mut declared = Vec::with_capacity(self.cx.module.buffers.len());
         for (_, buffer) in self.cx.module.buffers.iter() {

@@ -181,8 +181,8 @@ impl Uniforms<'_> {
         let resource = ResourceId::new(position);
         if self[resource].constants.is_empty() {
             self.describe_object(resource, ty, alias);
-            if let Some(element) = structured_element(cx.types.innermost(ty)) {
-                self.keep_element(resource, element)?;
+            if let Type::Object(Object::View(view)) = cx.types.innermost(ty) {
+                self.keep_element(resource, view.element)?;
             }
             self.check_used_object(&cx.module[id], resource)?;
         }

@@ -73,7 +73,14 @@ fn element_of(array: &Resource, position: u32) -> Resource {
         stride = (stride / length).max(1);
         write!(name, "[{}]", position / stride % length).expect("a string takes any text");
     }
+    let mut declaration = array.declaration.clone();
+    if let Some(attributes) = declaration.as_mut().map(|it| &mut it.attributes) {
+        for binding in [&mut attributes.binding, &mut attributes.counter_binding] {
+            *binding = binding.map(|first| first.saturating_add(position));
+        }
+    }
     Resource {
+        declaration,
         name: name.into(),
         count: 1,
         dimensions: Vec::new(),

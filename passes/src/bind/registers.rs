@@ -40,7 +40,10 @@ pub(super) fn assign(
     use RegisterClass::*;
     for class in [ConstantBuffer, Sampler, View, Unordered, Shared] {
         let resources = program.resources.iter();
-        let of_class = resources.filter(|(_, resource)| resource.class == class);
+        let of_class = resources.filter(|(_, resource)| {
+            let declaration = resource.declaration.as_ref();
+            resource.class == class && !declaration.is_some_and(|it| it.lacks_descriptor())
+        });
         let members: ResourceIds = of_class.map(|(id, _)| id).collect();
         if members.is_empty() {
             continue;

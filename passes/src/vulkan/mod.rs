@@ -38,6 +38,11 @@ pub const PIPELINES: &[(&str, &str)] = &[
         "spirv",
         "generic, bind, optimise-bound, dispatch-interfaces, spirv-translate",
     ),
+    // At shader model 6 the writer gives out bindings, by the declarations and not by use.
+    (
+        "spirv-sm6",
+        "generic, check-signatures, drop-idle-streams, pass-control-points, optimise-bound, fixed-function",
+    ),
     (
         "spirv-d3d9",
         "d3d9-bind, expand-legacy-operations, spirv-translate",

@@ -114,7 +114,8 @@ pub enum Op {
     /// The width, then the extents of the other coordinates (zero where there are none), then the
     /// number of levels in lane 3.
     Size,
-    /// The elements of a typed or structured buffer, or the bytes of a raw one.
+    /// The elements of a typed or structured buffer, or the bytes of a raw one. A second lane is
+    /// the stride that a structured buffer has in the target's layout.
     BufferSize,
     /// The samples of a texel or, with no resource, of a pixel in the render target.
     SampleCount,

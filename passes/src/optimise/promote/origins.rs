@@ -170,6 +170,10 @@ impl Column {
             _ => None,
         };
         let (resource, row) = locate(values[0])?;
+        // In a buffer that is declared as a struct, an index cannot run from one member to the next.
+        if program.resources[resource].declaration.is_some() {
+            return None;
+        }
         let stride = match values.get(1) {
             Some(&second) => locate(second)?.1.checked_sub(row)?,
             None => 0,
