@@ -201,7 +201,7 @@ intrinsics! {
     /// Of `bool`s, like `or`. Both arguments are evaluated.
     And "and",
     Or "or",
-    /// A `bool` for each component, then two values or two samplers. All are evaluated.
+    /// Only a name: the checker makes it an [`ExprKind::Select`](crate::ExprKind::Select).
     Select "select",
     IsNormal "isnormal",
     /// The argument is of any 16-bit type. The same holds for `asint16` and `asuint16`.

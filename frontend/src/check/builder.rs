@@ -1,8 +1,8 @@
 //! Adds nodes to the module, and knows which function or initialiser they are for.
 //!
 //! The builder applies no rule of the language. It keeps three invariants for the code that does:
-//! no expression is deeper than HIR allows, only a constant has a literal type, and each constant
-//! has its exact values.
+//! no expression is deeper than HIR allows, only a constant or a [choice](super::expr::choice)
+//! between literals has a literal type, and each constant has its exact values.
 
 use hlslc_common::{Diag, Diagnostics, Reported, Severity, Span};
 use hlslc_hir::{
@@ -172,7 +172,10 @@ impl<'a> Builder<'a> {
             return self.stop(span, limits::OPERATOR_CHAIN);
         }
         self.heights.push(height);
-        let ty = concrete(ty);
+        let ty = match kind {
+            ExprKind::Select { .. } | ExprKind::Conditional { .. } if self.is_dxc() => ty,
+            _ => concrete(ty),
+        };
         self.module.exprs.alloc(Expr { kind, ty, span })
     }
 

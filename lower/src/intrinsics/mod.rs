@@ -120,7 +120,6 @@ pub(crate) fn apply(code: &mut Emitter<'_>, call: Application<'_>) -> Result<Lan
         Any => smallvec![reduce(code, Alu::Or, &inputs[0])],
         And => lanewise(code, Alu::And, inputs),
         Or => lanewise(code, Alu::Or, inputs),
-        Select => lanewise(code, Alu::Select, inputs),
         AsFloat | AsInt | AsUint | AsDouble | AsFloat16 | AsInt16 | AsUint16 => {
             reinterpret(code, call)?
         }

@@ -153,12 +153,11 @@ fn vsir_of_each_stage() {
 #[test]
 fn a_target_refuses_the_widths_and_operations_that_it_lacks() {
     let project = stored("v2");
-    for target in ["", "-spirv"] {
-        let errors = project.fail(&format!("widths.vsir {target} -Fo out"));
-        assert_has(&errors, "cannot express values of type half");
-        assert_has(&errors, "cannot express values of type int64_t");
-        assert_has(&errors, "cannot express the operation 'wave'");
-    }
+    let errors = project.fail("widths.vsir -Fo out");
+    assert_has(&errors, "cannot express values of type half");
+    assert_has(&errors, "cannot express values of type int64_t");
+    assert_has(&errors, "cannot express the operation 'wave'");
+    project.succeed("widths.vsir -spirv -fspv-target-env=vulkan1.1 -Fo out");
 }
 
 #[test]

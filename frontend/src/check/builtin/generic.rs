@@ -6,7 +6,7 @@ use hlslc_hir::{ExprId, Form, Intrinsic, Numeric, Scalar, TypeId};
 
 use super::Call;
 use crate::check::Builder;
-use crate::check::expr::{convert, operator};
+use crate::check::expr::{choice, convert, operator};
 use crate::check::types::common_scalar;
 
 /// The shapes that the inputs of a function may have. A scalar can become any of them.
@@ -198,6 +198,26 @@ pub fn common_type(
     scalars: Scalars,
 ) -> Option<Numeric> {
     let dialect = builder.options.dialect;
+    let mut common = common_shape_and_scalar(builder, inputs)?;
+    match scalars {
+        Scalars::AnyInteger if common.scalar == Scalar::LiteralInt => {
+            common = choice::settled(builder, common.id(), inputs).numeric()?;
+        }
+        Scalars::Double if dialect.is_dxc() => {
+            let is_double = |ty: Numeric| ty.scalar == Scalar::Double || ty.scalar.is_literal();
+            let mut types = inputs.iter().filter_map(|&input| builder.numeric(input));
+            types.all(is_double).then_some(())?;
+        }
+        _ => {}
+    }
+    let scalar = scalars.choose(dialect, common.scalar)?;
+    let ty = shapes.choose(common)?.id().with_scalar(scalar);
+    operator::literal_if_constant(builder, ty, inputs).numeric()
+}
+
+/// The type in which `inputs` meet, whatever the function.
+pub fn common_shape_and_scalar(builder: &Builder, inputs: &[ExprId]) -> Option<Numeric> {
+    let dialect = builder.options.dialect;
     let mut common = builder.numeric(inputs[0])?;
     for &input in &inputs[1..] {
         let next = builder.numeric(input)?;
@@ -214,33 +234,7 @@ pub fn common_type(
             },
         };
     }
-    match scalars {
-        Scalars::AnyInteger if common.scalar == Scalar::LiteralInt => {
-            common.scalar = narrowest_integer(builder, inputs[0]);
-        }
-        Scalars::Double if dialect.is_dxc() => {
-            let is_double = |ty: Numeric| ty.scalar == Scalar::Double || ty.scalar.is_literal();
-            let mut types = inputs.iter().filter_map(|&input| builder.numeric(input));
-            types.all(is_double).then_some(())?;
-        }
-        _ => {}
-    }
-    let scalar = scalars.choose(dialect, common.scalar)?;
-    let ty = shapes.choose(common)?.id().with_scalar(scalar);
-    operator::literal_if_constant(builder, ty, inputs).numeric()
-}
-
-/// The first of `int`, `uint` and `int64_t` that holds the values of a literal.
-fn narrowest_integer(builder: &Builder, literal: ExprId) -> Scalar {
-    let values = builder.values(literal).unwrap_or(&[]);
-    let values = || values.iter().map(|value| value.to_i64());
-    if values().all(|value| i32::try_from(value).is_ok()) {
-        Scalar::Int
-    } else if values().all(|value| u32::try_from(value).is_ok()) {
-        Scalar::Uint
-    } else {
-        Scalar::Int64
-    }
+    Some(common)
 }
 
 /// Converts all arguments to their [`common_type`], and gives that.

@@ -5,9 +5,9 @@ use hlslc_common::Diag;
 use hlslc_common::reflection::Shape;
 use hlslc_hir::{Form, Intrinsic, Numeric, Object, Scalar, Type, TypeId};
 
-use super::generic::{Scalars, Shapes, common_type, unify};
+use super::generic::{Scalars, Shapes, common_shape_and_scalar, common_type, unify};
 use super::{Call, Parameter, atomics};
-use crate::check::expr::{operator, store};
+use crate::check::expr::store;
 use crate::check::types::{concrete, scalar_or_vector};
 
 /// Converts the arguments, and gives the type of the result if they fit.
@@ -142,10 +142,9 @@ fn bind_select(call: &mut Call) -> Option<TypeId> {
         let bound = condition.bind_all(&[Parameter::Scalar(Scalar::Bool)], first);
         return bound.filter(|_| are_alike);
     }
-    let common = |inputs| common_type(builder, inputs, Shapes::Any, Scalars::Unchanged);
+    let common = |inputs| common_shape_and_scalar(builder, inputs);
     let scalar = common(&call.arguments[1..])?.scalar;
     let ty = common(call.arguments)?.id().with_scalar(scalar);
-    let ty = operator::literal_if_constant(builder, ty, call.arguments);
     call.bind_all(
         &[ty.with_scalar(Scalar::Bool), ty, ty].map(Parameter::In),
         ty,

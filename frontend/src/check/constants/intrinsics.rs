@@ -86,8 +86,6 @@ fn component(intrinsic: Intrinsic, [a, b, c]: [Number; 3], scalar: Scalar) -> Op
         AsInt16 => Number::wrapped(bits, Scalar::Int16),
         And => a.binary(BinaryOp::And, b, scalar),
         Or => a.binary(BinaryOp::Or, b, scalar),
-        Select if a.is_zero() => c,
-        Select => b,
         Clamp => a.max(b).min(c),
         CountBits => unsigned(bits.count_ones()),
         F16ToF32 => Number::Float(f32::from_bits(Alu::F16ToF32.evaluate(&[word])).into()),

@@ -7,7 +7,7 @@ use hlslc_hir::{
     View,
 };
 
-use super::convert;
+use super::{choice, convert};
 use crate::check::constants::{Component, Components};
 use crate::check::types::scalar_or_vector;
 use crate::check::{Builder, INVALID, Model, Number, builtin};
@@ -148,6 +148,7 @@ pub fn builtin_member(builder: &mut Builder, base: ExprId, name: &str, span: Spa
 /// Some components of `base`, as a scalar or a vector.
 pub fn swizzle(builder: &mut Builder, base: ExprId, swizzle: Swizzle, span: Span) -> ExprId {
     let Swizzle { components, count } = swizzle;
+    let base = choice::with_type(builder, base);
     let Some(Numeric { scalar, .. }) = builder.numeric(base) else {
         return INVALID;
     };
@@ -199,6 +200,7 @@ pub fn index(builder: &mut Builder, base: ExprId, index: ExprId, span: Span) -> 
     if base == INVALID || index == INVALID {
         return INVALID;
     }
+    let base = choice::with_type(builder, base);
     let Some((ty, length)) = elements(builder, builder.ty(base)) else {
         return match builder.module.ty(builder.ty(base)) {
             Type::Object(Object::View(view)) if is_indexable(view) => {

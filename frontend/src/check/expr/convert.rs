@@ -3,6 +3,7 @@
 use hlslc_common::{Diag, Dialect, Span};
 use hlslc_hir::{ExprId, ExprKind, Numeric, Object, Scalar, Type, TypeId};
 
+use super::choice;
 use crate::check::constants::{Component, Components};
 use crate::check::types::{Conversion, concrete, kept_component, numbers};
 use crate::check::{Builder, INVALID, Model, addresses, heaps};
@@ -57,6 +58,9 @@ pub fn unchecked(builder: &mut Builder, expr: ExprId, to: TypeId) -> ExprId {
         && let Type::Object(Object::Descriptor(heap)) = builder.module.ty(from)
     {
         return heaps::convert(builder, expr, heap, to);
+    }
+    if let Some(retyped) = choice::retyped(builder, expr, to) {
+        return unchecked(builder, retyped, to);
     }
     let span = builder.span(expr);
     if to

@@ -8,6 +8,7 @@ pub mod assign;
 pub mod bit_field;
 pub mod cast_rules;
 mod cast_target;
+pub mod choice;
 pub mod convert;
 mod form;
 pub mod logic;

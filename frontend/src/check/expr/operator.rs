@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use hlslc_common::{Diag, Span};
 use hlslc_hir::{BinaryOp, ExprId, ExprKind, Numeric, Scalar, Type, TypeId, UnaryOp};
 
-use super::{convert, form, store};
+use super::{choice, convert, form, store};
 use crate::check::constants::{Numbers, folding_type};
 use crate::check::types::{common_scalar, concrete, is_linear};
 use crate::check::{Builder, INVALID};
@@ -61,6 +61,8 @@ pub fn literal_if_constant(builder: &Builder, ty: TypeId, operands: &[ExprId]) -
     let concrete = concrete(ty);
     if concrete == ty || operands.iter().all(|&operand| builder.is_constant(operand)) {
         ty
+    } else if builder.is_dxc() {
+        choice::settled(builder, ty, operands)
     } else {
         concrete
     }
@@ -89,7 +91,7 @@ pub fn unary(builder: &mut Builder, op: UnaryOp, operand: ExprId, span: Span) ->
         let message = "the negative of an unsigned value is unsigned too";
         builder.report.warning(span, Diag::NegatedUnsigned, message);
     }
-    let ty = numeric.id().with_scalar(scalar);
+    let ty = literal_if_constant(builder, numeric.id().with_scalar(scalar), &[operand]);
     let operand = convert::unchecked(builder, operand, ty);
     let Some(values) = builder.values(operand) else {
         return builder.node(ExprKind::Unary(op, operand), ty, span, &[operand]);
@@ -232,7 +234,8 @@ pub fn select(builder: &mut Builder, operands: [ExprId; 3], span: Span) -> ExprI
     let Some(ty) = selected_type(builder, test, [accept, reject], span) else {
         return INVALID;
     };
-    let ty = literal_if_constant(builder, ty, &operands);
+    // In DXC's dialect a choice between literals is a literal too.
+    let ty = if builder.is_dxc() { ty } else { literal_if_constant(builder, ty, &operands) };
     let condition_type = match test.components() {
         1 => TypeId::BOOL,
         _ => ty.with_scalar(Scalar::Bool),
