@@ -20,7 +20,9 @@ fn options(flags: Flags) -> Options {
 fn source(code: &str, way: Way) -> String {
     let (globals, body) = code.split_once('@').unwrap_or(("", code));
     let uniforms = scene::declarations(way == Way::Folded);
-    format!("{uniforms} RWByteAddressBuffer o; {globals}\n[numthreads(1, 1, 1)] void main() {{ {body} }}")
+    format!(
+        "{uniforms} RWByteAddressBuffer o; {globals}\n[numthreads(1, 1, 1)] void main() {{ {body} }}"
+    )
 }
 
 /// The words that the shader writes to `o`, by their offsets.
@@ -34,7 +36,9 @@ fn words(code: &str, mut flags: Flags, way: Way) -> Result<BTreeMap<u32, u32>, S
     hlslc_vsir::verify::verify(&program).map_err(|error| error.to_string())?;
     let outcome = interpret::run(&program, &Scene, &Settings::default()).unwrap();
     let in_output = |(place, written): (&Location, &interpret::Written)| match place {
-        Location::Word { resource, offset, .. } if **resource == *"o" => Some((*offset, written.bits)),
+        Location::Word {
+            resource, offset, ..
+        } if **resource == *"o" => Some((*offset, written.bits)),
         _ => None,
     };
     Ok(outcome.written.iter().filter_map(in_output).collect())
@@ -63,7 +67,11 @@ fn check<T: std::fmt::Debug>(
 /// a `return`, after any declarations and `@`.
 fn storing(row: &str, ty: &str) -> String {
     let (globals, body) = row.split_once('@').unwrap_or(("", row));
-    let lead = if body.contains("return") { "" } else { "return" };
+    let lead = if body.contains("return") {
+        ""
+    } else {
+        "return"
+    };
     format!("{globals} {ty} result() {{ {lead} {body}; }} @ o.Store(0, result());")
 }
 
@@ -73,13 +81,17 @@ fn joined(words: &[u32]) -> u64 {
 
 #[track_caller]
 fn integers(flags: Flags, rows: &[(&str, i128)]) {
-    let rows = rows.iter().map(|&(row, value)| (storing(row, "int64_t"), value));
+    let rows = rows
+        .iter()
+        .map(|&(row, value)| (storing(row, "int64_t"), value));
     check(flags, rows, |words, &value| joined(words) == value as u64);
 }
 
 #[track_caller]
 fn floats(flags: Flags, tolerance: f64, rows: &[(&str, f64)]) {
-    let rows = rows.iter().map(|&(row, value)| (storing(row, "double"), value));
+    let rows = rows
+        .iter()
+        .map(|&(row, value)| (storing(row, "double"), value));
     check(flags, rows, |words, &value| {
         (f64::from_bits(joined(words)) - value).abs() <= tolerance * value.abs()
     });
@@ -122,7 +134,14 @@ fn literals_have_64_bits_until_they_get_a_type() {
         ("round(2.5)", 2.0), ("0.1 * a.z", 0.2f32.into()), ("0.1 * (double)a.z", 0.2),
         ("yes_no.x ? 0.1 : 0.2", 0.1), ("static const float third = 1.0 / 3; @ third", (1f32 / 3.0).into()),
     ]);
-    floats(NATIVE, 0.0, &[("0.1h", 1638.0 / 16384.0), ("(half)a.z * (yes_no.x ? 1024.3 : 1.0)", 2048.0)]);
+    floats(
+        NATIVE,
+        0.0,
+        &[
+            ("0.1h", 1638.0 / 16384.0),
+            ("(half)a.z * (yes_no.x ? 1024.3 : 1.0)", 2048.0),
+        ],
+    );
 }
 
 #[test]
@@ -137,13 +156,27 @@ fn operands_meet_in_the_wider_type_and_are_unsigned_if_either_is() {
         ("(min16uint)i.y", 65533), ("(int64_t)(a.y * 8e9f)", -10_000_000_000), ("(uint16_t)a.w", 3),
         ("(uint8_t4_packed)u.w + 1", 0x1234_5679), ("bool t = yes_no.x; t &= yes_no.y; t |= i.x & 1; return t", 1),
     ]);
-    integers(Flags::empty(), &[("(min16int)i.x / (min16int)j.x", 3), ("(int32_t)(float64_t)(uint32_t)i.x", 7)]);
+    integers(
+        Flags::empty(),
+        &[
+            ("(min16int)i.x / (min16int)j.x", 3),
+            ("(int32_t)(float64_t)(uint32_t)i.x", 7),
+        ],
+    );
     #[rustfmt::skip]
     floats(NATIVE, 0.0, &[
         ("(half)a.z * 1024 + 1", 2048.0), ("(half)a.z * 1024 + 1.0f", 2049.0), ("(half)a.z * 1024 + u.x", 2048.0),
         ("(min16float)a.z * 1024 + 1", 2048.0), ("(float)((uint64_t)u.z << 32)", 2f64.powi(63)), ("(half)(int16_t)i.y", -3.0),
     ]);
-    floats(Flags::empty(), 0.0, &[("(half)a.z * 1024 + 1", 2049.0), ("(a.z * 8388607) % 7", 6.0), ("fmod(a.y, a.x)", -0.25)]);
+    floats(
+        Flags::empty(),
+        0.0,
+        &[
+            ("(half)a.z * 1024 + 1", 2049.0),
+            ("(a.z * 8388607) % 7", 6.0),
+            ("fmod(a.y, a.x)", -0.25),
+        ],
+    );
 }
 
 #[test]
@@ -187,7 +220,11 @@ fn float_intrinsics_work_at_16_bits() {
 #[test]
 fn arrays_statics_and_shared_memory_hold_every_width() {
     const MIXED: &str = "struct S { half h[3]; int64_t l[2]; int16_t2 s; uint w; double d; };";
-    let shared = |body: &str| format!("{MIXED} groupshared S g[2]; @ S s = {{ a.xyz, i.xy, j.xy, u.w, a.w }}; g[u.x] = s; g[0] = (S)9; GroupMemoryBarrierWithGroupSync(); {body}");
+    let shared = |body: &str| {
+        format!(
+            "{MIXED} groupshared S g[2]; @ S s = {{ a.xyz, i.xy, j.xy, u.w, a.w }}; g[u.x] = s; g[0] = (S)9; GroupMemoryBarrierWithGroupSync(); {body}"
+        )
+    };
     #[rustfmt::skip]
     integers(NATIVE, &[
         ("int16_t3 t[2] = { i.xyz, j.xyz }; t[u.x].y++; return t[u.x].y + t[i.z].y", 3),
@@ -217,7 +254,10 @@ fn raw_buffers_move_values_of_any_type() {
         ("ByteAddressBuffer t; @ o.Store(0, t.Load<uint2x3>(0)[1]); o.Store(12, t.Load<uint[3]>(4)[j.x]);", &[4, 12, 20, 12]),
         ("ByteAddressBuffer t; @ o.Store(0, t.Load<vector<uint16_t, 2> >(j.x * 3));", &[0x0008_0000]),
     ]);
-    stores(Flags::ROW_MAJOR_RAW_BUFFERS, &[("o.Store(0, uint2x2(1, 2, 3, u.y));", &[1, 2, 3, 240])]);
+    stores(
+        Flags::ROW_MAJOR_RAW_BUFFERS,
+        &[("o.Store(0, uint2x2(1, 2, 3, u.y));", &[1, 2, 3, 240])],
+    );
 }
 
 #[test]
@@ -254,20 +294,41 @@ fn what_the_options_lack_is_named() {
     for (code, options, message) in [
         ("uint64_t t = 1;", &old, "'uint64_t' needs shader model 6"),
         ("int32_t2 t; @", &old, "'int32_t2' needs shader model 6"),
-        ("int t = select(true, 1, 2);", &old, "'select' needs shader model 6"),
+        (
+            "int t = select(true, 1, 2);",
+            &old,
+            "'select' needs shader model 6",
+        ),
         ("int t = 1ll;", &old, "an integer of 32 bits"),
         ("float16_t t = 1;", &new, "needs -enable-16bit-types"),
         ("int32_t t = 1;", &early, "needs HLSL 2018"),
-        ("int t = 18446744073709551616;", &new, "an integer of 64 bits"),
+        (
+            "int t = 18446744073709551616;",
+            &new,
+            "an integer of 64 bits",
+        ),
         ("o.Load<Texture2D>(0);", &new, "holds only numbers"),
         ("fma(a, a, (double)1);", &new, "no overload of 'fma'"),
         ("asuint16(i.x);", &new, "no overload of 'asuint16'"),
-        ("groupshared float g; @ InterlockedAdd(g, 1);", &new, "no overload"),
+        (
+            "groupshared float g; @ InterlockedAdd(g, 1);",
+            &new,
+            "no overload",
+        ),
     ] {
         let found = error(code, options);
         assert!(found.contains(message), "{code}: {found}");
     }
     let own_names = "typedef float float16_t; int select(int x) { return x; } @";
-    assert_eq!(error(&format!("{own_names} float16_t and = select(1);"), &new), "");
-    assert_eq!(error(&format!("{own_names} float16_t uint64_t = select(1);"), &old), "");
+    assert_eq!(
+        error(&format!("{own_names} float16_t and = select(1);"), &new),
+        ""
+    );
+    assert_eq!(
+        error(
+            &format!("{own_names} float16_t uint64_t = select(1);"),
+            &old
+        ),
+        ""
+    );
 }

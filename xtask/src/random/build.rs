@@ -23,6 +23,7 @@ pub const OD: Switch = Switch::new("-Od", Flags::SKIP_OPTIMISATION);
 pub const O3: Switch = Switch::new("-O3", Flags::LEVEL_3);
 pub const AVOID_FLOW_CONTROL: Switch = Switch::new("-Gfa", Flags::AVOID_FLOW_CONTROL);
 pub const STRICT: Switch = Switch::new("-Gis", Flags::IEEE_STRICT);
+pub const NATIVE_16_BIT: Switch = Switch::new("-enable-16bit-types", Flags::NATIVE_16_BIT_TYPES);
 /// Each shader is also compiled with one of these.
 pub const OTHERS: [Switch; 4] = [
     Switch::new("-O0", Flags::LEVEL_0),

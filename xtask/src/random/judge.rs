@@ -5,7 +5,7 @@
 
 use std::sync::{Arc, Mutex};
 
-use hlslc::{Flags, Options, Output, Workbench, diff};
+use hlslc::{Flags, Options, Output, Workbench, diff, spirv};
 use hlslc_interpreter as interpret;
 use hlslc_passes::manager::{Instance, Objection, Observer};
 use hlslc_vsir::Program;
@@ -64,6 +64,15 @@ fn compile_and_capture(
     Ok((bytes, program.expect("a compile runs a pipeline")))
 }
 
+fn to_spirv(build: &Build) -> Options {
+    let mut options = spirv::Options::default();
+    // Waves need Vulkan 1.1.
+    if build.target().at_least(6, 0) {
+        options.vulkan = spirv::Vulkan::V1_1;
+    }
+    build.options().spirv(options)
+}
+
 /// What the other builds are compared with.
 pub struct Baseline {
     /// The first build before any pass. The VSIR of other builds is compared with this.
@@ -74,10 +83,13 @@ pub struct Baseline {
 
 impl Baseline {
     pub fn new(text: &str, first: &Build) -> Result<Self, Finding> {
-        let (binary, lowered) =
-            compile_and_capture(first.options(), Capture::BeforePasses, |options| {
-                compile(text, options)
-            })?;
+        let options = match first.route {
+            Route::Spirv => to_spirv(first),
+            _ => first.options(),
+        };
+        let (binary, lowered) = compile_and_capture(options, Capture::BeforePasses, |options| {
+            compile(text, options)
+        })?;
         Ok(Self { lowered, binary })
     }
 
@@ -96,7 +108,7 @@ impl Baseline {
 
     /// Judges another build. The error is the finding for a build that does not compile.
     pub fn judge(&self, text: &str, build: &Build) -> Result<Finding, Finding> {
-        let to_spirv = build.options().spirv(Default::default());
+        let to_spirv = to_spirv(build);
         let (_, program) = match build.route {
             Route::Direct => return Ok(compare_binaries(&self.binary, &build.compile(text)?)),
             Route::Effect => return judge_preshaders(text, build),

@@ -21,7 +21,7 @@ use anyhow::{Context, ensure};
 use hlslc_reduce::Node;
 use rayon::prelude::*;
 
-use self::build::Build;
+use self::build::{Build, Route};
 use self::finding::Finding;
 use self::fxc::Fxc;
 use self::judge::Baseline;
@@ -74,6 +74,9 @@ enum Family {
     Computation,
     /// Signatures, uniforms, resources and odd statements.
     Declarations,
+    /// Arithmetic and control flow at shader model 6: with 16- and 64-bit numbers, and waves.
+    #[value(name = "model6")]
+    Model6,
     /// Mostly declarations.
     Mixed,
 }
@@ -92,6 +95,7 @@ impl Family {
     fn shader(self, seed: u64) -> Shader {
         match self {
             Self::Computation => computation::shader(seed),
+            Self::Model6 => computation::model_6_shader(seed),
             Self::Mixed if seed.is_multiple_of(COMPUTATION_EVERY) => computation::shader(seed),
             Self::Declarations | Self::Mixed => declarations::shader(seed),
         }
@@ -141,7 +145,7 @@ impl Reference {
                     Err(finding) => return Ok(vec![case(0, finding)]),
                 };
                 for &position in positions {
-                    let finding = if position == 0 {
+                    let finding = if position == 0 && builds[0].route == Route::Direct {
                         baseline.judge_itself()
                     } else {
                         let (Ok(finding) | Err(finding)) = baseline.judge(&text, &builds[position]);
@@ -341,6 +345,12 @@ mod tests {
     fn random_computations_give_the_same_in_every_build() {
         let same = agreeing_builds(Family::Computation, 60);
         assert!(same > 60 * 4, "only {same} builds were compared");
+    }
+
+    #[test]
+    fn random_shaders_of_model_6_give_the_same_in_every_build() {
+        let same = agreeing_builds(Family::Model6, 40);
+        assert!(same > 40 * 2, "only {same} builds were compared");
     }
 
     #[test]

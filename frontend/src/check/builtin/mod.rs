@@ -71,7 +71,8 @@ pub fn intrinsic(
     let Some(result) = result else {
         return no_matching_overload(call.builder, intrinsic.name(), call.arguments, span);
     };
-    if let (Intrinsic::Select, &mut [condition, accept, reject]) = (intrinsic, &mut *call.arguments) {
+    if let (Intrinsic::Select, &mut [condition, accept, reject]) = (intrinsic, &mut *call.arguments)
+    {
         return operator::select(call.builder, [condition, accept, reject], span);
     }
     if let Some(folded) = fold(call.builder, intrinsic, call.arguments, result, span) {

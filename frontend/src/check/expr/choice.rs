@@ -67,7 +67,10 @@ pub fn with_type(builder: &mut Builder, expr: ExprId) -> ExprId {
 /// The concrete type for the literal type `ty` of `operands`. For integers it is the first of `int`,
 /// `uint` and `int64_t` that holds all their values.
 pub fn settled(builder: &Builder, ty: TypeId, operands: &[ExprId]) -> TypeId {
-    if ty.numeric().is_none_or(|ty| ty.scalar != Scalar::LiteralInt) {
+    if ty
+        .numeric()
+        .is_none_or(|ty| ty.scalar != Scalar::LiteralInt)
+    {
         return concrete(ty);
     }
     let mut least = 0;
@@ -80,11 +83,13 @@ pub fn settled(builder: &Builder, ty: TypeId, operands: &[ExprId]) -> TypeId {
             greatest = value.to_i64().max(greatest);
         }
     }
-    ty.with_scalar(if i32::try_from(least).and(i32::try_from(greatest)).is_ok() {
-        Scalar::Int
-    } else if u32::try_from(least).and(u32::try_from(greatest)).is_ok() {
-        Scalar::Uint
-    } else {
-        Scalar::Int64
-    })
+    ty.with_scalar(
+        if i32::try_from(least).and(i32::try_from(greatest)).is_ok() {
+            Scalar::Int
+        } else if u32::try_from(least).and(u32::try_from(greatest)).is_ok() {
+            Scalar::Uint
+        } else {
+            Scalar::Int64
+        },
+    )
 }

@@ -235,7 +235,11 @@ pub fn select(builder: &mut Builder, operands: [ExprId; 3], span: Span) -> ExprI
         return INVALID;
     };
     // In DXC's dialect a choice between literals is a literal too.
-    let ty = if builder.is_dxc() { ty } else { literal_if_constant(builder, ty, &operands) };
+    let ty = if builder.is_dxc() {
+        ty
+    } else {
+        literal_if_constant(builder, ty, &operands)
+    };
     let condition_type = match test.components() {
         1 => TypeId::BOOL,
         _ => ty.with_scalar(Scalar::Bool),

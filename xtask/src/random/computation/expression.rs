@@ -3,7 +3,7 @@
 use hlslc_reduce::Role;
 
 use super::types::{Base, Type, Vector};
-use super::{Access, Generator, Model, Node, ShaderKind};
+use super::{Access, Generator, Model, Node, ShaderKind, model6};
 
 /// Forms of expression. `$` is an operand of the result's type, and `#` one that may need
 /// conversion to it. The other operands have the result's width: `$f` floats, `$i` signed integers,
@@ -97,6 +97,7 @@ impl Generator {
             Base::Float => self.dice.pick(&[
                 "0.0", "1.0", "1.0", "(-1.0)", "0.5", "2.0", "0.25", "3.0", "0.7", "(-1.3)", "4.5",
             ]),
+            sized => self.sized_literal(sized),
         };
         let lanes: Vec<_> = (0..ty.width).map(|_| scalar()).collect();
         Node::fixed(format!("{ty}({})", lanes.join(", ")), [])
@@ -125,7 +126,11 @@ impl Generator {
     /// An expression that converts to `ty` by itself, and does not raise the type of an operation.
     pub(super) fn convertible(&mut self, ty: Vector, depth: u32) -> Node {
         let base = if self.dice.chance(35) {
-            self.base().min(ty.base)
+            // A narrower unsigned integer would make a signed one unsigned.
+            let raises = |base: Base| base.is_unsigned() && ty.base.word() == Base::Int;
+            Some(self.base().min(ty.base))
+                .filter(|&base| !raises(base))
+                .unwrap_or(ty.base)
         } else {
             ty.base
         };
@@ -137,7 +142,9 @@ impl Generator {
     fn cast(&mut self, node: Node, from: Base, to: Vector) -> Node {
         match (from, to.base) {
             _ if from == to.base => node,
-            (Base::Float, Base::Uint) => Node::fixed(format!("(({to})abs($ * 8))"), [node]),
+            (_, base) if from.is_float() && base.is_unsigned() => {
+                Node::fixed(format!("(({to})abs($ * 8))"), [node])
+            }
             (Base::Float, Base::Int) if self.is_legacy() => {
                 Node::fixed(format!("(({to})clamp($, -99, 99))"), [node])
             }
@@ -178,18 +185,24 @@ impl Generator {
     /// An operator or an intrinsic that works on each lane by itself.
     fn lanewise(&mut self, ty: Vector, depth: u32) -> Node {
         let table = match ty.base {
-            Base::Bool => &BOOL,
-            Base::Int => &INT,
-            Base::Uint => &UINT,
-            Base::Float => &FLOAT,
+            Base::Bool => Some(&BOOL),
+            Base::Int => Some(&INT),
+            Base::Uint => Some(&UINT),
+            Base::Half | Base::Float => Some(&FLOAT),
+            _ => None,
         };
-        let by_model = [
-            table.always,
-            table.from_three,
-            table.from_four,
-            table.from_five,
-        ];
-        let forms = by_model[..=self.model as usize].concat();
+        let by_model = table.map(|it| [it.always, it.from_three, it.from_four, it.from_five]);
+        let by_model = by_model.iter().flatten().take(self.model as usize + 1);
+        let forms: Vec<_> = by_model.copied().flatten().copied().collect();
+        if self.model == Model::Six {
+            let form = self.model_6_form(ty, forms);
+            // Derivatives are undefined in an operand that only some pixels evaluate.
+            let branches = u32::from(model6::short_circuits(&form));
+            self.context.depth += branches;
+            let node = self.fill(&form, ty, depth);
+            self.context.depth -= branches;
+            return node;
+        }
         let form = self.dice.pick(&forms);
         self.fill(form, ty, depth)
     }
@@ -226,12 +239,22 @@ impl Generator {
             Some('f') => Base::Float.of(ty.width),
             Some('i') => Base::Int.of(ty.width),
             Some('u') => Base::Uint.of(ty.width),
+            Some('B') => Base::Bool.of(ty.width),
+            Some('b') if self.model == Model::Six => Base::Bool.of(1),
             Some('b') => Base::Bool.of(if self.dice.chance(60) { 1 } else { ty.width }),
-            Some('n') => self.base().max(Base::Int).of(ty.width),
+            Some('n') => self.number_base().of(ty.width),
             Some(_) => self.base().of(ty.width),
             None => ty,
         };
         self.expression(operand, depth)
+    }
+
+    /// Any base but `bool`.
+    pub(super) fn number_base(&mut self) -> Base {
+        match self.base() {
+            Base::Bool => Base::Int,
+            base => base,
+        }
     }
 
     /// An operation that mixes the lanes of its operands, if there is one for `ty`.
@@ -243,6 +266,13 @@ impl Generator {
                 self.fill(form, wide, depth)
             }
             (Base::Int | Base::Uint, 0) if ty.width == 1 && !self.is_legacy() => {
+                self.fill("dot($, $)", wide, depth)
+            }
+            (Base::Half, 0..3) if ty.width == 1 => {
+                let form = self.dice.pick(&["dot($, $)", "length($)"]);
+                self.fill(form, wide, depth)
+            }
+            (base, 0) if ty.width == 1 && base != base.word() => {
                 self.fill("dot($, $)", wide, depth)
             }
             (Base::Float, 0) => self.texture(ty.width, depth)?,

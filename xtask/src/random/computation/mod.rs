@@ -8,6 +8,7 @@
 //! each `$` stands for the next child.
 
 mod expression;
+mod model6;
 mod stage;
 mod statement;
 mod types;
@@ -18,7 +19,7 @@ use hlslc_reduce::Node;
 
 use self::types::{Base, Type, Vector};
 use super::Shader;
-use super::build::{Build, O3, OD, OTHERS, Route};
+use super::build::{Build, NATIVE_16_BIT, O3, OD, OTHERS, Route};
 use super::dice::Dice;
 
 /// The oldest shader model that a shader is written for.
@@ -28,6 +29,7 @@ enum Model {
     Three,
     Four,
     Five,
+    Six,
 }
 
 /// Whether something is only read, or may be written too.
@@ -97,8 +99,8 @@ struct Generator {
     context: Context,
 }
 
+/// A shader for one of the models up to 5.1.
 pub fn shader(seed: u64) -> Shader {
-    use ShaderKind::*;
     let dice = Dice::new(seed);
     let model = dice.pick(&[
         Model::Two,
@@ -108,11 +110,21 @@ pub fn shader(seed: u64) -> Shader {
         Model::Five,
         Model::Five,
     ]);
+    generate(seed, dice, model)
+}
+
+/// A shader for model 6, with 16-bit types.
+pub fn model_6_shader(seed: u64) -> Shader {
+    generate(seed, Dice::new(seed), Model::Six)
+}
+
+fn generate(seed: u64, dice: Dice, model: Model) -> Shader {
+    use ShaderKind::*;
     let kinds = [Pixel, Vertex, Pixel, Geometry, Compute, Compute, Hull];
     let kind = dice.pick(match model {
         Model::Two | Model::Three => &kinds[..2],
         Model::Four => &kinds[..4],
-        Model::Five => &kinds,
+        Model::Five | Model::Six => &kinds,
     });
     // Direct3D 9 has few operations on integers.
     let float_shares: &[u32] = if model < Model::Four {
@@ -148,9 +160,13 @@ pub fn shader(seed: u64) -> Shader {
     }
 }
 
-/// The ways to compile the shader. The first is of shader model 4 or 5, whichever model the shader
-/// is written for.
+/// The ways to compile the shader. For one of an older model the first is of model 4 or 5.
 fn builds(kind: ShaderKind, model: Model, seed: u64) -> Vec<Build> {
+    let other = OTHERS[seed as usize % OTHERS.len()];
+    if model == Model::Six {
+        let build = |switch| Build::new(kind, "6_6", &[NATIVE_16_BIT, switch]).by(Route::Spirv);
+        return [OD, O3, other].map(build).into();
+    }
     let build = |version: &str, switch, route| Build::new(kind, version, &[switch]).by(route);
     // The seeds cycle through `OTHERS`, and more slowly through the versions, so that all pairs
     // occur.
@@ -168,7 +184,6 @@ fn builds(kind: ShaderKind, model: Model, seed: u64) -> Vec<Build> {
         (Model::Three, _) => "3_0",
         _ => modern,
     };
-    let other = OTHERS[seed as usize % OTHERS.len()];
     let mut builds = vec![
         build(modern, OD, Route::Direct),
         build(own, O3, Route::Direct),
@@ -198,12 +213,17 @@ impl Generator {
         let other = self
             .dice
             .pick(&[Base::Bool, Base::Int, Base::Int, Base::Uint, Base::Uint]);
-        if self.dice.chance(self.float_share) {
+        let base = if self.dice.chance(self.float_share) {
             Base::Float
         } else if other == Base::Uint && self.is_legacy() {
             Base::Int
         } else {
             other
+        };
+        if self.model == Model::Six && self.dice.chance(55) {
+            self.sized_base(base)
+        } else {
+            base
         }
     }
 

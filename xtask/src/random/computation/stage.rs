@@ -1,7 +1,7 @@
 //! The entry point of each stage, and the statements that only some stages have.
 
 use super::types::{Base, Type, Vector};
-use super::{Access, Context, Generator, Model, Node, ShaderKind};
+use super::{Access, Context, Generator, Model, Node, ShaderKind, model6};
 
 const COMPUTE_GLOBALS: [&str; 5] = [
     "StructuredBuffer<Input> source;",
@@ -61,8 +61,10 @@ impl Generator {
                 Base::Float.of(4)
             } else if self.is_legacy() {
                 Base::Float.of(width)
+            } else if self.kind == ShaderKind::Compute && base != Base::Bool {
+                base.of(width)
             } else {
-                base.max(Base::Int).of(width)
+                base.word().max(Base::Int).of(width)
             };
             varyings.push(Varying::new(
                 Type::Vector(vector),
@@ -96,7 +98,7 @@ impl Generator {
     /// Statements that add each variable from the position `first` on to one of `outputs`, so that
     /// no computation is dead.
     fn add_to_outputs(&self, first: usize, outputs: &[(String, Vector)]) -> Vec<Node> {
-        let is_float = |vector: Vector| vector.base == Base::Float;
+        let is_float = |vector: Vector| vector.base.is_float();
         let results = self.variables[first..]
             .iter()
             .filter(|variable| variable.name != "i" && variable.name != "o")
@@ -118,6 +120,9 @@ impl Generator {
                 .take(ty.width as usize)
                 .collect();
             let mut value = format!("{path}.{lanes}");
+            if matches!(found.base, Base::Int64 | Base::Uint64) {
+                value = format!("({value} ^ {value} >> 32 ^ {value} >> 48)");
+            }
             if is_float(ty) && !is_float(found) && !self.is_legacy() {
                 // A large integer would hide the floats that are added to it.
                 value = format!("({value} & 1023)");
@@ -146,7 +151,7 @@ impl Generator {
         let most_fuel = match self.model {
             Model::Two => 5,
             Model::Three => 15,
-            Model::Four | Model::Five => 31,
+            _ => 31,
         };
         self.fuel = self.dice.between(2, most_fuel);
         self.context = Context::default();
@@ -167,6 +172,11 @@ Input i = pair[pair[0].m0.x > 0.5];"
             }
             _ => "Output main(Input i) {",
         };
+        let mut start = "";
+        if self.kind == ShaderKind::Compute && self.model == Model::Six {
+            parts.extend(model6::COMPUTE_GLOBALS.map(|text| Node::statement(text, [])));
+            start = model6::COMPUTE_START;
+        }
         let tail = if self.kind == ShaderKind::Hull {
             HULL_ENTRY
         } else {
@@ -174,7 +184,7 @@ Input i = pair[pair[0].m0.x > 0.5];"
         };
         parts.push(Node::fixed(
             format!(
-                "{head}\nOutput o = (Output)0;\n${}\n}}\n{tail}",
+                "{head}\n{start}Output o = (Output)0;\n${}\n}}\n{tail}",
                 self.entry_return()
             ),
             [Node::list(body, "")],
@@ -188,8 +198,11 @@ Input i = pair[pair[0].m0.x > 0.5];"
         match self.kind {
             ShaderKind::Pixel if discards => {
                 let value = self.expression(Base::Float.of(2), 1);
-                let discard =
-                    Node::statement("if ($ && $) discard;", [self.condition(), self.condition()]);
+                let form = match self.model {
+                    Model::Six => "if (and($, $)) discard;",
+                    _ => "if ($ && $) discard;",
+                };
+                let discard = Node::statement(form, [self.condition(), self.condition()]);
                 Some(if self.dice.chance(50) {
                     discard
                 } else {
@@ -227,7 +240,11 @@ Input i = pair[pair[0].m0.x > 0.5];"
         } else {
             &forms[..forms.len() - 1]
         };
-        let form = self.dice.pick(allowed);
+        let form = if self.model == Model::Six && self.dice.chance(70) {
+            self.dice.pick(&model6::MEMORY_FORMS)
+        } else {
+            self.dice.pick(allowed)
+        };
         // `V` in a form is a variable that it declares.
         let name = self.name("loaded");
         let operands = [1, 2].map(|width| self.expression(Base::Uint.of(width), 1));

@@ -59,7 +59,7 @@ impl Generator {
         let max_depth = match self.model {
             Model::Two => 1,
             Model::Three => 3,
-            Model::Four | Model::Five => 4,
+            _ => 4,
         };
         let may_nest = self.context.depth < max_depth;
         match self.dice.below(100) {
@@ -125,7 +125,7 @@ impl Generator {
         let (target, ty) = self.target(2)?;
         let operators: &[&str] = match ty.base {
             Base::Bool => &["="],
-            Base::Float => &["=", "=", "+=", "-=", "*="],
+            base if base.is_float() => &["=", "=", "+=", "-=", "*="],
             _ if self.is_legacy() => &["=", "+=", "-="],
             _ => &[
                 "=", "=", "=", "+=", "+=", "-=", "*=", "^=", "|=", "&=", ">>=", "<<=",

@@ -2,16 +2,59 @@
 
 use std::fmt;
 
-/// In the order of rank: an operation on two takes the later.
+/// In the order of rank: an operation on two takes the later, or its unsigned form.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Base {
     Bool,
+    Int16,
+    Uint16,
     Int,
     Uint,
+    Int64,
+    Uint64,
+    Half,
     Float,
+    Double,
 }
 
 impl Base {
+    pub fn is_float(self) -> bool {
+        self >= Self::Half
+    }
+
+    pub fn is_integer(self) -> bool {
+        self != Self::Bool && !self.is_float()
+    }
+
+    pub fn is_unsigned(self) -> bool {
+        matches!(self, Self::Uint16 | Self::Uint | Self::Uint64)
+    }
+
+    /// The base of its kind that has 32 bits.
+    pub fn word(self) -> Self {
+        match self {
+            Self::Bool => self,
+            _ if self.is_float() => Self::Float,
+            _ if self.is_unsigned() => Self::Uint,
+            _ => Self::Int,
+        }
+    }
+
+    fn name(self) -> &'static str {
+        match self {
+            Self::Bool => "bool",
+            Self::Int16 => "int16_t",
+            Self::Uint16 => "uint16_t",
+            Self::Int => "int",
+            Self::Uint => "uint",
+            Self::Int64 => "int64_t",
+            Self::Uint64 => "uint64_t",
+            Self::Half => "half",
+            Self::Float => "float",
+            Self::Double => "double",
+        }
+    }
+
     pub fn of(self, width: u32) -> Vector {
         Vector { base: self, width }
     }
@@ -26,7 +69,7 @@ pub struct Vector {
 
 impl fmt::Display for Vector {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.write_str(["bool", "int", "uint", "float"][self.base as usize])?;
+        out.write_str(self.base.name())?;
         if self.width > 1 {
             write!(out, "{}", self.width)
         } else {
