@@ -241,7 +241,7 @@ impl<'a> Writer<'a> {
                 }
                 self.out.effect(Op::Branch, &[label]);
             }
-            Terminator::Return(_) => self.out.effect(Op::Return, &[]),
+            Terminator::Return(_) => self.leave(),
             Terminator::Unreachable => self.out.effect(Op::Unreachable, &[]),
             Terminator::Call { .. } => self.refuse("calls must be inlined for SPIR-V"),
         }

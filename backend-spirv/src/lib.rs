@@ -16,9 +16,11 @@
 //! | `flow`, `arithmetic`, `variables` | Blocks, arithmetic and local arrays |
 //! | `resources` | Descriptors, and the instructions that use them |
 //! | `io` | Inputs and outputs |
+//! | `data` | The types of varyings and records, which other modules have to agree on |
 //! | `stage` | Execution modes, the entry point, and what only one stage can do |
 
 mod arithmetic;
+mod data;
 mod encoder;
 mod flow;
 mod host;

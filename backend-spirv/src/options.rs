@@ -265,7 +265,8 @@ pub enum IoOrder {
 #[non_exhaustive]
 pub struct Options {
     pub vulkan: Vulkan,
-    /// The entry point's name in the module; `main` if there is none.
+    /// The entry point's name in the module. Without one it is `main`, or at shader model 6 the
+    /// name of its function.
     pub entry_point: Option<String>,
     /// Leaves out the names of variables and blocks, and source lines.
     pub strip_debug: bool,
@@ -367,6 +368,10 @@ pub struct Options {
     /// The same for `SV_VertexID` and the first vertex.
     pub nonzero_base_vertex: bool,
     pub io_order: IoOrder,
+    /// At shader model 6, varyings share locations where their components fit.
+    pub pack_signatures: bool,
+    /// A library's exported functions are written for a SPIR-V linker. Vulkan does not take that.
+    pub exports_functions: bool,
     /// The entry point has the mode `MaximallyReconvergesKHR`.
     pub maximal_reconvergence: bool,
 }
@@ -394,6 +399,7 @@ pub enum DescriptorType {
     AtomicCounter,
     CombinedImageSampler,
     InputAttachment,
+    AccelerationStructure,
 }
 
 /// A descriptor that a module uses.

@@ -1,13 +1,14 @@
 //! The state of one translation, and the choice of code for each instruction.
 
 use hlslc_common::{Diag, Diagnostics, Reported, ShaderKind, Span};
-use hlslc_vsir::{Function, InstId, Op, Program, Stage, Targets, TypeSet};
+use hlslc_vsir::{Function, InstId, Op, Program, Stage, Targets, TypeSet, Value};
+use spirv::RayQueryIntersection as Hit;
 
 use crate::encoder::{Encoder, Id, Scalar};
 use crate::flow::ConstructCounts;
 use crate::io::Io;
 use crate::resources::Descriptors;
-use crate::stage::{self, StageVariables};
+use crate::stage::{self, Records, StageVariables};
 use crate::survey::Survey;
 use crate::values::Values;
 use crate::variables::LocalArray;
@@ -19,19 +20,32 @@ pub fn write(
     options: &Options,
     diagnostics: &mut Diagnostics,
 ) -> Result<Module, Reported> {
-    let (Some(model), Some(first), Stage::Generic) =
-        (stage::model(program), program.roots().next(), program.stage)
-    else {
-        let message = format!(
-            "SPIR-V needs a shader of a pipeline stage in generic VSIR, not this {}",
-            program.profile
-        );
-        return Err(diagnostics.error(Span::default(), Diag::Unsupported, message));
+    let units = if program.is_library() {
+        &program.units
+    } else {
+        std::slice::from_ref(program)
     };
-    program.require_support(Targets::SPIRV, TypeSet::ALL, &"SPIR-V", diagnostics)?;
-    let mut writer = Writer::new(program, options, &program.functions[first]);
-    writer.write_shader();
-    writer.finish_resources();
+    for unit in units {
+        if !stage::is_known(unit) || unit.stage != Stage::Generic {
+            let message = format!(
+                "SPIR-V needs a shader of a pipeline stage in generic VSIR, not this {}",
+                unit.profile
+            );
+            return Err(diagnostics.error(Span::default(), Diag::Unsupported, message));
+        }
+        unit.require_support(Targets::SPIRV, TypeSet::ALL, &"SPIR-V", diagnostics)?;
+    }
+    let Some((first, others)) = units.split_first() else {
+        let message = "SPIR-V needs a shader or an exported function, and the library has none";
+        return Err(diagnostics.error(Span::default(), Diag::EntryPointNotFound, message));
+    };
+    let mut writer = Writer::new(first, options);
+    writer.is_library = program.is_library();
+    writer.write_entry_point();
+    for unit in others {
+        writer.begin_unit(unit);
+        writer.write_entry_point();
+    }
     for Problem { span, message } in writer.warnings.drain(..) {
         diagnostics.warning(span, Diag::Vulkan, message);
     }
@@ -44,11 +58,15 @@ pub fn write(
                     Direct3D's debugging device";
         diagnostics.message(span, note.into());
     }
-    let entry_point = writer.entry_point();
     Ok(Module {
-        words: writer.out.finish(model, entry_point),
+        words: writer.out.finish(),
         interface: writer.interface,
     })
+}
+
+fn first_function(program: &Program) -> &Function {
+    let first = program.roots().next().expect("`write` has checked that");
+    &program.functions[first]
 }
 
 pub(crate) struct Problem {
@@ -58,7 +76,9 @@ pub(crate) struct Problem {
 
 /// One translation. Each module of the crate adds the methods for its part, and owns a field.
 pub(crate) struct Writer<'a> {
+    /// The shader, or the present unit of a library.
     pub program: &'a Program,
+    is_library: bool,
     pub options: &'a Options,
     pub survey: Survey,
     pub out: Encoder,
@@ -67,6 +87,7 @@ pub(crate) struct Writer<'a> {
     pub io: Io,
     pub descriptors: Descriptors,
     pub stage_variables: StageVariables,
+    pub records: Records,
     /// By variable, once it is declared.
     pub arrays: Vec<Option<LocalArray>>,
     pub constructs: ConstructCounts,
@@ -84,7 +105,8 @@ pub(crate) struct Writer<'a> {
 }
 
 impl<'a> Writer<'a> {
-    fn new(program: &'a Program, options: &'a Options, function: &'a Function) -> Self {
+    fn new(program: &'a Program, options: &'a Options) -> Self {
+        let function = first_function(program);
         let mut out = Encoder::new(options, function.insts.len());
         let mut first_file = None;
         if options.source_lines && !options.strip_debug && !program.files.is_empty() {
@@ -102,6 +124,8 @@ impl<'a> Writer<'a> {
             io: Io::new(program),
             descriptors: Descriptors::default(),
             stage_variables: StageVariables::default(),
+            records: Records::default(),
+            is_library: false,
             arrays: vec![None; program.variables.len()],
             constructs: ConstructCounts::default(),
             function,
@@ -111,6 +135,19 @@ impl<'a> Writer<'a> {
             error: None,
             warnings: Vec::new(),
         }
+    }
+
+    /// Goes on to the next unit of a library. It shares types and descriptors with the others.
+    fn begin_unit(&mut self, unit: &'a Program) {
+        self.out.begin_next_entry_point();
+        self.forget_own_resources(unit);
+        self.program = unit;
+        self.function = first_function(unit);
+        self.survey = Survey::of(unit);
+        self.io = Io::new(unit);
+        self.stage_variables = StageVariables::default();
+        self.records.begin_entry_point();
+        self.arrays = vec![None; unit.variables.len()];
     }
 
     /// Records an error, unless there is one. The rest of the module is still written, and then
@@ -128,7 +165,16 @@ impl<'a> Writer<'a> {
     }
 
     pub fn entry_point(&self) -> &'a str {
-        self.options.entry_point.as_deref().unwrap_or("main")
+        match &self.options.entry_point {
+            Some(name) if !self.is_library => name,
+            _ if self.is_model_6() => &first_function(self.program).name,
+            _ => "main",
+        }
+    }
+
+    /// Whether the module's interface is DXC's.
+    pub fn is_model_6(&self) -> bool {
+        self.program.profile.at_least(6, 0)
     }
 
     /// Whether the program was compiled from source. One that was read from bytecode has no files.
@@ -172,7 +218,7 @@ impl<'a> Writer<'a> {
                 self.input(id, element, args.first().copied().unwrap_or_default())
             }
             Op::Interpolate(element, at) => self.interpolate(id, element, at, args),
-            Op::Output(element) => self.output(element, args),
+            Op::Output(element) => self.output(element, Value::NONE, args),
             Op::Uniform { resource, row } => self.uniform(id, resource, row, args),
             Op::Table { variable, row } | Op::Load { variable, row } => {
                 self.load_row(id, variable, row, args[0])
@@ -195,6 +241,25 @@ impl<'a> Writer<'a> {
             Op::Atomic(op) => self.atomic(id, op, args),
             Op::IncrementCounter => self.step_counter(id, args[0], 1),
             Op::DecrementCounter => self.step_counter(id, args[0], -1),
+            Op::LoadRecord { record, component } => self.load_record(id, record, component, args),
+            Op::StoreRecord { record, component } => self.store_record(record, component, args),
+            Op::AtomicRecord {
+                op,
+                record,
+                component,
+            } => self.atomic_record(id, op, record, component),
+            Op::Invoke(invocation, record) => self.invoke(id, invocation, record),
+            Op::Mesh(op) => self.mesh(op, args),
+            Op::MeshOutput(element) => self.output(element, args[0], &args[1..]),
+            Op::NewQuery(_) => self.new_query(id),
+            Op::Ray(op) => self.ray(id, op, args),
+            Op::RayValue(value) => self.ray_value(id, value),
+            Op::Candidate(value) => {
+                self.query_value(id, value, Hit::RayQueryCandidateIntersectionKHR)
+            }
+            Op::Committed(value) => {
+                self.query_value(id, value, Hit::RayQueryCommittedIntersectionKHR)
+            }
             Op::Barrier(kind) => self.barrier(kind),
             Op::Discard => self.discard(args[0]),
             Op::Emit(stream) => self.emit_vertex(stream),

@@ -16,6 +16,7 @@ use super::thread::{Frame, Level, Thread};
 fn involves_other_threads(op: Op) -> bool {
     match op {
         Op::Barrier(barrier) => barrier.contains(Barrier::THREADS),
+        Op::Invoke(invocation, _) => invocation == hlslc_vsir::Invocation::DispatchMesh,
         _ => op.has(Traits::DERIVES) || op.effect() == Effect::Wave,
     }
 }
@@ -75,6 +76,10 @@ impl<'a> Machine<'a> {
                 }
                 let results = self.execute(thread, function, id);
                 self.finish(thread, function, id, results);
+                if thread.has_ended {
+                    thread.frames.clear();
+                    return Ok(());
+                }
             }
             thread.steps += 1;
             self.total_steps += block.insts.len() as u64 + 1;

@@ -12,6 +12,7 @@ use smallvec::SmallVec;
 
 use super::inputs::{CENTRE, UniformRow, offset_in_pixel};
 use super::machine::{Machine, handle};
+use super::records::widened;
 use super::residency::is_mapped;
 use super::rounding::computes_floats;
 use super::sampling::NO_GRADIENTS;
@@ -52,6 +53,43 @@ impl Machine<'_> {
                 if function.moved_width(id) != Width::W32 =>
             {
                 self.access_at_width(thread, function, id)
+            }
+            Op::LoadRecord { record, component }
+            | Op::StoreRecord { record, component }
+            | Op::AtomicRecord {
+                record, component, ..
+            } => [self.access_record(thread, function, id, record, component); 4],
+            Op::Invoke(invocation, record) => {
+                [self.invoke(thread, function, id, invocation, record); 4]
+            }
+            Op::Mesh(_) | Op::MeshOutput(_) => {
+                self.write_mesh(thread, function, id);
+                [0; 4]
+            }
+            Op::NewQuery(_) => {
+                thread.new_queries += 1;
+                [thread.new_queries; 4]
+            }
+            Op::Ray(op) => [self.step_ray(thread, function, id, op); 4],
+            Op::RayValue(value) | Op::Candidate(value) | Op::Committed(value) => {
+                self.ray_value(thread, function, id, value)
+            }
+            Op::Input(_) if !inst.ty.is_word() => {
+                let words = self.machine_operand(thread, function, id, 0);
+                words.map(|word| widened(word, inst.ty))
+            }
+            Op::Interpolate(..) if !inst.ty.is_word() => {
+                let words = self.execute_on_words(thread, function, id);
+                words.map(|word| widened(word, inst.ty))
+            }
+            Op::Output(element)
+                if function
+                    .args(id)
+                    .iter()
+                    .any(|&it| it.is_some() && !function.ty(it).is_word()) =>
+            {
+                self.output_at_width(thread, function, id, element);
+                [0; 4]
             }
             // A row that nothing has written holds a word of garbage.
             Op::Load { variable, row } | Op::Table { variable, row } if !inst.ty.is_word() => {

@@ -1,7 +1,8 @@
 //! The interpreter, and the comparison of two programs that is built on it.
 //!
 //! [`run`] executes one unit of work of any shader: a vertex, a primitive, a patch, a thread group,
-//! or one pixel with the rest of its quad as helpers. It takes programs of every stage that the
+//! one shader of a ray, or one pixel with the rest of its quad as helpers.
+//! It takes programs of every stage that the
 //! verifier accepts. An allocated program runs through its registers, so a value that the allocator
 //! let be overwritten gives a wrong result.
 //!
@@ -22,6 +23,8 @@ mod memory;
 mod outcome;
 mod promises;
 mod races;
+mod rays;
+mod records;
 mod residency;
 mod rounding;
 mod runtime;

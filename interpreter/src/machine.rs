@@ -33,6 +33,8 @@ pub(super) struct Machine<'a> {
     /// By stream: the vertices so far, and whether the next continues a strip.
     pub streams: [(u32, bool); 4],
     pub jitter: Option<Jitter>,
+    /// The payload that the threads of an amplification shader fill together.
+    pub shared_records: super::records::Contents,
     /// Whether the program asks for the residency status of any read.
     pub reads_statuses: bool,
     /// By function: the leaves in use, constants first.
@@ -69,6 +71,7 @@ impl<'a> Machine<'a> {
             total_steps: 0,
             patch: FxHashMap::default(),
             streams: Default::default(),
+            shared_records: Default::default(),
             jitter: settings.rounding_seed.map(Jitter),
             leaves: vec![None; program.functions.len()],
             uniforms: FxHashMap::default(),

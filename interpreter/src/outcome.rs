@@ -12,7 +12,8 @@ use super::races::Races;
 pub enum Location {
     /// For a pixel shader: 1 if the pixel is discarded, in which case there are no outputs, else 0.
     Discarded,
-    /// The number of vertices that a geometry shader's stream got.
+    /// The number of vertices that a geometry shader's stream got. The vertices of a mesh are
+    /// stream 0, and its primitives stream 1.
     VertexCount { stream: u8 },
     /// 1 if a vertex starts a strip, else 0.
     StripStart { stream: u8, vertex: u32 },
@@ -46,6 +47,15 @@ pub enum Location {
         invocation: u32,
         number: u32,
         word: Option<u8>,
+    },
+    /// What a payload, or the parameters of an exported function, hold in the end.
+    Component { record: Name, component: u32 },
+    /// What an invocation sent to other shaders or to a ray query: a hash of the operation, its
+    /// operands, and then the components of its record.
+    Call {
+        invocation: u32,
+        number: u32,
+        word: u32,
     },
     /// How far a UAV's hidden counter moved.
     Counter { resource: Name },
@@ -109,6 +119,19 @@ impl fmt::Display for Location {
             } => {
                 let part = word.map_or("the text".to_owned(), |word| format!("value {}", word / 2));
                 write!(out, "{part} of message {number} of invocation {invocation}")
+            }
+            Self::Component { record, component } => {
+                write!(out, "component {component} of {record}")
+            }
+            Self::Call {
+                invocation,
+                number,
+                word,
+            } => {
+                write!(
+                    out,
+                    "value {word} of call {number} of invocation {invocation}"
+                )
             }
             Self::Counter { resource } => write!(out, "the counter of {resource}"),
         }

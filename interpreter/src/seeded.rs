@@ -370,7 +370,7 @@ impl Environment for Seeded<'_> {
             self.key(&semantic),
             [element.index, lane as u32, site.vertex],
         );
-        let is_float = element.component_type == ComponentType::Float;
+        let is_float = element.component_type.is_float();
         let bits = match element.system_value {
             SystemValue::IsFrontFace => TRUE * u32::from(self.chooses(Choice::FrontFace)),
             SystemValue::GroupId if self.style == Style::Unit => 0,

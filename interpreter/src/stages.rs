@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use hlslc_common::reflection::RegisterClass;
-use hlslc_common::signature::{ComponentType, Element, Port, SystemValue};
+use hlslc_common::signature::{Element, Port, SystemValue};
 use hlslc_common::{Name, ShaderKind};
 
 use super::environment::Environment;
@@ -18,6 +18,8 @@ use hlslc_vsir::{Effect, ElementId, Function, FunctionId, InstId, MessageId, Op,
 /// and vertices.
 const MAX_INVOCATIONS: u32 = 1024;
 const MAX_TEMPS: u32 = 1 << 16;
+/// Of one record.
+const MAX_COMPONENTS: u32 = 1 << 16;
 
 /// The pixels of a quad.
 pub(super) const QUAD: u32 = 4;
@@ -91,10 +93,13 @@ pub fn run(
         (ShaderKind::Hull, _) => machine.patch()?,
         (_, None) => {}
         (ShaderKind::Pixel, Some(entry)) => machine.pixel(entry)?,
-        (ShaderKind::Compute, Some(entry)) => machine.thread_group(entry)?,
+        (ShaderKind::Compute | ShaderKind::Mesh | ShaderKind::Amplification, Some(entry)) => {
+            machine.thread_group(entry)?
+        }
         (ShaderKind::Geometry, Some(entry)) => machine.primitive(entry)?,
         (_, Some(entry)) => {
-            let thread = machine.alone(entry, 0)?;
+            let mut thread = machine.alone(entry, 0)?;
+            machine.hand_back_records(&mut thread);
             machine.record_outputs(&thread, 0, 0);
         }
     }
@@ -118,6 +123,10 @@ fn is_too_large(program: &Program) -> bool {
     let mut functions = program.functions.iter();
     invocations.any(|count| count > MAX_INVOCATIONS)
         || functions.any(|(_, function)| function.temps > MAX_TEMPS)
+        || program
+            .records
+            .iter()
+            .any(|(_, record)| record.ty.components() > MAX_COMPONENTS)
 }
 
 /// An invocation that is no helper.
@@ -193,6 +202,13 @@ impl Machine<'_> {
         id: InstId,
         members: &mut [(u32, &mut Thread)],
     ) {
+        if let Op::Invoke(..) = function[id].op {
+            for (_, thread) in members {
+                let results = self.execute(thread, function, id);
+                self.finish(thread, function, id, results);
+            }
+            return;
+        }
         // A pixel of the quad that is elsewhere has no operands to give.
         let mut quad = [const { None }; QUAD as usize];
         for (lane, thread) in members.iter_mut() {
@@ -388,10 +404,8 @@ impl Machine<'_> {
                     lane,
                 },
             };
-            let is_float = Some(
-                element(id).component_type == ComponentType::Float
-                    || self.program.profile.is_d3d9(),
-            );
+            let is_float =
+                Some(element(id).component_type.is_float() || self.program.profile.is_d3d9());
             self.outcome.written.insert(
                 location,
                 Written {

@@ -53,6 +53,15 @@ pub(super) struct Thread {
     pub is_discarded: bool,
     /// The debugging messages that it has sent.
     pub messages: u32,
+    pub records: super::records::Contents,
+    /// By handle.
+    pub queries: FxHashMap<u64, super::rays::Query>,
+    /// How many queries it has made.
+    pub new_queries: u64,
+    /// The rays and calls that it has sent out, and the steps of its queries.
+    pub calls: u32,
+    /// An instruction has ended it, wherever it is.
+    pub has_ended: bool,
     /// The instructions and terminators that it has run.
     pub steps: u64,
 }

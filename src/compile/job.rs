@@ -69,7 +69,7 @@ impl<'a> Job<'a> {
                 let message = "-enable-16bit-types needs shader model 6.2 and HLSL 2018, or later";
                 (Diag::InvalidOption, message.into())
             }
-            ShaderKind::Library => (
+            ShaderKind::Library if !profile.at_least(6, 0) => (
                 Diag::UnknownProfile,
                 format!("{profile}: libraries are not supported"),
             ),
@@ -161,6 +161,9 @@ impl<'a> Job<'a> {
         diagnostics: &mut Diagnostics,
     ) -> Result<Program, Reported> {
         let _span = info_span!("lower").entered();
+        if self.profile.kind == ShaderKind::Library {
+            return self.lower_library(module, diagnostics);
+        }
         let entry = &self.options.target.entry;
         let mut program = self.lower_with(
             self.declarations(module),
@@ -175,6 +178,26 @@ impl<'a> Job<'a> {
             }
         }
         Ok(program)
+    }
+
+    fn lower_library(
+        &self,
+        module: &Module,
+        diagnostics: &mut Diagnostics,
+    ) -> Result<Program, Reported> {
+        let target = &self.options.target;
+        let mut linking = target.linking.clone();
+        // As in DXC, SPIR-V exports only what has the keyword.
+        if target.spirv.is_some() {
+            linking.default_linkage = Some(crate::Linkage::Internal);
+        }
+        self.lower_with(
+            self.declarations(module),
+            diagnostics,
+            |settings, diagnostics| {
+                hlslc_lower::lower_library(module, &linking, settings, diagnostics)
+            },
+        )
     }
 
     /// Runs the pipeline of the program's own profile, and gives it.

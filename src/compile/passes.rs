@@ -141,6 +141,13 @@ fn run_exactly(
     program: &mut Program,
     diagnostics: &mut Diagnostics,
 ) -> Result<(), Reported> {
+    if program.is_library() {
+        for unit in &mut program.units {
+            run_exactly(pipeline, options, unit, diagnostics)?;
+            program.stage = unit.stage;
+        }
+        return Ok(());
+    }
     let mut manager = Manager::default();
     manager.fixed_function = options.fixed_function.as_deref();
     match &options.workbench {

@@ -6,6 +6,7 @@
 
 mod code;
 mod debug;
+mod entry;
 mod layout;
 mod types;
 
@@ -13,7 +14,7 @@ use std::ffi::CStr;
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use spirv::{Capability, Decoration, ExecutionMode, ExecutionModel, Op};
+use spirv::{Capability, Decoration, ExecutionMode, Op};
 
 pub use self::types::{BufferArray, Scalar};
 use crate::{Options, Vulkan};
@@ -26,8 +27,8 @@ pub type Path = SmallVec<[Id; 4]>;
 
 /// The imported GLSL instructions.
 const GLSL: Id = 1;
-/// The entry point's function.
-pub const MAIN: Id = 2;
+/// The first entry point's function.
+const MAIN: Id = 2;
 
 /// The unsigned constants below this, which most are, are found without hashing.
 const SMALL_NUMBERS: usize = 64;
@@ -41,10 +42,15 @@ pub struct Encoder {
     extensions: SmallVec<[&'static str; 4]>,
     /// The sets of instructions that are imported besides GLSL's.
     imports: Vec<(Id, &'static str)>,
-    /// The variables that the entry point lists.
+    /// The variables that entry points list, in ascending order.
     interface: Vec<Id>,
+    /// The function of the present entry point, and where its variables and its code start.
+    main: Id,
+    own_interface: usize,
+    own_code: usize,
 
     // The sections, in their order.
+    entry_points: Vec<u32>,
     modes: Vec<u32>,
     sources: Vec<u32>,
     names: Vec<u32>,
@@ -106,6 +112,10 @@ impl Encoder {
             extensions: SmallVec::new(),
             imports: Vec::new(),
             interface: Vec::with_capacity(16),
+            main: MAIN,
+            own_interface: 0,
+            own_code: 0,
+            entry_points: Vec::new(),
             modes: Vec::new(),
             sources: Vec::new(),
             names: Vec::with_capacity(if keeps_names { 240 } else { 0 }),
@@ -123,9 +133,10 @@ impl Encoder {
     }
 
     /// The words of the whole module.
-    pub fn finish(self, model: ExecutionModel, entry_point: &str) -> Vec<u32> {
+    pub fn finish(self) -> Vec<u32> {
         let minor_version = self.vulkan.spirv_minor_version();
         let sections = [
+            &self.entry_points,
             &self.modes,
             &self.sources,
             &self.names,
@@ -157,13 +168,6 @@ impl Encoder {
         };
         let memory_model = [addressing as u32, spirv::MemoryModel::GLSL450 as u32];
         put(&mut words, Op::MemoryModel, &memory_model, &[]);
-        put_with_text(
-            &mut words,
-            Op::EntryPoint,
-            &[model as u32, MAIN],
-            entry_point,
-            &self.interface,
-        );
         for section in sections {
             words.extend_from_slice(section);
         }
@@ -205,7 +209,7 @@ impl Encoder {
         put(
             &mut self.modes,
             Op::ExecutionMode,
-            &[MAIN, mode as u32],
+            &[self.main, mode as u32],
             operands,
         );
     }

@@ -11,7 +11,7 @@ use spirv::{BuiltIn, Capability, GlslStd450Op, Op};
 
 use super::built_ins::built_in;
 use super::{Form, Storage};
-use crate::encoder::Scalar::{Float, Uint};
+use crate::encoder::Scalar::{self, Float, Uint};
 use crate::encoder::{Id, Path};
 use crate::writer::Writer;
 
@@ -50,21 +50,28 @@ impl Writer<'_> {
     }
 
     pub fn input(&mut self, id: InstId, element: ElementId, vertex: Value) {
+        if let Some(variable) = self.declared_variable(element) {
+            return self.input_declared(id, element, variable, vertex);
+        }
+        if self.program.elements[element].system_value == SystemValue::HelperInvocation {
+            // With demotion the built-in variable would have to be volatile.
+            self.allow_demotion();
+            let is_helper = self.out.op(Op::IsHelperInvocationEXT, Scalar::Bool, &[]);
+            return self.set(id, is_helper, Scalar::Bool);
+        }
         let Some(storage) = self.storage(element) else {
             return self.set_lanes(id, Float, |_, _| None);
         };
         let mut path: Path = smallvec![storage.variable];
         if let Some(count) = storage.vertices {
-            path.push(match self.function.constant(vertex) {
-                Some(fixed) => self.out.uint(fixed.min(count - 1)),
-                None => self.value_as(vertex, Uint),
-            });
+            path.push(self.vertex_index(vertex, count));
         }
         let meaning = self.program.elements[element].system_value;
         let mut vector = None;
         let scalar = match meaning {
             SystemValue::LegacyFace => Float,
             SystemValue::InnerCoverage => Uint,
+            SystemValue::IsFrontFace if self.is_model_6() => Uint,
             _ => storage.scalar,
         };
         self.set_lanes(id, scalar, |this, lane| {
@@ -75,7 +82,19 @@ impl Writer<'_> {
 
     /// Turns a lane of one of Vulkan's built-in inputs into Direct3D's.
     fn as_direct3d(&mut self, meaning: SystemValue, lane: usize, read: Id) -> Id {
+        let options = self.options;
+        let converts = match meaning {
+            SystemValue::Position => options.dx_position_w,
+            SystemValue::VertexId => options.nonzero_base_vertex,
+            SystemValue::InstanceId => options.nonzero_base_instance,
+            _ => true,
+        };
         match (self.kind(), meaning, lane) {
+            // DXC gives these as Vulkan has them, unless an option says otherwise.
+            _ if self.is_model_6() && !converts => read,
+            (ShaderKind::Pixel, SystemValue::IsFrontFace, _) if self.is_model_6() => {
+                self.as_direct3d(SystemValue::InnerCoverage, lane, read)
+            }
             // Vulkan has the reciprocal of w.
             (ShaderKind::Pixel, SystemValue::Position | SystemValue::LegacyPosition, 3) => {
                 let one = self.out.float(1.0);
@@ -119,6 +138,12 @@ impl Writer<'_> {
         at: InterpolateAt,
         args: &[Value],
     ) {
+        if let Some(variable) = self.declared_variable(element) {
+            return self.interpolate_declared(id, element, variable, at, args);
+        }
+        if at == InterpolateAt::Vertex {
+            return self.refuse("this input has no value for each vertex");
+        }
         let is_varying = built_in(self.program, &self.program.elements[element]).is_none();
         let storage = self
             .storage(element)
@@ -133,25 +158,33 @@ impl Writer<'_> {
         else {
             return self.input(id, element, Value::NONE);
         };
-        self.out.capability(Capability::InterpolationFunction);
-        let mut operands: Path = smallvec![storage.variable];
-        let op = match at {
-            InterpolateAt::Centroid => GlslStd450Op::InterpolateAtCentroid,
-            InterpolateAt::Sample => {
-                operands.push(self.value_as(args[0], Uint));
-                GlslStd450Op::InterpolateAtSample
-            }
-            InterpolateAt::Vertex => return self.refuse("this input has no value for each vertex"),
-            InterpolateAt::Snapped => {
-                operands.push(self.snapped_offset([args[0], args[1]]));
-                GlslStd450Op::InterpolateAtOffset
-            }
-        };
+        let (op, position) = self.interpolation_function(at, args);
+        let operands: Path = [storage.variable].into_iter().chain(position).collect();
         let ty = self.out.vector(Float, components);
         let mut vector = Some(self.out.glsl_typed(op, ty, &operands));
         self.set_lanes(id, Float, |this, lane| {
             this.read_lane(storage, &[], &mut vector, lane)
         });
+    }
+
+    /// The instruction that evaluates an input within the pixel, and its operand after the input.
+    pub(super) fn interpolation_function(
+        &mut self,
+        at: InterpolateAt,
+        args: &[Value],
+    ) -> (GlslStd450Op, Option<Id>) {
+        self.out.capability(Capability::InterpolationFunction);
+        match at {
+            InterpolateAt::Sample => (
+                GlslStd450Op::InterpolateAtSample,
+                Some(self.value_as(args[0], Uint)),
+            ),
+            InterpolateAt::Snapped => (
+                GlslStd450Op::InterpolateAtOffset,
+                Some(self.snapped_offset([args[0], args[1]])),
+            ),
+            _ => (GlslStd450Op::InterpolateAtCentroid, None),
+        }
     }
 
     /// An offset in Direct3D's sixteenths of a pixel, as the vector of floats that SPIR-V takes.
@@ -176,11 +209,11 @@ impl Writer<'_> {
         self.out.construct(Float, &offset)
     }
 
-    /// The variable of an output, and for a control point the index of this invocation's.
-    fn own_path(&mut self, storage: Storage) -> Path {
+    /// The variable of an output, and the entry that [`Self::written_vertex`] gives if it has any.
+    fn own_path(&mut self, storage: Storage, vertex: Value) -> Path {
         let vertex = storage
             .vertices
-            .map(|_| self.built_in_number(BuiltIn::InvocationId));
+            .map(|count| self.written_vertex(vertex, count));
         [storage.variable].into_iter().chain(vertex).collect()
     }
 
@@ -209,8 +242,12 @@ impl Writer<'_> {
         [0, 1, 2, 3].map(|component| first + component)
     }
 
-    pub fn output(&mut self, element: ElementId, args: &[Value]) {
+    /// `vertex` is absent unless the shader makes a mesh.
+    pub fn output(&mut self, element: ElementId, vertex: Value, args: &[Value]) {
         self.capture(element, args);
+        if let Some(variable) = self.declared_variable(element) {
+            return self.output_declared(element, variable, vertex, args);
+        }
         if let Some(&(_, copy)) = self.io.copies.iter().find(|(of, _)| *of == element) {
             self.store_lanes(copy.class, &[copy.variable], copy.scalar, &args[..1]);
         }
@@ -220,8 +257,18 @@ impl Writer<'_> {
         let swizzle = self
             .swizzle(&self.program.elements[element])
             .unwrap_or_else(|| self.lanes_for_next_stage(element));
-        let values = swizzle.map(|lane| args[usize::from(lane & 3)]);
-        let path = self.own_path(storage);
+        let mut values = swizzle.map(|lane| args[usize::from(lane & 3)]);
+        let path = self.own_path(storage, vertex);
+        let is_position = self.program.elements[element].system_value == SystemValue::Position;
+        if is_position
+            && self.options.invert_y
+            && self.kind() != ShaderKind::Hull
+            && values[1].is_some()
+        {
+            let y = self.value_as(std::mem::take(&mut values[1]), Float);
+            let inverted = self.out.op(Op::FNegate, Float, &[y]);
+            self.write_lane(storage, &path, 1, inverted);
+        }
         if let (Form::Vector(components), 0) = (storage.form, storage.first)
             && (components > 1 || values[0].is_some())
         {
@@ -257,8 +304,8 @@ impl Writer<'_> {
     }
 
     fn copy_lanes(&mut self, from: Storage, to: Storage, lanes: usize) {
-        let source = self.own_path(from);
-        let destination = self.own_path(to);
+        let source = self.own_path(from, Value::NONE);
+        let destination = self.own_path(to, Value::NONE);
         let mut vector = None;
         for lane in 0..lanes {
             if let Some(value) = self.read_lane(from, &source, &mut vector, lane) {

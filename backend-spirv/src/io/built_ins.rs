@@ -1,7 +1,7 @@
 //! Vulkan's built-in variables: which holds each system value, and what declaring it takes.
 
-use hlslc_common::ShaderKind::{Domain, Geometry, Pixel, Vertex};
-use hlslc_common::signature::{Element, Port, SystemValue};
+use hlslc_common::ShaderKind::{Domain, Geometry, Mesh, Pixel, Vertex};
+use hlslc_common::signature::{Element, Interpolation, Port, SystemValue};
 use hlslc_vsir::Program;
 use spirv::{BuiltIn, Capability, Decoration, Op, StorageClass};
 
@@ -57,13 +57,15 @@ pub fn built_in(program: &Program, element: &Element) -> Option<BuiltInPart> {
     let kind = program.profile.kind;
     let writes = is_output(kind, element);
     let is_rasterised = if writes {
-        matches!(kind, Vertex | Domain | Geometry)
+        matches!(kind, Vertex | Domain | Geometry | Mesh)
     } else {
         kind == Pixel
     };
     // What a vertex shader reads is plain data, whatever its semantic.
     let is_vertex_data = element.port != Port::PatchConstant && (kind != Vertex || writes);
-    let has_primitive_id = kind == Geometry || (kind != Vertex && element.port == Port::Input);
+    let has_primitive_id =
+        matches!(kind, Geometry | Mesh) || (kind != Vertex && element.port == Port::Input);
+    let is_in_perspective = element.interpolation.without_perspective() != element.interpolation;
     let vector = BuiltInPart::vector;
     let single = |built_in, scalar| vector(built_in, scalar, 1);
     let outer_level = |first| BuiltInPart::array(BuiltIn::TessLevelOuter, Float, 4, first);
@@ -95,7 +97,21 @@ pub fn built_in(program: &Program, element: &Element) -> Option<BuiltInPart> {
         GroupIndex => single(BuiltIn::LocalInvocationIndex, Uint),
         DomainLocation => vector(BuiltIn::TessCoord, Float, 3),
         OutputControlPointId | GeometryInstanceId => single(BuiltIn::InvocationId, Uint),
-        PointSize if writes => single(BuiltIn::PointSize, Float),
+        PointSize if writes || element.declaration.is_some() => single(BuiltIn::PointSize, Float),
+        ViewId => single(BuiltIn::ViewIndex, Uint),
+        Barycentrics if is_in_perspective => vector(BuiltIn::BaryCoordKHR, Float, 3),
+        Barycentrics => vector(BuiltIn::BaryCoordNoPerspKHR, Float, 3),
+        ShadingRate if kind == Pixel => single(BuiltIn::ShadingRateKHR, Uint),
+        ShadingRate if is_rasterised && kind != Domain => {
+            single(BuiltIn::PrimitiveShadingRateKHR, Uint)
+        }
+        CullPrimitive => single(BuiltIn::CullPrimitiveEXT, Bool),
+        StartVertexLocation => single(BuiltIn::BaseVertex, Uint),
+        StartInstanceLocation => single(BuiltIn::BaseInstance, Uint),
+        DrawIndex => single(BuiltIn::DrawIndex, Uint),
+        DeviceIndex => single(BuiltIn::DeviceIndex, Uint),
+        HelperInvocation => single(BuiltIn::HelperInvocation, Bool),
+        ViewportMask => BuiltInPart::array(BuiltIn::ViewportMaskNV, Uint, 1, 0),
         PointCoordinate => vector(BuiltIn::PointCoord, Float, 2),
         _ => return Option::None,
     })
@@ -104,12 +120,14 @@ pub fn built_in(program: &Program, element: &Element) -> Option<BuiltInPart> {
 /// All clip distances make one array, in the order of their semantics' numbers, and so do cull
 /// distances.
 fn distances(program: &Program, element: &Element, built_in: BuiltIn) -> BuiltInPart {
+    // The elements of an array stay together, even if another semantic has one of their numbers.
+    let order = |it: &Element| (it.index.wrapping_sub(it.row), it.declaration, it.row);
     let mut length = 0;
     let mut first = 0;
     for other in siblings(program, element.port) {
         if other.system_value == element.system_value && other.stream == 0 {
             length += u32::from(other.lanes);
-            if other.index < element.index {
+            if order(other) < order(element) {
                 first += u32::from(other.lanes);
             }
         }
@@ -157,8 +175,30 @@ impl Writer<'_> {
         if self.kind() == Pixel && class == StorageClass::Input && scalar == Uint {
             self.out.decorate(variable, Decoration::Flat, &[]);
         }
+        // In a ray tracing stage, a call may move the invocation to another wave.
+        let is_of_wave = matches!(
+            built_in,
+            BuiltIn::SubgroupSize | BuiltIn::SubgroupLocalInvocationId
+        );
+        if is_of_wave && self.kind() == hlslc_common::ShaderKind::Library {
+            self.out.decorate(variable, Decoration::Volatile, &[]);
+        }
         if let Some(element) = of {
             self.name_element(variable, element);
+            self.describe_semantic(variable, element);
+            if (self.kind(), element.port) == (Mesh, Port::PatchConstant) {
+                self.out
+                    .decorate(variable, Decoration::PerPrimitiveEXT, &[]);
+            }
+            if element.system_value == SystemValue::Barycentrics {
+                // The built-in itself says whether they are in perspective.
+                let position = match element.interpolation.without_perspective() {
+                    Interpolation::NoPerspectiveCentroid => Interpolation::LinearCentroid,
+                    Interpolation::NoPerspectiveSample => Interpolation::LinearSample,
+                    _ => Interpolation::None,
+                };
+                self.decorate_interpolation(variable, position);
+            }
             if built_in == BuiltIn::Position && class == StorageClass::Output && self.is_exact() {
                 self.out.decorate(variable, Decoration::Invariant, &[]);
             }
@@ -170,9 +210,16 @@ impl Writer<'_> {
         variable
     }
 
+    pub(super) fn allow_barycentrics(&mut self) {
+        let extension = "SPV_KHR_fragment_shader_barycentric";
+        self.out
+            .extension(Capability::FragmentBarycentricKHR, extension, None);
+    }
+
     /// Asks for the capabilities and extensions that a built-in variable needs.
     fn allow_built_in(&mut self, built_in: BuiltIn) {
         let kind = self.kind();
+        let is_nvidia = self.mesh_vendor() == crate::stage::Vendor::Nvidia;
         let out = &mut self.out;
         // Whether the stage comes before the geometry shader, which alone sets layers in core
         // Vulkan 1.0.
@@ -201,7 +248,31 @@ impl Writer<'_> {
             BuiltIn::Layer | BuiltIn::PrimitiveId if kind == Pixel => {
                 out.capability(Capability::Geometry)
             }
-            BuiltIn::BaseVertex | BuiltIn::BaseInstance => {
+            BuiltIn::ViewIndex => out.extension(
+                Capability::MultiView,
+                "SPV_KHR_multiview",
+                Some(Vulkan::V1_1),
+            ),
+            BuiltIn::DeviceIndex => out.extension(
+                Capability::DeviceGroup,
+                "SPV_KHR_device_group",
+                Some(Vulkan::V1_1),
+            ),
+            BuiltIn::ShadingRateKHR | BuiltIn::PrimitiveShadingRateKHR => {
+                out.extension(
+                    Capability::FragmentShadingRateKHR,
+                    "SPV_KHR_fragment_shading_rate",
+                    None,
+                );
+            }
+            BuiltIn::BaryCoordKHR | BuiltIn::BaryCoordNoPerspKHR => self.allow_barycentrics(),
+            BuiltIn::CullPrimitiveEXT if is_nvidia => {
+                self.refuse("SV_CullPrimitive needs SPV_EXT_mesh_shader, and so SPIR-V 1.4");
+            }
+            BuiltIn::ViewportMaskNV if !is_nvidia => {
+                self.refuse("ViewportMaskNV needs SPV_NV_mesh_shader")
+            }
+            BuiltIn::BaseVertex | BuiltIn::BaseInstance | BuiltIn::DrawIndex => {
                 out.extension(
                     Capability::DrawParameters,
                     "SPV_KHR_shader_draw_parameters",

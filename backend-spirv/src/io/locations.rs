@@ -1,7 +1,7 @@
 //! The location of each input and output that is not built in.
 
 use hlslc_common::ShaderKind::{Hull, Pixel, Vertex};
-use hlslc_common::signature::{Element, Port};
+use hlslc_common::signature::{Declaration, Element, Port};
 use hlslc_vsir::{ElementId, Program};
 
 use super::built_ins::built_in;
@@ -12,6 +12,24 @@ pub(super) fn siblings(program: &Program, port: Port) -> impl Iterator<Item = &E
     (0..program.elements.len())
         .map(|index| &program.elements[ElementId::new(index)])
         .filter(move |element| element.port == port)
+}
+
+pub fn declaration_of<'p>(program: &'p Program, element: &Element) -> Option<&'p Declaration> {
+    program.declarations.get(element.declaration? as usize)
+}
+
+fn explicit_location(program: &Program, element: &Element) -> Option<u32> {
+    let first = declaration_of(program, element)?.location?;
+    Some(first.saturating_add(element.row))
+}
+
+/// Whether `element` has no `vk::location`, though a varying of its signature has.
+pub fn lacks_explicit_location(program: &Program, element: &Element) -> bool {
+    let is_placed =
+        |it: &Element| explicit_location(program, it).is_some() && built_in(program, it).is_none();
+    !program.declarations.is_empty()
+        && !is_placed(element)
+        && siblings(program, element.port).any(is_placed)
 }
 
 /// How many registers the elements take, counting from 0.
@@ -38,6 +56,9 @@ pub fn place(program: &Program, options: &Options, element: &Element) -> Option<
     };
     let (location, component, components) = match chosen {
         Some(chosen) => (chosen.location, chosen.component, chosen.components),
+        None if let Some(location) = explicit_location(program, element) => {
+            (location, 0, element.lanes)
+        }
         // Nothing says how much of a Direct3D 9 varying the other stage uses.
         None if program.profile.is_d3d9() => (location(program, element), 0, 4),
         None => (

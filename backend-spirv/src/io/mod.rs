@@ -1,17 +1,20 @@
 //! Inputs and outputs. This file declares their variables.
 //!
 //! A system value is in one of Vulkan's built-in variables if there is one. Every other element is
-//! a *varying*: a variable of its own, at a location.
+//! a *varying*: a variable of its own, at a location. At shader model 6 the elements of a matrix or
+//! an array share one, which `declared` makes.
 
 mod access;
 mod built_ins;
 mod captures;
+mod declared;
 mod defaults;
 mod locations;
+mod numbering;
 
-use hlslc_common::ShaderKind;
 use hlslc_common::signature::{ComponentType, Element, Interpolation, Port, SystemValue};
-use hlslc_vsir::{ElementId, Program};
+use hlslc_common::{Flags, ShaderKind};
+use hlslc_vsir::{ElementId, Program, Value};
 use smallvec::SmallVec;
 use spirv::{BuiltIn, Capability, Decoration, StorageClass};
 
@@ -33,7 +36,22 @@ pub enum Form {
 /// Whether the shader writes the element.
 fn is_output(kind: ShaderKind, element: &Element) -> bool {
     element.port == Port::Output
-        || (element.port == Port::PatchConstant && kind == ShaderKind::Hull)
+        || (element.port == Port::PatchConstant
+            && matches!(kind, ShaderKind::Hull | ShaderKind::Mesh))
+}
+
+fn scalar_of_element(element: &Element) -> Scalar {
+    match element.component_type {
+        ComponentType::Uint => Uint,
+        ComponentType::Sint => Scalar::Sint,
+        ComponentType::Uint16 => Scalar::Uint16,
+        ComponentType::Sint16 => Scalar::Sint16,
+        ComponentType::Float16 => Scalar::Half,
+        ComponentType::Uint64 => Scalar::Uint64,
+        ComponentType::Sint64 => Scalar::Sint64,
+        ComponentType::Float64 => Scalar::Double,
+        _ => Float,
+    }
 }
 
 /// Only the rasteriser reads Vulkan's layer and viewport index, so a hull or geometry shader needs
@@ -71,6 +89,9 @@ pub struct Io {
     /// The outputs that go to a location as well as to their built-in variable.
     copies: Vec<(ElementId, Storage)>,
     captured: Vec<Captured>,
+    /// By declaration, at shader model 6: where those are that are not built in, and their variables.
+    numbered: Vec<Option<numbering::Numbered>>,
+    variables: Vec<Option<declared::Variable>>,
 }
 
 impl Io {
@@ -81,6 +102,8 @@ impl Io {
             phase_instance: None,
             copies: Vec::new(),
             captured: Vec::new(),
+            numbered: Vec::new(),
+            variables: Vec::new(),
         }
     }
 }
@@ -98,17 +121,44 @@ impl Writer<'_> {
 
     /// The number of vertices, if the element has a value for each.
     fn vertices(&self, element: &Element, part: Option<BuiltInPart>) -> Option<u32> {
-        use BuiltIn::{ClipDistance, CullDistance, Position};
+        use BuiltIn::{ClipDistance, CullDistance, PointSize, Position};
         let attributes = &self.program.attributes;
         let count = match (self.kind(), element.port) {
             (ShaderKind::Hull | ShaderKind::Domain | ShaderKind::Geometry, Port::Input) => {
                 attributes.input_vertices
             }
             (ShaderKind::Hull, Port::Output) => attributes.output_vertices,
+            (ShaderKind::Mesh, Port::Output) => attributes.output_vertices,
+            (ShaderKind::Mesh, Port::PatchConstant) => {
+                return Some(attributes.output_primitives.max(1));
+            }
             _ => return None,
         };
-        part.is_none_or(|part| matches!(part.built_in, Position | ClipDistance | CullDistance))
-            .then_some(count.max(1))
+        part.is_none_or(|part| {
+            matches!(
+                part.built_in,
+                Position | PointSize | ClipDistance | CullDistance
+            )
+        })
+        .then_some(count.max(1))
+    }
+
+    /// An index into `count` entries. SPIR-V refuses a constant one that is out of bounds.
+    pub fn vertex_index(&mut self, index: Value, count: u32) -> Id {
+        match self.constant_or_zero(index) {
+            Some(fixed) => self.out.uint(fixed.min(count - 1)),
+            None => self.value_as(index, Uint),
+        }
+    }
+
+    /// The entry that an output goes to: the one that a mesh shader names, or else the invocation's
+    /// own control point.
+    fn written_vertex(&mut self, vertex: Value, count: u32) -> Id {
+        if vertex.is_some() {
+            self.vertex_index(vertex, count)
+        } else {
+            self.built_in_number(BuiltIn::InvocationId)
+        }
     }
 
     fn interface_variable(
@@ -186,16 +236,22 @@ impl Writer<'_> {
             ));
         }
         let mut varying = locations::place(self.program, self.options, element)?;
+        if locations::lacks_explicit_location(self.program, element) {
+            self.span = element.span;
+            let semantic = &element.semantic;
+            self.refuse(format!(
+                "'{semantic}' needs a vk::location, since others beside it have one"
+            ));
+        }
         if class == StorageClass::Input
             && let Some(duplicate) = self.duplicate(element)
         {
             return Some(duplicate);
         }
-        let scalar = match element.component_type {
-            _ if self.program.profile.is_d3d9() => Float,
-            ComponentType::Uint => Uint,
-            ComponentType::Sint => Scalar::Sint,
-            _ => Float,
+        let scalar = if self.program.profile.is_d3d9() {
+            Float
+        } else {
+            scalar_of_element(element)
         };
         let is_target = (self.kind(), element.port) == (ShaderKind::Pixel, Port::Output);
         if self.swizzle(element).is_some() {
@@ -204,7 +260,10 @@ impl Writer<'_> {
         }
         let form = Form::Vector(varying.components.into());
         let variable = self.interface_variable(class, scalar, form, vertices);
-        if is_target && self.options.dual_source_blending && varying.location < 2 {
+        let declaration = locations::declaration_of(self.program, element);
+        if let Some(index) = declaration.and_then(|it| it.blend_index) {
+            self.out.decorate(variable, Decoration::Index, &[index]);
+        } else if is_target && self.options.dual_source_blending && varying.location < 2 {
             // Both sources are at location 0, and their index tells them apart.
             self.out
                 .decorate(variable, Decoration::Index, &[varying.location]);
@@ -260,12 +319,21 @@ impl Writer<'_> {
     }
 
     fn describe_varying(&mut self, variable: Id, element: &Element, scalar: Scalar) {
-        use Decoration::{Centroid, Flat, NoPerspective, Sample};
         self.name_element(variable, element);
-        let decorations: &[Decoration] = match element.interpolation {
-            _ if element.port == Port::PatchConstant => &[Decoration::Patch],
-            _ if (self.kind(), element.port) != (ShaderKind::Pixel, Port::Input) => &[],
-            _ if scalar != Float => &[Flat],
+        match (self.kind(), element.port) {
+            (_, Port::PatchConstant) => self.out.decorate(variable, Decoration::Patch, &[]),
+            (ShaderKind::Pixel, Port::Input) if scalar == Float => {
+                self.decorate_interpolation(variable, element.interpolation);
+            }
+            (ShaderKind::Pixel, Port::Input) => self.out.decorate(variable, Decoration::Flat, &[]),
+            _ => {}
+        }
+        self.put_in_stream(variable, element.stream);
+    }
+
+    fn decorate_interpolation(&mut self, variable: Id, interpolation: Interpolation) {
+        use Decoration::{Centroid, Flat, NoPerspective, Sample};
+        let decorations: &[Decoration] = match interpolation {
             Interpolation::None | Interpolation::Linear => &[],
             Interpolation::Constant => &[Flat],
             Interpolation::LinearCentroid => &[Centroid],
@@ -280,16 +348,31 @@ impl Writer<'_> {
         if decorations.contains(&Sample) {
             self.out.capability(Capability::SampleRateShading);
         }
-        self.put_in_stream(variable, element.stream);
     }
 
-    /// Declares every output, since the next stage may read one that is never written.
-    pub fn declare_outputs(&mut self) {
+    /// Declares every output, since the next stage may read one that is never written. An input is
+    /// declared when code reads it, unless all are to be kept.
+    pub fn declare_interface(&mut self) {
+        let is_model_6 = self.is_model_6();
+        if is_model_6 {
+            self.number_declarations();
+        }
+        let is_unoptimised = self.program.flags.contains(Flags::SKIP_OPTIMISATION);
+        let keeps_inputs = self.options.preserve_interface || (is_model_6 && is_unoptimised);
         for (id, element) in self.program.elements.iter() {
-            if is_output(self.kind(), element) {
+            use SystemValue::{CullPrimitive, HelperInvocation, Register};
+            let has_variable = !matches!(
+                element.system_value,
+                CullPrimitive | HelperInvocation | Register
+            );
+            let is_kept = is_output(self.kind(), element) || (keeps_inputs && has_variable);
+            if is_kept && self.declared_variable(id).is_none() {
                 self.storage(id);
             }
-            if is_also_varying(self.kind(), element) {
+            if !is_model_6
+                && is_also_varying(self.kind(), element)
+                && self.program.declarations.is_empty()
+            {
                 let copy = self.declare_varying(element, StorageClass::Output, None);
                 self.io.copies.extend(copy.map(|copy| (id, copy)));
             }

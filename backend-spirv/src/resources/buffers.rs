@@ -204,15 +204,27 @@ impl Writer<'_> {
         let Some((pointer, scalar, class)) = self.atomic_target(args) else {
             return;
         };
-        if scalar == Scalar::Float && op != AtomicOp::Exchange {
-            return self.refuse("the only atomic operation on floats is an exchange");
-        }
-        let value = self.value_as(args[4], scalar);
         let scope = if class == RegisterClass::Shared {
             Scope::Workgroup
         } else {
             Scope::Device
         };
+        self.atomic_at(id, op, (pointer, scalar), scope, &args[4..]);
+    }
+
+    /// Changes the number at `pointer`. `values` are the operand, and what an exchange expects.
+    pub fn atomic_at(
+        &mut self,
+        id: InstId,
+        op: AtomicOp,
+        (pointer, scalar): (Id, Scalar),
+        scope: Scope,
+        values: &[Value],
+    ) {
+        if scalar == Scalar::Float && op != AtomicOp::Exchange {
+            return self.refuse("the only atomic operation on floats is an exchange");
+        }
+        let value = self.value_as(values[0], scalar);
         let scope = self.out.uint(scope as u32);
         let relaxed = self.out.uint(MemorySemantics::empty().bits());
         let code = match op {
@@ -228,7 +240,7 @@ impl Writer<'_> {
             AtomicOp::CompareExchange => Op::AtomicCompareExchange,
         };
         let old = if op == AtomicOp::CompareExchange {
-            let expected = self.value_as(args[5], scalar);
+            let expected = self.value_as(values[1], scalar);
             self.update_unless_discarded(
                 code,
                 scalar,

@@ -18,7 +18,7 @@ mod types;
 mod uniforms;
 mod widths;
 
-use hlslc_common::reflection::{Resource, Shape};
+use hlslc_common::reflection::{Resource, ResourceFlags, Shape};
 use hlslc_vsir::{InstFlags, InstId, ResourceId, Value};
 use rustc_hash::FxHashMap;
 use smallvec::smallvec;
@@ -255,6 +255,29 @@ impl<'a> Writer<'a> {
         self.mark_non_uniform(handle, object)
     }
 
+    /// Forgets the resources that the `next` unit of a library does not share with the present one.
+    pub fn forget_own_resources(&mut self, next: &hlslc_vsir::Program) {
+        let present = &self.program.resources;
+        let is_shared = |id: ResourceId| {
+            let old = &present[id];
+            let is_same = |new: &Resource| {
+                (&old.name, old.class, old.span) == (&new.name, new.class, new.span)
+            };
+            // The uses of a heap or of shared memory decide their types.
+            let is_declared = old.declaration.is_some() && !old.flags.contains(ResourceFlags::HEAP);
+            is_declared && next.resources.get(id).is_some_and(is_same)
+        };
+        self.descriptors
+            .declared
+            .retain(|key, _| is_shared(key.resource));
+        self.descriptors.structs.retain(is_shared);
+    }
+
+    pub fn acceleration_structure(&mut self, value: Value) -> Id {
+        let handle = self.handle(value);
+        handle.map_or(0, |handle| self.load_object(&handle))
+    }
+
     fn descriptor_indexing(&mut self, capability: Capability) {
         self.out.extension(
             capability,
@@ -268,6 +291,12 @@ impl<'a> Writer<'a> {
         use Capability::*;
         let (dynamic, divergent) = match kind {
             DescriptorType::AtomicCounter => return,
+            DescriptorType::AccelerationStructure => {
+                if handle.non_uniform {
+                    self.descriptor_indexing(ShaderNonUniform);
+                }
+                return;
+            }
             DescriptorType::InputAttachment => (
                 InputAttachmentArrayDynamicIndexing,
                 InputAttachmentArrayNonUniformIndexing,

@@ -46,6 +46,7 @@ impl Writer<'_> {
         Some(match resource.class {
             RegisterClass::Sampler => Sampler,
             ConstantBuffer => UniformBuffer,
+            View if resource.shape == Shape::AccelerationStructure => AccelerationStructure,
             View if is_words && !self.options.texel_buffer_views => StorageBuffer,
             View if is_buffer || resource.shape == Shape::Constants => UniformTexelBuffer,
             View if resource.shape.is_subpass() => InputAttachment,
@@ -77,6 +78,12 @@ impl Writer<'_> {
             DescriptorType::Sampler => ResourceType {
                 class: StorageClass::UniformConstant,
                 id: self.out.shared_type(Op::TypeSampler, &[]),
+                scalar: Scalar::Float,
+                shape,
+            },
+            DescriptorType::AccelerationStructure => ResourceType {
+                class: StorageClass::UniformConstant,
+                id: self.acceleration_structure_type(),
                 scalar: Scalar::Float,
                 shape,
             },

@@ -6,7 +6,7 @@
 use hlslc_vsir::PatchPhase;
 use spirv::{BuiltIn, MemorySemantics, Op, Scope};
 
-use crate::encoder::{Id, MAIN, Scalar};
+use crate::encoder::{Id, Scalar};
 use crate::writer::Writer;
 
 /// The most runs of one patch phase: there are 32 registers of four components to write.
@@ -22,7 +22,7 @@ impl Writer<'_> {
             .map(|it| self.subroutine(it.function))
             .collect();
 
-        self.out.begin_function(MAIN);
+        self.out.begin_main();
         match control_point {
             Some(function) => self.out.call(function),
             None => self.pass_control_point(),

@@ -3,6 +3,7 @@
 use hlslc_common::signature::{
     Domain, InputPrimitive, Partitioning, SystemValue, TessellatorOutput, Topology,
 };
+use hlslc_common::vulkan::FragmentModes;
 use hlslc_common::{Flags, ShaderKind};
 use spirv::{Capability, ExecutionMode as Mode};
 
@@ -18,19 +19,31 @@ impl Writer<'_> {
             ShaderKind::Pixel => self.pixel_modes(),
             ShaderKind::Geometry => self.geometry_modes(),
             ShaderKind::Hull | ShaderKind::Domain => self.tessellation_modes(),
-            ShaderKind::Compute => {
-                let size = self.program.attributes.thread_group.map(|it| it.max(1));
-                self.out.mode(Mode::LocalSize, &size);
+            ShaderKind::Compute => self.group_mode(),
+            ShaderKind::Amplification => {
+                self.allow_meshes();
+                self.group_mode();
             }
+            ShaderKind::Mesh => {
+                self.allow_meshes();
+                self.group_mode();
+                self.mesh_modes();
+            }
+            ShaderKind::Library => self.allow_ray_tracing(),
             _ => {}
         }
     }
 
+    fn group_mode(&mut self) {
+        let size = self.program.attributes.thread_group.map(|it| it.max(1));
+        self.out.mode(Mode::LocalSize, &size);
+    }
+
     /// Without this mode a driver may assume that no value is NaN or infinite. Before Vulkan 1.2 it
     /// is an extension, which a host enables only if it knows of the need, so there it takes `/Gis`
-    /// on a compile from source.
+    /// on a compile from source. So it does at shader model 6, as in DXC.
     fn float_modes(&mut self) {
-        let is_wanted = if self.options.vulkan >= Vulkan::V1_2 {
+        let is_wanted = if self.options.vulkan >= Vulkan::V1_2 && !self.is_model_6() {
             // Direct3D 9 promises nothing about NaN.
             self.is_exact() || !self.program.profile.is_d3d9()
         } else {
@@ -72,9 +85,7 @@ impl Writer<'_> {
             Mode::OriginUpperLeft
         };
         self.out.mode(origin, &[]);
-        if self.program.attributes.early_depth_stencil {
-            self.out.mode(Mode::EarlyFragmentTests, &[]);
-        }
+        self.test_modes();
         for (_, element) in self.program.elements.iter() {
             let modes: &[Mode] = match element.system_value {
                 SystemValue::Depth => &[Mode::DepthReplacing],
@@ -102,6 +113,74 @@ impl Writer<'_> {
             self.out
                 .extension(capability, "SPV_EXT_fragment_shader_interlock", None);
             self.out.mode(mode, &[]);
+        }
+    }
+
+    /// Says when the depth and stencil tests run, and what they may assume.
+    fn test_modes(&mut self) {
+        use FragmentModes as F;
+        const DEPTH_AND_STENCIL: [(F, Mode); 8] = [
+            (F::EARLY_AND_LATE_TESTS, Mode::EarlyAndLateFragmentTestsAMD),
+            (F::DEPTH_UNCHANGED, Mode::DepthUnchanged),
+            (
+                F::STENCIL_REF_UNCHANGED_FRONT,
+                Mode::StencilRefUnchangedFrontAMD,
+            ),
+            (
+                F::STENCIL_REF_GREATER_EQUAL_FRONT,
+                Mode::StencilRefGreaterFrontAMD,
+            ),
+            (
+                F::STENCIL_REF_LESS_EQUAL_FRONT,
+                Mode::StencilRefLessFrontAMD,
+            ),
+            (
+                F::STENCIL_REF_UNCHANGED_BACK,
+                Mode::StencilRefUnchangedBackAMD,
+            ),
+            (
+                F::STENCIL_REF_GREATER_EQUAL_BACK,
+                Mode::StencilRefGreaterBackAMD,
+            ),
+            (F::STENCIL_REF_LESS_EQUAL_BACK, Mode::StencilRefLessBackAMD),
+        ];
+        let attributes = &self.program.attributes;
+        let asked = attributes.fragment_modes;
+        if attributes.early_depth_stencil {
+            self.out.mode(Mode::EarlyFragmentTests, &[]);
+        }
+        if asked.contains(F::POST_DEPTH_COVERAGE) {
+            let extension = "SPV_KHR_post_depth_coverage";
+            self.out
+                .extension(Capability::SampleMaskPostDepthCoverage, extension, None);
+            self.out.mode(Mode::PostDepthCoverage, &[]);
+        }
+        let of_stencil =
+            asked - F::POST_DEPTH_COVERAGE - F::DEPTH_UNCHANGED - F::EARLY_AND_LATE_TESTS;
+        if !of_stencil.is_empty() {
+            self.out.extension(
+                Capability::StencilExportEXT,
+                "SPV_EXT_shader_stencil_export",
+                None,
+            );
+        }
+        if !of_stencil.is_empty() || asked.contains(F::EARLY_AND_LATE_TESTS) {
+            let extension = "SPV_AMD_shader_early_and_late_fragment_tests";
+            self.out.extension(Capability::Shader, extension, None);
+        }
+        let of_front = F::STENCIL_REF_UNCHANGED_FRONT
+            | F::STENCIL_REF_GREATER_EQUAL_FRONT
+            | F::STENCIL_REF_LESS_EQUAL_FRONT;
+        if [of_stencil & of_front, of_stencil - of_front]
+            .iter()
+            .any(|face| face.bits().count_ones() > 1)
+        {
+            self.refuse("a face can have only one of the vk::stencil_ref attributes");
+        }
+        for (attribute, mode) in DEPTH_AND_STENCIL {
+            if asked.contains(attribute) {
+                self.out.mode(mode, &[]);
+            }
         }
     }
 

@@ -14,7 +14,7 @@ use hlslc_vsir::{FunctionId, Value};
 use spirv::{Capability, Op};
 
 use crate::Vulkan;
-use crate::encoder::{Id, MAIN, Scalar};
+use crate::encoder::{Id, Scalar};
 use crate::writer::Writer;
 
 impl Writer<'_> {
@@ -33,12 +33,12 @@ impl Writer<'_> {
         }
         let is_ordered = self.is_rasteriser_ordered();
         if !is_ordered && self.stage_variables.discarded.is_none() {
-            self.out.begin_function(MAIN);
+            self.out.begin_main();
             return self.body(&self.program.functions[entry]);
         }
         // Something has to follow every return, so the shader becomes a function of its own.
         let body = self.subroutine(entry);
-        self.out.begin_function(MAIN);
+        self.out.begin_main();
         if is_ordered {
             self.out.effect(Op::BeginInvocationInterlockEXT, &[]);
         }

@@ -47,6 +47,15 @@ pub(super) struct Structs {
     last_read: Option<access::Read>,
 }
 
+impl Structs {
+    /// Keeps what is known of some buffers, for the next unit of a library.
+    pub(super) fn retain(&mut self, keeps: impl Fn(ResourceId) -> bool) {
+        self.reflected.retain(|&id, _| keeps(id));
+        self.strides.retain(|&id, _| keeps(id));
+        self.last_read = None;
+    }
+}
+
 /// The members of a buffer that is a struct.
 #[derive(Clone)]
 pub(super) struct Contents<'a> {
