@@ -49,6 +49,12 @@ pub(crate) fn of_attribute(
     } else {
         Version::V1_1
     };
+    if profile.at_least(6, 0) {
+        let parsed = RootSignature::parse_for_model_6(text, version);
+        return parsed
+            .map(Some)
+            .map_err(|refusal| diagnostics.error(*span, refusal.kind, refusal.message));
+    }
     parse(text, version, *span, diagnostics).map(Some)
 }
 

@@ -108,4 +108,7 @@ pub struct Linking {
     pub default_linkage: Option<Linkage>,
     /// It offers only its shaders.
     pub shaders_only: bool,
+    /// In DXIL, the space of the resources that name none. Without it a library gives them no
+    /// registers, and a shader puts them in space 0.
+    pub binding_space: Option<u32>,
 }

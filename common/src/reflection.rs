@@ -278,6 +278,10 @@ bitflags::bitflags! {
         /// It is bound and listed after the others. A `tbuffer` with this flag is only listed so.
         #[doc(hidden)]
         const PATCH_ONLY = 1 << 11;
+        /// A feedback texture that records the least level of detail that is sampled.
+        const MIN_MIP_FEEDBACK = 1 << 12;
+        /// One that records which regions of each level are sampled.
+        const MIP_REGION_FEEDBACK = 1 << 13;
         /// `ResourceDescriptorHeap` or `SamplerDescriptorHeap`, as an unbounded array of one type.
         /// It has no register.
         const HEAP = 1 << 14;

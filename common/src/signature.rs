@@ -327,6 +327,13 @@ pub struct StageAttributes {
     pub wave_size: [u32; 3],
     /// `WaveOpsIncludeHelperLanes`
     pub waves_include_helpers: bool,
+    /// The name by which DXIL links an exported function, a shader of ray tracing, or the patch
+    /// constant function of a hull shader.
+    pub symbol: Name,
+    /// Whether the program is one of a library's.
+    pub is_unit: bool,
+    /// `-auto-binding-space`: the space of the resources that name none.
+    pub binding_space: Option<u32>,
     /// The text of the `RootSignature` attribute, and where it stands.
     pub root_signature: Option<(String, Span)>,
 }

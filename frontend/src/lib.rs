@@ -29,5 +29,7 @@ mod words;
 
 pub use check::CheckOptions;
 pub use parse::check;
-pub use preprocess::{PreprocessOptions, Tokens, preprocess, preprocess_macro};
+pub use preprocess::{
+    PreprocessOptions, ROOT_SIGNATURE_MACRO, Tokens, preprocess, preprocess_macro,
+};
 pub use source::{IncludeKind, Includer, Source};

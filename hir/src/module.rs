@@ -148,6 +148,8 @@ pub struct Module {
     /// Those of every target, in source order. Of two for one register the later counts.
     pub preset_constants: Vec<PresetConstant>,
     pub subobjects: Vec<hlslc_common::library::Subobject>,
+    /// The text of the macro that `-rootsig-define` names. It takes the place of the attribute.
+    pub root_signature: Option<String>,
     pub techniques: Vec<Technique>,
     pub groups: Vec<Group>,
     pub compiles: Arena<Compile, CompileId>,

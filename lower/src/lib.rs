@@ -37,6 +37,7 @@ mod intrinsics;
 pub mod layout;
 mod library;
 mod linkage;
+mod mangle;
 mod methods;
 mod place;
 mod rules;

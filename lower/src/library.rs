@@ -72,6 +72,10 @@ pub fn lower_library(
             ShaderKind::Library => walk::lower_library_function(&cx, id)?,
             _ => walk::lower_shader(&cx, id, &[])?,
         };
+        unit.attributes.is_unit = true;
+        if role.profile.kind == ShaderKind::Library {
+            unit.attributes.symbol = crate::mangle::symbol(module, &module[id], &name);
+        }
         if let Some(entry) = unit.entry {
             unit.functions[entry].name = name;
         }

@@ -6,6 +6,7 @@ pub mod analysis;
 pub mod bind;
 mod context;
 pub mod d3d9;
+pub mod dxil;
 pub mod instrument;
 pub mod machine;
 pub mod manager;
@@ -36,6 +37,7 @@ pub const BUILT_IN: &[&[Pass]] = &[
 
     vulkan::PASSES,
 
+    dxil::PASSES,
     preshader::PASSES,
     instrument::PASSES,
 ];
@@ -52,6 +54,7 @@ pub const PIPELINES: &[&[(&str, &str)]] = &[
     d3d9::PIPELINES,
 
     vulkan::PIPELINES,
+    dxil::PIPELINES,
 
     // preshader
 ];

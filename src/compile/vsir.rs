@@ -22,7 +22,7 @@ pub(crate) fn compile_vsir_file(file: &SourceFile, options: &Options) -> Result<
         check_can_finish(job, &program, diagnostics)?;
         let output = job.finish(program, diagnostics)?;
         // Text may be written by hand, and the verifier does not know all of Direct3D's rules.
-        if output.bytes.starts_with(b"DXBC") && !job.verifies() {
+        if output.bytes.starts_with(b"DXBC") && !job.profile.at_least(6, 0) && !job.verifies() {
             write::validate_dxbc(&output.bytes, diagnostics)?;
         }
         job.deliver(output, diagnostics)

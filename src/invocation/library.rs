@@ -1,4 +1,4 @@
-//! The options of the command line that say what a library offers. They have DXC's names.
+//! The options of the command line that say what a library offers, and how a shader is bound. They have DXC's names.
 
 use hlslc_common::library::Export;
 
@@ -21,7 +21,18 @@ pub static OPTIONS: &[Row] = &[
         Effect::Switch(|job| job.linking.shaders_only = true),
         "Offer only the functions with the attribute shader",
     ),
+    row(
+        "rootsig-define",
+        Effect::Word("macro", set_root_signature),
+        "Model 6: take the shader's root signature from this macro",
+    ),
 ];
+
+fn set_root_signature(job: &mut Invocation, name: &str) -> Result<(), OptionError> {
+    job.defines
+        .push((hlslc_frontend::ROOT_SIGNATURE_MACRO.into(), name.into()));
+    Ok(())
+}
 
 fn add_exports(job: &mut Invocation, list: &str) -> Result<(), OptionError> {
     let exports =

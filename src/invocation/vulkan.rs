@@ -79,9 +79,10 @@ pub static OPTIONS: &[Row] = &[
         "auto-binding-space",
         Effect::Words(&["set"], |job, words| {
             job.spirv.default_set = number(words[0])?;
+            job.linking.binding_space = Some(job.spirv.default_set);
             Ok(())
         }),
-        "The set of the resources that name none",
+        "The space, or the set, of the resources that name none",
     ),
     row(
         "fvk-bind-register",

@@ -50,6 +50,7 @@ const PASS_FOLDERS: &[(&str, &[&str])] = &[
     ("d3d9", &["bind", "machine", "optimise"]),
     ("preshader", &["d3d9", "optimise"]),
     ("vulkan", &["optimise"]),
+    ("dxil", &["optimise"]),
     ("instrument", &["optimise"]),
 ];
 

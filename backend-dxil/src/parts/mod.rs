@@ -4,6 +4,7 @@
 //! byte. So the order of strings and the padding here are not free choices.
 
 pub(crate) mod pipeline_state;
+pub(crate) mod runtime_data;
 pub(crate) mod signature;
 
 use hlslc_dxbc::{Chunk, Damage, Tag};

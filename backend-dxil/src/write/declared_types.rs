@@ -231,16 +231,24 @@ impl DeclaredTypes {
     }
 }
 
+/// The value of [`tag::MATRIX`].
+pub(super) fn matrix_shape(class: TypeClass, rows: u16, columns: u16) -> [u32; 3] {
+    let majority = if class == TypeClass::RowMajor { 1 } else { 2 };
+    [rows.into(), columns.into(), majority]
+}
+
 fn annotation(nodes: &mut Nodes<'_>, field: &Field<'_>) -> Node {
     let ty = field.ty;
     let mut pairs = vec![
         (tag::NAME, nodes.string(field.name)),
         (tag::OFFSET, nodes.word(field.offset)),
     ];
-    let shape = |majority| [ty.rows.into(), ty.columns.into(), majority];
+
     match ty.class {
-        TypeClass::RowMajor => pairs.push((tag::MATRIX, nodes.words(&shape(1)))),
-        TypeClass::ColumnMajor => pairs.push((tag::MATRIX, nodes.words(&shape(2)))),
+        TypeClass::RowMajor | TypeClass::ColumnMajor => pairs.push((
+            tag::MATRIX,
+            nodes.words(&matrix_shape(ty.class, ty.rows, ty.columns)),
+        )),
         TypeClass::Vector => pairs.push((tag::VECTOR_LENGTH, nodes.word(ty.columns.into()))),
         _ => {}
     }

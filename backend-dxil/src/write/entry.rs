@@ -130,14 +130,15 @@ pub(super) fn declare(b: &mut Builder, program: &Program, name: &str) -> EntryPo
         }
         ShaderKind::Hull => {
             entry.topology = attributes.tessellator_output as u32;
-            let own = program
-                .patch_phases
-                .first()
-                .map(|it| &program.functions[it.function].name);
-            let name = own
-                .filter(|own| *own != name)
-                .cloned()
-                .unwrap_or_else(|| format!("{name}.patch").into());
+            // Several hull shaders of a library may share a source function, and each has its copy.
+            let symbol = &attributes.symbol;
+            let is_taken =
+                symbol.is_empty() || b.module.functions.iter().any(|(_, it)| it.name == *symbol);
+            let name = if is_taken {
+                format!("{symbol}.{name}").into()
+            } else {
+                symbol.clone()
+            };
             entry.patch_function = Some(b.module.declare(name, b.types.void, Vec::new()));
         }
         ShaderKind::Mesh => entry.topology = attributes.mesh_primitive as u32,

@@ -12,12 +12,13 @@ mod dependences;
 mod entry;
 mod flags;
 mod graph;
+mod library;
 mod record_types;
 mod resources;
 mod signatures;
 
 use hlslc_common::{Diag, Diagnostics, Flags, Name, Reported, Span};
-use hlslc_dxbc::root_signature::RootSignature;
+use hlslc_dxbc::root_signature::{self, DescriptorKind, RootSignature};
 use hlslc_dxbc::{ContainerWriter, Tag};
 use hlslc_vsir::Program;
 
@@ -25,7 +26,7 @@ use self::builder::Builder;
 use self::declared_types::DeclaredTypes;
 use self::resources::Resources;
 use crate::bitcode;
-use crate::interface::{INPUTS, Interface, Nodes, OUTPUTS, PATCH, ShaderFlags, Stage};
+use crate::interface::{Binding, INPUTS, Interface, Nodes, OUTPUTS, PATCH, ShaderFlags, Stage};
 use crate::llvm::{Module, Type};
 use crate::parts::{self, pipeline_state, signature};
 
@@ -85,14 +86,19 @@ pub fn write(
     };
     let mut builder = Builder::new(new_module(program));
     let resources = Resources::new(program, &mut builder.module, &mut builder.declared_types);
-    let (mut module, mut parts) = shader(
-        program,
-        options,
-        builder,
-        resources,
-        &mut interface,
-        diagnostics,
-    )?;
+    let (mut module, mut parts) = match stage {
+        Stage::Library => {
+            library::library(program, builder, resources, &mut interface, diagnostics)?
+        }
+        _ => shader(
+            program,
+            options,
+            builder,
+            resources,
+            &mut interface,
+            diagnostics,
+        )?,
+    };
     if options.reflects {
         parts.push((Tag::STAT, reflection(program, &module, &interface)));
     }
@@ -153,6 +159,9 @@ fn shader(
     let tables = dependences::find(&module, &entry);
     interface.dependences = dependences::serialise(&tables, entry.stage);
     interface.bindings = resources.bindings;
+    if let Some(signature) = options.root_signature {
+        check_bindings(program, signature, &interface.bindings, diagnostics)?;
+    }
 
     let mut parts = vec![(Tag::SFI0, entry.flags.features().to_le_bytes().to_vec())];
     for (tag, which) in [
@@ -175,6 +184,33 @@ fn shader(
             .map(|it| (Tag::RTS0, part(|out| it.write(out)))),
     );
     Ok((module, parts))
+}
+
+/// Fails unless the root signature gives the shader all that it uses.
+fn check_bindings(
+    program: &Program,
+    signature: &RootSignature,
+    bindings: &[Binding],
+    diagnostics: &mut Diagnostics,
+) -> Result<(), Reported> {
+    let span = program
+        .attributes
+        .root_signature
+        .as_ref()
+        .map_or(Span::default(), |it| it.1);
+    for binding in bindings {
+        let needed = root_signature::Binding {
+            kind: DescriptorKind::ALL[binding.ty.class as usize],
+            space: binding.space,
+            first: binding.first,
+            last: binding.last(),
+            needs_table: binding.ty.kind.is_typed() || binding.ty.has_counter,
+        };
+        if let Err(refusal) = signature.check_binding(program.profile.kind, &needed) {
+            diagnostics.error(span, refusal.kind, refusal.message);
+        }
+    }
+    diagnostics.check()
 }
 
 /// The part STAT: a module with no code, whose resources have their names and annotated types.

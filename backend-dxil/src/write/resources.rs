@@ -74,6 +74,12 @@ impl Resources {
         }
     }
 
+    /// Each unit of a library has shared memory of its own.
+    pub fn begin_unit(&mut self) {
+        self.shared.clear();
+        self.shared_bytes = 0;
+    }
+
     pub fn position_of(&self, id: ResourceId) -> Option<usize> {
         self.positions.get(&id).copied()
     }
@@ -163,9 +169,14 @@ fn global_symbol(
 
 fn kind_of(resource: &Resource) -> ResourceKind {
     use ResourceKind as Kind;
+    let is_feedback = resource
+        .flags
+        .intersects(ResourceFlags::MIN_MIP_FEEDBACK | ResourceFlags::MIP_REGION_FEEDBACK);
     match resource.shape {
         _ if resource.class == RegisterClass::Sampler => Kind::Sampler,
         _ if resource.class == RegisterClass::ConstantBuffer => Kind::ConstantBuffer,
+        Shape::Texture2D if is_feedback => Kind::Feedback2D,
+        Shape::Texture2DArray if is_feedback => Kind::Feedback2DArray,
         Shape::Constants => Kind::TextureBuffer,
         Shape::Buffer => Kind::TypedBuffer,
         Shape::Raw => Kind::RawBuffer,
@@ -252,6 +263,7 @@ pub(super) fn type_of(resource: &Resource) -> ResourceType {
         kind if kind.is_typed() => {
             (ty.component, ty.channels) = (texel_component(resource), resource.components)
         }
+        kind if kind.is_feedback() => ty.size = has(ResourceFlags::MIP_REGION_FEEDBACK).into(),
         ResourceKind::StructuredBuffer => {
             ty.size = resource.stride;
             let element = resource

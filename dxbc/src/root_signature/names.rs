@@ -37,9 +37,7 @@ impl Names {
     }
 }
 
-pub(super) const ROOT_FLAGS: Names = Names {
-    what: "a root signature flag",
-    prefix: "",
+const ROOT_FLAGS: Names = Names {
     rows: &[
         ("ALLOW_INPUT_ASSEMBLER_INPUT_LAYOUT", 1),
         ("DENY_VERTEX_SHADER_ROOT_ACCESS", 1 << 1),
@@ -48,7 +46,14 @@ pub(super) const ROOT_FLAGS: Names = Names {
         ("DENY_GEOMETRY_SHADER_ROOT_ACCESS", 1 << 4),
         ("DENY_PIXEL_SHADER_ROOT_ACCESS", 1 << 5),
         ("ALLOW_STREAM_OUTPUT", 1 << 6),
+        ("LOCAL_ROOT_SIGNATURE", 1 << 7),
+        ("DENY_AMPLIFICATION_SHADER_ROOT_ACCESS", 1 << 8),
+        ("DENY_MESH_SHADER_ROOT_ACCESS", 1 << 9),
+        ("CBV_SRV_UAV_HEAP_DIRECTLY_INDEXED", 1 << 10),
+        ("SAMPLER_HEAP_DIRECTLY_INDEXED", 1 << 11),
     ],
+    what: "a root signature flag",
+    prefix: "",
 };
 
 pub(super) const VISIBLE_TO_ALL: u32 = 0;
@@ -63,11 +68,43 @@ pub(super) const VISIBILITIES: Names = Names {
         ("DOMAIN", 3),
         ("GEOMETRY", 4),
         ("PIXEL", 5),
+        ("AMPLIFICATION", 6),
+        ("MESH", 7),
     ],
 };
 
-/// The visibility that names one stage. It is also the position of the root flag that denies that
-/// stage.
+/// The names that depend on the compiler. FXC has the first of DXC's.
+pub(super) struct Edition {
+    pub flags: Names,
+    pub visibilities: Names,
+}
+
+pub(super) const DXC: Edition = Edition {
+    flags: ROOT_FLAGS,
+    visibilities: VISIBILITIES,
+};
+pub(super) const FXC: Edition = Edition {
+    flags: Names {
+        rows: ROOT_FLAGS.rows.split_at(7).0,
+        ..ROOT_FLAGS
+    },
+    visibilities: Names {
+        rows: VISIBILITIES.rows.split_at(6).0,
+        ..VISIBILITIES
+    },
+};
+
+/// The root flag that denies the stage with this visibility its access.
+pub(super) fn denial_of(visibility: u32) -> u32 {
+    const FIRST_LATER: u32 = 6;
+    1 << if visibility < FIRST_LATER {
+        visibility
+    } else {
+        visibility + 2
+    }
+}
+
+/// The visibility that names one stage.
 pub(super) fn visibility_of(kind: ShaderKind) -> Option<u32> {
     let stages = [
         ShaderKind::Vertex,
@@ -75,6 +112,8 @@ pub(super) fn visibility_of(kind: ShaderKind) -> Option<u32> {
         ShaderKind::Domain,
         ShaderKind::Geometry,
         ShaderKind::Pixel,
+        ShaderKind::Amplification,
+        ShaderKind::Mesh,
     ];
     stages
         .into_iter()

@@ -33,8 +33,18 @@ fn unexpected<T>(token: &str, wanted: &str) -> Result<T> {
 impl RootSignature {
     /// Parses and validates the text of a root signature.
     pub fn parse(text: &str, version: Version) -> Result<Self> {
+        Self::parse_for(text, version, &names::FXC)
+    }
+
+    /// The same with the flags and stages that came with shader model 6.
+    pub fn parse_for_model_6(text: &str, version: Version) -> Result<Self> {
+        Self::parse_for(text, version, &names::DXC)
+    }
+
+    fn parse_for(text: &str, version: Version, edition: &'static names::Edition) -> Result<Self> {
         let mut parser = Parser {
             rest: text,
+            edition,
             version,
         };
         let mut signature = Self {
@@ -53,7 +63,7 @@ impl RootSignature {
                 }
                 has_flags = true;
                 parser.expect("(")?;
-                signature.flags = parser.flags(&names::ROOT_FLAGS)?;
+                signature.flags = parser.flags(&edition.flags)?;
                 parser.expect(")")?;
             } else if is(clause, "StaticSampler") {
                 signature.static_samplers.push(parser.static_sampler()?);
@@ -64,7 +74,7 @@ impl RootSignature {
                 parser.expect(",")?;
             }
         }
-        signature.validate()?;
+        signature.validate_for(edition)?;
         Ok(signature)
     }
 }
@@ -101,6 +111,7 @@ struct Slot {
 struct Parser<'a> {
     rest: &'a str,
     version: Version,
+    edition: &'static names::Edition,
 }
 
 impl<'a> Parser<'a> {
@@ -267,7 +278,7 @@ impl<'a> Parser<'a> {
         let Slot { register, space } =
             self.arguments(clause, kind, &["visibility", "flags"], |parser, key| {
                 match key {
-                    "visibility" => visibility = parser.named(&names::VISIBILITIES)?,
+                    "visibility" => visibility = parser.named(&self.edition.visibilities)?,
                     _ => {
                         flags = parser.descriptor_flags(
                             &names::DATA_FLAGS,
@@ -295,7 +306,7 @@ impl<'a> Parser<'a> {
         let Slot { register, space } =
             self.arguments(clause, DescriptorKind::Cbv, &keys, |parser, key| {
                 match key {
-                    "visibility" => visibility = parser.named(&names::VISIBILITIES)?,
+                    "visibility" => visibility = parser.named(&self.edition.visibilities)?,
                     _ => count = Some(parser.integer()?),
                 }
                 Ok(())
@@ -335,7 +346,7 @@ impl<'a> Parser<'a> {
                 }
                 None => {
                     self.expect("=")?;
-                    visibility = Some(self.named(&names::VISIBILITIES)?);
+                    visibility = Some(self.named(&self.edition.visibilities)?);
                 }
             }
             if !self.eat(",") {
@@ -415,7 +426,7 @@ impl<'a> Parser<'a> {
                     }
                     "minLOD" => sampler.min_lod = parser.float()?,
                     "maxLOD" => sampler.max_lod = parser.float()?,
-                    _ => sampler.visibility = parser.named(&names::VISIBILITIES)?,
+                    _ => sampler.visibility = parser.named(&self.edition.visibilities)?,
                 }
                 Ok(())
             },

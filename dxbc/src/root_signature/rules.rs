@@ -148,9 +148,13 @@ impl RootSignature {
 
     /// Checks the rules that Direct3D 12 checks when it serialises a root signature.
     pub fn validate(&self) -> Result {
-        known_flags(self.flags, &names::ROOT_FLAGS)?;
+        self.validate_for(&names::FXC)
+    }
+
+    pub(super) fn validate_for(&self, edition: &names::Edition) -> Result {
+        known_flags(self.flags, &edition.flags)?;
         for parameter in &self.parameters {
-            known(parameter.visibility, &names::VISIBILITIES)?;
+            known(parameter.visibility, &edition.visibilities)?;
             match parameter.kind {
                 ParameterKind::Table(ref ranges) => validate_table(ranges, self.version)?,
                 ParameterKind::Constants { .. } => {}
@@ -163,7 +167,7 @@ impl RootSignature {
             }
         }
         for sampler in &self.static_samplers {
-            validate_sampler(sampler)?;
+            validate_sampler(sampler, edition)?;
         }
         validate_registers(self.bound())
     }
@@ -199,7 +203,7 @@ impl RootSignature {
             },
         )?;
         require(
-            visibility.is_none_or(|bit| self.flags >> bit & 1 == 0),
+            visibility.is_none_or(|stage| self.flags & names::denial_of(stage) == 0),
             || format!("the root signature's flags deny this stage access to {binding}"),
         )
     }
@@ -277,7 +281,7 @@ fn validate_table(ranges: &[Range], version: Version) -> Result {
     Ok(())
 }
 
-fn validate_sampler(sampler: &StaticSampler) -> Result {
+fn validate_sampler(sampler: &StaticSampler, edition: &names::Edition) -> Result {
     require(names::is_filter(sampler.filter), || {
         format!("{:#x} is not a filter", sampler.filter)
     })?;
@@ -289,7 +293,7 @@ fn validate_sampler(sampler: &StaticSampler) -> Result {
         known(sampler.comparison, &names::COMPARISONS)?;
     }
     known(sampler.border_colour, &names::BORDER_COLOURS)?;
-    known(sampler.visibility, &names::VISIBILITIES)?;
+    known(sampler.visibility, &edition.visibilities)?;
     require((-16.0..=15.99).contains(&sampler.mip_lod_bias), || {
         "mipLODBias must be from -16 to 15.99".into()
     })?;

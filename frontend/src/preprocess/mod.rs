@@ -43,6 +43,9 @@ use crate::{Includer, Source, literal};
 /// `Err` ends preprocessing.
 type Outcome<T = ()> = Result<T, Reported>;
 
+/// A define whose value names the macro that holds the shader's root signature.
+pub const ROOT_SIGNATURE_MACRO: &str = "__HLSLC_ROOT_SIGNATURE";
+
 /// Preprocesses `main`. Each of `defines` is a name, perhaps with parameters, and its value.
 ///
 /// The result may be `Ok` though errors were recorded. Its text can then be printed, but
@@ -61,8 +64,16 @@ pub fn preprocess(
     }
     preprocessor.check_output_size()?;
     preprocessor.output.push(end);
+    let tokens = std::mem::take(&mut preprocessor.output);
+    let named = defines
+        .iter()
+        .rfind(|(name, _)| *name == ROOT_SIGNATURE_MACRO);
+    let root_signature = named
+        .map(|(_, name)| preprocessor.string_of_macro(name))
+        .transpose()?;
     Ok(Tokens {
-        tokens: preprocessor.output,
+        tokens,
+        root_signature,
         symbols: preprocessor.symbols,
         pragmas: preprocessor.pragmas,
         files: preprocessor.diagnostics.files().to_vec(),
@@ -81,16 +92,7 @@ pub fn preprocess_macro(
 ) -> Outcome<String> {
     let mut preprocessor = Preprocessor::new(options, includer, diagnostics);
     preprocessor.run(main, defines)?;
-    preprocessor.output.clear();
-    preprocessor.expand_all(&mut Lexer::fragment(name))?;
-    preprocessor.check_output_size()?;
-    let expansion = &preprocessor.output;
-    if expansion.is_empty() || expansion.iter().any(|token| token.kind != Kind::String) {
-        let message = format!("'{name}' is not a macro that gives a string");
-        return Err(diagnostics.error(Span::default(), Diag::EntryPointNotFound, message));
-    }
-    preprocessor.diagnostics.check()?;
-    Ok(preprocessor.join_strings(expansion))
+    preprocessor.string_of_macro(name)
 }
 
 /// How much of each limit is used.
@@ -318,6 +320,22 @@ impl<'a> Preprocessor<'a> {
             .filter(|token| token.kind == Kind::String)
             .map(|token| literal::unquote(self.symbols.text(token.symbol)))
             .collect()
+    }
+
+    /// The string that a macro gives now. This uses up the output.
+    fn string_of_macro(&mut self, name: &str) -> Outcome<String> {
+        self.output.clear();
+        self.expand_all(&mut Lexer::fragment(name))?;
+        self.check_output_size()?;
+        let expansion = &self.output;
+        if expansion.is_empty() || expansion.iter().any(|token| token.kind != Kind::String) {
+            let message = format!("'{name}' is not a macro that gives a string");
+            return Err(self
+                .diagnostics
+                .error(Span::default(), Diag::EntryPointNotFound, message));
+        }
+        self.diagnostics.check()?;
+        Ok(self.join_strings(expansion))
     }
 
     #[inline]

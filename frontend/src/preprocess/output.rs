@@ -21,6 +21,8 @@ pub struct Tokens {
     pub(crate) pragmas: Vec<PragmaAt>,
     /// The names of the files that spans refer to.
     pub(super) files: Vec<Name>,
+    /// What [`ROOT_SIGNATURE_MACRO`](super::ROOT_SIGNATURE_MACRO) gives at the end of the source.
+    pub root_signature: Option<String>,
 }
 
 impl Hash for Tokens {
@@ -39,7 +41,7 @@ impl Hash for Tokens {
             bytes.extend(self.symbols.spelling(token).as_bytes());
             bytes.push(TERMINATOR);
         }
-        (bytes, &self.pragmas, &self.files).hash(hasher);
+        (bytes, &self.pragmas, &self.files, &self.root_signature).hash(hasher);
     }
 }
 

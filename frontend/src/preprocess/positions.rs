@@ -73,7 +73,12 @@ impl Tokens {
                 def.span = Span::default();
             }
         }
-        Some((spellings, pragmas, self.repeated_spans()))
+        Some((
+            self.root_signature.clone(),
+            spellings,
+            pragmas,
+            self.repeated_spans(),
+        ))
     }
 
     /// Says which spans are equal, as those of a macro's tokens are. The packer takes equal spans

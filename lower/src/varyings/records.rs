@@ -136,6 +136,7 @@ impl<'a> Records<'a> {
             name: function.name.clone(),
             role,
             ty: DataType {
+                name: crate::mangle::symbol(module, function, &function.name),
                 class: TypeClass::Struct,
                 fields,
                 ..DataType::default()

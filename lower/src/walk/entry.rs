@@ -43,6 +43,16 @@ pub(crate) fn lower_shader<'a>(
     let mut program = lowerer.finish()?;
     program.entry = entry;
     program.patch_phases = patch_phases;
+    if let Some(id) = attributes
+        .patch_function
+        .filter(|_| program.profile.at_least(6, 0))
+    {
+        program.attributes.symbol =
+            crate::mangle::symbol(cx.module, &cx.module[id], &cx.module[id].name);
+    }
+    if let Some(text) = &cx.module.root_signature {
+        program.attributes.root_signature = Some((text.clone(), main.span));
+    }
     Ok(program)
 }
 

@@ -11,6 +11,7 @@ mod limits;
 mod range_order;
 mod registers;
 mod signatures;
+mod spaces;
 mod streams;
 mod usage;
 
@@ -29,6 +30,7 @@ pub const PASSES: &[Pass] = &[
     streams::PASS,
     control_points::PASS,
     PASS,
+    spaces::PASS,
 ];
 
 /// The pipelines of this folder.

@@ -109,7 +109,7 @@ fn render_target_count(program: &Program) -> u32 {
     targets.map(|target| target.index + 1).max().unwrap_or(0)
 }
 
-fn length(resource: &Resource) -> u32 {
+pub(super) fn length(resource: &Resource) -> u32 {
     match resource.count {
         0 => UNBOUNDED,
         count => count,

@@ -306,7 +306,7 @@ impl<'c> Emitter<'_, 'c> {
         };
         let prototype = Prototype::new(self.b, &record.ty);
         let mut operands: Operands =
-            smallvec![Value::Function(self.b.import(&record.name, &prototype))];
+            smallvec![Value::Function(self.b.import(&record.ty.name, &prototype))];
         for &(field, ty) in &prototype.parameters {
             operands.push(self.gathered(&fields[field], ty));
         }

@@ -1,0 +1,23 @@
+//! The pipeline that ends in the DXIL writer, which takes generic VSIR, and the passes that only it
+//! needs.
+
+mod check;
+mod legalise;
+mod packing;
+mod results;
+mod signatures;
+
+use crate::Pass;
+
+/// The passes of this folder.
+pub const PASSES: &[Pass] = &[signatures::PASS, results::PASS, legalise::PASS, check::PASS];
+
+/// The pipelines of this folder.
+pub const PIPELINES: &[(&str, &str)] = &[
+    (
+        "dxil",
+        "generic, sink-results, optimise-dxil, legalise-dxil, pack-signatures, bind-spaces, check-dxil",
+    ),
+    ("optimise-dxil-Od", "merge-tests"),
+    ("optimise-dxil", "merge-tests"),
+];
