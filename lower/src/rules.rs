@@ -289,6 +289,11 @@ impl Rules {
         self.is_at_least((6, 0))
     }
 
+    /// A store to a part of a texel reads the rest and stores that back. FXC refuses one.
+    pub fn completes_texel_stores(self) -> bool {
+        self.is_at_least((6, 0))
+    }
+
     /// Whether `[unroll(n)]` ends a loop after `n` iterations, and is more than a hint.
     pub fn unroll_count_ends_loop(self) -> bool {
         !self.is_at_least((6, 0))

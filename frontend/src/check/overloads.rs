@@ -4,6 +4,7 @@
 
 use std::cmp::Ordering;
 
+use hlslc_common::arithmetic::Width;
 use hlslc_hir::{ExprId, FunctionId, Modifiers, Module, Scalar, Type, TypeId, VariableId};
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
@@ -96,6 +97,8 @@ pub struct Overloads<'a> {
     previous: Vec<Option<FunctionId>>,
     /// The functions that only hold a place in a list, and what for.
     placeholders: FxHashMap<FunctionId, Overload>,
+    /// The functions that only blocks have declared so far.
+    pub(super) undefined_locals: Vec<FunctionId>,
     budget: &'a Budget,
 }
 
@@ -104,6 +107,7 @@ impl<'a> Overloads<'a> {
         Self {
             previous: Vec::with_capacity(tokens / 64),
             placeholders: FxHashMap::default(),
+            undefined_locals: Vec::new(),
             budget,
         }
     }
@@ -119,6 +123,14 @@ impl<'a> Overloads<'a> {
         self.placeholders.insert(placeholder, overload);
     }
 
+    /// The rest of the list that starts at `last`, without all but the first `count` functions of
+    /// the module.
+    pub fn among_first(&self, last: FunctionId, count: usize) -> Option<FunctionId> {
+        std::iter::successors(Some(last), |function| self.previous[function.index()])
+            .inspect(|_| self.budget.spend(1))
+            .find(|function| function.index() < count)
+    }
+
     /// The functions and templates of the list that starts at `last`, and of those that it uses.
     pub fn all(&self, last: FunctionId) -> SmallVec<[Overload; 8]> {
         let mut found = SmallVec::new();
@@ -128,7 +140,7 @@ impl<'a> Overloads<'a> {
             rests.extend(self.previous[function.index()]);
             match self.placeholders.get(&function) {
                 Some(&Overload::Used(list)) => rests.push(list),
-                Some(&template) => found.push(template),
+                Some(&other) => found.push(other),
                 None => found.push(Overload::Function(function)),
             }
         }
@@ -143,7 +155,11 @@ impl<'a> Overloads<'a> {
     ) -> impl Iterator<Item = FunctionId> {
         std::iter::successors(Some(last), |function| self.previous[function.index()])
             .inspect(|&function| self.budget.spend(2 + module[function].parameters.len()))
-            .filter(|function| !self.placeholders.contains_key(function))
+            .filter_map(|function| match self.placeholders.get(&function) {
+                None => Some(function),
+                Some(&Overload::Function(actual)) => Some(actual),
+                Some(_) => None,
+            })
     }
 
     /// Chooses the function to call with `arguments`, from the list that starts at `last`.
@@ -218,7 +234,9 @@ fn argument_cost(builder: &Builder, parameter: VariableId, given: TypeId) -> Opt
     }
     if parameter.modifiers.contains(Modifiers::OUT) {
         let is_whole = builder.module.components(given) == builder.module.components(wanted);
-        if !is_whole && !builder.types().is_descriptor(wanted) {
+        // DXC splats a scalar on the way in, and keeps the first component on the way out.
+        let is_splat = builder.is_dxc() && given.numeric().is_some_and(|ty| ty.components() == 1);
+        if !is_whole && !is_splat && !builder.types().is_descriptor(wanted) {
             return None;
         }
         cost += conversion_cost(builder, wanted, given)?;
@@ -241,7 +259,12 @@ fn conversion_cost(builder: &Builder, from: TypeId, to: TypeId) -> Option<Cost> 
                 Ordering::Equal => 0,
                 Ordering::Greater => TRUNCATION,
             };
-            shape_cost + scalar_cost(from.scalar, to.scalar)
+            let cost = if builder.is_dxc() {
+                dxc_scalar_cost
+            } else {
+                scalar_cost
+            };
+            shape_cost + cost(from.scalar, to.scalar)
         }
         (_, Type::Object(_) | Type::Interface(_)) => PROMOTION,
         (Type::Struct(derived), Type::Struct(base)) if builder.is_dxc() => {
@@ -276,5 +299,58 @@ fn scalar_cost(from: Scalar, to: Scalar) -> Cost {
         (Uint, Int) => TO_SIGNED,
         (Min16Uint, Int) => PROMOTION + TO_SIGNED,
         _ => NARROWING,
+    }
+}
+
+/// DXC prices the types that it shares with FXC as that does, but for `bool` to `half`.
+fn dxc_scalar_cost(from: Scalar, to: Scalar) -> Cost {
+    use Scalar::*;
+    let is_new =
+        |scalar: Scalar| scalar.is_packed() || (scalar.width() != Width::W32 && scalar != Double);
+    let is_integer = |scalar: Scalar| scalar.is_integer() && !scalar.is_packed();
+    match (from, to) {
+        _ if from == to => 0,
+        (Bool, _) if to.is_packed() => WIDENING + NARROWING,
+        (Bool, _) => WIDENING,
+        _ if !is_new(from) && !is_new(to) => scalar_cost(from, to),
+        (LiteralInt, _) if is_integer(to) => 0,
+        (LiteralFloat, Float16) => 0,
+        (Float16, Float | Double) => PROMOTION,
+        (Float16 | Half, _) if to != Bool => PROMOTION + NARROWING,
+        _ if from.is_float() || to == Bool => NARROWING,
+        _ if from.is_packed()
+            && (to.is_float() || to.is_unsigned())
+            && to.width() != Width::W16 =>
+        {
+            PROMOTION
+        }
+        (_, Half) => WIDENING + NARROWING,
+        _ if to.is_float() => WIDENING,
+        (LiteralInt, _) => NARROWING,
+        (Min16Int | Min12Int, _) if to.is_unsigned() => WIDENING,
+        _ => integer_cost(from, to),
+    }
+}
+
+/// Two integers meet in the wider type, which is unsigned if either is.
+fn integer_cost(from: Scalar, to: Scalar) -> Cost {
+    let bits = |scalar: Scalar| match scalar {
+        _ if scalar.is_minimum_precision() || scalar.is_packed() => Width::W16.bits(),
+        _ => scalar.width().bits(),
+    };
+    let to_signed = if from.is_unsigned() && !to.is_unsigned() {
+        TO_SIGNED
+    } else {
+        0
+    };
+    let to_unsigned = if !from.is_unsigned() && to.is_unsigned() {
+        TO_UNSIGNED
+    } else {
+        0
+    };
+    match bits(from).cmp(&bits(to)) {
+        Ordering::Less => PROMOTION + to_signed,
+        Ordering::Equal if !to.is_packed() => to_signed + to_unsigned,
+        _ => NARROWING + to_unsigned,
     }
 }

@@ -2,7 +2,7 @@
 //! that comes from a template has to be read before the checker can choose.
 
 use hlslc_common::{Diag, HlslVersion, Span};
-use hlslc_hir::{ExprId, FunctionId, StructId, Type};
+use hlslc_hir::{ExprId, Form, FunctionId, StructId, Type};
 use smallvec::SmallVec;
 
 use super::{Parsed, Parser, template};
@@ -72,6 +72,24 @@ impl Parser<'_> {
             .filter_map(Binding::function)
             .collect();
         let is_method = lists.iter().any(|&last| module[last].owner.is_some());
+        // Vectors, matrices and objects count as types of the global namespace.
+        let is_scalar = |&argument: &ExprId| {
+            module[argument]
+                .ty
+                .numeric()
+                .is_some_and(|ty| ty.form == Form::Scalar)
+                && module[argument].ty.enumeration().is_none()
+        };
+        if let Some(count) = self.templates.known_functions
+            && !is_method
+            && (scopes.is_qualified(name) || arguments.iter().all(is_scalar))
+        {
+            let overloads = &self.checker.overloads;
+            lists = lists
+                .iter()
+                .map(|&last| overloads.among_first(last, count).unwrap_or(last))
+                .collect();
+        }
         if !is_method && !scopes.is_qualified(name) {
             for &argument in arguments.iter() {
                 if let Some(id) = self.struct_of(argument) {

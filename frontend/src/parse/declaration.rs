@@ -263,7 +263,7 @@ impl Parser<'_> {
                 Kind::Identifier if self.at_payload_qualifier() => {
                     declarator.access |= self.payload_qualifier()?;
                 }
-                _ if self.at_name() => {
+                _ if self.at_name() && !self.at_reserved_name() => {
                     self.take();
                     declarator.semantic = Some(Semantic {
                         text: self.text(token).into(),

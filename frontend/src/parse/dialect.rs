@@ -55,6 +55,16 @@ impl Parser<'_> {
         self.kind() == Kind::Identifier || (is_soft(self.kind()) && self.is_dxc())
     }
 
+    /// Whether the next word is a name to FXC and a keyword to DXC.
+    #[inline]
+    pub(super) fn at_reserved_name(&self) -> bool {
+        self.is_dxc()
+            && matches!(
+                self.text(self.peek()),
+                "bool" | "char" | "double" | "float" | "int" | "long" | "short" | "this"
+            )
+    }
+
     /// Gets the next word ready to be looked up. It becomes an identifier if a declaration has
     /// taken it over, and the instances among its qualifiers get their members.
     #[inline]

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use super::declaration::Subject;
 use super::{Parsed, Parser};
-use crate::check::declare::{Declarator, Header, Parameter};
+use crate::check::declare::{Declarator, DeclaredType, Header, Parameter};
 use crate::check::types::TypeSpec;
 use crate::check::{Arguments, statement};
 use crate::token::{Kind, Token};
@@ -166,7 +166,12 @@ impl Parser<'_> {
         let parameters = self.parameters();
         self.checker.scopes.enter(outer);
         let parameters = parameters?;
-        self.check_operator(name, inner.owner, Some(parameters.len()));
+        if self.is_dxc() {
+            self.check_operator(name, inner.owner, Some(parameters.len()));
+            if self.kind() == Kind::OpenBracket {
+                declarator.ty = DeclaredType::Complete(self.dimensions(result.ty)?.known_part());
+            }
+        }
         self.decorations(&mut declarator, Subject::Other)?;
         Ok(Signature {
             declarator,
@@ -212,6 +217,22 @@ impl Parser<'_> {
         let end = self.tokens[self.at.saturating_sub(1)].span;
         self.checker.functions().set_body(function, body?, end);
         Ok(())
+    }
+
+    /// The prototype of a global function, inside the body of another.
+    pub(super) fn local_prototype(&mut self, result: TypeSpec) -> Parsed {
+        let Signature {
+            declarator,
+            parameters,
+        } = self.signature(result)?;
+        self.checker.functions().declare_locally(Header {
+            declarator,
+            parameters: &parameters,
+            attributes: Vec::new(),
+            inside: None,
+            has_body: false,
+        });
+        self.expect(Kind::Semicolon)
     }
 
     /// The statements in the braces of a body, after declarations of the checker's temporaries.

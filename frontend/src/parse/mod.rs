@@ -27,6 +27,7 @@ mod vulkan_names;
 use hlslc_common::{Diag, Diagnostics, Reported, Span};
 use hlslc_hir::{BufferKind, ExprId, Module, Statement, VulkanId};
 
+use self::function::PendingBody;
 use self::statement::JumpTargets;
 use self::template::Templates;
 use crate::check::names::UnknownNames;
@@ -66,6 +67,7 @@ pub fn check(
         current: tokens[0],
         pragmas,
         templates: Templates::default(),
+        inner_bodies: None,
         default_majority: options.majority(),
         checker: Checker::new(symbols, tokens.len(), options, diagnostics, &budget),
         budget: &budget,
@@ -111,6 +113,8 @@ struct Parser<'a> {
     default_majority: Option<Majority>,
     checker: Checker<'a>,
     templates: Templates,
+    /// In DXC's dialect, while a struct is open: the bodies of the methods of the structs inside it.
+    inner_bodies: Option<Vec<PendingBody>>,
     budget: &'a Budget,
     /// How many calls of [`Self::nested`] are running.
     depth: usize,
@@ -209,7 +213,7 @@ impl<'a> Parser<'a> {
 
     #[inline]
     fn identifier(&mut self) -> Parsed<Token> {
-        if self.at_name() {
+        if self.at_name() && !self.at_reserved_name() {
             Ok(Token {
                 kind: Kind::Identifier,
                 ..self.take()

@@ -137,6 +137,9 @@ impl Parser<'_> {
         let at_two_names = self.kind() == Kind::Identifier && self.ahead(1) == Kind::Identifier;
         if at_two_names || self.at_type() {
             let spec = self.type_spec()?;
+            if self.ahead(1) == Kind::OpenParen && self.is_dxc() && self.at_name() {
+                return self.local_prototype(spec);
+            }
             return self.variables(spec, site);
         }
         if let Some(expr) = self.expression_unless(Kind::Semicolon)? {

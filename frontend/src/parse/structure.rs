@@ -99,11 +99,23 @@ impl Parser<'_> {
     }
 
     /// The members up to the closing brace. The bodies of methods are read last, since they can
-    /// name any member.
+    /// name any member, even of a struct around this one.
     fn members(&mut self, id: StructId) -> Parsed {
         let mut bodies = Vec::new();
-        self.items(Kind::CloseBrace, |parser| parser.member(id, &mut bodies))?;
+        let outer = self.inner_bodies.replace(Vec::new());
+        let result = self.items(Kind::CloseBrace, |parser| parser.member(id, &mut bodies));
+        bodies.extend(
+            std::mem::replace(&mut self.inner_bodies, outer)
+                .into_iter()
+                .flatten(),
+        );
+        result?;
         self.checker.structs().end(id);
+        if self.is_dxc()
+            && let Some(outer) = &mut self.inner_bodies
+        {
+            outer.append(&mut bodies);
+        }
         let end = self.at;
         for body in &bodies {
             self.body(body)?;

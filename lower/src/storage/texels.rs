@@ -129,6 +129,11 @@ pub(super) fn store(
 ) -> Result {
     let scalars = scalars_of(code, place.root_ty)?;
     let mut channels = [Value::NONE; 4];
+    if lanes.len() < scalars.len() && code.cx.rules.completes_texel_stores() {
+        let old = fetch(code, texel, [Value::NONE; 3])?;
+        let count = channels_for(&scalars);
+        channels[..count].copy_from_slice(&old[..count]);
+    }
     for (lane, &value) in code.cx.types.lanes_of(place).zip(lanes) {
         let mut words = Lanes::new();
         let value = scalars[lane].map_or(value, |scalar| code.widened(value, scalar));

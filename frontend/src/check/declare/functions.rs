@@ -129,7 +129,8 @@ impl Functions<'_, '_> {
             }
             None => None,
         };
-        let id = match last_overload.and_then(|last| self.prototype(last, header.parameters)) {
+        let prototype = last_overload.and_then(|last| self.prototype(last, header.parameters));
+        let id = match prototype.or_else(|| self.local_prototype(&header)) {
             Some(prototype) => {
                 self.redeclare(prototype, header);
                 prototype
@@ -195,7 +196,11 @@ impl Functions<'_, '_> {
     }
 
     /// The overload that has these parameters, in the list that starts at `last`.
-    fn prototype(&self, last: FunctionId, parameters: &[Parameter]) -> Option<FunctionId> {
+    pub(super) fn prototype(
+        &self,
+        last: FunctionId,
+        parameters: &[Parameter],
+    ) -> Option<FunctionId> {
         let module = &self.builder.module;
         let compared = if self.builder.is_dxc() {
             Modifiers::OUT

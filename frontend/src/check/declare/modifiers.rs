@@ -74,6 +74,19 @@ pub const LOCAL: Rules = Rules {
     ],
 };
 /// On top of [`LOCAL`].
+pub const LOCAL_IN_DXC: Rules = Rules {
+    noun: "variable",
+    refused: &[(
+        Modifiers::LINEAR
+            .union(Modifiers::CENTROID)
+            .union(Modifiers::NOINTERPOLATION)
+            .union(Modifiers::NOPERSPECTIVE)
+            .union(Modifiers::SAMPLE),
+        Diag::Syntax,
+    )],
+};
+
+/// On top of [`LOCAL`].
 pub const LOOP_VARIABLE: Rules = Rules {
     noun: "loop variable",
     refused: &[STATIC],

@@ -171,6 +171,9 @@ impl Variables<'_, '_> {
     fn check_local(&mut self, declarator: &Declarator, site: Site) {
         let span = declarator.name.span;
         modifiers::LOCAL.check(self.builder, self.scopes, declarator);
+        if self.builder.is_dxc() {
+            modifiers::LOCAL_IN_DXC.check(self.builder, self.scopes, declarator);
+        }
         if site == Site::Loop && !self.builder.is_dxc() {
             modifiers::LOOP_VARIABLE.check(self.builder, self.scopes, declarator);
         }
@@ -361,9 +364,10 @@ impl Variables<'_, '_> {
         if let Some(given) = value.filter(|&value| value != INVALID) {
             if storage == Storage::Uniform {
                 self.check_default_value(id, given);
-                // DXC ignores the value.
-                value = (!self.builder.is_dxc())
-                    .then(|| initialiser::as_default_value(self.builder, given));
+                // DXC takes any value, and has a use only for a constant.
+                value = initialiser::is_literal(self.builder, given)
+                    .then(|| initialiser::as_default_value(self.builder, given))
+                    .or(value.filter(|_| !self.builder.is_dxc()));
             } else if matches!(site, Site::Member(_)) {
                 self.check_member_value(id);
             } else if self.builder.module[id]

@@ -126,7 +126,7 @@ pub fn builtin_member(builder: &mut Builder, base: ExprId, name: &str, span: Spa
     let ty = builder.ty(base);
     match builder.module.ty(ty) {
         Type::Error => return INVALID,
-        Type::Numeric(numeric) => {
+        Type::Numeric(numeric) if ty.enumeration().is_none() => {
             if let Some(components) = Swizzle::parse(name.as_bytes(), numeric) {
                 return swizzle(builder, base, components, span);
             }

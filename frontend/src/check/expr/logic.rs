@@ -99,6 +99,9 @@ fn logical(builder: &mut Builder, op: BinaryOp, operands: [ExprId; 2], span: Spa
 /// `condition ? accept : reject`
 pub fn conditional(builder: &mut Builder, mut operands: [ExprId; 3], span: Span) -> ExprId {
     let ty = builder.ty(operands[1]);
+    if !builder.is_dxc() {
+        return operator::select(builder, operands, span);
+    }
     if ty.enumeration().is_some() && ty == builder.ty(operands[2]) {
         for value in &mut operands[1..] {
             *value = convert::unchecked(builder, *value, ty.underlying());
@@ -106,10 +109,11 @@ pub fn conditional(builder: &mut Builder, mut operands: [ExprId; 3], span: Span)
         let value = conditional(builder, operands, span);
         return as_enumeration(builder, value, ty);
     }
-    if !short_circuits(builder) {
+    // A constant condition rules an operand out in any version.
+    if !short_circuits(builder) && builder.integer_value(operands[0]).is_none() {
         return operator::select(builder, operands, span);
     }
-    if needs_scalar(builder, operands[0], "?", "select") {
+    if short_circuits(builder) && needs_scalar(builder, operands[0], "?", "select") {
         return INVALID;
     }
     let value = operator::select(builder, operands, span);

@@ -193,9 +193,14 @@ impl Scopes<'_> {
 
     /// Follows a path from the namespaces `start`.
     fn follow(&self, mut start: Namespaces, mut path: &[Symbol]) -> Found {
+        let is_qualified = path.len() > 1;
         while let [first, rest @ ..] = path {
             if rest.is_empty() {
-                return self.members(start, *first);
+                // After a qualifier, a namespace's own member hides those of the ones that it uses.
+                return match self.namespace_member(start[0], *first) {
+                    Some(own) if is_qualified => smallvec![own],
+                    _ => self.members(start, *first),
+                };
             }
             // In FXC a name can be both a namespace and a struct.
             match (self.inner(start.clone(), *first), rest) {

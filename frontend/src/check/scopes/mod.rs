@@ -449,7 +449,8 @@ impl<'a> Scopes<'a> {
         }
     }
 
-    fn name_in_namespace(&self, name: &str) -> Name {
+    /// The same for a member of the current namespace, even inside a block.
+    pub fn name_in_namespace(&self, name: &str) -> Name {
         let mut segments = SmallVec::<[&str; 4]>::from_slice(&[name]);
         let mut id = self.context.namespace;
         while let Some(namespace) = self.get(id) {

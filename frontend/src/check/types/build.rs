@@ -51,7 +51,15 @@ pub fn plain_object(builder: &mut Builder, word: ObjectWord, text: &str, span: S
         ObjectWord::Sampler(shape) => shape != Shape::None,
         _ => matches!(text, "pixelshader" | "vertexshader"),
     };
-    if is_direct3d9 && builder.options.is_strict() {
+
+    let is_unknown = matches!(word, ObjectWord::LegacyTexture(shape) | ObjectWord::Sampler(shape) if shape != Shape::None);
+    if is_unknown && builder.is_dxc() {
+        builder.error(
+            span,
+            Diag::LegacyFeature,
+            format!("shader model 6 has no '{text}'"),
+        );
+    } else if is_direct3d9 && builder.options.is_strict() && !builder.is_dxc() {
         let message = format!("strict mode does not allow Direct3D 9's '{text}'");
         builder.error(span, Diag::LegacySyntaxInStrictMode, message);
     }

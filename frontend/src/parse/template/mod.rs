@@ -78,6 +78,8 @@ struct Parameter {
 struct Surroundings {
     context: Context,
     majority: Option<Majority>,
+    /// See [`Templates::known_functions`].
+    known_functions: Option<usize>,
 }
 
 /// One declaration that starts with `template`.
@@ -127,6 +129,9 @@ struct Instance {
 #[derive(Default)]
 pub(super) struct Templates {
     all: Vec<Template>,
+    /// While a template is read: how many functions the module had at its declaration. Later ones
+    /// are found only through the types of arguments.
+    pub known_functions: Option<usize>,
     /// By the arguments both as given and with the defaults. `None` is a function whose signature
     /// has an error.
     instances: FxHashMap<(TemplateId, Arguments), Option<Binding>>,
@@ -168,6 +173,9 @@ impl Parser<'_> {
         Surroundings {
             context: self.checker.scopes.context(),
             majority: self.default_majority,
+            // A function template is the next function itself.
+            known_functions: (self.templates.known_functions)
+                .or(Some(self.checker.builder.module.functions.len() + 1)),
         }
     }
 
@@ -183,6 +191,11 @@ impl Parser<'_> {
         let scopes = &mut self.checker.scopes;
         scopes.enter(scopes.apart(surroundings.context));
         self.default_majority = surroundings.majority;
+        let known = std::mem::replace(
+            &mut self.templates.known_functions,
+            surroundings.known_functions,
+        );
+        let bodies = self.inner_bodies.take();
         let body = self.builder().suspend_body();
         let initialising = self.builder().set_initialising(None);
         let buffer = self.templated_buffer.take();
@@ -197,6 +210,8 @@ impl Parser<'_> {
         self.builder().set_initialising(initialising);
         self.builder().leave_body(body);
         self.default_majority = outer.majority;
+        self.templates.known_functions = known;
+        self.inner_bodies = bodies;
         self.checker.scopes.enter(outer.context);
         self.go_to(cursor);
         result

@@ -29,6 +29,8 @@ pub(super) enum Head {
     Array,
     Object(ObjectWord),
     Template(TemplateId),
+    /// The template is the first part, and its arguments are the rest.
+    AnyTemplate,
 }
 
 impl Argument {
@@ -115,6 +117,12 @@ impl Parser<'_> {
                     (module.lineage(id)).filter_map(|id| self.templates.structs.get(&id));
                 let instance = instances.find(|instance| instance.template == template)?;
                 instance.arguments.clone()
+            }
+            (Head::AnyTemplate, Type::Struct(id)) => {
+                let instance = self.templates.structs.get(&id)?;
+                let mut parts = instance.arguments.clone();
+                parts.insert(0, Some(Argument::Template(instance.template)));
+                parts
             }
             (Head::Vector, Type::Numeric(vector)) if vector.form == Form::Vector => {
                 smallvec![

@@ -121,12 +121,16 @@ impl Parser<'_> {
         if let Some(head) = self.head(word, own) {
             self.take();
             pattern = Pattern::compound(head, self.argument_patterns(own)?);
-        } else {
-            let start = self.at;
-            self.skip_word(own)?;
-            if let Some(index) = position_of(own, word).filter(|_| self.at == start + 1) {
-                pattern = Pattern::Parameter(index);
+        } else if let Some(index) = position_of(own, word) {
+            self.take();
+            pattern = Pattern::Parameter(index);
+            if self.kind() == Less && own[index].kind == ParameterKind::Template {
+                let mut parts = self.argument_patterns(own)?;
+                parts.insert(0, pattern);
+                pattern = Pattern::Compound(Head::AnyTemplate, parts);
             }
+        } else {
+            self.skip_word(own)?;
         }
         while self.at_continuation() {
             self.skip_word(own)?;
