@@ -16,7 +16,7 @@ use crate::{Error, ListingOptions, Strip};
 /// Why a binary cannot be used.
 #[derive(Clone, Debug, thiserror::Error)]
 pub(crate) enum BinaryError {
-    #[error("this is not DXBC or Direct3D 9 bytecode")]
+    #[error("this is not DXIL, DXBC or Direct3D 9 bytecode")]
     NotBytecode,
     #[error("this is an effect, not one shader")]
     NotOneShader,
@@ -98,6 +98,8 @@ fn list_level9(chunk: Chunk<'_>) -> Result<String, Damage> {
 pub(crate) fn to_vsir(bytes: &[u8], textures: &d3dbc::Textures) -> Result<Program, BinaryError> {
     if Effect::is_effect(bytes) {
         Err(BinaryError::NotOneShader)
+    } else if hlslc_backend_dxil::is_dxil(bytes) {
+        Ok(hlslc_backend_dxil::read(bytes)?)
     } else if Container::is_container(bytes) {
         Ok(hlslc_backend_tpf::read(bytes)?)
     } else if d3dbc::is_bytecode(bytes) {

@@ -128,7 +128,7 @@ pub struct Element {
     pub stream: u8,
 }
 
-/// Reads the interface of a shader in DXBC or Direct3D 9 bytecode.
+/// Reads the interface of a shader in DXIL, DXBC or Direct3D 9 bytecode.
 pub fn reflect(bytecode: &[u8]) -> Result<Reflection, Error> {
     reflect_named(BYTECODE_NAME, bytecode)
 }
@@ -141,7 +141,12 @@ pub(crate) fn reflect_named(name: &str, bytes: &[u8]) -> Result<Reflection, Erro
 }
 
 fn read(bytes: &[u8]) -> Result<Reflection, BinaryError> {
-    let program = bytecode::to_vsir(bytes, &Default::default())?;
+    let is_dxil = hlslc_backend_dxil::is_dxil(bytes);
+    let program = if is_dxil {
+        hlslc_backend_dxil::read_interface(bytes)?
+    } else {
+        bytecode::to_vsir(bytes, &Default::default())?
+    };
     let mut reflection = Reflection {
         profile: program.profile,
         resources: Vec::new(),
@@ -149,15 +154,16 @@ fn read(bytes: &[u8]) -> Result<Reflection, BinaryError> {
         thread_group: program.attributes.thread_group,
         early_depth_stencil: program.attributes.early_depth_stencil,
     };
-    if Container::is_container(bytes) {
+    if is_dxil {
+        let resources = program.resources.iter();
+        reflection.resources = resources.map(|(_, it)| resource(it.clone())).collect();
+    } else if Container::is_container(bytes) {
         reflection.add_chunks(&Container::parse(bytes)?)?;
         return Ok(reflection);
-    }
-    if let Some(table) = Shader::decode(bytes)?.constant_table()? {
+    } else if let Some(table) = Shader::decode(bytes)?.constant_table()? {
         let uniforms = table.entries.into_iter().map(uniform);
         reflection.resources = uniforms.map(resource).collect();
     }
-    // Direct3D 9 has no signatures but the declarations in the code.
     for (_, declared) in program.elements.iter() {
         reflection.elements.push(element(declared.clone()));
     }

@@ -11,6 +11,7 @@
 //! | [`parts`] | The parts of the container |
 //! | `listing` | A container as text |
 //! | `write` | VSIR to a signed container |
+//! | `read` | A container to VSIR |
 //!
 //! Readers take any bytes: damage gives an error with its offset in the file, never a panic.
 
@@ -20,11 +21,13 @@ mod listing;
 pub mod llvm;
 pub mod operations;
 pub mod parts;
+mod read;
 mod write;
 
 use hlslc_dxbc::Container;
 
 pub use self::listing::disassemble;
+pub use self::read::{read, read_interface};
 pub use self::write::{WriteOptions, write};
 
 /// Whether `bytes` are a container that holds DXIL.

@@ -15,9 +15,10 @@ use crate::{Error, Options, Output, bytecode};
 pub(crate) const BYTECODE_NAME: &str = "bytecode";
 
 static DXBC_READ: BuiltIn = BuiltIn::new("dxbc-read");
+static DXIL_READ: BuiltIn = BuiltIn::new("dce");
 static D3D9_READ: BuiltIn = BuiltIn::new("d3d9-read");
 
-/// Translates DXBC or Direct3D 9 bytecode to SPIR-V.
+/// Translates DXIL, DXBC or Direct3D 9 bytecode to SPIR-V.
 pub fn translate(bytecode: &[u8], options: &Options) -> Result<Output, Error> {
     let _span = job_span(|| BYTECODE_NAME.into()).entered();
     translate_named(BYTECODE_NAME, bytecode, options)
@@ -85,6 +86,8 @@ fn normalise(
     program.flags |= options.target.flags;
     let pipeline = if program.profile.is_d3d9() {
         &D3D9_READ
+    } else if program.profile.at_least(6, 0) {
+        &DXIL_READ
     } else {
         &DXBC_READ
     };

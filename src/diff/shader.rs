@@ -28,6 +28,12 @@ impl Shader {
         let program = bytecode::to_vsir(bytes, &Default::default())?;
         if d3dbc::is_bytecode(bytes) {
             Self::from_direct3d9(bytes, program)
+        } else if hlslc_backend_dxil::is_dxil(bytes) {
+            Ok(Self {
+                program,
+                level9: None,
+                preshader: None,
+            })
         } else {
             Self::from_dxbc(bytes, program)
         }

@@ -3,6 +3,7 @@
 //! An operation is a call of an external function `dx.op.CLASS.OVERLOAD`, whose first argument is
 //! the [`Opcode`]. Operations with one signature share a [`Class`], and so a function.
 
+pub(crate) mod meaning;
 mod table;
 
 use hlslc_common::Name;

@@ -127,8 +127,8 @@ operations! {
     "waveReadLaneFirst." Writes (Overload) -> Overload { WaveReadLaneFirst = 118 }
     "waveActiveOp." Writes (Overload I8 I8) -> Overload { WaveActiveOp = 119 }
     "waveActiveBit." Writes (Overload I8) -> Overload { WaveActiveBit = 120 }
-    "wavePrefixOp." Writes (Overload I8 I8) -> Overload { WavePrefixOp = 121,
-        WavePrefixBitCount = 136 }
+    "wavePrefixOp." Writes (Overload I8 I8) -> Overload { WavePrefixOp = 121 }
+    "wavePrefixOp" Writes (I1) -> I32 { WavePrefixBitCount = 136 }
     "quadReadLaneAt." Writes (Overload I32) -> Overload { QuadReadLaneAt = 122 }
     "quadOp." Writes (Overload I8) -> Overload { QuadOp = 123 }
     "bitcastI16toF16" Pure (I16) -> Half { BitcastI16toF16 = 124 }

@@ -10,86 +10,8 @@ use smallvec::smallvec;
 use super::{Emitter, args};
 use crate::llvm::{BinaryOp, CastOp, FAST_MATH, Operation, Predicate, TypeId, Value};
 use crate::operations::Opcode;
+use crate::operations::meaning::{Form, form_of};
 use crate::write::builder::Sign;
-
-/// How an operation of VSIR is written, where that is one instruction.
-enum Form {
-    Binary(BinaryOp),
-    Compare(Predicate),
-    Cast(CastOp),
-    /// Overloaded for the type of its operands.
-    Call(Opcode),
-}
-
-fn form_of(op: Alu) -> Option<Form> {
-    use Form::*;
-    Some(match op {
-        Alu::FAdd | Alu::IAdd => Binary(BinaryOp::Add),
-        Alu::FMul | Alu::IMul => Binary(BinaryOp::Mul),
-        Alu::FDiv | Alu::IDiv => Binary(BinaryOp::SDiv),
-        Alu::FRem | Alu::IRem => Binary(BinaryOp::SRem),
-        Alu::UDiv => Binary(BinaryOp::UDiv),
-        Alu::URem => Binary(BinaryOp::URem),
-        Alu::And => Binary(BinaryOp::And),
-        Alu::Or => Binary(BinaryOp::Or),
-        Alu::Xor => Binary(BinaryOp::Xor),
-        Alu::FEq => Compare(Predicate::Oeq),
-        Alu::FNe => Compare(Predicate::Une),
-        Alu::FLt => Compare(Predicate::Olt),
-        Alu::FGe => Compare(Predicate::Oge),
-        Alu::IEq => Compare(Predicate::Eq),
-        Alu::INe => Compare(Predicate::Ne),
-        Alu::ILt => Compare(Predicate::Slt),
-        Alu::IGe => Compare(Predicate::Sge),
-        Alu::ULt => Compare(Predicate::Ult),
-        Alu::UGe => Compare(Predicate::Uge),
-        Alu::FToI => Cast(CastOp::FpToSi),
-        Alu::FToU => Cast(CastOp::FpToUi),
-        Alu::IToF => Cast(CastOp::SiToFp),
-        Alu::UToF => Cast(CastOp::UiToFp),
-        Alu::FAbs => Call(Opcode::FAbs),
-        Alu::Saturate => Call(Opcode::Saturate),
-        Alu::FMad => Call(Opcode::FMad),
-        Alu::Fma => Call(Opcode::Fma),
-        Alu::FMin => Call(Opcode::FMin),
-        Alu::FMax => Call(Opcode::FMax),
-        Alu::Rsq => Call(Opcode::Rsqrt),
-        Alu::Sqrt => Call(Opcode::Sqrt),
-        Alu::Exp2 => Call(Opcode::Exp),
-        Alu::Log2 => Call(Opcode::Log),
-        Alu::Sin => Call(Opcode::Sin),
-        Alu::Cos => Call(Opcode::Cos),
-        Alu::Tan => Call(Opcode::Tan),
-        Alu::ArcSin => Call(Opcode::Asin),
-        Alu::ArcCos => Call(Opcode::Acos),
-        Alu::ArcTan => Call(Opcode::Atan),
-        Alu::Sinh => Call(Opcode::Hsin),
-        Alu::Cosh => Call(Opcode::Hcos),
-        Alu::Tanh => Call(Opcode::Htan),
-        Alu::Frac => Call(Opcode::Frc),
-        Alu::Floor => Call(Opcode::RoundDown),
-        Alu::Ceil => Call(Opcode::RoundUp),
-        Alu::Trunc => Call(Opcode::RoundToZero),
-        Alu::RoundEven => Call(Opcode::RoundEven),
-        Alu::IMad => Call(Opcode::IMad),
-        Alu::IMin => Call(Opcode::IMin),
-        Alu::IMax => Call(Opcode::IMax),
-        Alu::UMin => Call(Opcode::UMin),
-        Alu::UMax => Call(Opcode::UMax),
-        Alu::CountBits => Call(Opcode::Countbits),
-        Alu::FirstBitHigh => Call(Opcode::FirstbitHi),
-        Alu::FirstBitSigned => Call(Opcode::FirstbitSHi),
-        Alu::FirstBitLow => Call(Opcode::FirstbitLo),
-        Alu::ReverseBits => Call(Opcode::Bfrev),
-        Alu::UBitExtract => Call(Opcode::Ubfe),
-        Alu::IBitExtract => Call(Opcode::Ibfe),
-        Alu::BitInsert => Call(Opcode::Bfi),
-        Alu::Msad => Call(Opcode::Msad),
-        Alu::F32ToF16 => Call(Opcode::LegacyF32ToF16),
-        Alu::F16ToF32 => Call(Opcode::LegacyF16ToF32),
-        _ => return None,
-    })
-}
 
 /// Whether DXIL has the operation for operands of this width.
 fn has_width(op: Alu, width: Width) -> bool {

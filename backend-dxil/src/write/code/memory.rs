@@ -11,6 +11,7 @@ use smallvec::smallvec;
 use super::{Arg, Emitter, Lanes, args};
 use crate::llvm::{self, BinaryOp, ConstantKind, Global, Linkage, Operation, Type, TypeId, Value};
 use crate::operations::Opcode;
+use crate::operations::meaning::BARRIER_MODES;
 
 impl Emitter<'_, '_> {
     /// The address of an element of an array, unless a fixed index lies outside it. The validator
@@ -354,12 +355,6 @@ impl Emitter<'_, '_> {
     }
 
     pub(super) fn barrier(&mut self, barrier: Barrier) -> Lanes {
-        const MODES: [(Barrier, u32); 4] = [
-            (Barrier::THREADS, 1),
-            (Barrier::UAV_GLOBAL, 2),
-            (Barrier::UAV_IN_GROUP, 4),
-            (Barrier::SHARED_MEMORY, 8),
-        ];
         let mut barrier = barrier;
         // The validator refuses both scopes at once, and a wait that orders no memory.
         if barrier.contains(Barrier::UAV_GLOBAL) {
@@ -367,7 +362,9 @@ impl Emitter<'_, '_> {
         } else if barrier == Barrier::THREADS {
             barrier |= Barrier::SHARED_MEMORY;
         }
-        let modes = MODES.iter().filter(|(flag, _)| barrier.contains(*flag));
+        let modes = BARRIER_MODES
+            .iter()
+            .filter(|(flag, _)| barrier.contains(*flag));
         let mode: u32 = modes.map(|(_, bit)| bit).sum();
         smallvec![self.call_plain(Opcode::Barrier, &args![mode])]
     }
