@@ -14,6 +14,8 @@ pub enum HlslVersion {
     /// Adds templates, operator overloading and bit fields, and makes logic short-circuit.
     #[default]
     V2021 = 2021,
+    /// The draft after 2021. Its literals have C's types.
+    V202x = 2029,
 }
 
 impl HlslVersion {
@@ -22,6 +24,14 @@ impl HlslVersion {
         [Self::V2016, Self::V2017, Self::V2018, Self::V2021]
             .into_iter()
             .find(|version| version.year() == year)
+    }
+
+    /// The version that `-HV` calls `name`.
+    pub fn named(name: &str) -> Option<Self> {
+        match name {
+            "202x" => Some(Self::V202x),
+            year => Self::of_year(year.parse().ok()?),
+        }
     }
 
     /// The value of `__HLSL_VERSION`.

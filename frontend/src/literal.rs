@@ -58,6 +58,25 @@ pub fn wide_integer(text: &str) -> Option<Literal<u64>> {
     Some(Literal { value, scalar })
 }
 
+/// An integer token in HLSL 202x, where `l` means 64 bits. As in C, it has the first type that its
+/// spelling allows and its value fits.
+pub fn conforming_integer(text: &str) -> Option<Literal<u64>> {
+    let parts = IntegerParts::of(text);
+    let value = u64::from_str_radix(parts.digits, parts.radix).ok()?;
+    let is_unsigned = parts.suffix.contains(['u', 'U']);
+    let is_long = parts.suffix.contains(['l', 'L']);
+    let scalar = if !is_long && !is_unsigned && i32::try_from(value).is_ok() {
+        Scalar::Int
+    } else if !is_long && (is_unsigned || parts.radix != 10) && u32::try_from(value).is_ok() {
+        Scalar::Uint
+    } else if !is_unsigned && i64::try_from(value).is_ok() {
+        Scalar::Int64
+    } else {
+        Scalar::Uint64
+    };
+    Some(Literal { value, scalar })
+}
+
 /// An integer token, if its value fits into 32 bits. Hexadecimal and octal ones are unsigned.
 pub fn integer(text: &str) -> Option<Literal<u32>> {
     let parts = IntegerParts::of(text);

@@ -300,7 +300,7 @@ static OPTIONS: &[Row] = &[
     row(
         "HV",
         Effect::Word("year", set_version),
-        "Model 6: the language's version, 2016, 2017, 2018 or 2021 (the default)",
+        "Model 6: the language's version, 2016, 2017, 2018, 2021 (the default) or 202x",
     ),
     row(
         "enable-16bit-types",
@@ -387,8 +387,8 @@ fn set_warning(job: &mut Invocation, switch: &str) -> Result<(), OptionError> {
 }
 
 fn set_version(job: &mut Invocation, year: &str) -> Result<(), OptionError> {
-    let version = year.parse().ok().and_then(HlslVersion::of_year);
-    job.version = version.ok_or_else(|| bad_value(year, "2016, 2017, 2018 or 2021"))?;
+    let version = HlslVersion::named(year);
+    job.version = version.ok_or_else(|| bad_value(year, "2016, 2017, 2018, 2021 or 202x"))?;
     Ok(())
 }
 

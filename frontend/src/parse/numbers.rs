@@ -1,6 +1,6 @@
 //! Number tokens, and the type argument of a raw buffer's `Load<T>` and `Store<T>`.
 
-use hlslc_common::Diag;
+use hlslc_common::{Diag, HlslVersion};
 use hlslc_hir::{ExprId, Scalar};
 
 use super::{Parsed, Parser};
@@ -18,10 +18,7 @@ impl Parser<'_> {
             (Kind::Float, false) => (literal::decimal_float(text).map(float), "a decimal number"),
             (Kind::Float, true) => (self.dxc_float(text), "a number"),
             (_, false) => (literal::integer(text).map(word), "an integer of 32 bits"),
-            (_, true) => (
-                literal::wide_integer(text).map(wide),
-                "an integer of 64 bits",
-            ),
+            (_, true) => (self.dxc_integer(text).map(wide), "an integer of 64 bits"),
         };
         match literal {
             Some(Literal { value, scalar }) => Ok(self.literal(value, scalar)),
@@ -29,16 +26,26 @@ impl Parser<'_> {
         }
     }
 
+    /// Whether a literal has a concrete type from the start.
+    fn has_conforming_literals(&self) -> bool {
+        self.options().dialect.at_least(HlslVersion::V202x)
+    }
+
+    fn dxc_integer(&self, text: &str) -> Option<Literal<u64>> {
+        if self.has_conforming_literals() {
+            literal::conforming_integer(text)
+        } else {
+            literal::wide_integer(text)
+        }
+    }
+
     fn dxc_float(&self, text: &str) -> Option<Literal<Number>> {
         let mut literal = literal::decimal_float(text).or_else(|| literal::hex_float(text))?;
-        if literal.scalar == Scalar::Half {
-            let has_16_bits = self.options().has_16_bit_types();
-            literal.scalar = if has_16_bits {
-                Scalar::Float16
-            } else {
-                Scalar::Float
-            };
-        }
+        literal.scalar = match (literal.scalar, self.has_conforming_literals()) {
+            (Scalar::Half, _) if self.options().has_16_bit_types() => Scalar::Float16,
+            (Scalar::Half, false) | (Scalar::LiteralFloat, true) => Scalar::Float,
+            (scalar, _) => scalar,
+        };
         // Of the forms that Microsoft's C library prints, DXC reads only infinity.
         (!literal.value.is_nan()).then(|| float(literal))
     }

@@ -145,6 +145,28 @@ fn literals_have_64_bits_until_they_get_a_type() {
 }
 
 #[test]
+fn the_literals_of_hlsl_202x_have_the_types_of_c() {
+    let options = options(NATIVE).hlsl_version(HlslVersion::V202x);
+    let types = [
+        ("1", "int"),
+        ("0xffffffff", "uint"),
+        ("4294967295", "int64_t"),
+        ("1l", "int64_t"),
+        ("4294967296u", "uint64_t"),
+        ("0x8000000000000000", "uint64_t"),
+        ("(int16_t)1 + 1", "int"),
+        ("1.0h * 0.5", "float"),
+    ];
+    for (literal, ty) in types {
+        let found = error(&format!("struct S {{ int x; }} s = {literal}; @"), &options);
+        assert!(
+            found.contains(&format!("from '{ty}'")),
+            "{literal}: {found}"
+        );
+    }
+}
+
+#[test]
 fn operands_meet_in_the_wider_type_and_are_unsigned_if_either_is() {
     #[rustfmt::skip]
     integers(NATIVE, &[
