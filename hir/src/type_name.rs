@@ -69,6 +69,10 @@ impl Module {
     }
 
     fn view_name(&self, view: View) -> String {
+        if view.access.is_feedback() {
+            let kind = u32::from(view.access == Access::MipRegionFeedback);
+            return format!("Feedback{:?}<{kind}>", view.shape);
+        }
         let access = match view.access {
             Access::Read => String::new(),
             Access::ReadWrite => "RW".into(),

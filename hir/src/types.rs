@@ -376,6 +376,16 @@ pub enum Access {
     RasterizerOrdered,
     Append,
     Consume,
+    /// A feedback texture of the kind `SAMPLER_FEEDBACK_MIN_MIP`.
+    MinMipFeedback,
+    /// One of the kind `SAMPLER_FEEDBACK_MIP_REGION_USED`.
+    MipRegionFeedback,
+}
+
+impl Access {
+    pub const fn is_feedback(self) -> bool {
+        matches!(self, Self::MinMipFeedback | Self::MipRegionFeedback)
+    }
 }
 
 /// A texture, buffer or UAV.

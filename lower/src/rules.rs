@@ -223,7 +223,12 @@ impl Rules {
 
     /// `printf`, `errorf` and `abort`.
     pub fn has_debug_messages(self) -> bool {
-        !self.targets_d3d9_hardware()
+        !self.targets_d3d9_hardware() && !self.has_debug_vectors()
+    }
+
+    /// Shader model 6 has only `printf`, which takes vectors too.
+    pub fn has_debug_vectors(self) -> bool {
+        self.profile.at_least(6, 0)
     }
 
     /// Whether an effect's loader runs the code. It has `noise`, and exact inverse trigonometry.

@@ -57,7 +57,7 @@ impl Calls<'_, '_> {
             }
             // A function hides an intrinsic only for the arguments that it can take.
             (Err(Failure::Count | Failure::Type { .. }), Meaning::Intrinsic(intrinsic))
-                if self.builder.options.dialect.is_dxc() || !builtin::needs_model_6(intrinsic) =>
+                if self.builder.options.dialect.is_dxc() || !intrinsic.needs_model_6() =>
             {
                 builtin::intrinsic(self.builder, intrinsic, arguments, name.span)
             }

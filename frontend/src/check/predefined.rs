@@ -24,6 +24,8 @@ pub enum Predefined {
     Flags,
     AccelerationStructure,
     RayQuery,
+    MultisampledUav(Shape),
+    FeedbackTexture(Shape),
     /// One of [`STRUCTS`], which are declared as the source's own are.
     Struct,
     Subobject(SubobjectKind),
@@ -76,6 +78,13 @@ pub const NAMES: &[(&str, Predefined)] = {
         ("RAYTRACING_PIPELINE_FLAG_SKIP_TRIANGLES", Constant(0x100)),
         ("RAYTRACING_PIPELINE_FLAG_SKIP_PROCEDURAL_PRIMITIVES", Constant(0x200)),
         ("RAYTRACING_PIPELINE_FLAG_ALLOW_OPACITY_MICROMAPS", Constant(0x400)),
+
+        ("RWTexture2DMS", MultisampledUav(Shape::Texture2DMs)),
+        ("RWTexture2DMSArray", MultisampledUav(Shape::Texture2DMsArray)),
+        ("FeedbackTexture2D", FeedbackTexture(Shape::Texture2D)),
+        ("FeedbackTexture2DArray", FeedbackTexture(Shape::Texture2DArray)),
+        ("SAMPLER_FEEDBACK_MIN_MIP", Constant(0)),
+        ("SAMPLER_FEEDBACK_MIP_REGION_USED", Constant(1)),
 
         ("UAV_MEMORY", Constant(MemoryKinds::UAV_MEMORY.bits() as u16)),
         ("GROUP_SHARED_MEMORY", Constant(MemoryKinds::GROUP_SHARED_MEMORY.bits() as u16)),

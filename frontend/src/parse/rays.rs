@@ -2,14 +2,16 @@
 
 use hlslc_common::data_type::FieldAccess;
 use hlslc_common::library::{Subobject, SubobjectKind};
+use hlslc_common::reflection::Shape;
 use hlslc_common::{Diag, Reported, Span};
-use hlslc_hir::{ExprId, ExprKind, Object, Type, TypeId};
+use hlslc_hir::{Access, ExprId, ExprKind, Object, Type, TypeId};
 
 use super::{Parsed, Parser};
 use crate::check::predefined::Predefined;
+use crate::check::types::{TypeSpec, build};
 use crate::check::{INVALID, Model};
 use crate::token::Kind;
-use crate::words::Meaning;
+use crate::words::{Meaning, ObjectWord};
 
 /// What a stage's name means in `read(...)`, and in `write(...)`.
 const PAYLOAD_STAGES: [(&str, [FieldAccess; 2]); 4] = {
@@ -52,6 +54,12 @@ impl Parser<'_> {
                 format!("'{text}' is not a type before shader model 6")
             }
             Predefined::RayQuery => return self.ray_query_type(),
+            Predefined::MultisampledUav(shape) => {
+                return Ok(self
+                    .object_type(ObjectWord::View(shape, Access::ReadWrite))?
+                    .ty);
+            }
+            Predefined::FeedbackTexture(shape) => return self.feedback_texture_type(shape),
             Predefined::Node => return Err(self.refuse_work_graph(name.span)),
             Predefined::Subobject(_) => format!("only a global variable can be a '{text}'"),
             _ => format!("'{text}' is not a type"),
@@ -75,6 +83,23 @@ impl Parser<'_> {
         self.close_angle()?;
         let query = Type::Object(Object::RayQuery { flags });
         Ok(self.builder().module.intern(query))
+    }
+
+    fn feedback_texture_type(&mut self, shape: Shape) -> Parsed<TypeId> {
+        const WRONG_KIND: &str =
+            "the kind of feedback is SAMPLER_FEEDBACK_MIN_MIP or SAMPLER_FEEDBACK_MIP_REGION_USED";
+        let span = self.take().span;
+        self.expect(Kind::Less)?;
+        let kind = self.angled_expression()?;
+        let access = match self.constant_word(kind, WRONG_KIND) {
+            0 => Access::MinMipFeedback,
+            1 => Access::MipRegionFeedback,
+            _ => return Err(self.error(span, Diag::InvalidElement, WRONG_KIND)),
+        };
+        self.close_angle()?;
+        let word = ObjectWord::View(shape, access);
+        let element = TypeSpec::plain(TypeId::UINT);
+        Ok(build::object(self.builder(), word, element, 0, span))
     }
 
     fn query_flags(&mut self) -> Parsed<u32> {

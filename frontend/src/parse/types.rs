@@ -390,7 +390,7 @@ impl Parser<'_> {
         Ok(element)
     }
 
-    fn object_type(&mut self, word: ObjectWord) -> Parsed<TypeSpec> {
+    pub(super) fn object_type(&mut self, word: ObjectWord) -> Parsed<TypeSpec> {
         let name = self.take();
         let has_element = match word {
             ObjectWord::View(Shape::Raw, _) | ObjectWord::LegacyTexture(Shape::None) => false,

@@ -1,5 +1,6 @@
 //! The methods of textures and buffers, given the values of their arguments.
 
+mod feedback;
 mod sampling;
 
 use hlslc_common::Diag;
@@ -75,6 +76,10 @@ impl Receiver {
                 let [x, y, z, w] = padded(&inputs[1]);
                 let args = [handle, Value::NONE, inputs[0][0], x, y, z, w];
                 code.effect(Op::StoreBuffer, &args);
+                Lanes::new()
+            }
+            Method::WriteFeedback(level) => {
+                self.write_feedback(code, level, inputs);
                 Lanes::new()
             }
             Method::GetSamplePosition => {

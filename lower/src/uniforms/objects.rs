@@ -302,6 +302,8 @@ fn view_resource(cx: &Context<'_>, view: View) -> Resource {
             Access::RasterizerOrdered => ResourceFlags::RASTERIZER_ORDERED,
             Access::Append => ResourceFlags::APPEND,
             Access::Consume => ResourceFlags::CONSUME,
+            Access::MinMipFeedback => ResourceFlags::MIN_MIP_FEEDBACK,
+            Access::MipRegionFeedback => ResourceFlags::MIP_REGION_FEEDBACK,
         },
         shape: view.shape,
         samples: view.samples,

@@ -56,7 +56,7 @@ impl Lowerer<'_> {
             return self.stage_intrinsic(intrinsic, arguments, call.span);
         }
         if matches!(intrinsic, Intrinsic::Printf | Intrinsic::Errorf) {
-            if self.cx.rules.is_at_least((6, 0)) && intrinsic == Intrinsic::Printf {
+            if self.cx.rules.has_debug_vectors() && intrinsic == Intrinsic::Printf {
                 self.print(arguments, call.span)?;
             } else {
                 self.message(intrinsic, arguments, call.span)?;

@@ -2,6 +2,8 @@
 //!
 //! VSIR has one kind of loop, which runs until a `break`. A test is an `if` that breaks. The step
 //! of a `for` and the test of a `do` are lowered again at each `continue`.
+//! Where they have wave operations they start the next iteration instead, since the invocations
+//! that continue must first meet those that do not.
 
 use hlslc_common::arithmetic::Alu;
 use hlslc_hir::{Block, Case, Expr, ExprId, Hints, Module, StatementKind};
@@ -28,6 +30,8 @@ enum TestPoint {
     /// At the start of every iteration but the first. A `continue` inside a switch cannot run the
     /// test of a `do` itself, since the test's `break` would leave only the switch.
     NextStart,
+    /// At the start of every iteration, and in all but the first the step comes before it.
+    AfterLateStep,
 }
 
 struct Loop {
@@ -69,9 +73,13 @@ impl Lowerer<'_> {
                     } else {
                         self.hint_to_keep_loop(hints)
                     };
-                    let test_point = if test_first {
+                    let latch = if test_first { step } else { condition };
+                    let must_meet = self.has_waves(latch) && has_continue(self.module, body);
+                    let test_point = if test_first && must_meet {
+                        TestPoint::AfterLateStep
+                    } else if test_first {
                         TestPoint::Start
-                    } else if continues_from_switch(self.module, body) {
+                    } else if must_meet || continues_from_switch(self.module, body) {
                         TestPoint::NextStart
                     } else {
                         TestPoint::End
@@ -234,7 +242,11 @@ impl Lowerer<'_> {
                 self.code.begin_loop(hint);
                 latch.test = condition;
             }
-            TestPoint::NextStart => self.begin_loop_with_late_test(hint, condition)?,
+            TestPoint::NextStart => self.begin_loop_with_late_latch(hint, None, condition)?,
+            TestPoint::AfterLateStep => {
+                self.begin_loop_with_late_latch(hint, latch.step.take(), None)?;
+                self.break_unless(condition)?;
+            }
         }
         self.frame.latches.push(latch);
         self.code.open_loops += 1;
@@ -248,8 +260,19 @@ impl Lowerer<'_> {
         Ok(())
     }
 
-    /// See [`TestPoint::NextStart`].
-    fn begin_loop_with_late_test(&mut self, hint: Hint, condition: Option<ExprId>) -> Result {
+    fn has_waves(&mut self, expr: Option<ExprId>) -> bool {
+        self.cx.rules.is_at_least((6, 0))
+            && expr.is_some_and(|expr| self.footprints.of_value(expr).has_waves())
+    }
+
+    /// Opens a loop that runs `step` and tests `condition` at the start of every iteration but the
+    /// first.
+    fn begin_loop_with_late_latch(
+        &mut self,
+        hint: Hint,
+        step: Option<ExprId>,
+        condition: Option<ExprId>,
+    ) -> Result {
         let has_run = self.code.new_slot(vsir::Type::Bool);
         let no = self.code.boolean(false);
         self.code.set(has_run, no);
@@ -257,6 +280,9 @@ impl Lowerer<'_> {
         let is_later_iteration = self.code.get(has_run);
         let yes = self.code.boolean(true);
         self.code.begin_if(is_later_iteration, Hint::None);
+        if let Some(step) = step {
+            self.evaluate_for_effects(step)?;
+        }
         self.break_unless(condition)?;
         self.code.end_if();
         self.code.set(has_run, yes);

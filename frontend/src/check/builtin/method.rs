@@ -35,6 +35,7 @@ enum Failure {
     /// The type has no methods at all.
     NoMethods,
     UnknownName,
+    NeedsModel6,
     WrongArguments,
 }
 
@@ -70,6 +71,10 @@ pub fn method(
             builder.invalid(span, Diag::NoMethods, message)
         }
         Err(Failure::UnknownName) => no_such_method(builder, object, name, span),
+        Err(Failure::NeedsModel6) => {
+            let message = format!("'{name}' needs shader model 6");
+            builder.invalid(span, Diag::UnknownMethod, message)
+        }
         Err(Failure::WrongArguments) => no_matching_overload(builder, name, arguments, span),
     }
 }
@@ -140,6 +145,9 @@ fn bind(call: &mut Call, ty: Type, name: &str, meaning: Meaning) -> Result<Bound
         _ => None,
     };
     let signature = signature.ok_or(Failure::UnknownName)?;
+    if signature.method.needs_model_6() && !call.builder.options.dialect.is_dxc() {
+        return Err(Failure::NeedsModel6);
+    }
     if !call.bind(0, &signature.parameters, signature.required) {
         return Err(Failure::WrongArguments);
     }

@@ -1,7 +1,7 @@
 //! Which methods each kind of texture and buffer has, and their parameters.
 
 use hlslc_common::reflection::Shape;
-use hlslc_hir::{Access, ExprId, Method, Object, Scalar, Type, TypeId, View};
+use hlslc_hir::{Access, ExprId, FeedbackLevel, Method, Object, Scalar, Type, TypeId, View};
 use smallvec::SmallVec;
 
 use super::Parameter;
@@ -70,6 +70,7 @@ pub fn of_view(
     let without_parameters = |method, result| Some(Signature::new(method, &[], result));
     let level_of_detail = |method| level_of_detail(builder, method, view, arguments);
     match name {
+        _ if view.access.is_feedback() => write_feedback(view.shape, name),
         "GetDimensions" => Some(get_dimensions(builder, view, arguments)),
         "Consume" if view.access == Access::Consume => {
             without_parameters(Method::Consume, view.element)
@@ -170,6 +171,30 @@ fn level_of_detail(
         }
     }
     Signature::new(method, &[sampler, coordinates], result)
+}
+
+fn write_feedback(shape: Shape, name: &str) -> Option<Signature> {
+    let float = Parameter::floats(1);
+    let gradient = Parameter::floats(shape.dimensions());
+    let (level, giving_level): (_, &[Parameter]) =
+        match name.strip_prefix("WriteSamplerFeedback")? {
+            "" => (FeedbackLevel::Derivatives, &[]),
+            "Bias" => (FeedbackLevel::Bias, &[float]),
+            "Grad" => (FeedbackLevel::Gradients, &[gradient, gradient]),
+            "Level" => (FeedbackLevel::Given, &[float]),
+            _ => return None,
+        };
+    let sampled = [
+        Parameter::Texture(shape),
+        Parameter::Sampler(Shape::None),
+        Parameter::floats(shape.coordinates()),
+    ];
+    let required = [&sampled, giving_level].concat();
+    let mut signature = Signature::new(Method::WriteFeedback(level), &required, TypeId::VOID);
+    if level != FeedbackLevel::Given {
+        signature.parameters.push(float);
+    }
+    Some(signature)
 }
 
 /// Only a flat texture of single unsigned integers has it.

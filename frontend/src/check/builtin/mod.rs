@@ -24,10 +24,6 @@ use super::expr::{convert, operator};
 use super::types::common_scalar;
 use super::{Builder, Number, constants};
 
-pub fn needs_model_6(intrinsic: Intrinsic) -> bool {
-    intrinsic.needs_model_6()
-}
-
 /// `intrinsic(arguments)`
 pub fn intrinsic(
     builder: &mut Builder,

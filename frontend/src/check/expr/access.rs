@@ -257,7 +257,9 @@ pub fn view_with_levels(builder: &Builder, base: ExprId, name: &str) -> Option<V
     } else {
         "mips"
     };
-    let has_member = is_indexable(view) && is_texture && view.access == Access::Read;
+    let has_member = is_indexable(view)
+        && is_texture
+        && (view.access == Access::Read || view.shape.is_multisampled());
     (has_member && name == member).then_some(view)
 }
 
@@ -317,5 +319,7 @@ fn is_indexable(view: View) -> bool {
             | Shape::SubpassMs
             | Shape::AccelerationStructure
     );
-    has_texels_or_elements && !matches!(view.access, Access::Append | Access::Consume)
+    has_texels_or_elements
+        && !matches!(view.access, Access::Append | Access::Consume)
+        && !view.access.is_feedback()
 }

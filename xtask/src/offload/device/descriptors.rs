@@ -1,7 +1,10 @@
 //! Makes a test's resources, and the descriptor sets that refer to them.
 
-use anyhow::{Context, Result};
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result, ensure};
 use ash::vk;
+use spirv::{Decoration, Op};
 
 use super::textures::{Texture, create_sampler, vulkan_format};
 use super::{Readback, Written, acceleration};
@@ -149,4 +152,40 @@ impl Descriptors {
         }
         Ok(elements)
     }
+}
+
+/// Fails if a valid module has a descriptor that the pipeline lacks. A driver need not notice that,
+/// and may even read the right resource by chance.
+pub(super) fn check_bindings(pipeline: &Pipeline, module: &[u32]) -> Result<()> {
+    const HEADER_WORDS: usize = 5;
+    // By variable: its set and its binding.
+    let mut slots = BTreeMap::<u32, [u32; 2]>::new();
+    let mut rest = &module[HEADER_WORDS..];
+    while let Some(&first) = rest.first() {
+        // An instruction's first word has its length in the high half and its opcode in the low.
+        let (instruction, after) = rest.split_at((first >> 16) as usize);
+        if let (Some(Op::Decorate), &[_, id, decoration, value]) =
+            (Op::from_u32(first & 0xffff), instruction)
+        {
+            match Decoration::from_u32(decoration) {
+                Some(Decoration::DescriptorSet) => slots.entry(id).or_default()[0] = value,
+                Some(Decoration::Binding) => slots.entry(id).or_default()[1] = value,
+                _ => {}
+            }
+        }
+        rest = after;
+    }
+    let sets = pipeline.descriptor_sets.as_deref().unwrap_or_default();
+    for [set, binding] in slots.into_values() {
+        let resources = sets
+            .get(set as usize)
+            .into_iter()
+            .flat_map(|it| &it.resources);
+        let mut given = resources.filter_map(|resource| resource.vulkan_binding);
+        ensure!(
+            given.any(|it| it.binding == binding || it.counter_binding == Some(binding)),
+            "the module uses binding {binding} of set {set}, which the pipeline lacks"
+        );
+    }
+    Ok(())
 }

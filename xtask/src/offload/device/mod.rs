@@ -184,6 +184,9 @@ fn create_layout(
 pub fn execute(gpu: &Gpu, pipeline: &mut Pipeline, modules: &[Vec<u32>]) -> Result<()> {
     let objects = Objects::new(gpu);
     let mut descriptors = Descriptors::create(&objects, pipeline)?;
+    for module in modules {
+        descriptors::check_bindings(pipeline, module)?;
+    }
     let entries = pipeline.shaders.iter().map(Entry::new);
     let entries = entries.collect::<Result<Vec<_>>>()?;
     let specialisations: Vec<_> = entries.iter().map(Entry::specialisation).collect();
