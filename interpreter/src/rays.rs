@@ -37,10 +37,14 @@ impl Machine<'_> {
         let args = self.all_operands(thread, function, id);
         let name = mix_all(0, op.mode().unwrap_or_default().bytes());
         let mut values = vec![Written::integer(name as u32)];
-        for (&arg, bits) in function.args(id).iter().zip(args) {
+        let starts_ray = matches!(
+            op,
+            Op::Ray(RayOp::StartQuery) | Op::Invoke(Invocation::TraceRay, _)
+        );
+        for (position, (&arg, bits)) in function.args(id).iter().zip(args).enumerate() {
             values.push(match function.ty(arg) {
                 // The numbers of handles differ between programs. Their names do not.
-                Type::Handle if matches!(function.op(arg), Op::Resource(_)) => {
+                Type::Handle if starts_ray && position == 0 => {
                     let label = self.view(bits as u32).map(|view| view.label());
                     Written::integer(mix_all(0, label.unwrap_or_default().bytes()) as u32)
                 }

@@ -239,6 +239,7 @@ fn set_slot(field: &mut Option<Slot>, words: &[&str]) -> Result<(), OptionError>
 fn set_vulkan(job: &mut Invocation, name: &str) -> Result<(), OptionError> {
     let expected = "one of vulkan1.0 to vulkan1.4, vulkan1.1spirv1.4 and universal1.5";
     job.spirv.vulkan = Vulkan::parse(name).ok_or_else(|| bad_value(name, expected))?;
+    job.spirv.exports_functions = name.starts_with("universal");
     Ok(())
 }
 
