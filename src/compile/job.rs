@@ -59,10 +59,7 @@ impl<'a> Job<'a> {
                 Diag::Unsupported,
                 format!("{profile}: mesh and amplification shaders are not supported"),
             ),
-            _ if profile.at_least(6, 0) && options.target.spirv.is_none() => (
-                Diag::Unsupported,
-                format!("{profile}: DXIL is not supported; -spirv writes SPIR-V"),
-            ),
+
             _ if flags.contains(Flags::NATIVE_16_BIT_TYPES)
                 && !(profile.at_least(6, 2) && options.target.version >= HlslVersion::V2018) =>
             {
@@ -114,7 +111,9 @@ impl<'a> Job<'a> {
         tokens: &Tokens,
         diagnostics: &mut Diagnostics,
     ) -> Result<Module, Reported> {
-        hlslc_frontend::check(tokens, self.check_options(), diagnostics)
+        let mut module = hlslc_frontend::check(tokens, self.check_options(), diagnostics)?;
+        module.root_signature.clone_from(&tokens.root_signature);
+        Ok(module)
     }
 
     /// All that follows the front end.
@@ -230,10 +229,13 @@ impl<'a> Job<'a> {
         mut program: Program,
         diagnostics: &mut Diagnostics,
     ) -> Result<Output, Reported> {
-        // A faulty attribute is an error for every target, though only DXBC holds the result.
+        // A faulty attribute is an error for every target, though SPIR-V does not hold the result.
         let root_signature = root_signature::of_attribute(&program, diagnostics)?;
         if self.options.target.spirv.is_some() {
             return self.finish_spirv(program, diagnostics);
+        }
+        if program.profile.at_least(6, 0) {
+            return self.finish_dxil(program, root_signature.as_ref(), diagnostics);
         }
         let level9_half = program.profile.is_level9().then(|| program.clone());
         self.run_pipeline(&mut program, diagnostics)?;

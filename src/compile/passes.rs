@@ -10,6 +10,7 @@ use super::Progress;
 use crate::{Options, Profile, ShaderKind, Workbench};
 
 pub(super) static SM4: BuiltIn = BuiltIn::new("sm4");
+static DXIL: BuiltIn = BuiltIn::new("dxil");
 static D3D9: BuiltIn = BuiltIn::new("d3d9");
 static PS1: BuiltIn = BuiltIn::new("ps1");
 pub(super) static LEVEL9: BuiltIn = BuiltIn::new("level9");
@@ -28,6 +29,7 @@ pub(super) fn default_pipeline(profile: Profile, options: &Options) -> &'static 
         (true, false) => &SPIRV,
         (false, true) if profile.is_early_pixel() => &PS1,
         (false, true) => &D3D9,
+        (false, false) if profile.at_least(6, 0) => &DXIL,
         (false, false) => &SM4,
     }
 }
