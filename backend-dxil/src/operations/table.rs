@@ -54,8 +54,8 @@ operations! {
     "dot4." Pure (Overload Overload Overload Overload Overload Overload Overload Overload) ->
         Overload { Dot4 = 56 }
     "createHandle" Reads (I8 I32 I32 I1) -> Handle { CreateHandle = 57 }
-    "cBufferLoad." Reads (Handle I32 I32) -> Overload { CBufferLoad = 58 }
-    "cBufferLoadLegacy." Reads (Handle I32) -> Row { CBufferLoadLegacy = 59 }
+    "cbufferLoad." Reads (Handle I32 I32) -> Overload { CBufferLoad = 58 }
+    "cbufferLoadLegacy." Reads (Handle I32) -> Row { CBufferLoadLegacy = 59 }
     "sample." Reads (Handle Handle Float Float Float Float I32 I32 I32 Float) -> Texel
         { Sample = 60 }
     "sampleBias." Reads (Handle Handle Float Float Float Float I32 I32 I32 Float Float) -> Texel

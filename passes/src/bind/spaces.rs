@@ -63,6 +63,10 @@ fn mark_counters(program: &mut Program) {
 
 /// Makes a library's resources what its units, which have been bound, say of them together.
 fn gather_units(library: &mut Program) {
+    // Those of the globals come first in every unit. The rest are shared memory and heaps.
+    if let Some(unit) = library.units.first() {
+        library.resources.clone_from(&unit.resources);
+    }
     for (id, resource) in library.resources.iter_mut() {
         let is_used =
             |it: &&Resource| !it.flags.contains(ResourceFlags::UNUSED) && it.name == resource.name;
