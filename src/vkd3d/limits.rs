@@ -6,7 +6,8 @@ use hlslc_common::Diag;
 
 use crate::{Error, Flags, Includes, Options, Output, Profile, Source, Variant};
 
-const LACK_OF_REGISTERS: [Diag; 3] = [
+const LACK_OF_REGISTERS: [Diag; 4] = [
+    Diag::ConstantRegisterOutOfRange,
     Diag::TooManyTemporaries,
     Diag::TooManyConstants,
     Diag::TooManyPixelConstants,
@@ -25,6 +26,7 @@ pub(super) fn compile(
     }
     options.target.flags |= Flags::SKIP_VALIDATION;
     let mut software = profile;
+    software.minor = 0;
     software.variant = Variant::Software;
     let error = match crate::compile(source, &options, includes) {
         Err(error) if software != profile && software.exists() && lacks_registers(&error) => error,
