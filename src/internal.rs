@@ -77,3 +77,18 @@ pub fn with_uav_registers(mut options: Options, registers: Vec<(String, u32)>) -
     options.uav_registers = registers;
     options
 }
+
+/// Whether the shader failed because its profile cannot express it. Microsoft's library and vkd3d
+/// answer "not implemented" then.
+pub fn is_inexpressible(error: &Error) -> bool {
+    use Diag::{CannotExpress, OperationNotInProfile, Recursion, SharedStoreIndex};
+    let kinds = [
+        Recursion,
+        CannotExpress,
+        SharedStoreIndex,
+        OperationNotInProfile,
+    ];
+    let mut diagnostics = error.diagnostics.iter();
+    let first = diagnostics.find(|it| it.severity == crate::Severity::Error);
+    first.is_some_and(|it| kinds.iter().any(|kind| kind.code() == Some(it.code)))
+}

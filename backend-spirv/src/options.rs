@@ -319,6 +319,9 @@ pub struct Options {
     /// entries.
     pub capture_strides: Vec<u32>,
     pub opengl: Option<OpenGl>,
+    /// The module is to become GLSL or Metal, whose rules are stricter in places.
+    #[doc(hidden)]
+    pub for_source: bool,
     /// `SV_Position.y` counts up from the bottom of the target. Only OpenGL allows that.
     pub lower_left_origin: bool,
     /// For floats of 16, 32 and 64 bits. Any choice needs `VK_KHR_shader_float_controls`.

@@ -6,7 +6,7 @@ use hlslc_vsir::Program;
 use spirv_cross2::compile::CompilableTarget;
 use spirv_cross2::compile::glsl::GlslVersion;
 use spirv_cross2::handle::{Handle, VariableId};
-use spirv_cross2::reflect::{DecorationValue, ResourceType};
+use spirv_cross2::reflect::ResourceType;
 use spirv_cross2::spirv::{BuiltIn, Decoration, StorageClass};
 use spirv_cross2::{Module, targets};
 
@@ -17,8 +17,8 @@ use crate::spirv::{self, DescriptorType, Interface, Varying};
 
 type Compiler = spirv_cross2::Compiler<targets::Glsl>;
 
-/// The first version in which varyings may share a location.
-const WITH_COMPONENTS: u32 = 440;
+const CONSTANT_SAMPLE_COUNT: &str = "const uint hlslc_sample_count = SPIRV_CROSS_CONSTANT_ID_0;";
+const BUILT_IN_SAMPLE_COUNT: &str = "#define hlslc_sample_count uint(max(gl_NumSamples, 1))";
 
 /// SPIR-V's decrement gives the old value and GLSL's the new one, but SPIRV-Cross writes one for
 /// the other.
@@ -41,8 +41,13 @@ pub(super) fn write(
         String::new()
     };
     name_uniforms(&mut compiler, &prefix, interface)?;
-    if glsl.api == GlslApi::OpenGlEs || glsl.version < WITH_COMPONENTS {
-        link_by_name(&mut compiler, program, interface)?;
+    if glsl.api != GlslApi::Vulkan {
+        link_varyings(&mut compiler, program, glsl, interface)?;
+    }
+    let knows_samples =
+        glsl.api == GlslApi::OpenGl && glsl.version >= 400 && options.sample_count.is_none();
+    if knows_samples {
+        name_sample_count(&mut compiler)?;
     }
     let mut descriptors = interface.descriptors.iter();
     if descriptors.any(|it| it.ty == DescriptorType::AtomicCounter) {
@@ -64,7 +69,8 @@ pub(super) fn write(
     settings.es_default_float_precision_highp = true;
     // macOS stops at 4.1 and lacks the extension. A host of such a version binds by name.
     settings.enable_420pack_extension = false;
-    Ok(compiler.compile(&settings)?.to_string())
+    let text = compiler.compile(&settings)?.to_string();
+    Ok(text.replace(CONSTANT_SAMPLE_COUNT, BUILT_IN_SAMPLE_COUNT))
 }
 
 fn version(glsl: Glsl) -> Option<GlslVersion> {
@@ -130,42 +136,59 @@ fn name_uniforms(
     Ok(())
 }
 
-/// Direct3D packs several varyings into a register, which only late versions of desktop GLSL can
-/// say. The others link by names that are made from the semantics.
-fn link_by_name(
+/// The varyings of the stage, under the names by which they link.
+fn link_varyings(
     compiler: &mut Compiler,
     program: &Program,
+    glsl: Glsl,
     interface: &Interface,
 ) -> Result<(), Refusal> {
-    let (kind, varyings) = match program.profile.kind {
-        ShaderKind::Vertex => (ResourceType::StageOutput, &interface.outputs),
-        ShaderKind::Pixel => (ResourceType::StageInput, &interface.inputs),
-        ShaderKind::Compute => return Ok(()),
-        _ => return Err(Refusal::Lacks("way to link this stage before version 440")),
+    let has_locations = glsl.version
+        >= if glsl.api == GlslApi::OpenGlEs {
+            310
+        } else {
+            410
+        };
+    let kind = match program.profile.kind {
+        ShaderKind::Vertex => ResourceType::StageOutput,
+        ShaderKind::Pixel => ResourceType::StageInput,
+        _ if has_locations => return Ok(()),
+        _ => {
+            return Err(Refusal::Lacks(
+                "locations in this version, which this stage needs",
+            ));
+        }
     };
     for resource in compiler.shader_resources()?.resources_for_type(kind)? {
-        let mut take = |decoration| {
-            let value = compiler.decoration(resource.id, decoration)?;
-            let number = value.and_then(|it| it.as_literal()).unwrap_or(0);
-            compiler.set_decoration(resource.id, decoration, DecorationValue::unset())?;
-            Ok::<_, Refusal>(number)
-        };
-        let place = (take(Decoration::Location)?, take(Decoration::Component)?);
-        let is_there = |it: &&Varying| (it.location, it.component.into()) == place;
-        let Some(varying) = varyings.iter().find(is_there) else {
-            continue;
-        };
-        let semantic = varying.semantic.to_ascii_uppercase();
-        let name = identifier(&format!("varying_{semantic}{}", varying.index));
-        compiler.set_name(resource.id, name)?;
-        if program.profile.kind == ShaderKind::Vertex {
+        let location = compiler.decoration(resource.id, Decoration::Location)?;
+        let location = location.and_then(|it| it.as_literal()).unwrap_or(0);
+        if !has_locations {
+            compiler.set_name(resource.id, format!("varying{location}"))?;
+        }
+        if program.profile.kind == ShaderKind::Vertex
+            && let Some(varying) = interface.outputs.iter().find(|it| it.location == location)
+        {
             qualify_output(compiler, resource.id, program, varying)?;
         }
     }
     Ok(())
 }
 
-/// In those versions both stages must say how a varying is interpolated.
+/// OpenGL can tell a pixel shader the target's samples. SPIRV-Cross has no way to ask for that, so
+/// the specialisation constant is named here, and its line of the text replaced.
+fn name_sample_count(compiler: &mut Compiler) -> Result<(), Refusal> {
+    for constant in compiler.specialization_constants()? {
+        if compiler
+            .name(constant.id)?
+            .is_some_and(|name| &*name == "sample_count")
+        {
+            compiler.set_name(constant.id, "hlslc_sample_count")?;
+        }
+    }
+    Ok(())
+}
+
+/// Before GLSL 4.40, and in ES, both stages must say how a varying is interpolated.
 fn qualify_output(
     compiler: &mut Compiler,
     variable: Handle<VariableId>,
@@ -188,6 +211,8 @@ fn qualify_output(
         _ if is_integer && !program.profile.is_d3d9() => Decoration::Flat,
         Constant => Decoration::Flat,
         NoPerspective | NoPerspectiveCentroid | NoPerspectiveSample => Decoration::NoPerspective,
+        LinearCentroid => Decoration::Centroid,
+        LinearSample => Decoration::Sample,
         _ => return Ok(()),
     };
     Ok(compiler.set_decoration(variable, decoration, Some(()))?)

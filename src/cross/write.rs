@@ -31,6 +31,7 @@ pub(crate) fn write(
 ) -> Result<Output, Reported> {
     // Hosts find uniforms by name.
     options.strip_debug = false;
+    options.for_source = true;
     if matches!(language, Language::Glsl(glsl) if glsl.api != GlslApi::Vulkan) {
         options.opengl.get_or_insert_default();
         options.vulkan = spirv::Vulkan::V1_0;

@@ -26,6 +26,8 @@ pub struct Descriptor {
     pub shape: Shape,
     pub texel: TexelType,
     pub flags: DescriptorFlags,
+    /// It is a multisampled texture that is declared with one sample.
+    pub has_one_sample: bool,
 }
 
 impl Descriptor {
@@ -123,6 +125,7 @@ impl Finder<'_> {
                 shape: resource.shape,
                 texel,
                 flags,
+                has_one_sample: resource.shape.is_multisampled() && resource.samples == 1,
             };
             if profile.is_d3d9() && resource.class == RegisterClass::Sampler {
                 self.declare_legacy_sampler(descriptor);
@@ -266,6 +269,7 @@ impl Finder<'_> {
                 shape: Shape::Constants,
                 texel: TexelType::Uint,
                 flags: DescriptorFlags::empty(),
+                has_one_sample: false,
             });
         }
     }

@@ -62,7 +62,6 @@ impl TargetType {
         match self {
             // Callers give each stage bindings of its own.
             Self::Glsl => Some(Language::Glsl(Glsl {
-                version: 440,
                 stage_prefix: true,
                 ..Glsl::default()
             })),
@@ -143,10 +142,12 @@ impl Failure {
 
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
-        Self {
-            fault: Fault::InvalidShader,
-            error,
-        }
+        let fault = if crate::internal::is_inexpressible(&error) {
+            Fault::NotImplemented
+        } else {
+            Fault::InvalidShader
+        };
+        Self { fault, error }
     }
 }
 

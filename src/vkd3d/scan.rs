@@ -73,6 +73,9 @@ impl Scan {
             }
             options.bindings = Some(bindings);
         }
+        // A host of vkd3d-shader binds a plain texture there.
+        let single_sampled = self.descriptors.iter().filter(|it| it.has_one_sample);
+        options.single_sampled = single_sampled.map(|it| it.register).collect();
         if self.profile.is_d3d9() {
             options.input_locations = self.varyings(Port::Input);
             if self.profile.kind == ShaderKind::Vertex && options.next_stage.is_none() {

@@ -11,6 +11,7 @@ mod declared;
 mod defaults;
 mod locations;
 mod numbering;
+mod registers;
 
 use hlslc_common::signature::{ComponentType, Element, Interpolation, Port, SystemValue};
 use hlslc_common::{Flags, ShaderKind};
@@ -89,6 +90,8 @@ pub struct Io {
     /// The outputs that go to a location as well as to their built-in variable.
     copies: Vec<(ElementId, Storage)>,
     captured: Vec<Captured>,
+    /// The variables of whole registers, by their port and location.
+    registers: Vec<((Port, u32), Id)>,
     /// By declaration, at shader model 6: where those are that are not built in, and their variables.
     numbered: Vec<Option<numbering::Numbered>>,
     variables: Vec<Option<declared::Variable>>,
@@ -102,6 +105,7 @@ impl Io {
             phase_instance: None,
             copies: Vec::new(),
             captured: Vec::new(),
+            registers: Vec::new(),
             numbered: Vec::new(),
             variables: Vec::new(),
         }
@@ -253,6 +257,9 @@ impl Writer<'_> {
         } else {
             scalar_of_element(element)
         };
+        if self.is_in_whole_register(element) {
+            return Some(self.part_of_register(element, varying, scalar, class, vertices));
+        }
         let is_target = (self.kind(), element.port) == (ShaderKind::Pixel, Port::Output);
         if self.swizzle(element).is_some() {
             varying.component = 0;

@@ -151,7 +151,16 @@ impl Writer<'_> {
     fn subroutine(&mut self, function: FunctionId) -> Id {
         let id = self.out.id();
         let function = &self.program.functions[function];
-        self.out.name(id, &function.name);
+        // In source only the entry point may be called `main`.
+        let is_reserved = self.options.for_source && function.name == "main";
+        self.out.name(
+            id,
+            if is_reserved {
+                "main_body"
+            } else {
+                &function.name
+            },
+        );
         self.out.begin_function(id);
         self.body(function);
         id

@@ -52,8 +52,13 @@ impl From<Status> for Failure {
 
 impl From<hlslc::Error> for Failure {
     fn from(error: hlslc::Error) -> Self {
+        let is_inexpressible = hlslc::internal::is_inexpressible(&error);
         Self {
-            status: FAIL,
+            status: if is_inexpressible {
+                NOT_IMPLEMENTED
+            } else {
+                FAIL
+            },
             messages: crate::ffi::lines(&error.diagnostics),
         }
     }

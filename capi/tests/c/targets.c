@@ -138,6 +138,15 @@ static void sample_count(void)
     CHECK(decorations(last, BINDING) == 1 << 2 && decorations(last, SET) == 1 << 1 && has(last, OP_MEMBER_DECORATE, 4, 20));
 }
 
+static void one_sample_is_a_plain_texture(void)
+{
+    enum { OP_TYPE_IMAGE = 25, MULTISAMPLED = 6 };
+    CHECK(try_spirv("Texture2DMS<float4, 1> t; float4 main() : SV_Target { return t.Load(0, 0); }", "ps_4_0", NULL) == VKD3D_OK);
+    CHECK(has(last, OP_TYPE_IMAGE, MULTISAMPLED, 0));
+    CHECK(try_spirv("Texture2DMS<float4, 2> t; float4 main() : SV_Target { return t.Load(0, 0); }", "ps_4_0", NULL) == VKD3D_OK);
+    CHECK(has(last, OP_TYPE_IMAGE, MULTISAMPLED, 1));
+}
+
 static void shared_registers(void)
 {
     const char *source = "void main(inout float4 p : POSITION, out float2 a : TEXCOORD0, out float2 b : TEXCOORD1) { a = p.xy; b = p.zw; }";
@@ -158,6 +167,9 @@ static void language(void)
     option = (struct vkd3d_shader_compile_option)OPTION(INCLUDE_EMPTY_BUFFERS_IN_EFFECTS, 1);
     CHECK(try_hlsl(source, "fx_4_0", VKD3D_SHADER_TARGET_FX, NULL, NULL, 0) == VKD3D_OK && !holds(last, "Nothing"));
     CHECK(try_hlsl(source, "fx_4_0", VKD3D_SHADER_TARGET_FX, NULL, &option, 1) == VKD3D_OK && holds(last, "Nothing"));
+
+    source = "float f() { return f(); } float4 main() : SV_Target { return f(); }";
+    CHECK(try_hlsl(source, "ps_5_0", VKD3D_SHADER_TARGET_DXBC_TPF, NULL, NULL, 0) == VKD3D_ERROR_NOT_IMPLEMENTED);
 
     struct vkd3d_shader_macro macro = {"F(x)", "1"};
     struct vkd3d_shader_preprocess_info preprocess = {TYPE(PREPROCESS_INFO), NULL, &macro, 1};
@@ -194,6 +206,7 @@ int main(void)
     denormals();
     bump_mapping();
     sample_count();
+    one_sample_is_a_plain_texture();
     shared_registers();
     language();
     registers_beyond_the_profile();

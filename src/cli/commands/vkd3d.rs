@@ -41,7 +41,7 @@ const SOURCES: &[Named<SourceType>] = &[
 const TARGETS: &[Named<TargetType>] = &[
     named("spirv-binary", TargetType::Spirv, "SPIR-V for Vulkan."),
     named("spirv-text", TargetType::SpirvText, "SPIR-V as text."),
-    named("glsl", TargetType::Glsl, "GLSL for OpenGL 4.4."),
+    named("glsl", TargetType::Glsl, "GLSL for OpenGL 4.5."),
     named("msl", TargetType::Msl, "The Metal Shading Language."),
     named("d3d-asm", TargetType::Assembly, "A listing."),
     named("d3dbc", TargetType::D3dbc, D3DBC),

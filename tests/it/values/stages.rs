@@ -168,3 +168,19 @@ fn no_instruction_writes_both_clip_and_cull_distances() {
         "{listing}"
     );
 }
+
+#[test]
+fn a_patch_converts_as_an_array_of_its_points() {
+    let text = r#"struct V { float2 x : A1; }; struct Pair { float4 first; float2 rest; };
+        struct Factors { float edges[3] : SV_TessFactor; float inside : SV_InsideTessFactor; };
+        float last(float numbers[6]) { return numbers[5]; }
+        [domain("tri")] float4 main(Factors factors, const OutputPatch<V, 3> patch) : SV_Position {
+            V copy[3] = patch;
+            Pair listed = { patch };
+            return float4(last(patch), copy[1].x.y, listed.first.z, (float)patch);
+        }"#;
+    #[rustfmt::skip]
+    shader(&["ds_5_0"], text, &[
+        ("SV_POSITION0.x", 212.0), ("SV_POSITION0.y", 112.0), ("SV_POSITION0.z", 111.0), ("SV_POSITION0.w", 11.0),
+    ]);
+}

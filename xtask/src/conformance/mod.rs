@@ -3,6 +3,7 @@
 //! The files run in worker processes, so a driver that crashes or hangs costs one check and not the
 //! run.
 
+mod glsl;
 mod outside;
 mod probe;
 mod runner;
@@ -48,6 +49,10 @@ pub struct Args {
     /// The Vulkan version to write SPIR-V for.
     #[arg(long, default_value = "vulkan1.2", value_parser = ["vulkan1.0", "vulkan1.1", "vulkan1.2", "vulkan1.3"])]
     target_env: String,
+    /// Takes each shader through GLSL for Vulkan, which glslangValidator compiles. It needs the
+    /// feature hlslc/cross.
+    #[arg(long, conflicts_with = "translator")]
+    glsl: bool,
     /// Compiles with /Od.
     #[arg(long)]
     unoptimised: bool,

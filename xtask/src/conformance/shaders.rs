@@ -13,7 +13,7 @@ use hlslc::spirv::{self, DescriptorType, Parameter, Register, Varying, Vulkan};
 use hlslc::{Flags, HlslVersion, NoIncludes, Options, Profile, ShaderKind, Source};
 
 use super::script::{Code, PreprocessorTest, Shader, Version};
-use super::{Args, Route, outside};
+use super::{Args, Route, glsl, outside};
 use crate::gpu::words;
 use crate::validator;
 
@@ -228,11 +228,16 @@ impl<'a> Compiler<'a> {
             follow_direct3d(&mut target);
         }
         let for_vulkan = |options: Options| {
-            options
+            let options = options
                 .spirv(target)
-                .fixed_function(linkage.fixed_function.clone())
+                .fixed_function(linkage.fixed_function.clone());
+            if self.args.glsl {
+                options.language(glsl::language())
+            } else {
+                options
+            }
         };
-        let output = match (&shader.code, settings.route) {
+        let mut output = match (&shader.code, settings.route) {
             (Code::Hlsl(text), Route::Direct) => hlslc::compile(
                 source(text),
                 &for_vulkan(self.options(shader.kind, settings)),
@@ -244,6 +249,11 @@ impl<'a> Compiler<'a> {
                     .context("translating the bytecode")?
             }
         };
+        if self.args.glsl {
+            let environment = &self.args.target_env;
+            output.bytes =
+                glsl::compile(&output.bytes, shader.kind, environment, self.scratch.path())?;
+        }
         self.validate(&output.bytes)?;
         let interface = output
             .spirv_interface

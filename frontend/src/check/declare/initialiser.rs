@@ -49,6 +49,13 @@ pub fn check(
             *items = bit_field::pack_list(builder, items, element, span);
         }
     }
+    if let Initialiser::List(items) = &mut initialiser
+        && !builder.is_dxc()
+    {
+        for item in items {
+            *item = convert::patch_as_array(builder, *item);
+        }
+    }
     let ty = match declared {
         DeclaredType::Complete(ty) => ty,
         DeclaredType::ArrayOf(element) => implied_array(builder, element, &initialiser, span),

@@ -62,6 +62,12 @@ pub fn unchecked(builder: &mut Builder, expr: ExprId, to: TypeId) -> ExprId {
     if let Some(retyped) = choice::retyped(builder, expr, to) {
         return unchecked(builder, retyped, to);
     }
+    if from.numeric().is_none() && builder.module.patch_points(to).is_none() {
+        let points = patch_as_array(builder, expr);
+        if points != expr {
+            return unchecked(builder, points, to);
+        }
+    }
     let span = builder.span(expr);
     if to
         .numeric()
@@ -93,6 +99,21 @@ pub fn unchecked(builder: &mut Builder, expr: ExprId, to: TypeId) -> ExprId {
         _ => {}
     }
     builder.node(ExprKind::Convert(expr), to, span, &[expr])
+}
+
+/// The control points of a patch, as an array. Any other expression stays as it is.
+pub fn patch_as_array(builder: &mut Builder, expr: ExprId) -> ExprId {
+    let Some((element, length)) = builder.module.patch_points(builder.ty(expr)) else {
+        return expr;
+    };
+    let ty = builder.module.intern(Type::Array { element, length });
+    let operands = builder.operands(&[expr]);
+    builder.node(
+        ExprKind::Construct(operands),
+        ty,
+        builder.span(expr),
+        &[expr],
+    )
 }
 
 /// Only a matrix can be truncated to a matrix of one column.

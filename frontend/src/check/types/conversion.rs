@@ -164,6 +164,11 @@ impl Types<'_> {
             {
                 Conversion::implicit_if(length == points && self.same(element, point))
             }
+            _ if let Some((point, points)) = self.module.patch_points(from)
+                && !self.table.dialect.is_dxc() =>
+            {
+                self.patch_conversion(point, points, to)
+            }
             (Type::Struct(class) | Type::Interface(class), Type::Interface(ancestor)) => {
                 Conversion::implicit_if(self.module.derives_from(class, ancestor))
             }
@@ -176,6 +181,23 @@ impl Types<'_> {
                 Conversion::implicit_if(given == element || converts)
             }
             _ => self.flat_conversion(from, to),
+        }
+    }
+
+    /// FXC converts a patch as it does the array of its control points.
+    fn patch_conversion(self, point: TypeId, points: u32, to: TypeId) -> Conversion {
+        const MOST_POINTS: u32 = 32;
+        if points > MOST_POINTS {
+            return Conversion::Impossible;
+        }
+        let sources = self.component_types(std::iter::repeat_n(point, points as usize));
+        let targets = self.component_types([to]);
+        if sources == targets && to.numeric().is_none() {
+            Conversion::Implicit
+        } else if sources.len() >= targets.len() && self.components_convert(&sources, &targets) {
+            Conversion::CastOnly
+        } else {
+            Conversion::Impossible
         }
     }
 

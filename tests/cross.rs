@@ -1,0 +1,138 @@
+//! GLSL and Metal. glslang compiles and links the GLSL; `cargo xtask conformance --glsl` runs it.
+//! No Metal compiler is at hand, so those tests only read the text.
+
+use std::process::Command;
+
+use hlslc::cross::{Glsl, Language, Metal};
+use hlslc::{Error, NoIncludes, Options, Output, Profile, Source};
+
+/// Both stages pack two varyings into one register, and the pixel shader reads only the first.
+const SCENE: &str = "cbuffer Frame : register(b2) { float4x4 view; float3 tint; float fade; };
+    Texture2D image : register(t3); SamplerState state : register(s1);
+    struct Varyings { float4 position : SV_Position; uint id : ID; float2 uv : UV; float2 more : MORE; };
+    Varyings vs(float4 p : POSITION, uint id : SV_VertexID) { Varyings v = { mul(view, p), id, p }; return v; }
+    float4 ps(float4 position : SV_Position, uint id : ID, float2 uv : UV) : SV_Target {
+        clip(uv.x); return image.Sample(state, uv) * float4(tint, fade) + id + position.y; }";
+
+fn try_write(source: &str, profile: &str, language: Language) -> Result<Output, Error> {
+    let options = Options::new(Profile::parse(profile).unwrap())
+        .entry(&profile[..2])
+        .language(language);
+    hlslc::compile(
+        Source::new("a.hlsl", source.as_bytes()),
+        &options,
+        &mut NoIncludes,
+    )
+}
+
+fn glsl(source: &str, profile: &str, version: &str) -> String {
+    let language = Language::Glsl(Glsl::parse(version).unwrap());
+    String::from_utf8(try_write(source, profile, language).unwrap().bytes).unwrap()
+}
+
+/// Links the shaders, each of which has its file's name.
+#[track_caller]
+fn assert_links(shaders: &[(&str, &str)]) {
+    let folder = tempfile::tempdir().unwrap();
+    let mut glslang = Command::new("glslangValidator");
+    glslang.current_dir(&folder).arg("-l");
+    for (name, text) in shaders {
+        std::fs::write(folder.path().join(name), text).unwrap();
+        glslang.arg(name);
+    }
+    let result = glslang.output().expect("glslangValidator is not installed");
+    let messages = String::from_utf8_lossy(&result.stdout);
+    assert!(result.status.success(), "{messages}\n{shaders:#?}");
+}
+
+#[test]
+fn two_stages_link_in_every_version() {
+    for version in ["330", "410", "450", "460", "300es", "310es", "320es"] {
+        let vertex = glsl(SCENE, "vs_5_0", version);
+        let pixel = glsl(SCENE, "ps_5_0", version);
+        assert_links(&[("a.vert", &vertex), ("a.frag", &pixel)]);
+    }
+}
+
+#[test]
+fn uniforms_keep_their_names_and_registers() {
+    let text = glsl(SCENE, "ps_5_0", "450");
+    for wanted in [
+        "layout(binding = 2, std140) uniform Frame",
+        "vec3 tint;",
+        "layout(binding = 3) uniform sampler2D image;",
+        "layout(origin_upper_left) in vec4 gl_FragCoord;",
+    ] {
+        assert!(text.contains(wanted), "{wanted}\n{text}");
+    }
+}
+
+#[test]
+fn a_buffer_that_glsl_cannot_lay_out_is_an_array_of_rows() {
+    let source = "cbuffer Odd { float first; float3 rest; }; float3 ps() : SV_Target { return rest + first; }";
+    let text = glsl(source, "ps_5_0", "330");
+    assert!(
+        text.contains("uniform Odd") && !text.contains("vec3 rest"),
+        "{text}"
+    );
+    assert_links(&[("a.frag", &text)]);
+}
+
+#[test]
+fn opengl_tells_the_sample_count() {
+    let source = "float ps(float uv : UV) : SV_Target { return EvaluateAttributeAtSample(uv, GetRenderTargetSampleCount() - 1); }";
+    let text = glsl(source, "ps_5_0", "450");
+    assert!(text.contains("gl_NumSamples"), "{text}");
+    assert_links(&[("a.frag", &text)]);
+}
+
+#[test]
+fn metal_has_a_table_for_each_kind_of_resource() {
+    let source = "cbuffer Frame : register(b0) { uint at; }; Texture2D<uint> image : register(t0);
+        RWByteAddressBuffer list : register(u0); RWTexture2D<uint> target : register(u1);
+        [numthreads(1, 1, 1)] void cs() { list.Store(0, image[at.xx]); target[at.xx] = 1; }";
+    let output = try_write(source, "cs_5_0", Language::Metal(Metal::default())).unwrap();
+    let text = String::from_utf8(output.bytes).unwrap();
+    let descriptors = output.spirv_interface.unwrap().descriptors;
+    for (name, table, index) in [
+        ("Frame", "buffer", 0),
+        ("list", "buffer", 1),
+        ("image", "texture", 0),
+        ("target", "texture", 1),
+    ] {
+        assert!(text.contains(&format!(" [[{table}({index})]]")), "{text}");
+        let descriptor = descriptors.iter().find(|it| it.name == name).unwrap();
+        assert_eq!(descriptor.slot.binding, index, "{name}");
+    }
+}
+
+#[test]
+fn what_metal_lacks_is_an_error() {
+    let refusal = |source, profile| {
+        let result = try_write(source, profile, Language::Metal(Metal::default()));
+        result.unwrap_err().to_string()
+    };
+    let geometry = "struct V { float4 p : SV_Position; };
+        [maxvertexcount(1)] void gs(point V v[1], inout PointStream<V> s) { s.Append(v[0]); }";
+    assert!(refusal(geometry, "gs_5_0").contains("no geometry shaders"));
+    assert!(
+        refusal(
+            "double d; float ps() : SV_Target { return d * d; }",
+            "ps_5_0"
+        )
+        .contains("no doubles")
+    );
+}
+
+#[test]
+fn the_command_prints_the_text() {
+    let run = |options: &[&str]| {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_hlslc"));
+        let command = command.args(["-T", "ps_5_0", "examples/lighting.hlsl"]);
+        let output = command.args(options).output().unwrap();
+        String::from_utf8([output.stdout, output.stderr].concat()).unwrap()
+    };
+    assert!(run(&["-glsl", "300es"]).starts_with("#version 300 es"));
+    assert!(run(&["-msl", "3.1"]).contains("#include <metal_stdlib>"));
+    assert!(run(&["-glsl", "120"]).contains("300es"));
+}
