@@ -1,6 +1,6 @@
 //! Finished binaries of any format: telling them apart, listing them, and editing their chunks.
 
-mod parts;
+pub(crate) mod parts;
 
 use hlslc_backend_d3dbc as d3dbc;
 use hlslc_backend_fx::Effect;
@@ -15,7 +15,7 @@ use crate::{Error, ListingOptions, Strip};
 
 /// Why a binary cannot be used.
 #[derive(Clone, Debug, thiserror::Error)]
-pub(crate) enum BinaryError {
+pub enum BinaryError {
     #[error("this is not DXIL, DXBC or Direct3D 9 bytecode")]
     NotBytecode,
     #[error("this is an effect, not one shader")]

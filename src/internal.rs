@@ -9,7 +9,7 @@ use hlslc_vsir::Program;
 
 use crate::compile::{self, Job};
 pub use crate::invocation::words::split_quoted;
-pub use crate::invocation::{Action, Built, Invocation};
+pub use crate::invocation::{Action, Built, Encoding, Invocation};
 use crate::outcome::guarded;
 pub use crate::stack::on_deep_stack;
 use crate::{Error, Includes, Options, Source, Workbench};
@@ -17,6 +17,13 @@ use crate::{Error, Includes, Options, Source, Workbench};
 /// The DXBC validator, and the forms of instruction in a shader.
 pub mod dxbc {
     pub use hlslc_backend_tpf::{Form, Rule, Violation, forms, validate};
+}
+
+/// The parts of a container that a command line can ask for.
+pub mod parts {
+    pub use crate::bytecode::parts::{
+        reflection, root_signature, shader_hash, verify_root_signature,
+    };
 }
 
 /// The JSON of `hlslc reflect`.
@@ -27,6 +34,12 @@ pub mod report {
 
 pub mod vkd3d {
     pub use crate::vkd3d::*;
+}
+
+/// Calls `work` with the bytes of a file that is found as on Windows: with backslashes, and in any
+/// letter case.
+pub fn with_file<T>(name: &str, work: impl FnOnce(&[u8]) -> T) -> std::io::Result<T> {
+    Ok(work(&crate::files::Files::default().load(name)?.bytes))
 }
 
 /// The listing of any binary: with the feature `spirv-text`, also of SPIR-V.

@@ -27,6 +27,7 @@ mod write;
 use hlslc_dxbc::Container;
 
 pub use self::listing::disassemble;
+pub use self::read::reflection::{LibraryFunction, Reflection, SignatureRow, reflect};
 pub use self::read::{read, read_interface};
 pub use self::write::{WriteOptions, write};
 

@@ -1,6 +1,8 @@
 //! `IUnknown`: result codes, interface identifiers, and objects that count their references.
 
 use std::ffi::c_void;
+use std::io::{self, ErrorKind};
+use std::path::Path;
 use std::ptr;
 use std::sync::atomic::{AtomicU32, Ordering};
 
@@ -16,9 +18,28 @@ pub const NO_INTERFACE: Status = failure(0x8000_4002);
 pub const FAIL: Status = failure(0x8000_4005);
 pub const OUT_OF_MEMORY: Status = failure(0x8007_000e);
 pub const INVALID_ARGUMENT: Status = failure(0x8007_0057);
+const FILE_NOT_FOUND: Status = failure(0x8007_0002);
+const PATH_NOT_FOUND: Status = failure(0x8007_0003);
+const ACCESS_DENIED: Status = failure(0x8007_0005);
+const FILE_EXISTS: Status = failure(0x8007_0050);
+const DISK_FULL: Status = failure(0x8007_0070);
 
 pub const fn failure(bits: u32) -> Status {
     bits.cast_signed()
+}
+
+/// Windows' code for an error about the file at `path`.
+pub fn status_of(error: &io::Error, path: &Path) -> Status {
+    let folder = path.parent().filter(|it| !it.as_os_str().is_empty());
+    match error.kind() {
+        ErrorKind::NotFound if folder.is_none_or(Path::is_dir) => FILE_NOT_FOUND,
+        ErrorKind::NotFound | ErrorKind::NotADirectory => PATH_NOT_FOUND,
+        ErrorKind::PermissionDenied | ErrorKind::IsADirectory => ACCESS_DENIED,
+        ErrorKind::AlreadyExists => FILE_EXISTS,
+        ErrorKind::StorageFull => DISK_FULL,
+        ErrorKind::OutOfMemory => OUT_OF_MEMORY,
+        _ => FAIL,
+    }
 }
 
 /// Where the caller wants an object.

@@ -1,4 +1,5 @@
-//! The C interfaces: the functions of Microsoft's `d3dcompiler`, and those of vkd3d-shader.
+//! The C interfaces: the functions of Microsoft's `d3dcompiler` and `dxcompiler`, and those of
+//! vkd3d-shader.
 //!
 //! This is the only code of the product that is `unsafe`. Each export trusts its caller for what
 //! the C header promises. Where it can, a parameter's type states that promise: a reference, or one
@@ -13,6 +14,7 @@
 mod abi;
 mod com;
 mod d3dcompiler;
+mod dxc;
 mod ffi;
 mod float_state;
 mod includes;

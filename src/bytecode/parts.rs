@@ -5,6 +5,7 @@
     allow(dead_code, reason = "only the command extracts")
 )]
 
+use hlslc_backend_dxil::parts::{HASH, RDAT};
 use hlslc_dxbc::{Container, Tag};
 
 use super::BinaryError;
@@ -28,6 +29,27 @@ pub fn private_data(bytes: &[u8]) -> Result<&[u8], BinaryError> {
 
 pub fn with_private_data(bytes: &[u8], data: &[u8]) -> Result<Vec<u8>, BinaryError> {
     with_chunk(bytes, Tag::PRIV, data)
+}
+
+/// A word of flags, and the hash by which tools know a shader in DXIL.
+pub fn shader_hash(bytes: &[u8]) -> Result<&[u8], BinaryError> {
+    chunk(bytes, HASH, "hash of DXIL")
+}
+
+/// The reflection of DXIL as DXC keeps it apart: its parts with their tags and sizes, in no container.
+pub fn reflection(bytes: &[u8]) -> Result<Vec<u8>, BinaryError> {
+    let container = Container::parse(bytes)?;
+    let module = container
+        .find(Tag::STAT)
+        .filter(|_| hlslc_backend_dxil::is_dxil(bytes));
+    let module = module.ok_or(BinaryError::MissingPart("reflection of DXIL"))?;
+    let mut out = Vec::new();
+    for part in [module].into_iter().chain(container.find(RDAT)) {
+        out.extend(part.tag.0);
+        out.extend((part.data.len() as u32).to_le_bytes());
+        out.extend(part.data);
+    }
+    Ok(out)
 }
 
 /// Whether `bytes` hold a root signature and no code.

@@ -39,8 +39,21 @@ pub fn default_variable(profile: Option<Profile>, entry: &str) -> String {
     }
 }
 
+/// The type of the array's elements. Programs that were written for DXC do not define `BYTE`.
+pub fn element_type(profile: Option<Profile>) -> &'static str {
+    match profile {
+        Some(profile) if profile.major >= 6 => "unsigned char",
+        _ => "BYTE",
+    }
+}
+
 /// A header in FXC's form. Tools read it from the first `const BYTE` to the end of the file.
-pub fn header(variable: &str, listing: Option<&str>, bytes: &[u8]) -> Result<String, BadVariable> {
+pub fn header(
+    element: &str,
+    variable: &str,
+    listing: Option<&str>,
+    bytes: &[u8],
+) -> Result<String, BadVariable> {
     const BYTES_IN_ROW: usize = 6;
     if !variable.split("::").all(is_identifier) {
         return Err(BadVariable(variable.into()));
@@ -53,7 +66,7 @@ pub fn header(variable: &str, listing: Option<&str>, bytes: &[u8]) -> Result<Str
         }
         out.push_str("#endif\n\n");
     }
-    out.extend(["const BYTE ", variable, "[] =\n{"]);
+    out.extend(["const ", element, " ", variable, "[] =\n{"]);
     for (index, byte) in bytes.iter().enumerate() {
         if index != 0 {
             out.push_str(", ");
@@ -115,6 +128,7 @@ mod tests {
     #[test]
     fn a_listing_cannot_break_out_of_a_header() {
         let text = header(
+            "BYTE",
             "g",
             Some("#endif\nconst BYTE x /* \\"),
             &[1, 2, 3, 4, 5, 6, 255],
@@ -126,7 +140,7 @@ mod tests {
         assert!(
             ["a;b", "2d", "default", ""]
                 .iter()
-                .all(|name| header(name, None, &[]).is_err())
+                .all(|name| header("BYTE", name, None, &[]).is_err())
         );
     }
 }

@@ -1,4 +1,4 @@
-//! The `hlslc`, `fxc` and `vkd3d-compiler` commands.
+//! The `hlslc`, `fxc`, `dxc` and `vkd3d-compiler` commands.
 //!
 //! The status is 0 for success, 1 for any error and 130 after an interrupt. `hlslc diff` has its
 //! own.
@@ -23,6 +23,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
 
+use self::commands::compile::Manner;
 use self::error::{CommandResult, IoContext};
 use crate::disk::atomic::{self, Folders};
 use crate::files::{Files, name_of, path_of};
@@ -47,7 +48,8 @@ impl Context<'_> {
 
 /// Runs `hlslc` on this process's arguments. Pipelines may name `passes` beside the built-in ones.
 ///
-/// A program whose file is called `fxc` or `vkd3d-compiler` takes only that program's command line.
+/// A program whose file is called `fxc`, `dxc` or `vkd3d-compiler` takes only that program's
+/// command line.
 pub fn main(passes: &[Pass]) -> ExitCode {
     install_panic_hook();
     match guarded("hlslc", |_| Ok(run(passes))) {
@@ -73,10 +75,12 @@ fn run(passes: &[Pass]) -> CommandResult {
         passes,
         files: Arc::default(),
     };
-    if !is_called("fxc") && commands::starts_with_subcommand(&words) {
+    if is_called("dxc") {
+        commands::compile::run(words, Manner::Dxc, &context)
+    } else if !is_called("fxc") && commands::starts_with_subcommand(&words) {
         commands::run(words, &context)
     } else {
-        commands::compile::run(words, &context)
+        commands::compile::run(words, Manner::Fxc, &context)
     }
 }
 

@@ -9,6 +9,7 @@
 )]
 
 mod cross;
+mod dxc;
 mod edit;
 mod embedded;
 mod error;
@@ -21,6 +22,7 @@ pub mod words;
 
 use hlslc_common::{Diag, Diagnostics, Span};
 
+pub use self::dxc::Encoding;
 pub use self::embedded::Built;
 pub use self::error::{OptionError, Refusal};
 pub use self::outputs::Outputs;
@@ -77,6 +79,11 @@ pub struct Invocation {
     cross: cross::Choice,
     pub listing: ListingOptions,
     pub outputs: Outputs,
+    /// `-Fi`
+    preprocessed: Option<String>,
+    /// `-M`
+    pub lists_dependencies: bool,
+    pub encoding: Encoding,
     /// `/Vn`
     pub variable: Option<String>,
     /// `/Fc` without a file.

@@ -12,6 +12,10 @@ pub struct Outputs {
     pub hex_listing: Option<String>,
     /// `/extractrootsignature`
     pub root_signature: Option<String>,
+    /// `-Fre`
+    pub reflection: Option<String>,
+    /// `-Fsh`
+    pub hash: Option<String>,
     /// `/getprivate`
     pub private: Option<String>,
     /// `/Fd`. With a final `/` it names a folder, and the file's name is not known beforehand.
@@ -31,6 +35,8 @@ impl Outputs {
             &self.listing,
             &self.hex_listing,
             &self.root_signature,
+            &self.reflection,
+            &self.hash,
             &self.private,
         ];
         let debug = self.debug.iter().filter(|name| !name.ends_with('/'));
@@ -41,11 +47,13 @@ impl Outputs {
         self.products().next().is_some()
     }
 
-    /// Whether any is made from what only DXBC or Direct3D 9 bytecode has.
+    /// Whether any is made from what SPIR-V lacks. With the feature `spirv-text` it has a listing.
     pub(super) fn need_bytecode(&self) -> bool {
-        self.listing.is_some()
+        (self.listing.is_some() && !cfg!(feature = "spirv-text"))
             || self.hex_listing.is_some()
             || self.root_signature.is_some()
+            || self.reflection.is_some()
+            || self.hash.is_some()
             || self.private.is_some()
             || self.debug.is_some()
     }
@@ -61,6 +69,8 @@ impl Outputs {
             &mut self.listing,
             &mut self.hex_listing,
             &mut self.root_signature,
+            &mut self.reflection,
+            &mut self.hash,
             &mut self.private,
             &mut self.debug,
             &mut self.depfile,

@@ -8,7 +8,7 @@ use std::iter::Peekable;
 use std::path::Path;
 
 use super::table::{Effect, Row, options};
-use super::{Action, Invocation, OptionError, Refusal};
+use super::{Action, Invocation, OptionError, Outputs, Refusal, dxc};
 use crate::Flags;
 use crate::destination::{Destination, NULL};
 use crate::files::Files;
@@ -52,7 +52,11 @@ impl Invocation {
                     };
                     job.apply(row, values)
                 }
-                Word::Unknown => Err(OptionError::Unknown(word.into())),
+                Word::Ignored { values } => match words.by_ref().take(values).count() == values {
+                    true => Ok(()),
+                    false => Err(OptionError::MissingValue(word.into())),
+                },
+                Word::Unknown => Err(dxc::refuse(word)),
             };
             first_error = first_error.or(result.err());
             follows_action =
@@ -150,6 +154,17 @@ impl Invocation {
     fn finish(&mut self, input: &str, files: &Files) -> Result<(), OptionError> {
         self.input = input.into();
         let outputs = &mut self.outputs;
+        if self.lists_dependencies {
+            // The target is named as a compile would name it, and nothing else is written.
+            let product = outputs.products().next().unwrap_or(&self.input).clone();
+            self.depfile_target.get_or_insert(product);
+            *outputs = Outputs {
+                depfile: outputs.depfile.take(),
+                ..Outputs::default()
+            };
+        } else if self.action == Action::Preprocess && self.preprocessed.is_some() {
+            outputs.object = self.preprocessed.take();
+        }
         if self.default_listing {
             let listing = Path::new(&input.replace('\\', "/")).with_extension("cod");
             outputs.listing = Some(listing.to_string_lossy().into());
@@ -185,9 +200,13 @@ impl Invocation {
         let needs_bytecode = outputs.need_bytecode() || self.attachments().next().is_some();
         if outputs.depfile.is_some() && self.depfile_target.is_none() && !outputs.has_product() {
             Err(OptionError::NoDepfileTarget)
-        } else if self.action != Action::Compile && (needs_bytecode || outputs.header.is_some()) {
+        } else if self.action != Action::Compile
+            && (needs_bytecode || outputs.header.is_some() || outputs.listing.is_some())
+        {
             Err(OptionError::NotForText)
-        } else if self.wants_spirv && needs_bytecode {
+        } else if (self.wants_spirv && needs_bytecode)
+            || (self.writes_source() && outputs.listing.is_some())
+        {
             Err(OptionError::NotForSpirv)
         } else if self
             .flags
@@ -238,6 +257,10 @@ enum Word<'a> {
     Input,
     /// With its joined value.
     Option(&'static Row, Option<&'a str>),
+    /// An option of DXC that has no effect, with the number of words that it takes.
+    Ignored {
+        values: usize,
+    },
     Unknown,
 }
 
@@ -247,6 +270,9 @@ fn classify<'a>(word: &'a str, files: &Files) -> Word<'a> {
     };
     if let Some(row) = whole_option(name) {
         return Word::Option(row, None);
+    }
+    if let Some(values) = dxc::ignored_values(name) {
+        return Word::Ignored { values };
     }
     let may_be_path = word.starts_with('/');
     if may_be_path && files.path(word).is_file() {
@@ -267,7 +293,10 @@ pub fn starts_option(word: &str, option: &str) -> bool {
     let Some(name) = word.strip_prefix(['/', '-']) else {
         return false;
     };
-    if whole_option(name).is_none() && joined_option(name).is_none() {
+    if whole_option(name).is_none()
+        && joined_option(name).is_none()
+        && dxc::ignored_values(name).is_none()
+    {
         return false;
     }
     if word.starts_with('-') {
@@ -279,9 +308,10 @@ pub fn starts_option(word: &str, option: &str) -> bool {
     !is_path
 }
 
-/// The option that is called `name`, in any letter case.
+/// The option that is called `name`, in any letter case. Only that tells `-w` from `-W`.
 fn whole_option(name: &str) -> Option<&'static Row> {
-    options().find(|row| row.name.eq_ignore_ascii_case(name))
+    let alike = options().filter(|row| row.name.eq_ignore_ascii_case(name));
+    alike.min_by_key(|row| row.name != name)
 }
 
 /// The option that `name` starts with, and the value that is joined to it.

@@ -50,6 +50,7 @@ pub(super) const fn row(name: &'static str, effect: Effect, help: &'static str) 
 pub fn options() -> impl Iterator<Item = &'static Row> {
     OPTIONS
         .iter()
+        .chain(super::dxc::OPTIONS)
         .chain(super::vulkan::OPTIONS)
         .chain(super::library::OPTIONS)
         .chain(super::cross::OPTIONS)
@@ -362,7 +363,7 @@ fn add_define(job: &mut Invocation, definition: &str) -> Result<(), OptionError>
     Ok(())
 }
 
-fn set_root_version(job: &mut Invocation, name: &str) -> Result<(), OptionError> {
+pub(super) fn set_root_version(job: &mut Invocation, name: &str) -> Result<(), OptionError> {
     let profile =
         Profile::parse(name).filter(|profile| profile.kind == crate::ShaderKind::RootSignature);
     let profile = profile.ok_or_else(|| bad_value(name, "rootsig_1_0 or rootsig_1_1"))?;

@@ -34,7 +34,10 @@ const CRATES: &[(&str, &[&str])] = &[
     ("reduce", &[]),
     ("stats", &[]),
     ("wasm", &["hlslc", "passes", "vsir"]),
-    ("capi", &["backend-d3dbc", "common", "dxbc", "hlslc"]),
+    (
+        "capi",
+        &["backend-d3dbc", "backend-dxil", "common", "dxbc", "hlslc"],
+    ),
 ];
 
 /// These stand above all others, and may use any.

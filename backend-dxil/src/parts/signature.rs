@@ -24,7 +24,7 @@ pub(crate) fn register_type(component: Component) -> ComponentType {
     }
 }
 
-fn minimum_precision(component: Component) -> Precision {
+pub(crate) fn minimum_precision(component: Component) -> Precision {
     match component {
         Component::F16 => Precision::Min16Float,
         Component::I16 => Precision::Min16Int,
@@ -34,7 +34,7 @@ fn minimum_precision(component: Component) -> Precision {
 }
 
 /// The `D3D_NAME` of the row with this semantic index.
-fn system_value(semantic: Semantic, index: u32, domain: u32) -> u32 {
+pub(crate) fn system_value(semantic: Semantic, index: u32, domain: u32) -> u32 {
     const BARYCENTRICS: u32 = 23;
     const SHADING_RATE: u32 = 24;
     const CULL_PRIMITIVE: u32 = 25;

@@ -50,7 +50,7 @@ pub fn add(module: &Module, interface: &Interface, program: &mut Program) {
     }
 }
 
-struct Annotations<'a> {
+pub struct Annotations<'a> {
     module: &'a Module,
     /// For each struct: its size, and then the annotation of each field.
     structs: FxHashMap<TypeId, &'a [Node]>,
@@ -86,7 +86,7 @@ struct Field {
 }
 
 impl<'a> Annotations<'a> {
-    fn new(module: &'a Module, flags: Flags) -> Self {
+    pub fn new(module: &'a Module, flags: Flags) -> Self {
         let mut structs = FxHashMap::default();
         for &list in module.named("dx.typeAnnotations").iter().take(2) {
             // A list starts with 0 for structs or 1 for functions. Then values and nodes alternate.
@@ -112,7 +112,7 @@ impl<'a> Annotations<'a> {
         self.module.number(self.module.metadata_value(node)?)
     }
 
-    fn variables(&self, binding: &Binding) -> Option<Vec<Constant>> {
+    pub fn variables(&self, binding: &Binding) -> Option<Vec<Constant>> {
         let packing = match binding.ty.kind {
             ResourceKind::ConstantBuffer | ResourceKind::TextureBuffer => Packing::Rows,
             ResourceKind::StructuredBuffer => Packing::Tight,

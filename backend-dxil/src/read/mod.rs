@@ -18,6 +18,7 @@ mod annotations;
 mod bindings;
 mod code;
 mod entry;
+pub mod reflection;
 mod scopes;
 mod structure;
 

@@ -1,19 +1,14 @@
 //! Reading and writing whole files, with Windows' error codes on every system.
 
 use std::fs::{self, OpenOptions};
-use std::io::{self, ErrorKind, Write};
-use std::path::{MAIN_SEPARATOR_STR, Path, PathBuf};
+use std::io::Write;
+use std::path::{MAIN_SEPARATOR_STR, PathBuf};
 
 use super::blob::{BlobArgument, BlobOut, answer};
-use super::{FAIL, INVALID_ARGUMENT, OK, OUT_OF_MEMORY, Status, failure};
+use super::{FAIL, INVALID_ARGUMENT, OK, Status};
 use crate::abi::{apply, export};
+use crate::com::status_of;
 use crate::ffi::{guard, items_until};
-
-const FILE_NOT_FOUND: Status = failure(0x8007_0002);
-const PATH_NOT_FOUND: Status = failure(0x8007_0003);
-const ACCESS_DENIED: Status = failure(0x8007_0005);
-const FILE_EXISTS: Status = failure(0x8007_0050);
-const DISK_FULL: Status = failure(0x8007_0070);
 
 /// An `LPCWSTR`: null, or UTF-16 that ends with a NUL.
 #[repr(transparent)]
@@ -36,19 +31,6 @@ impl WidePath {
     pub(super) fn read_file(&self) -> Result<Vec<u8>, Status> {
         let path = self.path()?;
         fs::read(&path).map_err(|error| status_of(&error, &path))
-    }
-}
-
-fn status_of(error: &io::Error, path: &Path) -> Status {
-    let folder = path.parent().filter(|it| !it.as_os_str().is_empty());
-    match error.kind() {
-        ErrorKind::NotFound if folder.is_none_or(Path::is_dir) => FILE_NOT_FOUND,
-        ErrorKind::NotFound | ErrorKind::NotADirectory => PATH_NOT_FOUND,
-        ErrorKind::PermissionDenied | ErrorKind::IsADirectory => ACCESS_DENIED,
-        ErrorKind::AlreadyExists => FILE_EXISTS,
-        ErrorKind::StorageFull => DISK_FULL,
-        ErrorKind::OutOfMemory => OUT_OF_MEMORY,
-        _ => FAIL,
     }
 }
 

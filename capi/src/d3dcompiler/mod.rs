@@ -15,7 +15,7 @@ mod disassemble;
 mod effect;
 mod files;
 mod parts;
-mod reflect;
+pub(crate) mod reflect;
 mod root_signature;
 mod source;
 mod template;

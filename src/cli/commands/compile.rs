@@ -1,4 +1,4 @@
-//! The command without a subcommand: one FXC command line.
+//! The command without a subcommand: one command line of FXC or DXC.
 
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -19,7 +19,14 @@ use crate::{Diagnostic, Error, FileIncludes, Options};
 
 const HELP_OPTIONS: [&str; 6] = ["--help", "-help", "/help", "-h", "-?", "/?"];
 
-pub fn run(words: Vec<String>, context: &Context<'_>) -> CommandResult {
+/// Whose defaults a command line has.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Manner {
+    Fxc,
+    Dxc,
+}
+
+pub fn run(words: Vec<String>, manner: Manner, context: &Context<'_>) -> CommandResult {
     let words = context.expand(words)?;
     if words.is_empty() {
         return Err(CommandError::Usage("no input file is named: see --help"));
@@ -34,7 +41,13 @@ pub fn run(words: Vec<String>, context: &Context<'_>) -> CommandResult {
     };
     let files = &context.files;
     let mut invocation = Invocation::parse(&words, files).map_err(|refusal| refusal.error)?;
+    if manner == Manner::Dxc
+        && let Some(profile) = invocation.follow_dxc()
+    {
+        render::to_stderr(&format!("warning: the profile is raised to {profile}\n"));
+    }
     if invocation.wants_spirv
+        && !cfg!(feature = "spirv-text")
         && !invocation.writes_source()
         && invocation.action == Action::Compile
         && !invocation.outputs.has_product()
@@ -151,7 +164,12 @@ fn build(
     profile::record_size(&output.bytes);
     let binary = job::edit(invocation, &output.bytes, files)?;
     let products = job::products(invocation, &output.bytes, &binary, &sources)?;
-    if !invocation.outputs.has_product() {
+    if invocation.lists_dependencies {
+        if invocation.outputs.depfile.is_none() {
+            let rules = job::dependencies(invocation, &invocation.input, &sources);
+            outcome.printed.extend_from_slice(&to_bytes(&rules));
+        }
+    } else if !invocation.outputs.has_product() {
         if invocation.action == Action::Compile && !invocation.writes_source() {
             let listing = job::listing(&input.name, &binary, invocation.listing)?;
             outcome.printed.extend_from_slice(&to_bytes(&listing));

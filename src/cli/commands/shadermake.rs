@@ -3,25 +3,18 @@
 
 use std::path::PathBuf;
 
-use clap::{ArgAction, ValueEnum};
+use clap::ArgAction;
 
 use super::batch::{self, BatchOptions, List};
 use crate::cli::Context;
 use crate::cli::error::{CommandResult, IoContext};
 use crate::cli::list::Dialect;
-use crate::cli::list::shadermake::{Settings, parse_number};
+use crate::cli::list::shadermake::{Platform, Settings, parse_number};
 use crate::files::{name_of, path_of};
 use crate::invocation::words::split_quoted;
 
 /// ShaderMake shifts the registers of this many spaces.
 const SHIFTED_SPACES: u32 = 8;
-
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-#[value(rename_all = "UPPER")]
-enum Platform {
-    Dxbc,
-    Spirv,
-}
 
 #[derive(clap::Args)]
 #[command(rename_all = "camelCase", disable_help_flag = true)]
@@ -40,6 +33,12 @@ pub struct Arguments {
     out: String,
     #[command(flatten)]
     outputs: Outputs,
+    /// The shader model of DXIL and SPIR-V. With 5_1, SPIR-V follows FXC's rules
+    #[arg(short = 'm', long, value_name = "6_N", default_value = "6_5")]
+    shader_model: String,
+    /// The same as -HV 2021, which is the default
+    #[arg(long)]
+    hlsl2021: bool,
     /// From 0 (none) to 3
     #[arg(short = 'O', long, value_name = "N", default_value = "3", value_parser = parse_number)]
     optimization: u32,
@@ -49,7 +48,7 @@ pub struct Arguments {
     /// Define a macro
     #[arg(short = 'D', long, value_name = "NAME[=TEXT]")]
     define: Vec<String>,
-    /// FXC options
+    /// More options of the compiler
     #[arg(short = 'X', long, value_name = "TEXT", allow_hyphen_values = true)]
     compiler_options: Vec<String>,
     /// Fail on a warning
@@ -67,7 +66,7 @@ pub struct Arguments {
     /// Keep source lines
     #[arg(long = "embedPDB")]
     embed_pdb: bool,
-    /// The same, and for DXBC write what -Fd does, in a folder PDB
+    /// The same, and except for SPIR-V write what -Fd does, in a folder PDB
     #[arg(long = "PDB")]
     pdb: bool,
     /// Where the sources are, from the config's folder
@@ -76,7 +75,7 @@ pub struct Arguments {
     /// Sources and includes start at the current folder
     #[arg(long)]
     ignore_config_dir: bool,
-    /// The outputs' extension (default: .dxbc or .spirv)
+    /// The outputs' extension (default: .dxbc, .dxil or .spirv)
     #[arg(long, value_name = "TEXT")]
     output_ext: Option<String>,
     /// Leave the sources' folders out of the outputs' names
@@ -129,17 +128,18 @@ struct VulkanOptions {
     /// A SPIR-V binding is the number of its register
     #[arg(long)]
     no_reg_shifts: bool,
-    /// Buffers always have Direct3D's layout
-    #[arg(long, value_name = "NAME", value_parser = ["dx"])]
+    /// The layout of buffers
+    #[arg(long, value_name = "NAME", value_parser = ["dx", "gl", "scalar"])]
     vulkan_memory_layout: Option<String>,
+    /// Allow this extension, besides Khronos's and descriptor indexing
+    #[arg(long, value_name = "NAME")]
+    spirv_ext: Vec<String>,
 }
 
 /// These steer ShaderMake's own rebuilds, and its calls to other programs.
 #[derive(clap::Args)]
 #[command(rename_all = "camelCase")]
 struct IgnoredOptions {
-    #[arg(short = 'm', long, hide = true)]
-    shader_model: Option<String>,
     #[arg(short, long, hide = true)]
     force: bool,
     #[arg(long, hide = true)]
@@ -162,8 +162,6 @@ struct IgnoredOptions {
     relaxed_include: Option<String>,
     #[arg(long, hide = true)]
     retry_count: Option<String>,
-    #[arg(long, hide = true)]
-    spirv_ext: Option<String>,
     #[arg(long, hide = true)]
     project: Option<String>,
 }
@@ -189,12 +187,14 @@ impl Arguments {
         let out = std::path::absolute(path_of(&self.out)).cannot("write to", &self.out)?;
         let current_folder = std::env::current_dir().cannot("find", "the current folder")?;
         let spirv = self.platform == Platform::Spirv;
-        let usual_extension = if spirv { ".spirv" } else { ".dxbc" };
+        let usual_extension = format!(".{}", self.platform.name());
         Ok(Settings {
-            spirv,
+            platform: self.platform,
+            model: self.shader_model.clone(),
+            spirv_extensions: self.vulkan.spirv_ext.clone(),
             out: name_of(out),
             source_folder: self.source_dir.clone().unwrap_or_default(),
-            extension: self.output_ext.as_deref().unwrap_or(usual_extension).into(),
+            extension: self.output_ext.clone().unwrap_or(usual_extension),
             level: self.optimization,
             flatten: self.flatten,
             binary: self.outputs.binary,
@@ -205,17 +205,18 @@ impl Arguments {
             include_folders: self.include.clone(),
             debug_files: self.pdb && !spirv,
             current_folder: name_of(current_folder),
-            options: self.fxc_options(),
+            options: self.job_options(),
         })
     }
 
-    /// The FXC options that every job gets.
-    fn fxc_options(&self) -> Vec<String> {
+    /// The options that every job gets.
+    fn job_options(&self) -> Vec<String> {
         let switches = [
             (self.warnings_are_errors, "-WX"),
             (self.all_resources_bound, "-all_resources_bound"),
             (self.strip_reflection, "-Qstrip_reflect"),
             (self.matrix_row_major, "-Zpr"),
+            (self.hlsl2021, "-HV2021"),
             (self.embed_pdb || self.pdb, "-Zi"),
         ];
         let mut options = Vec::new();
@@ -225,7 +226,7 @@ impl Arguments {
             }
         }
         if self.platform == Platform::Spirv {
-            options.extend(self.vulkan.fxc_options());
+            options.extend(self.vulkan.job_options());
         }
         for text in &self.compiler_options {
             options.extend(split_quoted(text));
@@ -235,11 +236,14 @@ impl Arguments {
 }
 
 impl VulkanOptions {
-    fn fxc_options(&self) -> Vec<String> {
+    fn job_options(&self) -> Vec<String> {
         let environment = format!("-fspv-target-env=vulkan{}", self.vulkan_version);
         let mut options = vec!["-spirv".into(), environment];
-        // Any shift turns off our default bindings, which keep the banks apart as DXC's do not.
-        options.extend(["-fvk-t-shift", "0", "all"].map(String::from));
+        options.extend(
+            self.vulkan_memory_layout
+                .iter()
+                .map(|name| format!("-fvk-use-{name}-layout")),
+        );
         if self.no_reg_shifts {
             return options;
         }

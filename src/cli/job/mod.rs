@@ -7,7 +7,9 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 pub use self::includes::read_includes;
-pub use self::products::{Product, Sources, drop_unchanged, error_log, listing, products, write};
+pub use self::products::{
+    Product, Sources, dependencies, drop_unchanged, error_log, listing, products, write,
+};
 use super::claims::Claims;
 use super::emit;
 use crate::files::{Files, Loaded};

@@ -58,6 +58,10 @@ pub fn listing(name: &str, binary: &[u8], options: ListingOptions) -> Result<Str
     if bytecode::is_root_signature(binary) {
         return Ok("// A root signature, with no code.\n".into());
     }
+    #[cfg(feature = "spirv-text")]
+    if crate::spirv_text::is_spirv(binary) {
+        return crate::spirv_text::disassemble(name, binary);
+    }
     bytecode::disassemble_named(name, binary, options)
 }
 
@@ -102,6 +106,16 @@ pub fn products<'a>(
         let container = bytecode::root_signature(built).map_err(about)?;
         products.push(Product::new(name, container));
     }
+    if let Some(name) = &outputs.reflection {
+        products.push(Product::new(
+            name,
+            bytecode::reflection(built).map_err(about)?,
+        ));
+    }
+    if let Some(name) = &outputs.hash {
+        let hash = bytecode::shader_hash(built).map_err(about)?;
+        products.push(Product::new(name, hash.to_vec()));
+    }
     if let Some(name) = &outputs.private {
         let data = bytecode::private_data(built).or_else(|_| bytecode::private_data(binary));
         products.push(Product::new(name, data.map_err(about)?.to_vec()));
@@ -114,21 +128,25 @@ pub fn products<'a>(
 
 fn header(job: &Invocation, binary: &[u8]) -> Result<String, Error> {
     let mut comment = None;
-    let mut profile = None;
+    let profile = job.options()?.target.profile;
     if !job.wants_spirv {
         comment = Some(listing(&job.input, binary, job.listing)?);
-        profile = job.options()?.target.profile;
     }
     let variable = match &job.variable {
         Some(name) => name,
-        None => &formats::default_variable(profile, job.entry()),
+        None => &formats::default_variable(profile.filter(|_| !job.wants_spirv), job.entry()),
     };
-    formats::header(variable, comment.as_deref(), binary)
-        .map_err(|error| Error::about(&job.input, error))
+    formats::header(
+        formats::element_type(profile),
+        variable,
+        comment.as_deref(),
+        binary,
+    )
+    .map_err(|error| Error::about(&job.input, error))
 }
 
 /// The text of the depfile called `name`.
-fn dependencies(job: &Invocation, name: &str, sources: &Sources<'_>) -> String {
+pub fn dependencies(job: &Invocation, name: &str, sources: &Sources<'_>) -> String {
     let files = sources.files;
     let path = |name: &str| name_of(files.path(name));
     let target = match &job.depfile_target {

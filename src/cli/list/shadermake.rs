@@ -5,14 +5,41 @@ use std::num::ParseIntError;
 use super::error::{LineError, ListError, ListFault};
 use super::template::{SetRules, Template};
 use super::{BlobOutput, Combination, HeaderOutput, Line, ListedJob, Refusal, permutation_key};
+use crate::Profile;
 use crate::files::{Files, folder_of, join, stem_of};
 use crate::invocation::words::{lines, split_quoted};
 use crate::invocation::{Invocation, OptionError};
 
+#[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum)]
+#[value(rename_all = "UPPER")]
+pub enum Platform {
+    #[default]
+    Dxbc,
+    Dxil,
+    Spirv,
+}
+
+impl Platform {
+    /// As the names of files and arrays have it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Dxbc => "dxbc",
+            Self::Dxil => "dxil",
+            Self::Spirv => "spirv",
+        }
+    }
+}
+
+/// The extensions of SPIR-V that ShaderMake always allows.
+const USUAL_EXTENSIONS: [&str; 2] = ["SPV_EXT_descriptor_indexing", "KHR"];
+
 /// What ShaderMake's command line says about every shader.
 #[derive(Debug, Default)]
 pub struct Settings {
-    pub spirv: bool,
+    pub platform: Platform,
+    /// As in `6_5`.
+    pub model: String,
+    pub spirv_extensions: Vec<String>,
     pub out: String,
     pub source_folder: String,
     pub extension: String,
@@ -29,7 +56,7 @@ pub struct Settings {
     pub debug_files: bool,
     /// Where the paths in `options` start, since ShaderMake runs its compiler there.
     pub current_folder: String,
-    /// FXC options.
+    /// For the compiler.
     pub options: Vec<String>,
 }
 
@@ -109,7 +136,9 @@ pub(super) fn job(line: &str, settings: &Settings, files: &Files) -> Combination
     let refuse = |error: LineError| Refusal::new(Some(&source), error);
     let shader = Shader::parse(&source, words).map_err(refuse)?;
     // ShaderMake skips the stages that DXBC lacks.
-    if !settings.spirv && matches!(shader.stage.as_deref(), Some("lib" | "ms" | "as")) {
+    if settings.platform == Platform::Dxbc
+        && matches!(shader.stage.as_deref(), Some("lib" | "ms" | "as"))
+    {
         return Ok(None);
     }
     let words = shader.command_line(settings).map_err(refuse)?;
@@ -133,6 +162,8 @@ struct Shader {
     folder: Option<String>,
     level: Option<String>,
     suffix: String,
+    model: Option<String>,
+    dxil_options: Vec<String>,
     spirv_options: Vec<String>,
 }
 
@@ -157,20 +188,21 @@ impl Shader {
                 "O" | "optimization" => shader.level = Some(value()?),
                 "s" | "outputSuffix" => shader.suffix = value()?,
                 "compilerOptionsSPIRV" => shader.spirv_options.extend(split_quoted(&value()?)),
-                // These are for DXC alone.
-                "m" | "shaderModel" | "compilerOptionsDXIL" => {
-                    value()?;
-                }
+                "compilerOptionsDXIL" => shader.dxil_options.extend(split_quoted(&value()?)),
+                "m" | "shaderModel" => shader.model = Some(value()?),
                 _ => return Err(LineError::NotForConfig(word)),
             }
         }
         Ok(shader)
     }
 
-    /// The FXC command line, without outputs.
+    /// The command line, without outputs.
     fn command_line(&self, settings: &Settings) -> Result<Vec<String>, LineError> {
         let stage = self.stage.as_ref().ok_or(LineError::NoStage)?;
-        let model = if settings.spirv { "5_1" } else { "5_0" };
+        let model = match settings.platform {
+            Platform::Dxbc => "5_0",
+            _ => self.model.as_ref().unwrap_or(&settings.model),
+        };
         let level = match &self.level {
             Some(level) => parse_number(level).map_err(|_| LineError::BadLevel)?,
             None => settings.level,
@@ -185,13 +217,31 @@ impl Shader {
         for define in self.defines.iter().chain(&settings.defines) {
             words.push(format!("-D{define}"));
         }
-        if settings.spirv {
-            words.push(format!("-fspv-entrypoint-name={}", self.entry));
+        let profile = Profile::parse(&format!("{stage}_{model}"));
+        let is_at_least = |minor| profile.is_some_and(|profile| profile.at_least(6, minor));
+        if is_at_least(2) {
+            words.push("-enable-16bit-types".into());
+        }
+        match settings.platform {
+            Platform::Spirv if is_at_least(0) => {
+                let named = settings.spirv_extensions.iter().map(String::as_str);
+                let extensions = USUAL_EXTENSIONS.into_iter().chain(named);
+                words.extend(extensions.map(|name| format!("-fspv-extension={name}")));
+            }
+            // Before model 6 the entry point would be `main`, and without any shift the banks of
+            // registers would be kept apart, as DXC's are not.
+            Platform::Spirv => {
+                words.push(format!("-fspv-entrypoint-name={}", self.entry));
+                words.extend(["-fvk-t-shift", "0", "all"].map(String::from));
+            }
+            Platform::Dxbc | Platform::Dxil => {}
         }
         words.extend_from_slice(&settings.options);
-        if settings.spirv {
-            words.extend_from_slice(&self.spirv_options);
-        }
+        words.extend_from_slice(match settings.platform {
+            Platform::Dxbc => &[],
+            Platform::Dxil => &self.dxil_options,
+            Platform::Spirv => &self.spirv_options,
+        });
         Ok(words)
     }
 
@@ -274,8 +324,7 @@ fn split_option(word: &str) -> (&str, &str) {
 fn variable_name(stem: &str, settings: &Settings) -> String {
     let file = &stem[folder_of(stem).len()..];
     let name = file.replace(|letter: char| !letter.is_alphanumeric(), "_");
-    let platform = if settings.spirv { "spirv" } else { "dxbc" };
-    format!("g_{name}_{platform}")
+    format!("g_{name}_{}", settings.platform.name())
 }
 
 /// ShaderMake folds `std::hash`, which differs among C++ libraries. Microsoft's is 64-bit FNV-1a.

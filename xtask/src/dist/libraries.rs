@@ -11,7 +11,7 @@ use crate::workspace;
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 /// The libraries that ours stands in for on Windows.
-const WINDOWS_NAMES: [&str; 1] = ["d3dcompiler_47.dll"];
+const WINDOWS_NAMES: [&str; 2] = ["d3dcompiler_47.dll", "dxcompiler.dll"];
 
 pub fn lay_out(tree: &Tree, platform: &Platform<'_>, scratch: &Path) -> Result<()> {
     // Programs include vkd3d's headers either as `vkd3d/NAME` or as `NAME`.
@@ -22,7 +22,7 @@ pub fn lay_out(tree: &Tree, platform: &Platform<'_>, scratch: &Path) -> Result<(
         "hlslc",
         "hlslc_capi",
         VERSION,
-        "The d3dcompiler and vkd3d-shader functions of hlslc",
+        "The d3dcompiler, dxcompiler and vkd3d-shader functions of hlslc",
     )?;
     let build = || platform.build("build --package hlslc-capi");
     match platform.system {
@@ -35,7 +35,10 @@ pub fn lay_out(tree: &Tree, platform: &Platform<'_>, scratch: &Path) -> Result<(
             tree.link("bin", "hlslc_capi.dll", &WINDOWS_NAMES)?;
             tree.copy(&built.join(platform.import_library("hlslc_capi")), "lib")
         }
-        System::Apple => tree.copy(&build()?.join("libhlslc_capi.dylib"), "lib"),
+        System::Apple => {
+            tree.copy(&build()?.join("libhlslc_capi.dylib"), "lib")?;
+            tree.link("lib", "libhlslc_capi.dylib", &["libdxcompiler.dylib"])
+        }
         _ => tree.copy(&build()?.join("libhlslc_capi.so"), "lib"),
     }
 }
@@ -83,7 +86,12 @@ fn link(tree: &Tree, platform: &Platform<'_>, scratch: &Path) -> Result<()> {
         }
         workspace::run(linker.args(["-lpthread", "-ldl", "-lm"]))
     };
-    link("libhlslc_capi.so", "", "D3D*; DebugSetMute; vkd3d_*")?;
+    link(
+        "libhlslc_capi.so",
+        "",
+        "D3D*; DebugSetMute; DxcCreateInstance*; vkd3d_*",
+    )?;
+    link("libdxcompiler.so", "", "DxcCreateInstance*")?;
     let (major, minor) = hlslc::internal::vkd3d::VERSION;
     for (name, symbols) in [
         ("vkd3d-shader", "vkd3d_shader_*"),

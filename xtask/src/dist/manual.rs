@@ -26,7 +26,9 @@ fn pages(tree: &Tree) -> Result<()> {
         tree.write(format!("share/man/man1/{}", man.get_filename()), page)?;
         pending.extend(subcommand.get_subcommands());
     }
-    tree.write("share/man/man1/fxc.1", ".so man1/hlslc.1\n")?;
+    for name in ["fxc", "dxc"] {
+        tree.write(format!("share/man/man1/{name}.1"), ".so man1/hlslc.1\n")?;
+    }
     tree.write(
         "share/man/man1/vkd3d-compiler.1",
         ".so man1/hlslc-vkd3d-compiler.1\n",
@@ -57,7 +59,12 @@ fn main_page(command: &clap::Command) -> Result<Vec<u8>> {
         .text([bold("hlslc"), roman(" SUBCOMMAND ...")]);
     synopsis
         .control("br", [])
-        .text([bold("fxc"), roman(" takes the first form alone.")])
+        .text([
+            bold("fxc"),
+            roman(" and "),
+            bold("dxc"),
+            roman(" take the first form alone."),
+        ])
         .to_writer(&mut page)?;
     fxc.to_writer(&mut page)?;
     main.render_options_section(&mut page)?;

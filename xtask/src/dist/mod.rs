@@ -15,7 +15,7 @@ use self::platform::{Platform, System};
 use crate::workspace;
 
 /// The names of one program. The name that it is called by decides which command line it takes.
-const PROGRAMS: [&str; 3] = ["hlslc", "fxc", "vkd3d-compiler"];
+const PROGRAMS: [&str; 4] = ["hlslc", "fxc", "dxc", "vkd3d-compiler"];
 
 #[derive(clap::Args)]
 pub struct Args {

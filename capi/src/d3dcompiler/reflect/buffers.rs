@@ -61,11 +61,27 @@ struct Content {
     ty: Type,
 }
 
-/// The buffers of a shader. The vector must not grow afterwards, as its variables point into it.
+/// The buffers of a shader in DXBC.
 pub(super) fn read(definitions: &rdef::Reflection, convention: Convention) -> Vec<Buffer> {
-    let mut records = definitions.type_records.iter();
-    let buffers: Vec<_> = (definitions.buffers.iter())
-        .map(|&position| Buffer::new(&definitions.resources[position], &mut records, convention))
+    let resources = definitions
+        .buffers
+        .iter()
+        .map(|&it| &definitions.resources[it]);
+    describe(
+        resources,
+        &mut definitions.type_records.iter().copied(),
+        convention,
+    )
+}
+
+/// The vector must not grow afterwards, as its variables point into it.
+pub(super) fn describe<'a>(
+    resources: impl Iterator<Item = &'a Resource>,
+    records: &mut Records<'_>,
+    convention: Convention,
+) -> Vec<Buffer> {
+    let buffers: Vec<_> = resources
+        .map(|it| Buffer::new(it, records, convention))
         .collect();
     for buffer in &buffers {
         for variable in &buffer.variables {

@@ -105,7 +105,7 @@ impl<T: Copy> Named<T> {
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub(super) struct BindingFields {
-    input_type: u32,
+    pub input_type: u32,
     pub register: u32,
     count: u32,
     flags: u32,
@@ -136,13 +136,13 @@ pub(super) fn binding(resource: &Resource) -> Named<BindingFields> {
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub(super) struct ElementFields {
-    index: u32,
-    register: u32,
-    system_value: u32,
-    component_type: u32,
-    mask: u8,
-    access_mask: u8,
-    stream: u32,
+    pub index: u32,
+    pub register: u32,
+    pub system_value: u32,
+    pub component_type: u32,
+    pub mask: u8,
+    pub access_mask: u8,
+    pub stream: u32,
     pub precision: u32,
 }
 

@@ -1,4 +1,4 @@
-//! `D3DReflect`. One object has the interfaces of Direct3D 11 and 12.
+//! `D3DReflect`, and the reflection of the DXC interface. One object has the interfaces of Direct3D 11 and 12.
 //!
 //! The objects are built when the binary is read, and never change. They own their strings, so a
 //! description's pointers last until the shader's object is released. As in Microsoft's library, a
@@ -6,15 +6,20 @@
 
 mod buffers;
 mod descriptions;
+mod dxil;
+mod library;
 mod shader;
 mod types;
 
 use std::ffi::c_void;
 
+use hlslc_backend_dxil::interface::Stage;
+
+use self::library::{LIBRARY_REFLECTION, Library};
 use self::shader::Shader;
 use super::{FAIL, INVALID_ARGUMENT, OK, Status, parts};
 use crate::abi::{Convention, apply, export};
-use crate::com::{Guid, hand_over};
+use crate::com::{Guid, NO_INTERFACE, hand_over};
 use crate::ffi::{Out, guard, items};
 
 /// The version of `ID3D1xShaderReflection` that a caller asked for. It decides how long two of the
@@ -54,6 +59,26 @@ fn give<T>(description: Option<T>, out: Out<'_, T>) -> Status {
     OK
 }
 
+/// An object in the system's convention, for a container of DXIL or for its reflection alone.
+pub(crate) fn reflect_dxil(bytes: &[u8], interface: Guid) -> Result<*mut c_void, Status> {
+    let reflection = hlslc_backend_dxil::reflect(bytes).map_err(|_| INVALID_ARGUMENT)?;
+    if reflection.interface.stage == Stage::Library {
+        let is_wanted = [LIBRARY_REFLECTION, Guid::UNKNOWN].contains(&interface);
+        return is_wanted
+            .then(|| hand_over(Library::new(&reflection)))
+            .ok_or(NO_INTERFACE);
+    }
+    let interface = match interface {
+        Guid::UNKNOWN => Interface::Direct3D12,
+        other => Interface::of(other).ok_or(NO_INTERFACE)?,
+    };
+    Ok(hand_over(Shader::of_dxil(
+        &reflection,
+        interface,
+        Convention::System,
+    )))
+}
+
 /// A failure leaves `out` alone.
 ///
 /// # Safety
@@ -90,6 +115,15 @@ pub unsafe fn D3DReflectVKD3D(
             .and_then(|&guid| Interface::of(guid))
             .filter(|&it| it != Interface::Direct3D11Old || version < CURRENT_VERSION)
             .ok_or(INVALID_ARGUMENT)?;
+        if hlslc_backend_dxil::is_dxil(code) {
+            let reflection = hlslc_backend_dxil::reflect(code).map_err(|_| FAIL)?;
+            out.write(hand_over(Shader::of_dxil(
+                &reflection,
+                interface,
+                Convention::Windows,
+            )));
+            return Ok(());
+        }
         let token = container.code().ok_or(INVALID_ARGUMENT)?.word(0);
         let shader = token
             .and_then(|token| Shader::read(code, &container, token, interface, Convention::Windows))

@@ -6,7 +6,8 @@ use std::ptr;
 use std::sync::OnceLock;
 use std::sync::atomic::AtomicU32;
 
-use hlslc::{Reflection, ShaderKind};
+use hlslc::ShaderKind;
+use hlslc_backend_dxil::interface::ShaderFlags;
 use hlslc_common::signature::Port;
 use hlslc_dxbc::{Container, Damage, Features, Statistics, Tag, rdef, signature};
 
@@ -14,7 +15,7 @@ use super::buffers::{self, Buffer, Variable};
 use super::descriptions::{
     self, BindingFields, Description, ElementFields, Named, ShaderDescription,
 };
-use super::{Interface, give};
+use super::{Interface, dxil, give};
 use crate::abi::{Convention, Methods, Table};
 use crate::com::{Counted, Guid, INVALID_ARGUMENT, OK, Status, interface};
 use crate::ffi::{Out, Text, c_string, guard, put};
@@ -36,6 +37,7 @@ const LEVEL_10_0: u32 = 0xa000;
 const LEVEL_10_1: u32 = 0xa100;
 const LEVEL_11_0: u32 = 0xb000;
 const LEVEL_11_1: u32 = 0xb100;
+const LEVEL_12_0: u32 = 0xc000;
 
 /// Where the `Aon9` chunk has the offset of its code, and the `IFCE` chunk its number of slots.
 const LEVEL_9_CODE_FIELD: usize = 12;
@@ -66,7 +68,13 @@ pub(super) struct Shader {
     interface_slots: u32,
     bytecode: Vec<u8>,
     /// For what only the code says, which few callers ask.
-    from_code: OnceLock<Option<Reflection>>,
+    from_code: OnceLock<CodeFacts>,
+}
+
+#[derive(Default)]
+struct CodeFacts {
+    thread_group: [u32; 3],
+    early_depth_stencil: bool,
 }
 
 impl Counted for Shader {
@@ -156,9 +164,47 @@ impl Shader {
         })
     }
 
-    fn decoded(&self) -> Option<&Reflection> {
-        let decode = || guard(None, || hlslc::reflect(&self.bytecode).ok());
-        self.from_code.get_or_init(decode).as_ref()
+    pub fn of_dxil(
+        reflection: &hlslc_backend_dxil::Reflection,
+        interface: Interface,
+        convention: Convention,
+    ) -> Self {
+        let entry = &reflection.interface.entries[0];
+        let stage = reflection.interface.stage;
+        Self {
+            table: METHODS.table(convention),
+            convention,
+            references: AtomicU32::new(1),
+            interface,
+            version: dxil::version(stage as u32, reflection.interface.minor),
+            kind: stage.kind(),
+            creator: Some(c_string(&reflection.creator)),
+            flags: 0,
+            buffers: dxil::buffers(reflection, convention).0,
+            bindings: dxil::bindings(reflection),
+            signatures: reflection
+                .signatures()
+                .map(|rows| rows.into_iter().map(dxil::element).collect()),
+            statistics: dxil::statistics(reflection),
+            features: Features::from_bits_retain(entry.flags.features()),
+            feature_level: LEVEL_12_0,
+            interface_slots: 0,
+            bytecode: Vec::new(),
+            from_code: OnceLock::from(CodeFacts {
+                thread_group: entry.threads,
+                early_depth_stencil: entry.flags.contains(ShaderFlags::EARLY_DEPTH_STENCIL),
+            }),
+        }
+    }
+
+    fn decoded(&self) -> &CodeFacts {
+        self.from_code.get_or_init(|| {
+            let decoded = guard(None, || hlslc::reflect(&self.bytecode).ok());
+            decoded.map_or_else(CodeFacts::default, |decoded| CodeFacts {
+                thread_group: decoded.thread_group,
+                early_depth_stencil: decoded.early_depth_stencil,
+            })
+        })
     }
 
     fn give_binding(
@@ -286,7 +332,9 @@ fn give_feature_level(this: &Shader, out: Out<'_, u32>) -> Status {
 /// Gives the number of threads in a group.
 fn thread_group(this: &Shader, x: Out<'_, u32>, y: Out<'_, u32>, z: Out<'_, u32>) -> u32 {
     let size = match this.kind {
-        ShaderKind::Compute if let Some(decoded) = this.decoded() => decoded.thread_group,
+        ShaderKind::Compute | ShaderKind::Mesh | ShaderKind::Amplification => {
+            this.decoded().thread_group
+        }
         _ => [0; 3],
     };
     put(x, size[0]);
@@ -297,8 +345,8 @@ fn thread_group(this: &Shader, x: Out<'_, u32>, y: Out<'_, u32>, z: Out<'_, u32>
 
 fn requirements(this: &Shader) -> u64 {
     let mut flags = (this.features - Features::RAW_BUFFERS_IN_MODEL_4).bits();
-    let is_pixel_5 = this.version >> 4 == 5;
-    if is_pixel_5 && this.decoded().is_some_and(|it| it.early_depth_stencil) {
+    let major = this.version >> 4 & 0xf;
+    if this.kind == ShaderKind::Pixel && major >= 5 && this.decoded().early_depth_stencil {
         flags |= EARLY_DEPTH_STENCIL;
     }
     flags

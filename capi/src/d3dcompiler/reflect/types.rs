@@ -10,8 +10,8 @@ use crate::abi::{Convention, Methods, Table, methods};
 use crate::com::{FAIL, FALSE, INVALID_ARGUMENT, OK, Status};
 use crate::ffi::{Out, Text, c_string};
 
-/// What is left of [`hlslc_dxbc::rdef::Reflection::type_records`].
-pub(super) type Records<'a> = std::slice::Iter<'a, u32>;
+/// A number for each type to come, as in [`hlslc_dxbc::rdef::Reflection::type_records`].
+pub(super) type Records<'a> = dyn Iterator<Item = u32> + 'a;
 
 /// `D3D11_SHADER_TYPE_DESC` before its name.
 #[derive(Clone, Copy)]
@@ -109,7 +109,7 @@ impl Type {
         let mut ty = Self {
             fields: Some(fields),
             name: (!info.name.is_empty()).then(|| c_string(&info.name)),
-            record: records.next().copied(),
+            record: records.next(),
             ..Self::empty(convention)
         };
         for supertype in &info.supertypes {
