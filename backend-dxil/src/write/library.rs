@@ -58,13 +58,9 @@ pub(super) fn library(
     {
         for each in written {
             let is_main = Some(each.id) == entry.function;
-            let name = if is_main {
-                name_of(unit)
-            } else {
-                unit.functions[unit.patch_phases[0].function].name.clone()
-            };
+
             let entry = Some(entry).filter(|it| is_main && it.stage != Stage::Library);
-            functions.push(describe(&module, unit, each, name, entry, shared_bytes));
+            functions.push(describe(&module, unit, each, entry, shared_bytes));
         }
     }
     let of_code: ShaderFlags = functions.iter().map(|it| it.flags).collect();
@@ -234,11 +230,18 @@ fn imports(module: &Module, body: &Body) -> Vec<Name> {
         .collect()
 }
 
+/// The name in a symbol, without its namespaces.
+fn unmangled(symbol: &str) -> &str {
+    let mangled = symbol
+        .strip_prefix("\u{1}?")
+        .and_then(|it| it.split_once('@'));
+    mangled.map_or(symbol, |(name, _)| name)
+}
+
 fn describe<'a>(
     module: &Module,
     unit: &Program,
     written: Written,
-    name: Name,
     entry: Option<&'a EntryPoint>,
     shared_bytes: u32,
 ) -> runtime_data::Function<'a> {
@@ -266,7 +269,7 @@ fn describe<'a>(
     }
     runtime_data::Function {
         symbol: function.name.clone(),
-        name,
+        name: unmangled(&function.name).into(),
         entry,
         bindings: written.bindings,
         imports: imports(module, body),
