@@ -18,6 +18,8 @@ pub struct Declaration {
     pub position: u32,
     /// Whether it is an object inside a struct.
     pub is_member: bool,
+    /// Whether it is an array whose elements each have a binding, as `-fspv-flatten-resource-arrays` asks.
+    pub is_flattened: bool,
     /// The first register that the declaration names.
     pub register: Option<(RegisterClass, u32)>,
     pub space: Option<u32>,

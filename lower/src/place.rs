@@ -66,6 +66,8 @@ pub(crate) struct MemoryId(pub u32);
 pub(crate) struct BufferElement {
     pub handle: Value,
     pub index: Value,
+    /// That of the index, which is 64 bits wide where it is an address.
+    pub index_type: vsir::Type,
     pub is_writable: bool,
 }
 
@@ -180,7 +182,7 @@ impl Place {
     pub fn for_each_operand(&mut self, mut visit: impl FnMut(&mut Value, vsir::Type)) {
         if let Root::Element(element) = &mut self.root {
             visit(&mut element.handle, vsir::Type::Handle);
-            visit(&mut element.index, vsir::Type::Int);
+            visit(&mut element.index, element.index_type);
         }
         for step in &mut self.path {
             if let Step::Computed(index) = step {

@@ -33,6 +33,8 @@ pub struct Target {
     pub indexable_constants: bool,
     /// Arrays of resources with a computed index.
     pub indexable_resources: bool,
+    /// Code may choose among resources at run time, through the pass `resolve-handles`.
+    pub computed_handles: bool,
     /// A gather's offsets need not be literals.
     pub computed_gather_offsets: bool,
     /// Nor need the sample index of a load.
@@ -55,6 +57,7 @@ impl Target {
         if profile.major >= 4 && !profile.is_level9() {
             return Self {
                 indexable_resources: profile.at_least(5, 1),
+                computed_handles: profile.at_least(6, 0),
                 computed_gather_offsets: profile.at_least(5, 0),
                 computed_sample_indices: profile.at_least(4, 1),
                 refuses_doubtful_code: !profile.at_least(6, 0),
@@ -78,6 +81,7 @@ impl Target {
             indexable_temps: false,
             indexable_constants: profile.kind == ShaderKind::Vertex,
             indexable_resources: false,
+            computed_handles: false,
             computed_gather_offsets: false,
             computed_sample_indices: false,
             restricts_divergence: true,
@@ -99,6 +103,7 @@ impl Target {
         indexable_temps: true,
         indexable_constants: true,
         indexable_resources: true,
+        computed_handles: true,
         computed_gather_offsets: true,
         computed_sample_indices: true,
         restricts_divergence: false,

@@ -169,6 +169,19 @@ impl<'a> Job<'a> {
             diagnostics,
             |settings, diagnostics| hlslc_lower::lower(module, entry, settings, diagnostics),
         )?;
+        if self
+            .options
+            .target
+            .spirv
+            .as_ref()
+            .is_some_and(|it| it.flatten_resource_arrays)
+        {
+            for (_, resource) in program.resources.iter_mut() {
+                if let Some(declaration) = &mut resource.declaration {
+                    declaration.is_flattened = resource.count > 1;
+                }
+            }
+        }
         for (name, register) in &self.options.uav_registers {
             for (_, resource) in program.resources.iter_mut() {
                 if resource.class == crate::reflection::Bank::Unordered && resource.name == *name {

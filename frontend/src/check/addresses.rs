@@ -12,7 +12,7 @@ use hlslc_hir::{
 };
 
 use super::expr::{access, convert};
-use super::{Builder, INVALID};
+use super::{Builder, INVALID, Scopes};
 
 const ADDRESS: TypeId = TypeId::scalar(Scalar::Uint64);
 
@@ -57,6 +57,7 @@ pub fn place(
 /// The type `vk::BufferPointer<pointee, alignment>`.
 pub fn pointer_type(
     builder: &mut Builder,
+    scopes: &mut Scopes,
     pointee: TypeId,
     alignment: Option<u32>,
     span: Span,
@@ -101,7 +102,9 @@ pub fn pointer_type(
         pointee,
         alignment,
     });
-    builder.module.struct_type(id)
+    let ty = builder.module.struct_type(id);
+    scopes.add_struct(ty);
+    ty
 }
 
 /// A pointer of type `ty` with the address of `source`, which is an integer or another pointer.

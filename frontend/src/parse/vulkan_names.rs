@@ -135,7 +135,8 @@ impl Parser<'_> {
         }
         self.close_angle()?;
         Ok(addresses::pointer_type(
-            self.builder(),
+            &mut self.checker.builder,
+            &mut self.checker.scopes,
             pointee,
             alignment,
             name.span,

@@ -35,6 +35,7 @@ pub(crate) fn element_place(
         let element = BufferElement {
             handle,
             index: coordinates[0],
+            index_type: code.function().ty(coordinates[0]),
             is_writable,
         };
         return Ok(Place::new(Root::Element(element), view.element));

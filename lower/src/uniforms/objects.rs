@@ -219,7 +219,8 @@ impl Uniforms<'_> {
     /// A sampler that is used and has any place in the source needs an `s` register.
     fn check_used_object(&self, variable: &Variable, id: ResourceId) -> Result {
         let cx = self.cx;
-        if self[id].class != RegisterClass::Sampler || self[id].register.is_some() {
+        let is_free = self[id].register.is_some() || cx.rules.is_at_least((6, 0));
+        if self[id].class != RegisterClass::Sampler || is_free {
             return Ok(());
         }
         let mut registers = cx.rules.applicable_registers(&variable.registers);

@@ -21,7 +21,9 @@ mod stages;
 mod statement;
 mod variables;
 
+use hlslc_common::Flags;
 use hlslc_common::id_arena::Arena;
+use hlslc_common::reflection::ResourceFlags;
 use hlslc_hir::Module;
 use hlslc_vsir::{Message, MessageId, Program};
 
@@ -99,6 +101,11 @@ impl<'a> Lowerer<'a> {
         self.varyings.finish(&mut program);
         program.functions = self.functions.into_bodies();
         program.resources = self.uniforms.into_resources();
+        // An address may point into any buffer.
+        let mut resources = program.resources.iter();
+        if resources.any(|(_, it)| it.flags.contains(ResourceFlags::ADDRESSED)) {
+            program.flags |= Flags::RESOURCES_MAY_ALIAS;
+        }
         program.variables = self.memory.into_variables();
         program.linkage = self.linkage.map(ClassLinkage::into_linkage);
         program.messages = self.messages;

@@ -8,6 +8,7 @@
 mod check;
 mod dce;
 mod flatten;
+mod handles;
 mod hoist;
 mod indices;
 mod inline;
@@ -58,6 +59,7 @@ pub const PASSES: &[Pass] = &[
     flatten::PASS,
     flatten::nesting::PASS,
     zero::PASS,
+    handles::PASS,
     hoist::PASS,
     check::loops::PASS,
     check::barriers::DROP,
@@ -75,14 +77,14 @@ const GENERIC: &str = "expand-tex-functions, inline, propagate-precise, merge-re
         drop-write-backs, drop-overwritten-stores, promote-variables, \
         settle-index-checks, mark-single-trips, narrow, simplify, dce, \
         find-bad-indices, remove-breaks, predicate-loops, unroll), \
-    prune, index-by-select, repeat(chain-switches, flatten, simplify, dce, limit-nesting), \
+    prune, resolve-handles, index-by-select, repeat(chain-switches, flatten, simplify, dce, limit-nesting), \
     zero-undefined, hoist, find-legacy-textures, checks";
 
 const GENERIC_UNOPTIMISED: &str = "expand-tex-functions, inline, propagate-precise, merge-returns, \
     repeat(forward-stores, forward-shared-stores<required>, \
         drop-write-backs, promote-variables, simplify, dce, \
         find-bad-indices, remove-breaks, predicate-loops<required>, unroll<trips=0>), \
-    prune<required>, index-by-select, repeat(chain-switches, flatten<cost=0>, simplify, dce, limit-nesting), \
+    prune<required>, resolve-handles, index-by-select, repeat(chain-switches, flatten<cost=0>, simplify, dce, limit-nesting), \
     zero-undefined, find-legacy-textures, checks";
 
 const CHECKS: &str = "check-loops, drop-idle-barriers, check-barriers, check-gradients, diagnose";

@@ -6,6 +6,7 @@
 mod colours;
 mod constants;
 mod fixed_function;
+mod flatten;
 mod interfaces;
 mod legalise;
 mod operations;
@@ -18,6 +19,7 @@ use crate::Pass;
 
 /// The passes of this folder.
 pub const PASSES: &[Pass] = &[
+    flatten::PASS,
     interfaces::PASS,
     operations::PASS,
     constants::PASS,
@@ -41,7 +43,8 @@ pub const PIPELINES: &[(&str, &str)] = &[
     // At shader model 6 the writer gives out bindings, by the declarations and not by use.
     (
         "spirv-sm6",
-        "generic, check-signatures, drop-idle-streams, pass-control-points, optimise-bound, fixed-function",
+        "generic, check-signatures, drop-idle-streams, pass-control-points, optimise-bound, \
+         flatten-resource-arrays, fixed-function",
     ),
     (
         "spirv-d3d9",

@@ -102,7 +102,7 @@ records! {
         constants
         other_registers declaration span
     }
-    ResourceDeclaration { position is_member register space attributes alignment type_name contents }
+    ResourceDeclaration { position is_member is_flattened register space attributes alignment type_name contents }
     DeclaredField {
         name offset size requested_offset dimensions class base rows columns matrix_stride type_name fields is_pointer
     }

@@ -51,6 +51,14 @@ impl Address {
     }
 
     pub fn may_alias(self, other: Self, function: &Function, flags: Flags) -> bool {
+        // Elements at addresses may overlap in any way, whatever their types.
+        let is_addressed =
+            |it: Self| it.element.is_some() && function.ty(it.element) == Type::Int64;
+        if (is_addressed(self) || is_addressed(other))
+            && (self.handle, self.element) != (other.handle, other.element)
+        {
+            return true;
+        }
         // Different fields are apart in any two elements.
         let is_other_field = self.handle == other.handle
             && self.base == other.base
