@@ -179,7 +179,7 @@ impl Finder<'_> {
                 }
             }
             Op::Load { variable, .. } | Op::Store { variable, .. } => {
-                if self.program.variables[variable].ty == Type::Handle {
+                if self.program.variables[variable].ty == Type::Handle && !target.computed_handles {
                     self.want(&args[..1], Need::Literal);
                 } else if !target.indexable_temps {
                     self.want(&args[..1], Need::IndexesVariable);
@@ -190,7 +190,15 @@ impl Finder<'_> {
             }
             _ => {}
         }
-        // No target can choose between resources at run time.
+        // A ray query must be known in every target, and before shader model 6 so must a resource.
+        if target.computed_handles
+            && !matches!(
+                function[inst].op,
+                Op::Ray(_) | Op::Candidate(_) | Op::Committed(_)
+            )
+        {
+            return;
+        }
         for &arg in args {
             if arg.is_some()
                 && function.ty(arg) == Type::Handle
