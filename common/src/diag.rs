@@ -13,6 +13,16 @@ macro_rules! diagnostics {
         }
 
         impl Diag {
+            /// Every kind, in the order of the table.
+            pub const ALL: &[Self] = &[$(Self::$name,)*];
+
+            /// One sentence that says when it is given.
+            pub const fn summary(self) -> &'static str {
+                match self {
+                    $(Self::$name => $summary,)*
+                }
+            }
+
             /// The number that FXC prints after an `X`, where it has one.
             pub const fn code(self) -> Option<u16> {
                 match self {
@@ -217,6 +227,7 @@ diagnostics! {
     IgnoredAttribute = 3554: "An attribute means nothing where it stands.",
     UnknownPragma = 3568: "A pragma is unknown.",
     GradientForcesUnroll = 3570: "A derivative in a loop of varying length forces the loop to be unrolled.",
+    PowerOfNegative = 3571: "The base of `pow` may be negative.",
     OutputPartlyInitialised = 3578: "An output is not completely initialised.",
     PragmaDefIgnored = 3589: "`#pragma def` is only for Direct3D 9.",
     InvalidRegisterIn51 = 3591: "A register or a `packoffset` is wrong by the rules of shader model 5.1.",

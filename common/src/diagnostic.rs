@@ -89,6 +89,9 @@ impl fmt::Display for Diagnostic {
         if self.severity == Severity::Message {
             return out.write_str(&self.message);
         }
+        if self.severity == Severity::Note && self.line == 0 {
+            return write!(out, "  note: {}", self.message);
+        }
         out.write_str(&self.file)?;
         match self.line {
             0 => {}
@@ -221,10 +224,24 @@ impl Diagnostics {
         }
     }
 
+    /// Adds to each error that has a position the notes that `notes_of` gives for it.
+    pub fn note_errors(&mut self, notes_of: impl Fn(Span) -> Vec<(Span, String)>) {
+        for index in 0..self.items.len() {
+            let item = &self.items[index];
+            let file = self.files.iter().position(|name| **name == *item.file);
+            if let Some(file) = file.filter(|_| item.severity == Severity::Error && item.line != 0)
+            {
+                for (span, message) in notes_of(Span::at(file as u16, item.line, item.column)) {
+                    self.note_at(index, span, message);
+                }
+            }
+        }
+    }
+
     fn note_at(&mut self, index: usize, span: Span, message: String) {
         let note = self.describe(Severity::Note, span, Diag::Message, message);
         let notes = &mut self.items[index].notes;
-        if notes.len() < MOST_NOTES {
+        if notes.len() < MOST_NOTES && !notes.contains(&note) {
             notes.push(note);
         }
     }

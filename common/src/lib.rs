@@ -21,6 +21,7 @@ mod profile;
 pub mod reflection;
 pub mod scalars;
 pub mod signature;
+pub mod spelling;
 pub mod text;
 pub mod vulkan;
 mod warnings;

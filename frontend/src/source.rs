@@ -44,6 +44,19 @@ impl Source {
         &self.text
     }
 
+    /// Whether the text starts as UTF-16 does when it is read as bytes: every other one is zero.
+    pub(crate) fn lacks_utf16_mark(&self) -> bool {
+        let is_zero = self
+            .text
+            .as_bytes()
+            .first_chunk::<4>()
+            .map(|start| start.map(|it| it == 0));
+        matches!(
+            is_zero,
+            Some([false, true, false, true] | [true, false, true, false])
+        )
+    }
+
     /// The file's tokens, or `None` the first time. Recording them pays only if the file is read
     /// again, which a single compile never does.
     pub(crate) fn recording(&self, dialect: Dialect) -> Option<Arc<Recording>> {

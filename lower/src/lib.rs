@@ -103,15 +103,55 @@ pub fn lower(
     settings: Settings,
     diagnostics: &mut Diagnostics,
 ) -> Result<Program> {
+    let Some(function) = varyings::find_entry_point(module, entry) else {
+        return Err(report_missing_entry(module, entry, diagnostics));
+    };
     let cx = Context::new(module, settings, Host::Application, diagnostics);
-    match varyings::find_entry_point(module, entry) {
-        Some(function) => walk::lower_shader(&cx, function, &[]),
-        None => cx.fail(
-            Span::default(),
-            Diag::EntryPointNotFound,
-            format!("the entry point '{entry}' is not defined"),
-        ),
-    }
+    walk::lower_shader(&cx, function, &[])
+}
+
+/// Lists the functions that may have been meant. Those with semantics look like entry points.
+#[cold]
+fn report_missing_entry(
+    module: &Module,
+    entry: &str,
+    diagnostics: &mut Diagnostics,
+) -> hlslc_common::Reported {
+    const MOST_LISTED: usize = 16;
+    let message = format!("the entry point '{entry}' is not defined");
+    let reported = diagnostics.error(Span::default(), Diag::EntryPointNotFound, message);
+    let is_free =
+        |function: &&hlslc_hir::Function| function.body.is_some() && function.owner.is_none();
+    let mut functions: Vec<_> = module
+        .functions
+        .iter()
+        .map(|(_, it)| it)
+        .filter(is_free)
+        .collect();
+    let has_semantic = |&id: &hlslc_hir::VariableId| module[id].semantic.is_some();
+    // Entry points come after what they call, so the last come first.
+    functions.reverse();
+    functions.sort_by_key(|it| {
+        it.semantic.is_none() && it.attributes.is_empty() && !it.parameters.iter().any(has_semantic)
+    });
+    let names: Vec<&str> = functions.iter().map(|it| it.name.as_str()).collect();
+    let note = match hlslc_common::spelling::nearest(entry, names.iter().copied()) {
+        Some(near) => format!("did you mean '{near}'?"),
+        None if names.is_empty() => "the source defines no function".into(),
+        None => {
+            let more = if names.len() > MOST_LISTED {
+                ", and more"
+            } else {
+                ""
+            };
+            format!(
+                "the source defines {}{more}; -E chooses one",
+                names[..names.len().min(MOST_LISTED)].join(", ")
+            )
+        }
+    };
+    diagnostics.note(Span::default(), note);
+    reported
 }
 
 /// Lowers an effect's shader. `uniform_arguments` has an expression for each `uniform` parameter,

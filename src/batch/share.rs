@@ -118,8 +118,12 @@ impl Preprocessed {
             });
             let checked = &modules[index];
             diagnostics.clone_from(&checked.diagnostics);
-            let module = checked.module.as_ref().map_err(|reported| *reported)?;
-            job.generate(module, diagnostics)
+            let module = checked.module.as_ref().map_err(|reported| *reported);
+            let output = module.and_then(|module| job.generate(module, diagnostics));
+            if diagnostics.error_count() > 0 {
+                tokens.explain(diagnostics);
+            }
+            output
         }))
     }
 }

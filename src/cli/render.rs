@@ -1,23 +1,68 @@
-//! Diagnostics on standard error: FXC's line, and on a terminal the source under it.
+//! Diagnostics on standard error: as text, on a terminal with the source under each line, or as JSON.
 
 use std::io::{self, IsTerminal, Write};
 use std::sync::Mutex;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use hlslc_common::text::to_bytes;
+use serde_json::{Value, json};
 
 use super::error::{CommandError, CommandResult, IoContext};
 use crate::files::Files;
 use crate::sync::lock;
 use crate::{Diagnostic, Severity};
 
+#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
+pub enum Form {
+    #[default]
+    Text,
+    Json,
+}
+
+static FORM: Mutex<Form> = Mutex::new(Form::Text);
+
+pub fn choose_form(form: Form) {
+    *lock(&FORM) = form;
+}
+
+/// The jobs of a batch that gave a diagnostic.
+pub struct Origin<'a> {
+    /// Their source, if the diagnostic does not name it.
+    pub source: Option<&'a str>,
+    /// The first of them.
+    pub job: String,
+    pub jobs: usize,
+}
+
+pub fn to_json(diagnostic: &Diagnostic) -> Value {
+    let severity = match diagnostic.severity {
+        Severity::Error => "error",
+        Severity::Warning => "warning",
+        Severity::Note => "note",
+        _ => "message",
+    };
+    json!({
+        "severity": severity,
+        "code": (diagnostic.code != 0).then(|| format!("X{}", diagnostic.code)),
+        "file": diagnostic.file,
+        "line": diagnostic.line,
+        "column": diagnostic.column,
+        "message": diagnostic.message,
+        "notes": diagnostic.notes.iter().map(to_json).collect::<Value>(),
+    })
+}
+
 pub fn diagnostics(diagnostics: &[Diagnostic], files: &Files) {
     for diagnostic in diagnostics {
-        print(&diagnostic.to_string(), diagnostic, files);
+        print(diagnostic, None, files);
     }
 }
 
 pub fn command_error(error: &CommandError) {
+    if *lock(&FORM) == Form::Json {
+        let object = json!({"severity": "error", "message": error.to_string()});
+        return to_stderr(&format!("{object}\n"));
+    }
     to_stderr(&without_controls(&format!("hlslc: error: {error}\n")));
 }
 
@@ -26,8 +71,36 @@ pub fn note(text: &str) {
     to_stderr(&format!("hlslc: note: {text}\n"));
 }
 
-/// Prints `line`, which is the text for `diagnostic`, and on a terminal the source under it.
-pub fn print(line: &str, diagnostic: &Diagnostic, files: &Files) {
+pub fn print(diagnostic: &Diagnostic, origin: Option<&Origin<'_>>, files: &Files) {
+    if *lock(&FORM) == Form::Json {
+        let mut object = to_json(diagnostic);
+        if let Some(origin) = origin {
+            object["job"] = origin.job.as_str().into();
+            object["jobs"] = origin.jobs.into();
+        }
+        return to_stderr(&format!("{object}\n"));
+    }
+    let mut alone = diagnostic.clone();
+    let notes = std::mem::take(&mut alone.notes);
+    let mut line = alone.to_string();
+    if let Some(Origin { source, job, jobs }) = origin {
+        let source = source.map(|name| format!("{name}: ")).unwrap_or_default();
+        line = match jobs - 1 {
+            0 => format!("{source}{line} [{job}]"),
+            more => format!("{source}{line} [{job}, and {more} more]"),
+        };
+    }
+    let mut text = with_excerpt(&line, diagnostic, files);
+    text.extend(
+        notes
+            .iter()
+            .map(|note| with_excerpt(&note.to_string(), note, files)),
+    );
+    to_stderr(&text);
+}
+
+/// `line`, which is the text for `diagnostic`, and on a terminal the source under it.
+fn with_excerpt(line: &str, diagnostic: &Diagnostic, files: &Files) -> String {
     let mut text = without_controls(line) + "\n";
     if diagnostic.severity != Severity::Message && io::stderr().is_terminal() {
         let coloured = std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
@@ -40,7 +113,7 @@ pub fn print(line: &str, diagnostic: &Diagnostic, files: &Files) {
             text = text + &excerpt + "\n";
         }
     }
-    to_stderr(&text);
+    text
 }
 
 pub fn to_stderr(text: &str) {
@@ -105,10 +178,10 @@ fn excerpt(diagnostic: &Diagnostic, files: &Files, renderer: &Renderer) -> Optio
     let word_length = line[start..].len() - line[start..].trim_start_matches(is_in_word).len();
     let end = line.ceil_char_boundary(start + word_length.max(1));
     let snippet = Snippet::source(line).line_start(diagnostic.line as usize);
-    let level = if diagnostic.severity == Severity::Error {
-        Level::ERROR
-    } else {
-        Level::WARNING
+    let level = match diagnostic.severity {
+        Severity::Error => Level::ERROR,
+        Severity::Note => Level::NOTE,
+        _ => Level::WARNING,
     };
     let group = Group::with_level(level)
         .element(snippet.annotation(AnnotationKind::Primary.span(start..end)));

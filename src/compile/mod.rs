@@ -79,8 +79,14 @@ pub(crate) fn compile_file(
             return job.root_signature(file, includes, diagnostics);
         }
         let tokens = tokens(file, options, includes, diagnostics)?;
-        let module = job.check(&tokens, diagnostics)?;
-        let output = job.generate(&module, diagnostics);
+        let module = job.check(&tokens, diagnostics);
+        let output = module
+            .as_ref()
+            .map_err(|it| *it)
+            .and_then(|it| job.generate(it, diagnostics));
+        if diagnostics.error_count() > 0 {
+            tokens.explain(diagnostics);
+        }
         tracing::info_span!("free-source").in_scope(|| drop((module, tokens)));
         output
     }))

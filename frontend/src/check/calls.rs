@@ -6,6 +6,7 @@ use hlslc_hir::{
 };
 use smallvec::SmallVec;
 
+use super::advice::{self, Wanted};
 use super::expr::convert;
 use super::expr::store::{Stores, Usage};
 use super::overloads::{Failure, Overloads, Supplied};
@@ -40,7 +41,12 @@ impl Calls<'_, '_> {
                 return builtin::intrinsic(self.builder, intrinsic, arguments, name.span);
             }
             (None, _) => {
-                return effect::call(self.builder, self.scopes.text(name), arguments, name.span);
+                let value =
+                    effect::call(self.builder, self.scopes.text(name), arguments, name.span);
+                if value == INVALID {
+                    advice::near_name(self.builder, self.scopes, name, Wanted::Function);
+                }
+                return value;
             }
         };
         let choice = self
@@ -61,7 +67,7 @@ impl Calls<'_, '_> {
             {
                 builtin::intrinsic(self.builder, intrinsic, arguments, name.span)
             }
-            (Err(failure), _) => self.report(failure, name, arguments),
+            (Err(failure), _) => self.report_among(failure, name, last, arguments, Supplied::All),
         }
     }
 
@@ -91,7 +97,7 @@ impl Calls<'_, '_> {
                 let value = self.call(function, None, arguments, name.span);
                 names::after_object(self.builder, object, value)
             }
-            Err(failure) => self.report(failure, name, arguments),
+            Err(failure) => self.report(failure, name, candidates, arguments, Supplied::All),
         }
     }
 
@@ -132,7 +138,7 @@ impl Calls<'_, '_> {
                     .invalid(name.span, Diag::StaticMethodOnInstance, message)
             }
             Ok(function) => self.call(function, Some(object), arguments, name.span),
-            Err(failure) => self.report(failure, name, arguments),
+            Err(failure) => self.report_among(failure, name, last, arguments, Supplied::All),
         }
     }
 
@@ -156,7 +162,7 @@ impl Calls<'_, '_> {
             .resolve(self.builder, last, arguments, supplied)
         {
             Ok(function) => function,
-            Err(failure) => return self.report(failure, name, arguments),
+            Err(failure) => return self.report_among(failure, name, last, arguments, supplied),
         };
         // A uniform parameter is never an output, so there is nothing to store.
         self.pass_arguments(function, arguments, supplied, &mut Stores::default());
@@ -256,7 +262,36 @@ impl Calls<'_, '_> {
     }
 
     #[cold]
-    fn report(&mut self, failure: Failure, name: Token, arguments: &[ExprId]) -> ExprId {
+    fn report_among(
+        &mut self,
+        failure: Failure,
+        name: Token,
+        last: FunctionId,
+        arguments: &[ExprId],
+        supplied: Supplied,
+    ) -> ExprId {
+        let candidates: Vec<_> = self
+            .overloads
+            .candidates(&self.builder.module, last)
+            .collect();
+        self.report(failure, name, &candidates, arguments, supplied)
+    }
+
+    #[cold]
+    fn report(
+        &mut self,
+        failure: Failure,
+        name: Token,
+        candidates: &[FunctionId],
+        arguments: &[ExprId],
+        supplied: Supplied,
+    ) -> ExprId {
+        self.report_failure(failure, name, arguments);
+        advice::candidates(self.builder, candidates, arguments, supplied);
+        INVALID
+    }
+
+    fn report_failure(&mut self, failure: Failure, name: Token, arguments: &[ExprId]) -> ExprId {
         let builder = &mut *self.builder;
         let called = self.scopes.text(name);
         match failure {

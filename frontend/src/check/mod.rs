@@ -24,6 +24,7 @@
 //! names. Those for calls and declarations get a view of several parts from the [`Checker`].
 
 pub mod addresses;
+pub mod advice;
 mod builder;
 mod builtin;
 mod calls;

@@ -3,6 +3,7 @@
 use hlslc_common::{Diag, Span};
 use hlslc_hir::{ExprId, ExprKind, Type, TypeId};
 
+use super::advice::{self, Wanted};
 use super::expr::{access, bit_field, store};
 use super::types::{self, TypeSpec, numbers};
 use super::{Binding, Builder, INVALID, Scopes, heaps};
@@ -131,7 +132,11 @@ fn non_variable(
             this
         }
         (None, _) if let Some(heap) = heaps::named(builder, text, name.span) => heap,
-        (None, _) => undeclared(builder, text, name.span),
+        (None, _) => {
+            undeclared(builder, text, name.span);
+            advice::near_name(builder, scopes, name, Wanted::Value);
+            INVALID
+        }
         (Some(_), _) => not_a_variable(builder, scopes, name),
     })
 }
@@ -203,8 +208,21 @@ pub fn declare(builder: &mut Builder, scopes: &mut Scopes, name: Token, binding:
 
 #[cold]
 pub fn redefinition(builder: &mut Builder, scopes: &Scopes, name: Token) {
+    let earlier = scopes.declared_here(name);
+    let earlier = earlier.and_then(|it| advice::span_of(&builder.module, it));
+    redefinition_of(builder, scopes, name, earlier);
+}
+
+/// `earlier` is where the name was defined before.
+#[cold]
+pub fn redefinition_of(builder: &mut Builder, scopes: &Scopes, name: Token, earlier: Option<Span>) {
     let message = format!("'{}' is already defined", scopes.text(name));
     builder.error(name.span, Diag::Redefinition, message);
+    if let Some(earlier) = earlier.filter(|&it| it != name.span) {
+        builder
+            .report
+            .note(earlier, "the earlier definition is here");
+    }
 }
 
 /// Whether a variable or a function may take over the name of `earlier` in its own scope. As in

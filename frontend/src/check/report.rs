@@ -71,6 +71,19 @@ impl<'a> Reporter<'a> {
         }
     }
 
+    /// Adds a note to what has just been reported.
+    #[cold]
+    pub fn note(&mut self, span: Span, message: impl Into<String>) {
+        if self.trial.is_none() {
+            self.diagnostics.note(span, message);
+        }
+    }
+
+    /// Whether a note is worth working out: it would be shown, under one of the first errors.
+    pub fn wants_advice(&self, most_errors: usize) -> bool {
+        self.trial.is_none() && self.diagnostics.error_count() <= most_errors
+    }
+
     fn note_instances(&mut self) {
         for (name, span) in self.instances.iter().rev() {
             self.diagnostics

@@ -209,6 +209,18 @@ impl Parser<'_> {
         if self.at_buffer_keyword() {
             return Err(self.missing(Kind::Identifier));
         }
+        // After a struct without its semicolon, the next declaration's type would be taken as a name.
+        if self.ahead(1) == Kind::Identifier
+            && self.at > 0
+            && self.tokens[self.at - 1].kind == Kind::CloseBrace
+        {
+            let brace = self.tokens[self.at - 1].span;
+            return Err(self.error(
+                brace,
+                hlslc_common::Diag::Syntax,
+                "syntax error: expected ';' after this '}'",
+            ));
+        }
         // A matrix that has no majority yet takes the one in force at the name.
         self.obey_pragmas();
         let spec = spec.or_majority(self.default_majority);

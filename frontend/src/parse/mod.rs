@@ -346,7 +346,15 @@ impl<'a> Parser<'a> {
     /// Calls `parse` until `close`, which it takes. After a syntax error it goes on with the next
     /// item.
     fn items(&mut self, close: Kind, mut parse: impl FnMut(&mut Self) -> Parsed) -> Parsed {
+        let opening = self.tokens[self.at.saturating_sub(1)];
         while self.kind() != close {
+            if self.kind() == Kind::End {
+                let reported = self.missing(close);
+                self.builder()
+                    .report
+                    .note(opening.span, "this brace is still open");
+                return Err(reported);
+            }
             let start = self.at;
             if let Err(reported) = self.nested(&mut parse) {
                 if self.stopped().is_some() {

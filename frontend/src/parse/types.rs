@@ -6,6 +6,7 @@ use hlslc_hir::{Access, BufferKind, ExprId, Form, Modifiers, Norm, Scalar, TypeI
 use smallvec::SmallVec;
 
 use super::{Parsed, Parser};
+use crate::check::advice::{self, Wanted};
 use crate::check::declare::DeclaredType;
 use crate::check::types::{Majority, TypeSpec, build};
 use crate::check::{Binding, Model, names};
@@ -286,7 +287,15 @@ impl Parser<'_> {
             (Kind::Identifier, _) if self.at_vulkan_type() => return self.vulkan_type(),
             (Kind::Identifier, _) => {
                 let message = self.not_a_type(token);
-                return Err(self.error(token.span, Diag::Syntax, message));
+                let reported = self.error(token.span, Diag::Syntax, message);
+                let checker = &mut self.checker;
+                advice::near_name(&mut checker.builder, &checker.scopes, token, Wanted::Type);
+                if self.ahead(1) != Kind::Identifier {
+                    return Err(reported);
+                }
+                // The name that follows is declared all the same, so its uses are no errors.
+                self.take();
+                TypeId::ERROR
             }
             _ => return Err(self.unexpected("a type")),
         };

@@ -105,6 +105,9 @@ impl Preprocessor<'_> {
         let name = head.name;
         let mut definition = self.macros.begin(head.kind, head.parameters.len());
         definition.is_variadic = head.is_variadic;
+        if lexer.in_directive {
+            self.macros.place(&mut definition, name.span);
+        }
         loop {
             let mut token = lexer.next(&mut self.symbols);
             match token.kind {
@@ -138,6 +141,14 @@ impl Preprocessor<'_> {
             let message = format!("the macro {} is redefined", self.symbols.describe(name));
             self.diagnostics
                 .warning(name.span, Diag::MacroRedefined, message);
+            match self.macros.place_of(self.macros.get(name.symbol)) {
+                earlier if earlier.line == 0 => self
+                    .diagnostics
+                    .note(earlier, "an option or the compiler defines it"),
+                earlier => self
+                    .diagnostics
+                    .note(earlier, "the earlier definition is here"),
+            }
         }
         self.macros.define(name.symbol, definition);
     }

@@ -253,8 +253,16 @@ impl Preprocessor<'_> {
         let source = match self.open(kind, path, span)? {
             Ok(source) => source,
             Err(reason) => {
-                let message = format!("cannot include '{path}': {reason}");
-                return Err(self.error(span, Diag::IncludeNotFound, message));
+                // An includer's further lines are advice.
+                let reason = reason.to_string();
+                let mut lines = reason.lines();
+                let message = format!(
+                    "cannot include '{path}': {}",
+                    lines.next().unwrap_or_default()
+                );
+                let reported = self.error(span, Diag::IncludeNotFound, message);
+                lines.for_each(|line| self.diagnostics.note(Span::default(), line));
+                return Err(reported);
             }
         };
         if self.read_once.contains(source.name()) {
@@ -263,6 +271,7 @@ impl Preprocessor<'_> {
         self.count_source(&source, span)?;
         let known_files = self.diagnostics.files().len();
         let file = self.diagnostics.file_id(source.name());
+        self.provenance.add_include(file, span);
         // A file that this compile has read before is mostly skipped by its include guard, so
         // recording it would not pay.
         let mut replay = None;

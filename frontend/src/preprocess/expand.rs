@@ -249,6 +249,8 @@ impl Preprocessor<'_> {
     #[inline]
     pub(super) fn begin_substitution(&mut self, name: Token, definition: Macro) -> Outcome<usize> {
         self.count_expanded_tokens(definition.body().len() + 1, name.span)?;
+        let place = self.macros.place_of(definition);
+        self.provenance.add_expansion(name.span, name.symbol, place);
         self.macros.begin_expansion(name.symbol);
         self.pending.push(Token {
             kind: Kind::MacroEnd,

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use hlslc_common::Span;
 use rustc_hash::FxHashMap;
 
 use crate::limits;
@@ -49,6 +50,8 @@ pub struct Macro {
     /// Its last parameter takes all further arguments.
     pub is_variadic: bool,
     pub parameters: u32,
+    /// Its position in [`Macros::places`].
+    place: u32,
     body_start: u32,
     body_end: u32,
 }
@@ -66,6 +69,8 @@ pub struct Macros {
     definitions: Vec<Macro>,
     /// The bodies of all definitions, those that have been replaced included.
     bodies: Vec<Token>,
+    /// Where each definition stands. The first is nowhere.
+    places: Vec<Span>,
     /// What `#pragma push_macro` has set aside, by name.
     saved: FxHashMap<Symbol, Vec<Macro>>,
 }
@@ -75,6 +80,7 @@ impl Macros {
         Self {
             definitions: Vec::new(),
             bodies: Vec::with_capacity(256),
+            places: vec![Span::default()],
             saved: FxHashMap::default(),
         }
     }
@@ -118,6 +124,18 @@ impl Macros {
             body_end: self.bodies.len() as u32,
             ..Macro::default()
         }
+    }
+
+    /// Notes where `definition` stands.
+    pub fn place(&mut self, definition: &mut Macro, span: Span) {
+        definition.place = self.places.len() as u32;
+        self.places.push(span);
+    }
+
+    /// Nowhere if an option or the compiler defines it.
+    #[inline]
+    pub fn place_of(&self, definition: Macro) -> Span {
+        self.places[definition.place as usize]
     }
 
     /// Adds a token to the definition that was begun last. Past the limit, which the caller checks

@@ -19,6 +19,7 @@ mod output;
 mod positions;
 mod pragma;
 mod predefined;
+mod provenance;
 mod qualified;
 mod standard;
 
@@ -33,6 +34,7 @@ pub use self::output::Tokens;
 use self::positions::Origins;
 pub(crate) use self::pragma::{Def, Pragma, PragmaAt};
 pub use self::predefined::PreprocessOptions;
+use self::provenance::Provenance;
 use crate::lexer::Lexer;
 use crate::limits::{self, Limit};
 use crate::recording::Replay;
@@ -76,6 +78,7 @@ pub fn preprocess(
         root_signature,
         symbols: preprocessor.symbols,
         pragmas: preprocessor.pragmas,
+        provenance: preprocessor.provenance,
         files: preprocessor.diagnostics.files().to_vec(),
     })
 }
@@ -120,6 +123,7 @@ struct Preprocessor<'a> {
     symbols: Symbols,
     macros: Macros,
     origins: Origins,
+    provenance: Provenance,
     /// Tokens to read before the lexer's, the next one last.
     pending: Vec<Token>,
     /// The arguments of the macro calls in progress, those of the innermost last.
@@ -151,6 +155,7 @@ impl<'a> Preprocessor<'a> {
             symbols: Symbols::new(),
             macros: Macros::new(),
             origins: Origins::default(),
+            provenance: Provenance::default(),
             pending: Vec::with_capacity(64),
             arguments: Vec::new(),
             output: Vec::with_capacity(4096),
@@ -168,7 +173,11 @@ impl<'a> Preprocessor<'a> {
         self.predefine(self.options);
         self.define_all(defines);
         self.count_source(main, Span::default())?;
-        self.read_file(main, 0, main.recording(self.dialect()).map(Replay::new))
+        let end = self.read_file(main, 0, main.recording(self.dialect()).map(Replay::new));
+        if self.diagnostics.error_count() > 0 {
+            self.provenance.explain(&self.symbols, self.diagnostics);
+        }
+        end
     }
 
     fn dialect(&self) -> Dialect {
@@ -186,8 +195,15 @@ impl<'a> Preprocessor<'a> {
         Lexer::fragment(text).in_dialect(self.dialect())
     }
 
-    /// Counts one reading of `source` against the limit.
+    /// Counts one reading of `source` against the limit, and refuses one that cannot be read.
     fn count_source(&mut self, source: &Source, included_at: Span) -> Outcome {
+        if source.lacks_utf16_mark() {
+            let message = format!(
+                "'{}' seems to be UTF-16 without a byte order mark; save it with one, or as UTF-8",
+                source.name()
+            );
+            return Err(self.error(included_at, Diag::Syntax, message));
+        }
         self.usage.source_bytes += source.text().len();
         self.check_limit(self.usage.source_bytes, limits::SOURCE_BYTES, included_at)
     }

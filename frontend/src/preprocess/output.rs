@@ -19,6 +19,7 @@ pub struct Tokens {
     pub(crate) tokens: Vec<Token>,
     pub(crate) symbols: Symbols,
     pub(crate) pragmas: Vec<PragmaAt>,
+    pub(super) provenance: super::Provenance,
     /// The names of the files that spans refer to.
     pub(super) files: Vec<Name>,
     /// What [`ROOT_SIGNATURE_MACRO`](super::ROOT_SIGNATURE_MACRO) gives at the end of the source.
@@ -46,6 +47,11 @@ impl Hash for Tokens {
 }
 
 impl Tokens {
+    /// Adds to each error the macros and the includes that its position is in.
+    pub fn explain(&self, diagnostics: &mut hlslc_common::Diagnostics) {
+        self.provenance.explain(&self.symbols, diagnostics);
+    }
+
     /// The bytes that `/P` writes: those of [`Self::to_text`], with strings in the encoding of the
     /// source.
     pub fn to_bytes(&self) -> Vec<u8> {

@@ -39,6 +39,9 @@ pub(super) fn apply(code: &mut Emitter<'_>, call: Application<'_>) -> Result<Lan
         }
         _ => {}
     }
+    if intrinsic == Pow && !rules.computes_as_dxc() {
+        super::negative::check_power(code, &inputs[0], &inputs[1]);
+    }
     let count = inputs[0].len();
     let mut results = Lanes::new();
     for lane in 0..count {

@@ -10,6 +10,7 @@ mod effects;
 mod geometry;
 mod integers;
 mod loader;
+mod negative;
 mod packed;
 mod tessellation;
 mod waves;

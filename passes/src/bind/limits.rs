@@ -93,7 +93,23 @@ pub(super) fn check_slots(
             let name = &resource.name;
             let prefix: &str = resource.class.into();
             let message = format!("'{name}' needs the register {prefix}{slot}, {fault}");
-            return Err(diagnostics.error(resource.span, kind, message));
+            let reported = diagnostics.error(resource.span, kind, message);
+            let others = members.iter().filter(|&&it| it != id && usages.is_used(it));
+            let others = others.map(|&it| &program.resources[it]);
+            let is_there = |it: &&Resource| {
+                it.register
+                    .is_some_and(|first| slot.wrapping_sub(first) < it.count)
+            };
+            if let Some(other) = others.clone().find(is_there) {
+                diagnostics.note(other.span, format!("'{}' takes it", other.name));
+            } else if let Some(largest) = others.max_by_key(|it| it.count).filter(|it| it.count > 1)
+            {
+                diagnostics.note(
+                    largest.span,
+                    format!("'{}' takes {} registers", largest.name, largest.count),
+                );
+            }
+            return Err(reported);
         }
     }
     Ok(())

@@ -5,6 +5,7 @@ mod cache;
 mod compare;
 pub mod compile;
 mod diff;
+mod explain;
 mod opt;
 mod pack;
 mod reduce;
@@ -42,6 +43,8 @@ enum Subcommand {
     /// Take the command line of vkd3d's compiler
     #[command(name = VKD3D)]
     Vkd3d(vkd3d::Arguments),
+    /// Say what a code such as X3511 means, with an example
+    Explain(explain::Arguments),
     /// List the passes and pipelines
     Passes,
     /// Run passes on a file of VSIR
@@ -62,6 +65,7 @@ impl Subcommand {
             Self::Reflect(arguments) => reflect::run(arguments, context),
             Self::Diff(arguments) => diff::run(&arguments),
             Self::Vkd3d(arguments) => vkd3d::run(&arguments, context),
+            Self::Explain(arguments) => explain::run(&arguments),
             Self::Passes => opt::list(context),
             Self::Opt(arguments) => opt::run(&arguments, context),
             Self::Compare(arguments) => compare::run(&arguments, context),

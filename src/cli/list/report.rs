@@ -163,17 +163,15 @@ impl Report {
         let mut diagnostics: Vec<_> = self.diagnostics.iter().collect();
         diagnostics.sort_by_key(|(_, seen)| seen.first);
         for ((source, diagnostic), seen) in diagnostics {
-            let mut line = String::new();
-            if diagnostic.severity == Severity::Message || tidy(source) != tidy(&diagnostic.file) {
-                line += &format!("{source}: ");
-            }
+            let is_elsewhere =
+                diagnostic.severity == Severity::Message || tidy(source) != tidy(&diagnostic.file);
             let (first_job, _) = seen.first;
-            line += &format!("{diagnostic} [{}", plan.describe(first_job));
-            if seen.jobs > 1 {
-                line += &format!(", and {} more", seen.jobs - 1);
-            }
-            line.push(']');
-            render::print(&line, diagnostic, &plan.files);
+            let origin = render::Origin {
+                source: is_elsewhere.then_some(source),
+                job: plan.describe(first_job).to_string(),
+                jobs: seen.jobs,
+            };
+            render::print(diagnostic, Some(&origin), &plan.files);
         }
         for fault in &self.faults {
             render::to_stderr(&format!("{fault}\n"));
@@ -253,21 +251,5 @@ fn job_to_json(plan: &Plan<'_>, job: &ListedJob, ended: &Ended) -> Value {
 }
 
 fn diagnostics_to_json(diagnostics: &[Diagnostic]) -> Value {
-    let to_json = |diagnostic: &Diagnostic| {
-        let severity = match diagnostic.severity {
-            Severity::Error => "error",
-            Severity::Warning => "warning",
-            _ => "message",
-        };
-        let code = (diagnostic.code != 0).then(|| format!("X{}", diagnostic.code));
-        json!({
-            "severity": severity,
-            "code": code,
-            "file": diagnostic.file,
-            "line": diagnostic.line,
-            "column": diagnostic.column,
-            "message": diagnostic.message,
-        })
-    };
-    diagnostics.iter().map(to_json).collect()
+    diagnostics.iter().map(render::to_json).collect()
 }

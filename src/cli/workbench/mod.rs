@@ -66,6 +66,7 @@ impl Session {
         scope: Scope,
         fallback: Option<&str>,
     ) -> CommandResult<Self> {
+        crate::cli::render::choose_form(options.diagnostics.unwrap_or_default());
         let watching = Arc::new(configure::watching(options, context, scope)?);
         let workbench = configure::workbench(options, context, scope, &watching, fallback)?;
         Ok(Self {

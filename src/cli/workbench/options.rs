@@ -55,6 +55,9 @@ pub struct WorkbenchOptions {
     /// Where a failing pass leaves a file for `hlslc opt` (default: the temporary folder)
     #[arg(long, value_name = "DIR")]
     pub reproducers: Option<String>,
+    /// Print errors and warnings as text, or as one object of JSON a line
+    #[arg(long, value_name = "FORM", help_heading = "Diagnostics")]
+    pub diagnostics: Option<crate::cli::render::Form>,
     #[command(flatten)]
     pub profile: ProfileOptions,
 }

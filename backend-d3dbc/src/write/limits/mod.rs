@@ -48,7 +48,11 @@ pub(super) fn check_shader(
     diagnostics: &mut Diagnostics,
 ) -> Result<(), Reported> {
     let mut checker = Checker::new(program.profile, diagnostics);
+    let reported = checker.diagnostics.items().len();
     checker.check_constants(shader);
+    if checker.diagnostics.items().len() > reported {
+        note_largest_uniforms(program, checker.diagnostics);
+    }
     // `allocate-ps1` has kept to the other limits of `ps_1_x`.
     if !program.profile.is_early_pixel() {
         let validates = !program.flags.contains(Flags::SKIP_VALIDATION);
@@ -60,10 +64,50 @@ pub(super) fn check_shader(
         checker.check_definitions(shader);
         if validates {
             checker.check_read_depth(shader);
+            let reported = checker.diagnostics.items().len();
             checker.check_slots(shader);
+            if checker.diagnostics.items().len() > reported {
+                note_busiest_lines(program, checker.diagnostics);
+            }
         }
     }
     diagnostics.check()
+}
+
+/// How many of the things that take the most of a limit are named.
+const MOST_NAMED: usize = 3;
+
+fn note_busiest_lines(program: &Program, diagnostics: &mut Diagnostics) {
+    let mut lines = std::collections::BTreeMap::new();
+    for (_, function) in program.functions.iter() {
+        for inst in function.placed().map(|id| &function[id]) {
+            if !inst.op.is_machine_operand() && inst.span.line != 0 {
+                lines
+                    .entry((inst.span.file, inst.span.line))
+                    .or_insert((inst.span, 0))
+                    .1 += 1;
+            }
+        }
+    }
+    let mut lines: Vec<(Span, u32)> = lines.into_values().collect();
+    lines.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
+    for (span, count) in lines.into_iter().take(MOST_NAMED) {
+        diagnostics.note(span, format!("{count} instructions come from this line"));
+    }
+}
+
+fn note_largest_uniforms(program: &Program, diagnostics: &mut Diagnostics) {
+    let mut uniforms: Vec<_> = program.resources.iter().map(|(_, it)| it).collect();
+    uniforms.retain(|it| {
+        it.class == hlslc_common::reflection::RegisterClass::LegacyFloat && it.register.is_some()
+    });
+    uniforms.sort_by_key(|it| std::cmp::Reverse(it.count));
+    for uniform in uniforms.into_iter().take(MOST_NAMED) {
+        diagnostics.note(
+            uniform.span,
+            format!("'{}' takes {} of them", uniform.name, uniform.count),
+        );
+    }
 }
 
 impl<'a> Checker<'a> {

@@ -84,6 +84,8 @@ pub struct Call<'c, 'a> {
     /// Those of the outputs.
     pub stores: Stores,
     pub span: Span,
+    /// The parameters that the arguments last did not fit, and how many of them are required.
+    refused: Option<(Vec<Parameter>, usize)>,
 }
 
 impl<'c, 'a> Call<'c, 'a> {
@@ -94,7 +96,36 @@ impl<'c, 'a> Call<'c, 'a> {
             arguments,
             stores: Stores::default(),
             span,
+            refused: None,
         }
+    }
+
+    /// Says under the error what `name` takes, if [`Self::bind`] has refused the arguments.
+    #[cold]
+    pub fn note_refused(&mut self, name: &str) {
+        let Some((parameters, required)) = self.refused.take() else {
+            return;
+        };
+        let types = self.builder.types();
+        let describe = |(position, parameter): (usize, Parameter)| {
+            let ty = match parameter {
+                Parameter::In(ty) => types.name(ty).to_string(),
+                Parameter::Scalar(scalar) => scalar.name().into(),
+                Parameter::Out(ty) => format!("out {}", types.name(ty)),
+                Parameter::OutUint => "out uint".into(),
+                Parameter::Sampler(_) => "SamplerState".into(),
+                Parameter::ComparisonSampler => "SamplerComparisonState".into(),
+                Parameter::Texture(_) => "a texture".into(),
+            };
+            if position < required {
+                ty
+            } else {
+                format!("[{ty}]")
+            }
+        };
+        let described: Vec<String> = parameters.into_iter().enumerate().map(describe).collect();
+        let message = format!("'{name}' takes ({})", described.join(", "));
+        self.builder.report.note(Span::default(), message);
     }
 
     /// The type of the argument at `index`, if there is one and it is numeric.
@@ -118,6 +149,7 @@ impl<'c, 'a> Call<'c, 'a> {
         if !(required..=parameters.len()).contains(&arguments.len())
             || !arguments.iter().zip(parameters).all(fits)
         {
+            self.refused = (first == 0).then(|| (parameters.into(), required));
             return false;
         }
         for (argument, &parameter) in arguments.iter_mut().zip(parameters) {

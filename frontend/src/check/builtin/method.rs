@@ -10,8 +10,13 @@ use super::special::Interlocked;
 use super::{Call, Parameter, atomics, no_matching_overload, stages};
 use crate::check::expr::access::{self, Swizzle};
 use crate::check::expr::convert;
-use crate::check::{Arguments, Builder, Model, Number};
+use crate::check::{Arguments, Builder, Model, Number, advice};
 use crate::words::Meaning;
+
+/// Those of textures and buffers that are offered in place of one that does not exist.
+const USUAL_METHODS: &str = "Sample SampleBias SampleCmp SampleCmpLevelZero SampleGrad SampleLevel \
+    Gather GatherCmp Load Load2 Load3 Load4 Store Store2 Store3 Store4 GetDimensions Consume \
+    CalculateLevelOfDetail IncrementCounter DecrementCounter";
 
 /// A method whose arguments have been converted.
 pub(super) struct Bound {
@@ -75,7 +80,11 @@ pub fn method(
             let message = format!("'{name}' needs shader model 6");
             builder.invalid(span, Diag::UnknownMethod, message)
         }
-        Err(Failure::WrongArguments) => no_matching_overload(builder, name, arguments, span),
+        Err(Failure::WrongArguments) => {
+            let invalid = no_matching_overload(call.builder, name, call.arguments, span);
+            call.note_refused(name);
+            invalid
+        }
     }
 }
 
@@ -105,7 +114,19 @@ fn subpass_load(
 #[cold]
 pub fn no_such_method(builder: &mut Builder, object: ExprId, name: &str, span: Span) -> ExprId {
     let message = format!("'{}' has no method '{name}'", builder.type_name_of(object));
-    builder.invalid(span, Diag::UnknownMethod, message)
+    let invalid = builder.invalid(span, Diag::UnknownMethod, message);
+    match builder.module.ty(builder.ty(object)) {
+        Type::Object(Object::View(view)) => {
+            let has = |it: &&str| method_signature::of_view(builder, view, it, &[]).is_some();
+            let names: Vec<&str> = USUAL_METHODS.split_whitespace().filter(has).collect();
+            if !advice::offer(builder, name, names.iter().copied()) {
+                let message = format!("it has {}", names.join(", "));
+                builder.report.note(Span::default(), message);
+            }
+        }
+        _ => advice::members(builder, builder.ty(object), name),
+    }
+    invalid
 }
 
 /// Finds the method `name` of an object of the type `ty`, and converts the arguments.

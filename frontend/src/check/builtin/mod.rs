@@ -65,7 +65,16 @@ pub fn intrinsic(
         }
     };
     let Some(result) = result else {
-        return no_matching_overload(call.builder, intrinsic.name(), call.arguments, span);
+        let name = intrinsic.name();
+        let invalid = no_matching_overload(call.builder, name, call.arguments, span);
+        match generic::signature(dialect, intrinsic).map(|it| it.inputs) {
+            Some(count) if count != call.arguments.len() => {
+                let message = format!("'{name}' takes {}", super::advice::counted(count));
+                call.builder.report.note(Span::default(), message);
+            }
+            _ => call.note_refused(name),
+        }
+        return invalid;
     };
     if let (Intrinsic::Select, &mut [condition, accept, reject]) = (intrinsic, &mut *call.arguments)
     {

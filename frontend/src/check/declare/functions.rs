@@ -289,7 +289,8 @@ impl Functions<'_, '_> {
         let name = declarator.name;
         let text = self.scopes.text(name);
         if header.has_body && builder.module[id].body.is_some() {
-            return names::redefinition(builder, self.scopes, name);
+            let earlier = builder.module[id].span;
+            return names::redefinition_of(builder, self.scopes, name, Some(earlier));
         }
         if !builder
             .types()

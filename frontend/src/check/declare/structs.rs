@@ -311,7 +311,9 @@ pub(super) fn declare_member(
 ) {
     let earlier = scopes.bind_member(owner, name.symbol, binding);
     if earlier.is_some_and(|earlier| !names::may_hide(builder, earlier)) {
-        names::redefinition(builder, scopes, name);
+        let fields = &builder.module[owner].fields;
+        let earlier = fields.iter().find(|it| it.name == scopes.text(name));
+        names::redefinition_of(builder, scopes, name, earlier.map(|it| it.span));
     }
 }
 

@@ -332,6 +332,8 @@ impl Variables<'_, '_> {
                 let message = format!("'{text}' is already a parameter");
                 self.builder
                     .error(name.span, Diag::ParameterRedeclared, message);
+                let parameter = self.builder.module[earlier].span;
+                self.builder.report.note(parameter, "the parameter is here");
             }
             _ => names::redefinition(self.builder, self.scopes, name),
         }

@@ -142,7 +142,9 @@ pub fn builtin_member(builder: &mut Builder, base: ExprId, name: &str, span: Spa
         _ => {}
     }
     let message = format!("'{}' has no part called '{name}'", builder.types().name(ty));
-    builder.invalid(span, Diag::UnknownMember, message)
+    builder.error(span, Diag::UnknownMember, message);
+    crate::check::advice::members(builder, ty, name);
+    INVALID
 }
 
 /// Some components of `base`, as a scalar or a vector.

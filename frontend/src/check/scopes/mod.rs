@@ -209,6 +209,15 @@ impl<'a> Scopes<'a> {
         }
     }
 
+    /// Each name without qualifiers that is in scope, with what it refers to.
+    pub fn visible(&self) -> impl Iterator<Item = (&'a str, Binding)> {
+        (0..self.innermost.len() as u32).filter_map(|number| {
+            let text = self.symbols.text(Symbol(number));
+            let name = Some(self.token(text, Span::default())).filter(|&it| !self.is_qualified(it));
+            Some((text, self.lookup(name?)?))
+        })
+    }
+
     /// What `name` means where no declaration hides it.
     #[inline]
     pub fn meaning(&self, name: Token) -> Meaning {

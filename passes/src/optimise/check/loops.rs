@@ -31,6 +31,13 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
         for head in loop_heads(function) {
             if needs[head.index()].is_forced() {
                 report_not_unrolled(program, function, head, context.diagnostics);
+                let reason = format!(
+                    "it must be unrolled because {}",
+                    needs[head.index()].reason()
+                );
+                context
+                    .diagnostics
+                    .note(hlslc_common::Span::default(), reason);
             } else if never_ends(function, head) {
                 report_endless(program, function, head, context.diagnostics);
             }

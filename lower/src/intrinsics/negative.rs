@@ -1,0 +1,81 @@
+//! The warning that `pow` may be given a negative base, for which it gives NaN.
+//!
+//! FXC gives it unless its ranges rule that out. So that `/WX` stops no build that FXC finishes,
+//! this gives it only where no analysis could: where the base is free, by a short chain of sums and
+//! products from what the application supplies.
+
+use hlslc_common::Diag;
+use hlslc_common::arithmetic::Alu;
+use hlslc_hir::{self as hir, Module, Norm, Object};
+use hlslc_vsir::{Function, Op, Type, Value};
+
+use crate::Lanes;
+use crate::emit::Emitter;
+
+const LONGEST_CHAIN: u32 = 4;
+
+pub(super) fn check_power(code: &Emitter<'_>, bases: &Lanes, exponents: &Lanes) {
+    let function = code.function();
+    let is_free_leaf = |value| match function.op(value) {
+        Op::Uniform { .. } => true,
+        // Direct3D 9's colours lie between 0 and 1.
+        Op::Input(_) => !code.cx.rules.numbers_are_floats(),
+        Op::Texture(op) => {
+            op.lanes() > 1
+                && !code.cx.rules.numbers_are_floats()
+                && !has_unorm_texture(code.cx.module)
+        }
+        _ => false,
+    };
+    let is_free = |value| is_free(function, value, &is_free_leaf, LONGEST_CHAIN);
+    let number = |value| function.constant(value).map(f32::from_bits);
+    let may_fail = |(&base, &exponent): (&Value, &Value)| {
+        // FXC makes products of a whole exponent, and a root of one half.
+        let is_fraction = |it: f32| it.fract() != 0.0 && it.abs() != 0.5;
+        function.ty(base) == Type::Float
+            && number(base).map_or_else(|| is_free(base), |it| it < 0.0)
+            && number(exponent).map_or_else(|| is_free(exponent), is_fraction)
+    };
+    if code.is_reachable() && bases.iter().zip(exponents).any(may_fail) {
+        let message = "'pow' gives NaN for a negative base; use 'abs', 'max' or 'saturate' on it";
+        code.cx.warn(code.span, Diag::PowerOfNegative, message);
+    }
+}
+
+fn has_unorm_texture(module: &Module) -> bool {
+    module.variables.iter().any(|(_, variable)| {
+        let mut ty = module.ty(variable.ty);
+        while let hir::Type::Array { element, .. } = ty {
+            ty = module.ty(element);
+        }
+        matches!(ty, hir::Type::Object(Object::View(view)) if view.norm == Norm::Unorm)
+    })
+}
+
+/// Whether `value` can be any number.
+fn is_free(
+    function: &Function,
+    value: Value,
+    is_free_leaf: &impl Fn(Value) -> bool,
+    chain: u32,
+) -> bool {
+    let Some(chain) = chain.checked_sub(1) else {
+        return false;
+    };
+    let free = |value| is_free(function, value, is_free_leaf, chain);
+    let is_scale = |value| {
+        function
+            .constant(value)
+            .is_some_and(|bits| f32::from_bits(bits).is_normal())
+    };
+    let is_leaf = |value: Value| function.is_leaf(value.inst());
+    match (function.op(value), function.args(value.inst())) {
+        (Op::Alu(Alu::FNeg), &[a]) => free(a),
+        // Two operands that are computed may be the same in other words, as in a square.
+        (Op::Alu(Alu::FAdd | Alu::FMul), &[a, b]) if a != b && (is_leaf(a) || is_leaf(b)) => {
+            (free(a) && (is_scale(b) || (is_leaf(a) && is_leaf(b) && free(b))))
+                || (is_scale(a) && free(b))
+        }
+        _ => is_free_leaf(value),
+    }
+}
