@@ -65,7 +65,8 @@ pub fn write(
 }
 
 fn first_function(program: &Program) -> &Function {
-    let first = program.roots().next().expect("`write` has checked that");
+    let first = program.entry.or_else(|| program.roots().next());
+    let first = first.expect("`write` has checked that");
     &program.functions[first]
 }
 

@@ -55,10 +55,6 @@ impl<'a> Job<'a> {
                 Diag::Unsupported,
                 format!("{profile}: shader model 6.9 is not supported"),
             ),
-            ShaderKind::Mesh | ShaderKind::Amplification => (
-                Diag::Unsupported,
-                format!("{profile}: mesh and amplification shaders are not supported"),
-            ),
 
             _ if flags.contains(Flags::NATIVE_16_BIT_TYPES)
                 && !(profile.at_least(6, 2) && options.target.version >= HlslVersion::V2018) =>

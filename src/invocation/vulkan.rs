@@ -166,6 +166,11 @@ pub static OPTIONS: &[Row] = &[
         "Give an image no format but that of its attribute",
     ),
     row(
+        "pack-optimized",
+        Effect::Switch(|job| job.spirv.pack_signatures = true),
+        "Let inputs and outputs share locations where their components fit",
+    ),
+    row(
         "fvk-invert-y",
         Effect::Switch(|job| job.spirv.invert_y = true),
         "Negate the y of the position that a shader writes",

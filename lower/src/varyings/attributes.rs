@@ -83,7 +83,7 @@ impl Attributes {
                 stage.output_vertices = reader.max_vertex_count()?;
                 stage.instances = reader.instances()?;
             }
-            ShaderKind::Domain => stage.domain = reader.choice("domain", &DOMAINS)?,
+            ShaderKind::Domain => stage.domain = reader.tessellator_choice("domain", &DOMAINS)?,
             ShaderKind::Hull => {
                 let Some((name, span)) = reader.text("patchconstantfunc") else {
                     return reader.missing("patchconstantfunc(\"name\")");
@@ -196,6 +196,18 @@ impl<'a> Reader<'_, 'a> {
             .fail(span, Diag::InvalidTessellationAttribute, message)
     }
 
+    /// Vulkan lets either tessellation stage say this, so at model 6 only DXIL insists on it.
+    fn tessellator_choice<T: Copy + Default>(
+        &self,
+        name: &str,
+        choices: &[(&str, T)],
+    ) -> Result<T> {
+        if self.cx.rules.is_at_least((6, 0)) && self.function.attribute(name).is_none() {
+            return Ok(T::default());
+        }
+        self.choice(name, choices)
+    }
+
     fn thread_group(&self) -> Result<[u32; 3]> {
         let rules = self.cx.rules;
         let Some((extents, span)) = self.naturals::<3>("numthreads") else {
@@ -253,15 +265,15 @@ impl<'a> Reader<'_, 'a> {
 
     /// Reads what a hull shader tells the tessellator.
     fn tessellation(&self, stage: &mut StageAttributes) -> Result {
-        stage.domain = self.choice("domain", &DOMAINS)?;
-        stage.partitioning = self.choice("partitioning", &PARTITIONINGS)?;
+        stage.domain = self.tessellator_choice("domain", &DOMAINS)?;
+        stage.partitioning = self.tessellator_choice("partitioning", &PARTITIONINGS)?;
         stage.tessellator_output = self.choice("outputtopology", &TOPOLOGIES)?;
         let suits_domain = match stage.tessellator_output {
             TessellatorOutput::Point => true,
             TessellatorOutput::Line => stage.domain == Domain::Isoline,
             _ => stage.domain != Domain::Isoline,
         };
-        if !suits_domain {
+        if !suits_domain && !self.cx.rules.is_at_least((6, 0)) {
             return self.cx.fail(
                 self.function.span,
                 Diag::InvalidTessellationAttribute,

@@ -6,11 +6,11 @@
 
 use hlslc_common::arithmetic::Width;
 use hlslc_common::signature::{
-    ComponentType, Declaration, Element, Interpolation, Port, Precision, SystemValue,
+    ComponentType, Declaration, Domain, Element, Interpolation, Port, Precision, SystemValue,
 };
 use hlslc_common::vulkan::BuiltIn;
 use hlslc_common::{Diag, Name};
-use hlslc_hir::{Numeric, Scalar};
+use hlslc_hir::{Modifiers, Numeric, Scalar};
 use hlslc_vsir::ElementId;
 use smallvec::SmallVec;
 
@@ -259,9 +259,14 @@ impl Signature<'_> {
             element.component_type,
             ComponentType::Float | ComponentType::Float16
         );
+        // Only the pixel shader has to say that integers are flat. DXC lets some outputs say it too.
+        let is_silent = point.is_output()
+            && (value.is_parameter || !leaf.dimensions.is_empty() || scalar.is_float())
+            && !value.modifiers.contains(Modifiers::NOINTERPOLATION);
         element.interpolation = match self.interpolation(value.modifiers, Scalar::Float) {
             _ if point == Points::PRIMITIVE_OUT => Interpolation::Constant,
             _ if !is_interpolated => Interpolation::None,
+            _ if !has_fractions && is_silent => Interpolation::None,
             _ if !has_fractions => Interpolation::Constant,
             stated if meaning.value == SystemValue::Position => stated.without_perspective(),
             stated => stated,
@@ -298,11 +303,19 @@ impl Signature<'_> {
         };
         // Distances are limited in number, but not in their indices.
         let is_distance = matches!(system.value, ClipDistance | CullDistance);
-        if element.index >= system.index_count(self.domain) && !is_distance {
+        // Vulkan has the factors of a quad in every domain.
+        let is_of_domain =
+            element.index < system.index_count(self.domain) && self.domain != Domain::None;
+        let domain = if is_of_domain {
+            self.domain
+        } else {
+            Domain::Quad
+        };
+        if element.index >= system.index_count(domain) && !is_distance {
             let message = format!("'{}' has no index {}", element.semantic, element.index);
             return self.cx.fail(element.span, Diag::InvalidSemantic, message);
         }
-        element.system_value = system.value_at(element.index, self.domain);
+        element.system_value = system.value_at(element.index, domain);
         Ok(())
     }
 

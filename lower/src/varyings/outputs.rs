@@ -160,6 +160,7 @@ impl<'a> Varyings<'a> {
                 modifiers: Modifiers::empty(),
                 vulkan: cx.module.vulkan(None),
                 span,
+                is_parameter: false,
             };
             let site = Site::of(Port::Output);
             split::declare(&mut self.signature, distances, site, &mut wires)?;

@@ -25,6 +25,8 @@ pub(super) struct Varying<'v> {
     pub modifiers: Modifiers,
     pub vulkan: &'v vulkan::Attributes,
     pub span: Span,
+    /// Whether it is a parameter or an element of one, rather than a result or a field.
+    pub is_parameter: bool,
 }
 
 impl<'v> Varying<'v> {
@@ -36,6 +38,7 @@ impl<'v> Varying<'v> {
             modifiers: parameter.modifiers,
             vulkan: module.vulkan(parameter.vulkan),
             span: parameter.span,
+            is_parameter: true,
         }
     }
 
@@ -47,6 +50,7 @@ impl<'v> Varying<'v> {
             modifiers: function.modifiers,
             vulkan: module.vulkan(function.vulkan),
             span: function.span,
+            is_parameter: false,
         }
     }
 }
@@ -301,6 +305,7 @@ impl<'s, 'a> Splitter<'s, 'a> {
                 modifiers: owner.modifiers | field.modifiers,
                 vulkan: self.signature.cx.module.vulkan(field.vulkan),
                 span: field.span,
+                is_parameter: false,
             };
             self.part(part, outer.as_deref_mut())?;
         }

@@ -1,7 +1,10 @@
 //! Gives the inputs and outputs of shader model 6 their registers, and refuses the signatures that
 //! Direct3D cannot have. The elements of one declaration are packed together.
 
-use hlslc_common::signature::{ComponentType, Domain, Element, Interpolation, Port, SystemValue};
+use hlslc_common::signature::{
+    ComponentType, Domain, Element, Interpolation, Partitioning, Port, SystemValue,
+    TessellatorOutput,
+};
 use hlslc_common::{Diag, Diagnostics, Reported, ShaderKind, Span};
 use hlslc_vsir::{ElementId, Program};
 use indexmap::IndexMap;
@@ -123,6 +126,7 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
         }
     }
     check_repeats(program, context.diagnostics)?;
+    check_tessellator(program, context.diagnostics)?;
     check_factors(program, context.diagnostics)?;
     Ok(!declarations.is_empty())
 }
@@ -163,6 +167,28 @@ fn check_repeats(program: &Program, diagnostics: &mut Diagnostics) -> Result<(),
     Ok(())
 }
 
+fn check_tessellator(program: &Program, diagnostics: &mut Diagnostics) -> Result<(), Reported> {
+    let attributes = &program.attributes;
+    let is_isoline = attributes.domain == Domain::Isoline;
+    let suits_domain = match attributes.tessellator_output {
+        TessellatorOutput::Point => true,
+        output => is_isoline == (output == TessellatorOutput::Line),
+    };
+    let message = match program.profile.kind {
+        ShaderKind::Hull | ShaderKind::Domain if attributes.domain == Domain::None => {
+            "the shader needs the attribute 'domain'"
+        }
+        ShaderKind::Hull if attributes.partitioning == Partitioning::None => {
+            "the shader needs the attribute 'partitioning'"
+        }
+        ShaderKind::Hull if !suits_domain => {
+            "an isoline domain makes lines, and the others make triangles"
+        }
+        _ => return Ok(()),
+    };
+    Err(diagnostics.error(Span::default(), Diag::InvalidTessellationAttribute, message))
+}
+
 fn check_factors(program: &Program, diagnostics: &mut Diagnostics) -> Result<(), Reported> {
     use SystemValue::*;
     let wanted = match program.attributes.domain {
@@ -184,9 +210,14 @@ fn check_factors(program: &Program, diagnostics: &mut Diagnostics) -> Result<(),
     let is_right = |(value, needed)| {
         count(value) == needed || (count(value) == 0 && program.profile.kind == ShaderKind::Domain)
     };
-    if wanted.into_iter().all(is_right) {
+    let is_foreign = |value| count(value) != 0 && wanted.iter().all(|&(own, _)| own != value);
+    if wanted.into_iter().all(is_right)
+        && ![QuadEdgeFactor, QuadInsideFactor]
+            .into_iter()
+            .any(is_foreign)
+    {
         return Ok(());
     }
-    let message = "the patch constants lack some of the domain's tessellation factors";
+    let message = "the tessellation factors of the patch constants are not those of the domain";
     Err(diagnostics.error(Span::default(), Diag::MissingInputSemantic, message))
 }

@@ -36,8 +36,8 @@ const ATTRIBUTES: [&str; 12] = [
     "rootsignature",
 ];
 
-/// Those that shader model 6 adds for waves.
-const WAVE_ATTRIBUTES: [&str; 2] = ["waveopsincludehelperlanes", "wavesize"];
+/// Those that shader model 6 adds.
+const MODEL_6_ATTRIBUTES: [&str; 3] = ["shader", "waveopsincludehelperlanes", "wavesize"];
 
 /// A parameter, with the name that it will have in the scope of the body.
 #[derive(Clone, Copy)]
@@ -411,8 +411,8 @@ impl Functions<'_, '_> {
         statement::refuse_repeated_attributes(self.builder, &attributes);
         let is_dxc = self.builder.options.dialect.is_dxc();
         for Attribute { name, span, .. } in &attributes {
-            let is_of_waves = WAVE_ATTRIBUTES.contains(&name.as_str());
-            if !ATTRIBUTES.contains(&name.as_str()) && !(is_of_waves && is_dxc) {
+            let is_of_model_6 = MODEL_6_ATTRIBUTES.contains(&name.as_str());
+            if !ATTRIBUTES.contains(&name.as_str()) && !(is_of_model_6 && is_dxc) {
                 let message = format!("the attribute '{name}' means nothing on a function");
                 self.builder
                     .defer_warning(*span, Diag::IgnoredAttribute, message);
