@@ -35,15 +35,6 @@ impl Scalar {
         }
     }
 
-    /// The unsigned integer of a width.
-    pub fn unsigned(width: Width) -> Self {
-        match width {
-            Width::W16 => Self::Uint16,
-            Width::W32 => Self::Uint,
-            Width::W64 => Self::Uint64,
-        }
-    }
-
     /// What a module needs to have this type at all.
     fn capability(self) -> Option<Capability> {
         match self {

@@ -145,7 +145,13 @@ pub fn size(module: &Module, ty: TypeId, packing: Packing) -> u32 {
     match contents(module, ty) {
         Type::Numeric(numeric) => {
             let Vectors { count, length } = Vectors::of(numeric);
-            packing.size_of_run(length * packing.scalar_size(numeric.scalar), count)
+            let mut bytes = packing.scalar_size(numeric.scalar);
+            // In a buffer of constants DXC leaves a word for each component of a matrix, though it
+            // packs those of 16 bits closely within a vector.
+            if numeric.is_matrix() && packing != Packing::Tight {
+                bytes = bytes.max(WORD);
+            }
+            packing.size_of_run(length * bytes, count)
         }
         Type::Array { element, length } => {
             packing.size_of_run(size(module, element, packing), length)

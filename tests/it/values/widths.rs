@@ -309,6 +309,20 @@ fn structured_and_typed_buffers_hold_every_width() {
 }
 
 #[test]
+fn constants_lie_where_dxc_puts_them() {
+    let members = "half a; half1x1 b; half c; row_major half2x3 d; int16_t e; uint64_t f; \
+                   uint16_t3 g[2]; float h; double3 k; half last;";
+    let text = format!(
+        "cbuffer C {{ {members} }} RWBuffer<float> o; [numthreads(1, 1, 1)] void main() {{ o[0] = last; }}"
+    );
+    let source = Source::new("widths.hlsl", text.as_bytes());
+    let program = hlslc::internal::build(source, &options(NATIVE), &mut NoIncludes).unwrap();
+    let constants = program.resources.iter().flat_map(|(_, it)| &it.constants);
+    let offsets: Vec<_> = constants.map(|it| it.offset).collect();
+    assert_eq!(offsets, [0, 2, 6, 16, 44, 48, 64, 88, 96, 120]);
+}
+
+#[test]
 fn what_the_options_lack_is_named() {
     let old = Options::new(Profile::parse("cs_5_0").unwrap());
     let new = options(Flags::empty());
