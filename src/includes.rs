@@ -132,15 +132,30 @@ impl Search {
             Some(depth) => self.stack.truncate(depth + 1),
             None => self.stack = vec![parent.into()],
         }
-        let file = [folder_of(parent), folder_of(&self.stack[0])]
+        let folders = [folder_of(parent), folder_of(&self.stack[0])]
             .into_iter()
             .chain(self.folders.iter().map(String::as_str))
             .chain(self.stack.iter().rev().map(|open| folder_of(open)))
-            .chain([""])
+            .chain([""]);
+        let file = folders
+            .clone()
             .map(|folder| load(&join(folder, name)))
             .find(|answer| !matches!(answer, Err(error) if error.kind() == ErrorKind::NotFound))
-            .unwrap_or_else(|| Err(not_found()))?;
+            .unwrap_or_else(|| Err(not_found_in(folders)))?;
         self.stack.push(file.name.clone());
         Ok(file)
     }
+}
+
+/// The second line of the message becomes a note under the error.
+#[cold]
+fn not_found_in<'a>(folders: impl Iterator<Item = &'a str>) -> io::Error {
+    let shown = |folder: &str| match tidy(folder) {
+        name if name.is_empty() => "'.'".into(),
+        name => format!("'{name}'"),
+    };
+    let folders: indexmap::IndexSet<String> = folders.map(shown).collect();
+    let folders = Vec::from_iter(folders).join(", ");
+    let message = format!("{}\nit is not in {folders}; -I adds a folder", not_found());
+    io::Error::new(ErrorKind::NotFound, message)
 }

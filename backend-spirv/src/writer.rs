@@ -173,9 +173,9 @@ impl<'a> Writer<'a> {
         }
     }
 
-    /// Whether the module's interface is DXC's.
+    /// Whether the module's interface is DXC's. DXIL is translated as DXBC is.
     pub fn is_model_6(&self) -> bool {
-        self.program.profile.at_least(6, 0)
+        self.program.profile.at_least(6, 0) && self.is_from_source()
     }
 
     /// Whether the program was compiled from source. One that was read from bytecode has no files.

@@ -23,6 +23,9 @@ pub(super) fn attributes(resource: &Resource) -> &Attributes {
     declaration.map_or(&Attributes::NONE, |it| &it.attributes)
 }
 
+/// Where a translation has the descriptor heaps: after the default bindings of the counters.
+const FIRST_HEAP_BINDING: u32 = 640;
+
 /// Whether the variable of a resource holds a texture with its sampler.
 pub(super) fn is_combined(resource: &Resource) -> bool {
     resource.class == RegisterClass::View && attributes(resource).combined_image_sampler
@@ -31,7 +34,7 @@ pub(super) fn is_combined(resource: &Resource) -> bool {
 impl Writer<'_> {
     /// Whether bindings, names and formats are DXC's.
     pub(super) fn follows_dxc(&self) -> bool {
-        self.program.profile.at_least(6, 0)
+        self.is_model_6()
     }
 
     /// Whether each element of an array of resources is declared by itself.
@@ -53,6 +56,15 @@ impl Writer<'_> {
                 true => numbering.counter(key.resource, resource, options),
                 false => numbering.slot(key.resource, resource, options),
             };
+        }
+        if resource.flags.contains(ResourceFlags::HEAP) {
+            let (chosen, number) = match resource.class {
+                _ if is_counter => (options.counter_heap, 2),
+                RegisterClass::Sampler => (options.sampler_heap, 1),
+                _ => (options.resource_heap, 0),
+            };
+            let binding = FIRST_HEAP_BINDING + number;
+            return Some(chosen.unwrap_or(Slot { set: 0, binding }));
         }
         let given = attributes(resource);
         let set = match given.binding {
@@ -76,11 +88,12 @@ impl Writer<'_> {
         first: Register,
         count: u32,
     ) -> Option<Placement> {
-        if self.options.bindings.is_some() {
+        let resource = &self.program.resources[key.resource];
+        // A heap has no registers for a map to name.
+        if self.options.bindings.is_some() && !resource.flags.contains(ResourceFlags::HEAP) {
             return None;
         }
         let mut slot = self.chosen_slot(key)?;
-        let resource = &self.program.resources[key.resource];
         let element = key
             .first_register
             .wrapping_sub(resource.register.unwrap_or(0));

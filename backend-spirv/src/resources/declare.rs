@@ -40,7 +40,11 @@ impl Writer<'_> {
             }
             kind => kind,
         };
-        let Some(kind) = kind.filter(|_| resource.register.is_some() || self.follows_dxc()) else {
+        let is_heap = resource
+            .flags
+            .contains(hlslc_common::reflection::ResourceFlags::HEAP);
+        let needs_no_register = is_heap || self.follows_dxc();
+        let Some(kind) = kind.filter(|_| resource.register.is_some() || needs_no_register) else {
             let name = &resource.name;
             self.refuse(format!("'{name}' has no register that SPIR-V can bind"));
             return None;
@@ -106,7 +110,7 @@ impl Writer<'_> {
         self.out.name(variable, &descriptor.name);
         // The descriptors of a heap share their binding, whatever their types. So may those that
         // the source binds, and as in DXC any at shader model 6.
-        let may_share = self.follows_dxc() || attributes(resource).binding.is_some();
+        let may_share = needs_no_register || attributes(resource).binding.is_some();
         if !placement.offsets.need_array() && !may_share {
             self.report_clash(resource, &descriptor);
         }

@@ -7,6 +7,7 @@
 
 mod data;
 mod device;
+mod dxil;
 mod file_check;
 mod listing;
 mod pipeline;
@@ -38,6 +39,10 @@ pub struct Args {
     /// Runs each failing file again with this compiler, and skips it if it fails there too.
     #[arg(long, value_name = "COMMAND")]
     baseline: Option<String>,
+    /// Compiles to DXIL, and translates that with hlslc. Only files that Direct3D also runs take
+    /// part.
+    #[arg(long)]
+    via_dxil: bool,
     /// Also runs the files that exclude lavapipe, or that are expected to fail.
     #[arg(long)]
     all: bool,

@@ -113,6 +113,8 @@ pub struct DescriptorSet {
 pub struct Resource {
     pub name: String,
     pub kind: ResourceKind,
+    #[serde(rename = "DirectXBinding")]
+    pub directx_binding: Option<DirectXBinding>,
     pub vulkan_binding: Option<VulkanBinding>,
     #[serde(default)]
     pub has_counter: bool,
@@ -133,6 +135,13 @@ pub enum ResourceKind {
     /// A texture and the sampler of the same name, in one descriptor.
     SampledTexture2D,
     AccelerationStructure,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "PascalCase")]
+pub struct DirectXBinding {
+    pub register: u32,
+    pub space: u32,
 }
 
 #[derive(Clone, Copy, Deserialize)]

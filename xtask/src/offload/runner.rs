@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::pipeline::Pipeline;
 use super::script::{Command, Script};
-use super::{Args, device, file_check, listing, results};
+use super::{Args, device, dxil, file_check, listing, results};
 use crate::conformance::Facts;
 use crate::gpu::{self, Gpu};
 use crate::report::Verdict;
@@ -48,6 +48,8 @@ pub struct Runner<'a> {
     args: &'a Args,
     /// The names that hold in `REQUIRES`, `UNSUPPORTED` and `XFAIL`.
     features: Facts,
+    /// The same for the compiler's target, which with `--via-dxil` is Direct3D.
+    target_features: Facts,
 }
 
 impl<'a> Runner<'a> {
@@ -69,10 +71,15 @@ impl<'a> Runner<'a> {
         }
         let features = names.into_iter().map(|name| (name.into(), [0; 3]));
         let features = Facts(features.collect());
+        let mut target_features = features.clone();
+        if args.via_dxil {
+            target_features.0[0].0 = "DirectX".into();
+        }
         Self {
             gpu,
             args,
             features,
+            target_features,
         }
     }
 
@@ -85,7 +92,8 @@ impl<'a> Runner<'a> {
         let text = workspace::read(self.args.folder.join(file))?;
         let text = String::from_utf8_lossy(&text);
         let script = Script::parse(&text);
-        if let Some(reason) = script.exclusion(&self.features)? {
+        let exclusion = script.exclusion(&self.features)?;
+        if let Some(reason) = exclusion.or(script.exclusion(&self.target_features)?) {
             return Ok(Verdict::Skipped(reason));
         }
         if let Some(expression) = script.expected_failure(&self.features)?
@@ -94,7 +102,7 @@ impl<'a> Runner<'a> {
             let reason = format!("it is expected to fail with {expression}");
             return Ok(Verdict::Skipped(reason));
         }
-        let commands = script.commands(&self.features)?;
+        let commands = script.commands(&self.target_features)?;
         ensure!(!commands.is_empty(), "there is no RUN line");
 
         let scratch = tempfile::tempdir()?;
@@ -139,7 +147,15 @@ impl<'a> Runner<'a> {
                 }
                 Ok(())
             }
-            "%dxc_target" | "%dxc_target_lib" => compile(compiler, &arguments, folder),
+            "%dxc_target" | "%dxc_target_lib" => {
+                let for_vulkan = ["-spirv".into(), format!("-fspv-target-env={TARGET_ENV}")];
+                let target = if self.args.via_dxil {
+                    &[][..]
+                } else {
+                    &for_vulkan
+                };
+                compile(compiler, &[target, &arguments].concat(), folder)
+            }
             "%offloader" => self.offload(&arguments, folder, output),
             tool => bail!("the tool '{tool}' is not supported"),
         }
@@ -153,7 +169,12 @@ impl<'a> Runner<'a> {
         let mut pipeline = Pipeline::parse(&String::from_utf8_lossy(&description))?;
         let mut modules = Vec::new();
         for path in paths.take(pipeline.shaders.len()) {
-            let path = folder.join(path);
+            let mut path = folder.join(path);
+            if self.args.via_dxil {
+                let module = dxil::translate(&workspace::read(&path)?, &pipeline)?;
+                path.add_extension("spv");
+                fs::write(&path, module)?;
+            }
             validator::run(&path, TARGET_ENV, &["--scalar-block-layout"])?;
             modules.push(gpu::words(&workspace::read(path)?));
         }
@@ -172,7 +193,6 @@ fn compile(compiler: &str, arguments: &[String], folder: &Path) -> Result<()> {
     let result = process::Command::new(path)
         .current_dir(folder)
         .args(words)
-        .args(["-spirv", &format!("-fspv-target-env={TARGET_ENV}")])
         .args(arguments)
         .output()
         .with_context(|| format!("cannot run {program}"))?;

@@ -179,7 +179,7 @@ mod tests {
         # RUN: not %dxc_target %if Vulkan %{ -a %} %else %{ -b %} \\\n\
         # RUN: x 2>&1 | FileCheck %s --check-prefixes=CHECK,VK\n";
 
-    fn features(names: &[&str]) -> Facts {
+    fn features(names: &[&'static str]) -> Facts {
         Facts(names.iter().map(|&name| (name.into(), [0; 3])).collect())
     }
 

@@ -1,0 +1,148 @@
+// One source after each line that starts with a comment and a dash.
+
+//- ambiguous
+float f(int a, float b) { return a; }
+float f(float a, int b) { return b; }
+float4 main() : SV_Target { return f(true, true); }
+
+//- bounds: ps_5_0
+float w[3];
+float get(int i) { return w[i]; }
+float4 main() : SV_Target { return get(3); }
+
+//- brace
+float4 main() : SV_Target { if (true) { return 1;
+}
+
+
+//- const store
+float4 tint;
+float4 main() : SV_Target { tint = 1; return tint; }
+
+//- constructor
+float4 main(float3 c : C) : SV_Target { return float4(c, 1, 1); }
+
+//- glsl name
+float4 main(float4 c : C) : SV_Target { vec3 a = mix(c.xyz, c.zyx, 0.5); return a.xyzz; }
+
+//- gradient loop: ps_5_0
+Texture2D t; SamplerState s;
+float4 main(float2 uv : UV) : SV_Target { float4 c = 0;
+ while (c.x < 1) c += t.Sample(s, c.xy + uv); return c; }
+
+//- in include
+#include "fog.h"
+float4 main() : SV_Target { return 1; }
+
+//- in macro
+#define SCALE(x) (x * gain)
+float4 main() : SV_Target { return SCALE(2); }
+
+//- intrinsic arguments
+float4 main(float4 c : C) : SV_Target { return lerp(c, c); }
+
+//- method arguments
+Texture2D t; SamplerState s;
+float4 main(float2 uv : UV) : SV_Target { return t.Sample(uv); }
+
+//- misspelt field
+struct Light { float4 colour; };
+Light light;
+float4 main() : SV_Target { return light.color; }
+
+//- misspelt function
+float4 shade(float4 c) { return c; }
+float4 main() : SV_Target { return shadee(1); }
+
+//- misspelt intrinsic
+float4 main(float3 n : N) : SV_Target { return normalise(n).xyzz; }
+
+//- misspelt method
+Texture2D t; SamplerState s;
+float4 main(float2 uv : UV) : SV_Target { return t.Smaple(s, uv); }
+
+//- misspelt type
+struct Light { float4 c; };
+Ligth light;
+float4 main() : SV_Target { return light.c; }
+
+//- misspelt variable
+float4 tint;
+float4 main() : SV_Target { return tnit; }
+
+//- no entry
+float4 helper() { return 1; }
+float4 PSMain() : SV_Target { return helper(); }
+
+//- no include
+#include "lights.hlsli"
+float4 main() : SV_Target { return 1; }
+
+//- no overload
+float f(float3 a) { return a.x; }
+float f(float2 a, float b) { return b; }
+float4 main(float2 uv : UV) : SV_Target { return f(uv); }
+
+//- no return
+float4 main(float a : A) : SV_Target { if (a > 0) return 1; }
+
+//- no semantic
+float4 main(float2 c) : SV_Target { return c.xyxy; }
+
+//- pow: ps_5_0
+float4 main(float4 c : C) : SV_Target { return pow(c, 2.2); }
+
+//- recursion
+float f(float x) { return x > 0 ? f(x - 1) : 0; }
+float4 main() : SV_Target { return f(2); }
+
+//- redefined
+float4 tint;
+float3 tint;
+float4 main() : SV_Target { return 1; }
+
+//- redefined function
+float f() { return 1; }
+float f() { return 2; }
+float4 main() : SV_Target { return f(); }
+
+//- redefined local
+float4 main() : SV_Target { float a = 1;
+ float a = 2; return a; }
+
+//- redefined macro
+#define N 1
+#define N 2
+float4 main() : SV_Target { return N; }
+
+//- register clash
+Texture2D a : register(t0);
+Texture2D b : register(t0);
+float4 main() : SV_Target { return a[int2(0,0)] + b[int2(0,0)]; }
+
+//- semicolon
+float4 main() : SV_Target { float a = 1
+ return a; }
+
+//- slots: ps_2_0
+float4 wave(float4 x) { return sin(x) * cos(x * 3) + atan(x); }
+float4 main(float4 c : TEXCOORD0) : COLOR { return wave(c) + wave(c.wzyx * 2); }
+
+//- struct semicolon
+struct A { float a; }
+float4 main() : SV_Target { return 1; }
+
+//- swizzle
+float4 main(float2 c : C) : SV_Target { return c.xyzw; }
+
+//- uninitialised: ps_5_0
+float4 main() : SV_Target { float4 c; c.xyz = 1; return c; }
+
+//- unroll: ps_5_0
+Texture2D t; SamplerState s; int n;
+float4 tap(float2 uv, int i) { return t.SampleLevel(s, uv, 0, int2(i, 0)); }
+float4 main(float2 uv : UV) : SV_Target { float4 c = 0;
+ for (int i = 0; i < n; i++) c += tap(uv, i); return c; }
+
+//- widening
+float4 main(float3 c : C) : SV_Target { return c; }
