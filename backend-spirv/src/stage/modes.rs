@@ -188,6 +188,9 @@ impl Writer<'_> {
         let attributes = &self.program.attributes;
         self.out.capability(Capability::Geometry);
         let input = match attributes.input_primitive {
+            InputPrimitive::None if self.is_model_6() => {
+                return self.refuse("no parameter of the geometry shader names its primitive");
+            }
             InputPrimitive::Point | InputPrimitive::None => Mode::InputPoints,
             InputPrimitive::Line => Mode::InputLines,
             InputPrimitive::Triangle => Mode::Triangles,

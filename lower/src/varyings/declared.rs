@@ -9,7 +9,7 @@ use hlslc_common::signature::{
     ComponentType, Declaration, Domain, Element, Interpolation, Port, Precision, SystemValue,
 };
 use hlslc_common::vulkan::BuiltIn;
-use hlslc_common::{Diag, Name};
+use hlslc_common::{Diag, Flags, Name};
 use hlslc_hir::{Modifiers, Numeric, Scalar};
 use hlslc_vsir::ElementId;
 use smallvec::SmallVec;
@@ -99,9 +99,10 @@ impl Signature<'_> {
         numbering: &mut Numbering<'_>,
         wires: &mut Wires,
     ) -> Result {
-        let meaning = self.meaning_of(leaf, numbering)?;
+        let name = self.name_of(leaf, numbering);
+        let meaning = self.meaning_of(leaf, name)?;
         let vectors = Vectors::of(leaf.numeric);
-        let mut model = self.model_element(leaf, meaning, numbering.name)?;
+        let mut model = self.model_element(leaf, meaning, name)?;
         let index = match *declaration {
             Some(known) => known,
             None => self.declaration_for(leaf, &model, numbering)?,
@@ -176,7 +177,21 @@ impl Signature<'_> {
         self.elements().filter(is_peer).count() as u32
     }
 
-    fn meaning_of(&self, leaf: Leaf<'_>, numbering: &Numbering<'_>) -> Result<Meaning> {
+    /// The semantic without its index. With `-Gec` some of Direct3D 9's stand for system values.
+    fn name_of<'n>(&self, leaf: Leaf<'_>, numbering: &Numbering<'n>) -> &'n str {
+        let name = numbering.name;
+        let point = leaf.site.point(self.cx.rules.stage());
+        let may_be_old = self.cx.settings.flags.contains(Flags::BACKWARDS_COMPATIBLE)
+            && if point.is_output() {
+                point != Points::POINT_OUT
+            } else {
+                name.eq_ignore_ascii_case("vpos")
+            };
+        let modern = semantics::modern_name(name, numbering.next_index, point);
+        modern.filter(|_| may_be_old).unwrap_or(name)
+    }
+
+    fn meaning_of(&self, leaf: Leaf<'_>, name: &str) -> Result<Meaning> {
         let cx = self.cx;
         let point = leaf.site.point(cx.rules.stage());
         let direction = if point.is_output() { "output" } else { "input" };
@@ -192,7 +207,6 @@ impl Signature<'_> {
                 refuse(built_in.into())
             };
         }
-        let name = numbering.name;
         let Some(system) = SystemSemantic::called_at_model_6(name) else {
             let is_plain = point.takes_plain_values() && !semantics::is_reserved(name);
             return if is_plain {
@@ -354,7 +368,9 @@ impl Signature<'_> {
         let index = old.declaration.unwrap_or_default();
         let earlier = &self.declarations[index as usize];
         let is_input = !leaf.site.point(self.cx.rules.stage()).is_output();
-        let may_repeat = is_input && (is_system || leaf.site.phase == Phase::PatchConstants);
+        let is_read_again =
+            leaf.site.phase == Phase::PatchConstants && model.port != Port::PatchConstant;
+        let may_repeat = (is_input && is_system) || is_read_again;
         let agrees = (old.lanes, old.component_type, earlier.rows())
             == (model.lanes, model.component_type, new.rows());
         if may_repeat && agrees {

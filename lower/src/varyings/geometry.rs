@@ -91,7 +91,10 @@ impl<'a> Varyings<'a> {
 
     /// Fails if no parameter of `function`, which has been lowered, named a primitive.
     pub fn check_primitive(&self, function: &Function) -> Result {
-        if self.attributes.input_primitive != InputPrimitive::None {
+        // DXIL can say that there is none.
+        if self.attributes.input_primitive != InputPrimitive::None
+            || self.cx.rules.has_declared_signatures()
+        {
             return Ok(());
         }
         let message = format!("no parameter of '{}' names its primitive", function.name);

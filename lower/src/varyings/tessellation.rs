@@ -5,6 +5,7 @@ use hlslc_common::{Diag, ShaderKind, Span};
 use hlslc_hir::{Function, TypeId, Variable};
 
 use super::geometry::Primitive;
+use super::signature::Site;
 use super::{Phase, Varyings, Wires, split};
 use crate::Result;
 use crate::context::Context;
@@ -59,6 +60,11 @@ impl Varyings<'_> {
     ) -> Result<Wires> {
         let cx = self.cx;
         let span = parameter.span;
+        // DXC matches the two by their semantics.
+        let agrees = |earlier: Patch| {
+            earlier == patch
+                || (earlier.length == patch.length && cx.rules.has_declared_signatures())
+        };
         match (cx.rules.stage(), &self.control_points.input) {
             (ShaderKind::Hull, Some(earlier)) if earlier.phase == phase => {
                 return cx.fail(
@@ -67,7 +73,7 @@ impl Varyings<'_> {
                     "a function takes one InputPatch",
                 );
             }
-            (ShaderKind::Hull, Some(earlier)) if earlier.patch != patch => {
+            (ShaderKind::Hull, Some(earlier)) if !agrees(earlier.patch) => {
                 let message = "both functions of a hull shader have to take the same InputPatch";
                 return cx.fail(span, Diag::PatchMismatch, message);
             }
@@ -119,19 +125,28 @@ impl Varyings<'_> {
             let message = "only a domain shader or a patch constant function takes an OutputPatch";
             return cx.fail(span, Diag::MisplacedPatch, message);
         }
-        match &self.control_points.output {
-            Some((element, wires))
-                if *element == patch.element && self.attributes.output_vertices == patch.length =>
-            {
-                Ok(wires.clone())
-            }
-            _ => cx.fail(
-                span,
-                Diag::PatchMismatch,
-                "the OutputPatch has to have the type and number of the control points that are \
-                 made",
-            ),
-        }
+        let wires = match &self.control_points.output {
+            _ if self.attributes.output_vertices != patch.length => None,
+            Some((element, wires)) if *element == patch.element => Some(wires.clone()),
+            _ if cx.rules.has_declared_signatures() => self.find_outputs(parameter, patch)?,
+            _ => None,
+        };
+        let message =
+            "the OutputPatch has to have the type and number of the control points that are made";
+        wires.map_or_else(|| cx.fail(span, Diag::PatchMismatch, message), Ok)
+    }
+
+    /// The outputs that have the semantics of one of the control points of `patch`, if all exist.
+    fn find_outputs(&mut self, parameter: &Variable, patch: Patch) -> Result<Option<Wires>> {
+        let declared = self.signature.elements().count();
+        let point = split::element_of(self.cx, parameter, patch.element);
+        let site = Site {
+            phase: Phase::PatchConstants,
+            ..Site::of(Port::Output)
+        };
+        let mut wires = Wires::new();
+        split::declare(&mut self.signature, point, site, &mut wires)?;
+        Ok((self.signature.elements().count() == declared).then_some(wires))
     }
 
     /// Settles the output control points, once the hull shader's `main` has been lowered. One that
