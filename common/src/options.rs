@@ -48,6 +48,16 @@ bitflags::bitflags! {
         const EMPTY_EFFECT_BUFFERS = 1 << 45;
         /// `-fspv-use-legacy-buffer-matrix-order`: `Load<T>` and `Store<T>` take a matrix row by row.
         const ROW_MAJOR_RAW_BUFFERS = 1 << 50;
+        /// `-pack-optimized`: in DXIL, signatures take as few registers as they can. Linked stages
+        /// must then declare the same elements.
+        const PACK_TIGHTLY = 1 << 54;
+        /// `-flegacy-resource-reservation`: in DXIL, an unused resource keeps the registers that it
+        /// names from others.
+        const RESERVE_UNUSED_REGISTERS = 1 << 55;
+        /// `-denorm ftz`: in DXIL, arithmetic on 32-bit floats flushes denormals to zero.
+        const FLUSH_DENORMALS = 1 << 56;
+        /// `-denorm preserve`: it keeps them.
+        const KEEP_DENORMALS = 1 << 57;
         /// `-enable-16bit-types`: at shader model 6.2 and later, `half` and the `min16` types have
         /// 16 bits, and `float16_t`, `int16_t` and `uint16_t` exist.
         const NATIVE_16_BIT_TYPES = 1 << 62;

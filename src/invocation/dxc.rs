@@ -86,6 +86,7 @@ const WITHOUT_EFFECT: &[(&str, usize)] = &[
     ("disable-exception-handling", 0),
     ("disable-lifetime-markers", 0),
     ("enable-lifetime-markers", 0),
+    ("enable-payload-qualifiers", 0),
     ("fdiagnostics-show-option", 0),
     ("fdisable-loc-tracking", 0),
     ("ferror-limit=", 0),
@@ -94,6 +95,8 @@ const WITHOUT_EFFECT: &[(&str, usize)] = &[
     ("fno-finite-math-only", 0),
     ("force-zero-store-lifetimes", 0),
     ("memdep-block-scan-limit", 1),
+    ("no-legacy-cbuf-layout", 0),
+    ("not_use_legacy_cbuf_load", 0),
     ("opt-disable", 1),
     ("opt-enable", 1),
     ("opt-select", 2),
@@ -103,10 +106,10 @@ const WITHOUT_EFFECT: &[(&str, usize)] = &[
 
 /// The other options of DXC that hlslc lacks. They are told from a slip of the keyboard.
 const UNSUPPORTED: &str = "Oconfig Odump Qkeep_reflect_in_dxil ast-dump ast-dump-implicit \
-    binding-table-define denorm external external-fn fcgl fdiagnostics-format \
+    binding-table-define external external-fn fcgl fdiagnostics-format \
     flegacy-macro-expansion fspv-max-id fspv-print-all fspv-use-descriptor-heap ftime-report \
     ftime-trace ftime-trace-granularity ignore-line-directives ignore-opt-semdefs ignore-semdef \
-    import-binding-table link metal no-legacy-cbuf-layout not_use_legacy_cbuf_load override-semdef \
+    import-binding-table link metal  override-semdef \
     precise-output preserve-intermediate-values print-after print-after-all print-before \
     print-before-all recompile skip-serialization validator-version verify";
 

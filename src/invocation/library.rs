@@ -4,6 +4,7 @@ use hlslc_common::library::Export;
 
 use super::table::{Effect, Row, bad_value, row};
 use super::{Invocation, OptionError};
+use crate::Flags;
 
 pub static OPTIONS: &[Row] = &[
     row(
@@ -26,7 +27,26 @@ pub static OPTIONS: &[Row] = &[
         Effect::Word("macro", set_root_signature),
         "Model 6: take the shader's root signature from this macro",
     ),
+    row(
+        "flegacy-resource-reservation",
+        Effect::Flag(Flags::RESERVE_UNUSED_REGISTERS),
+        "DXIL: give no resource the registers that an unused one names",
+    ),
+    row(
+        "denorm",
+        Effect::Word("any|ftz|preserve", set_denormals),
+        "DXIL, from 6.2 on: what arithmetic does with denormal floats",
+    ),
 ];
+
+fn set_denormals(job: &mut Invocation, mode: &str) -> Result<(), OptionError> {
+    if !matches!(mode, "any" | "ftz" | "preserve") {
+        return Err(bad_value(mode, "any, ftz or preserve"));
+    }
+    job.flags.set(Flags::FLUSH_DENORMALS, mode == "ftz");
+    job.flags.set(Flags::KEEP_DENORMALS, mode == "preserve");
+    Ok(())
+}
 
 fn set_root_signature(job: &mut Invocation, name: &str) -> Result<(), OptionError> {
     job.defines

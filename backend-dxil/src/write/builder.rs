@@ -208,6 +208,17 @@ impl Builder {
     /// The same number as a scalar of its own kind and any width, or else the same bits.
     pub fn resize(&mut self, value: Value, ty: TypeId, sign: Sign) -> Value {
         let from = self.type_of(value);
+        // Widening loses nothing, so narrowing the result again gives the original.
+        if let Value::Inst(id) = value
+            && let Instruction {
+                operation: Operation::Cast(CastOp::FpExt | CastOp::SExt | CastOp::ZExt),
+                operands,
+                ..
+            } = &self.graph.body.insts[id]
+            && self.type_of(operands[0]) == ty
+        {
+            return operands[0];
+        }
         let [old, new] = [from, ty].map(|ty| self.bits(ty));
         let op = match (self.module[ty].is_float(), new > old) {
             _ if old == new || old == 1 || new == 1 => return self.reinterpret(value, ty),

@@ -2,7 +2,7 @@
 
 use hlslc_common::library::RayStage;
 use hlslc_common::signature::{InputPrimitive, Topology};
-use hlslc_common::{Diagnostics, Name, ShaderKind};
+use hlslc_common::{Diagnostics, Flags, ShaderKind};
 use hlslc_vsir::{self as vsir, Program, RecordRole};
 use rustc_hash::FxHashMap;
 
@@ -13,7 +13,7 @@ use super::record_types::{Form, Prototype, memory_type, size_of};
 use super::resources::Resources;
 use super::signatures::{self, Ports};
 use crate::interface::{EntryPoint, ShaderFlags, Stage};
-use crate::llvm::{Attribute, AttributeGroup, FunctionId, TypeId};
+use crate::llvm::{Attribute, AttributeGroup, AttributesId, FunctionId, TypeId};
 
 /// A function that has been written.
 pub(super) struct Written {
@@ -78,17 +78,6 @@ pub(super) fn declare(b: &mut Builder, program: &Program, name: &str) -> EntryPo
     };
     let (result, parameters) = prototype(b, program);
     let function = b.module.declare(name.into(), result, parameters);
-    if attributes.waves_include_helpers {
-        let attribute = Attribute::Text(
-            Name::new_static("waveops-include-helper-lanes"),
-            Name::default(),
-        );
-        let group = AttributeGroup {
-            place: AttributeGroup::FUNCTION,
-            attributes: vec![attribute],
-        };
-        b.module.functions[function].attributes = Some(b.module.intern_attributes(vec![group]));
-    }
     let mut entry = EntryPoint {
         function: Some(function),
         name: name.into(),
@@ -144,7 +133,40 @@ pub(super) fn declare(b: &mut Builder, program: &Program, name: &str) -> EntryPo
         ShaderKind::Mesh => entry.topology = attributes.mesh_primitive as u32,
         _ => {}
     }
+    let list = function_attributes(b, program);
+    for id in entry.function.into_iter().chain(entry.patch_function) {
+        b.module.functions[id].attributes = list;
+    }
     entry
+}
+
+fn function_attributes(b: &mut Builder, program: &Program) -> Option<AttributesId> {
+    let all = [
+        (
+            program.flags.contains(Flags::FLUSH_DENORMALS),
+            "fp32-denorm-mode",
+            "ftz",
+        ),
+        (
+            program.flags.contains(Flags::KEEP_DENORMALS),
+            "fp32-denorm-mode",
+            "preserve",
+        ),
+        (
+            program.attributes.waves_include_helpers,
+            "waveops-include-helper-lanes",
+            "",
+        ),
+    ];
+    let present = all.into_iter().filter(|&(is_present, ..)| is_present);
+    let attributes: Vec<_> = present
+        .map(|(_, key, value)| Attribute::Text(key.into(), value.into()))
+        .collect();
+    let group = (!attributes.is_empty()).then_some(AttributeGroup {
+        place: AttributeGroup::FUNCTION,
+        attributes,
+    })?;
+    Some(b.module.intern_attributes(vec![group]))
 }
 
 /// Writes the code of the functions that [`declare`] has added, and completes `entry`.

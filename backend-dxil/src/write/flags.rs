@@ -65,10 +65,8 @@ pub(super) fn of_signatures(entry: &EntryPoint) -> ShaderFlags {
             .iter()
             .any(|&it| entry.has(it, &[semantic]))
     };
-    let takes_index = matches!(
-        entry.stage,
-        Stage::Geometry | Stage::Domain | Stage::Hull | Stage::Pixel
-    ) && entry.has(INPUTS, INDICES);
+    let takes_index = matches!(entry.stage, Stage::Geometry | Stage::Domain | Stage::Hull)
+        && entry.has(INPUTS, INDICES);
     let gives_index = matches!(entry.stage, Stage::Vertex | Stage::Domain | Stage::Hull)
         && entry.has(OUTPUTS, INDICES);
     let mut flags = ShaderFlags::empty();
@@ -199,10 +197,7 @@ impl Survey<'_> {
                 ViewID => ShaderFlags::VIEW_ID,
                 AttributeAtVertex => ShaderFlags::BARYCENTRICS,
                 AllocateRayQuery | GeometryIndex => ShaderFlags::RAYTRACING_1_1,
-                WriteSamplerFeedback
-                | WriteSamplerFeedbackBias
-                | WriteSamplerFeedbackLevel
-                | WriteSamplerFeedbackGrad => ShaderFlags::SAMPLER_FEEDBACK,
+
                 SampleCmpLevel | TextureGatherRaw => ShaderFlags::ADVANCED_TEXTURES,
                 TextureStoreSample => {
                     ShaderFlags::ADVANCED_TEXTURES | ShaderFlags::WRITABLE_MULTISAMPLED

@@ -1,16 +1,16 @@
 //! A library: the functions of all its units in one module, and what the runtime links them by.
 
-use hlslc_common::data_type::{DataField, DataScalar, FieldAccess};
+use hlslc_common::data_type::{DataField, DataScalar, DataType, FieldAccess};
 use hlslc_common::library::SubobjectKind;
 use hlslc_common::{Diagnostics, Name, Reported};
 use hlslc_dxbc::Tag;
 use hlslc_dxbc::root_signature::{RootSignature, Version};
-use hlslc_vsir::{Program, RecordRole};
+use hlslc_vsir::{Program, Record, RecordRole};
 
 use super::builder::Builder;
 use super::declared_types::tag;
 use super::entry::{self, Written};
-use super::record_types::{Passing, Prototype};
+use super::record_types::{Form, Passing, Prototype, memory_type};
 use super::resources::Resources;
 use super::{Parts, flags, part};
 use crate::interface::{Component, EntryPoint, Interface, Node, Nodes, ShaderFlags, Stage};
@@ -43,6 +43,7 @@ pub(super) fn library(
     }
     let own_functions = builder.module.functions.len();
     annotate_functions(&mut builder, program, &entries);
+    annotate_payloads(&mut builder, program);
 
     let mut defined = Vec::new();
     for (unit, entry) in program.units.iter().zip(&mut entries) {
@@ -154,6 +155,64 @@ fn annotate_functions(builder: &mut Builder, program: &Program, entries: &[Entry
         let mut nodes = Nodes(&mut builder.module);
         let all = nodes.node(operands);
         nodes.name("dx.typeAnnotations", &[all]);
+    }
+}
+
+/// Adds which stages read and write each field of the payloads that say so.
+fn annotate_payloads(builder: &mut Builder, program: &Program) {
+    /// The tag before the list of structs, and the one before the bits of a field.
+    const TAG: u32 = 0;
+    const STAGES: u32 = 4;
+    let qualifiers = |field: &DataField| u32::from(field.access.bits()) & ((1 << (2 * STAGES)) - 1);
+    let is_qualified = |ty: &DataType| ty.fields.iter().any(|it| qualifiers(it) != 0);
+    let is_payload = |it: &&Record| {
+        matches!(
+            it.role,
+            RecordRole::RayPayload | RecordRole::IncomingRayPayload
+        )
+    };
+    let records = program
+        .units
+        .iter()
+        .flat_map(|unit| unit.records.iter().map(|(_, it)| it));
+    let mut pending: Vec<DataType> = records.filter(is_payload).map(|it| it.ty.clone()).collect();
+    let mut seen = Vec::new();
+    let mut operands = vec![Nodes(&mut builder.module).word(TAG)];
+    while let Some(ty) = pending.pop() {
+        let id = memory_type(builder, &ty, Form::Declared);
+        if seen.contains(&id) || !program.profile.at_least(6, 6) {
+            continue;
+        }
+        seen.push(id);
+        let inner = ty.fields.iter().filter(|it| is_qualified(&it.ty));
+        let inner: Vec<_> = inner
+            .map(|it| DataType {
+                dimensions: Vec::new(),
+                ..it.ty.clone()
+            })
+            .collect();
+        if is_qualified(&ty) || !inner.is_empty() {
+            let instance = builder.undef(id);
+            let mut nodes = Nodes(&mut builder.module);
+            // Each stage has two bits in VSIR, and four here.
+            let spread = |field| {
+                (0..STAGES)
+                    .map(|stage| (qualifiers(field) >> (2 * stage) & 3) << (4 * stage))
+                    .sum()
+            };
+            let fields: Vec<_> = ty
+                .fields
+                .iter()
+                .map(|field| nodes.words(&[TAG, spread(field)]))
+                .collect();
+            operands.extend([nodes.value(instance), nodes.node(fields)]);
+        }
+        pending.extend(inner);
+    }
+    if operands.len() > 1 {
+        let mut nodes = Nodes(&mut builder.module);
+        let all = nodes.node(operands);
+        nodes.name("dx.dxrPayloadAnnotations", &[all]);
     }
 }
 

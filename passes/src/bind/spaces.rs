@@ -5,7 +5,7 @@
 use std::ops::Range;
 
 use hlslc_common::reflection::{RegisterClass, Resource, ResourceFlags, Shape};
-use hlslc_common::{Diagnostics, Reported};
+use hlslc_common::{Diagnostics, Flags, Reported};
 use hlslc_vsir::{Op, Program};
 
 use super::registers::{ResourceIds, Resources, length, range};
@@ -22,6 +22,11 @@ pub(super) const PASS: Pass = Pass::new(
 .preserves(Preserved::CFG);
 
 fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
+    let resources = program.resources.iter().map(|(_, it)| it);
+    let reserving = resources.filter(|_| program.flags.contains(Flags::RESERVE_UNUSED_REGISTERS));
+    let reserved: Vec<_> = reserving
+        .filter_map(|it| Some((it.class, (it.space, range(it)?))))
+        .collect();
     if program.is_library() {
         gather_units(program);
     } else {
@@ -43,7 +48,17 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
         RegisterClass::View,
         RegisterClass::Unordered,
     ] {
-        assign(&mut program.resources, class, space, context.diagnostics)?;
+        let taken = reserved
+            .iter()
+            .filter(|(own, _)| *own == class)
+            .map(|(_, it)| it.clone());
+        assign(
+            &mut program.resources,
+            class,
+            space,
+            taken.collect(),
+            context.diagnostics,
+        )?;
     }
     Ok(true)
 }
@@ -90,11 +105,13 @@ fn gather_units(library: &mut Program) {
     }
 }
 
-/// Binds one class. `default_space` is absent if nothing is to get a register.
+/// Binds one class. `default_space` is absent if nothing is to get a register. `taken` are
+/// spaces and registers that no unbound resource may get.
 fn assign(
     resources: &mut Resources,
     class: RegisterClass,
     default_space: Option<u32>,
+    mut taken: Vec<(u32, Range<u32>)>,
     diagnostics: &mut Diagnostics,
 ) -> Result<(), Reported> {
     let is_member = |it: &Resource| {
@@ -115,17 +132,19 @@ fn assign(
             resources[id].shape == Shape::Constants,
         )
     });
-    let mut taken: Vec<(u32, Range<u32>)> = members
-        .iter()
-        .filter_map(|&id| Some((resources[id].space, range(&resources[id])?)))
-        .collect();
+    taken.extend(
+        members
+            .iter()
+            .filter_map(|&id| Some((resources[id].space, range(&resources[id])?))),
+    );
     taken.sort_by_key(|(space, range)| (*space, range.start));
     for &id in &members {
         let resource = &mut resources[id];
         let (None, Some(default_space)) = (resource.register, default_space) else {
             continue;
         };
-        if resource.space == 0 && !resource.flags.contains(ResourceFlags::USER_BOUND) {
+        let names_space = resource.space != 0 || resource.flags.contains(ResourceFlags::USER_BOUND);
+        if !names_space && resource.name != Resource::GLOBALS {
             resource.space = default_space;
         }
         let mut start = 0u32;

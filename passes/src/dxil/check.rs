@@ -5,11 +5,11 @@ use std::fmt::Display;
 
 use hlslc_common::arithmetic::{Alu, Width};
 use hlslc_common::reflection::{RegisterClass, Resource, ResourceFlags, Shape};
-use hlslc_common::signature::SystemValue;
-use hlslc_common::{Diag, Diagnostics, ShaderKind, Span};
+use hlslc_common::signature::{Port, SystemValue};
+use hlslc_common::{Diag, Diagnostics, Flags, ShaderKind, Span};
 use hlslc_vsir::{
-    Barrier, Function, InstId, InterpolateAt, Op, Program, RayValue, Role, TextureOp,
-    TextureOperands, Traits, WaveOp,
+    Barrier, BlockId, Function, InstId, InterpolateAt, Op, Program, RayValue, Role, Terminator,
+    TextureOp, TextureOperands, Traits, WaveOp,
 };
 
 use crate::{Context, Outcome, Pass};
@@ -37,6 +37,7 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
         function
             .placed()
             .for_each(|id| checker.instruction(function, id));
+        checker.loops(function);
     }
     context.diagnostics.check().map(|()| false)
 }
@@ -75,6 +76,28 @@ impl Checker<'_> {
 
     fn declarations(&mut self) {
         let program = self.program;
+        if program
+            .flags
+            .intersects(Flags::FLUSH_DENORMALS | Flags::KEEP_DENORMALS)
+        {
+            self.require_model(2, Span::default(), "-denorm");
+        }
+        let inputs = || {
+            program
+                .elements
+                .iter()
+                .map(|(_, it)| it)
+                .filter(|it| it.port == Port::Input)
+        };
+        if let Some(inner) = inputs().find(|it| it.system_value == SystemValue::InnerCoverage)
+            && inputs().any(|it| it.system_value == SystemValue::Coverage)
+        {
+            self.diagnostics.error(
+                inner.span,
+                Diag::ConflictingCoverage,
+                "a shader takes SV_Coverage or SV_InnerCoverage, not both",
+            );
+        }
         for (_, element) in program.elements.iter() {
             let minor = match element.system_value {
                 SystemValue::ViewId | SystemValue::Barycentrics => 1,
@@ -128,6 +151,27 @@ impl Checker<'_> {
                     *span,
                     fault,
                     format!("{what} '{name}' takes {size} bytes, and the limit is {most}"),
+                );
+            }
+        }
+    }
+
+    fn loops(&mut self, function: &Function) {
+        for (_, block) in function.blocks.iter() {
+            let Terminator::Loop { header, merge, .. } = block.terminator else {
+                continue;
+            };
+            let mut ends =
+                (header.index()..merge.index()).map(|it| &function[BlockId::new(it)].terminator);
+            let leaves = |end: &Terminator| {
+                matches!(end, Terminator::Return(_))
+                    || end.receiver().is_some_and(|it| it >= merge || it < header)
+            };
+            if !ends.any(leaves) {
+                self.diagnostics.error(
+                    block.span,
+                    Diag::CannotExpress,
+                    "DXIL cannot have a loop that never ends",
                 );
             }
         }

@@ -4,13 +4,20 @@
 mod check;
 mod legalise;
 mod packing;
+mod precision;
 mod results;
 mod signatures;
 
 use crate::Pass;
 
 /// The passes of this folder.
-pub const PASSES: &[Pass] = &[signatures::PASS, results::PASS, legalise::PASS, check::PASS];
+pub const PASSES: &[Pass] = &[
+    signatures::PASS,
+    results::PASS,
+    precision::PASS,
+    legalise::PASS,
+    check::PASS,
+];
 
 /// The pipelines of this folder.
 pub const PIPELINES: &[(&str, &str)] = &[
@@ -19,5 +26,5 @@ pub const PIPELINES: &[(&str, &str)] = &[
         "generic, sink-results, optimise-dxil, legalise-dxil, pack-signatures, bind-spaces, check-dxil",
     ),
     ("optimise-dxil-Od", "merge-tests"),
-    ("optimise-dxil", "merge-tests"),
+    ("optimise-dxil", "merge-tests, narrow-precision"),
 ];

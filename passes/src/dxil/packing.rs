@@ -10,6 +10,8 @@
 //! - a system value is not beside an element of several rows, since indexing could reach it. A
 //!   tessellation factor may be, if its own rows cover the other's.
 
+use std::cmp::Reverse;
+
 use hlslc_common::signature::Interpolation;
 
 pub(super) const ROWS: usize = 32;
@@ -145,6 +147,71 @@ impl Packer {
                 element.first_fit(&mut self.rows, COLUMNS - element.columns)
             }
             _ => element.first_fit(&mut self.rows, 0),
+        }
+    }
+
+    /// DXC's *optimised* packing, which sees all elements at once. Whole rows go first, and then the
+    /// classes from left to right. Within each the tallest and widest go first.
+    pub fn place_all(mut self, elements: &[Rectangle]) -> Vec<Option<Position>> {
+        let turn = |it: &Rectangle| match it.class {
+            Class::Plain | Class::System if it.columns == COLUMNS => 0,
+            Class::Factor if it.rows > 1 => 1,
+            Class::Plain => 2,
+            Class::System | Class::Factor => 3,
+            Class::Distance => 4,
+            Class::Generated => 5,
+        };
+        let mut order: Vec<_> = elements.iter().enumerate().collect();
+        order.sort_by_key(|(_, it)| {
+            (
+                turn(it),
+                it.interpolation as u8,
+                Reverse((it.rows, it.columns)),
+            )
+        });
+        let mut positions = vec![None; elements.len()];
+        for group in order.chunk_by(|(_, a), (_, b)| turn(a) == turn(b)) {
+            if group[0].1.class == Class::Distance {
+                self.place_distances(group, &mut positions);
+                continue;
+            }
+            group
+                .iter()
+                .for_each(|&(index, &element)| positions[index] = self.place(element));
+        }
+        positions
+    }
+
+    /// Here a row of distances takes only the columns that it uses, unless an array joins the two.
+    fn place_distances(
+        &mut self,
+        group: &[(usize, &Rectangle)],
+        positions: &mut [Option<Position>],
+    ) {
+        let own: Vec<_> = group
+            .iter()
+            .filter_map(|&(index, it)| Some((index, it, it.first_fit(&mut self.distances, 0)?)))
+            .collect();
+        let height = if own.iter().any(|(_, it, _)| it.rows > 1) {
+            DISTANCE_ROWS
+        } else {
+            1
+        };
+        for first in (0..DISTANCE_ROWS).step_by(height) {
+            let members = own
+                .iter()
+                .filter(|(_, _, (row, _))| (first..first + height).contains(row));
+            let ends = members.clone().map(|&(_, it, (_, column))| Rectangle {
+                rows: height,
+                columns: column + it.columns,
+                ..*it
+            });
+            let start = ends
+                .max_by_key(|it| it.columns)
+                .and_then(|it| it.first_fit(&mut self.rows, 0));
+            for &(index, _, (row, column)) in members {
+                positions[index] = start.map(|(top, left)| (top + row - first, left + column));
+            }
         }
     }
 

@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 use smallvec::smallvec;
 
 use super::Emitter;
+use super::exits::guarded_breaks;
 use crate::interface::Nodes;
 use crate::llvm::{Metadata, MetadataId, Value};
 use crate::write::graph::{Edge, Exit, ExitKind, Graph, NodeId};
@@ -19,6 +20,8 @@ struct Plan {
     arrivals: Vec<u32>,
     /// By its header, the node that ends each iteration of a loop.
     latches: FxHashMap<BlockId, NodeId>,
+    /// See [`guarded_breaks`].
+    guarded: FxHashMap<BlockId, BlockId>,
 }
 
 impl Emitter<'_, '_> {
@@ -27,6 +30,7 @@ impl Emitter<'_, '_> {
         let mut plan = Plan {
             arrivals: vec![0; function.blocks.len()],
             latches: FxHashMap::default(),
+            guarded: guarded_breaks(function),
         };
         plan.arrivals[0] = 1;
         // Only a back edge goes to an earlier block, so one sweep finds all that can run.
@@ -38,6 +42,18 @@ impl Emitter<'_, '_> {
                     .iter()
                     .for_each(|it| plan.arrivals[it.index()] += 1);
             }
+        }
+        // A guarded `break` needs a latch to go to, and cannot run on into its target.
+        plan.guarded.retain(|id, header| {
+            plan.arrivals[id.index()] != 0 && plan.arrivals[header.index()] > 1
+        });
+        for (&id, &header) in &plan.guarded {
+            let targets = function[id]
+                .terminator
+                .receiver()
+                .into_iter()
+                .chain([header]);
+            targets.for_each(|it| plan.arrivals[it.index()] += 1);
         }
         self.find_homes(&plan.arrivals);
         self.nodes[0] = Some(Graph::ENTRY);
@@ -249,6 +265,25 @@ impl Emitter<'_, '_> {
                 let node = &mut self.b.graph.nodes[self.b.node];
                 node.is_pinned |= plan.arrivals[id.index()] > 1 || !node.phis.is_empty();
                 back
+            }
+            Terminator::Jump {
+                target, ref args, ..
+            } if let Some(header) = plan.guarded.get(&id) => {
+                let node = self.node_of(target);
+                let unread = function[*header]
+                    .params
+                    .iter()
+                    .map(|it| self.b.undef(self.ty(it.lane(0))));
+                let back = Edge {
+                    target: plan.latches[header],
+                    args: unread.collect(),
+                };
+                Exit {
+                    kind: ExitKind::Branch,
+                    operands: smallvec![self.opaque_truth()],
+                    edges: smallvec![self.edge(node, args), back],
+                    attachment: None,
+                }
             }
             Terminator::Jump {
                 target, ref args, ..

@@ -6,6 +6,7 @@
 //! leaves unread is swept away when the function is finished.
 
 mod arithmetic;
+mod exits;
 mod flow;
 mod handles;
 mod memory;

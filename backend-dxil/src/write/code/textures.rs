@@ -5,8 +5,11 @@ use hlslc_vsir::{self as vsir, FeedbackOp, InstId, Op, TextureOp, TextureOperand
 use smallvec::smallvec;
 
 use super::{Arg, Emitter, Lanes, args};
+use crate::interface::Component;
 use crate::llvm::{CastOp, TypeId, Value};
 use crate::operations::Opcode;
+use crate::write::builder::Sign;
+use crate::write::resources::type_of;
 
 /// The field of what `getDimensions` gives that holds the levels or the samples.
 const LEVELS_OR_SAMPLES: usize = 3;
@@ -58,6 +61,41 @@ impl Emitter<'_, '_> {
             return Lanes::new();
         };
         let shape = resource.shape;
+        // VSIR converts 16-bit channels from and to words. Those conversions cancel against these.
+        let (narrow, sign) = match type_of(resource).component {
+            Component::F16 | Component::UnormF16 | Component::SnormF16 => {
+                (Some(self.b.types.f16), Sign::Signed)
+            }
+            Component::I16 => (Some(self.b.types.i16), Sign::Signed),
+            Component::U16 => (Some(self.b.types.i16), Sign::Unsigned),
+            _ => (None, Sign::Unsigned),
+        };
+        let types = self.b.types;
+        let channel_type = |ty| {
+            narrow
+                .filter(|&it| {
+                    ty == if it == types.f16 {
+                        types.f32
+                    } else {
+                        types.i32
+                    }
+                })
+                .unwrap_or(ty)
+        };
+        let result_type = ty;
+        let ty = match inst.op {
+            Op::Texture(TextureOp::LodClamped | TextureOp::LodUnclamped | TextureOp::GatherRaw)
+            | Op::SamplePosition => ty,
+            _ => channel_type(ty),
+        };
+        let channels = |this: &mut Self, values: &[vsir::Value]| {
+            let ty = channel_type(this.ty(values[0]));
+            let lanes = values.iter().map(|&value| {
+                let value = this.value_as(value, this.ty(values[0]));
+                this.b.resize(value, ty, sign)
+            });
+            (ty, lanes.collect::<Lanes>())
+        };
         let whole = match inst.op {
             Op::Texture(op @ (TextureOp::LodClamped | TextureOp::LodUnclamped)) => {
                 let operands = TextureOperands::from_args(args);
@@ -89,10 +127,11 @@ impl Emitter<'_, '_> {
                 } else {
                     (Opcode::TextureStore, 3)
                 };
+                let (ty, values) = channels(self, &args[4..]);
                 return smallvec![self.call(
                     opcode,
-                    self.ty(args[4]),
-                    &args![..args[..=count], ..args[4..8], ALL_CHANNELS]
+                    ty,
+                    &args![..args[..=count], ..values, ALL_CHANNELS]
                 )];
             }
             Op::LoadTexelSample => self.call(
@@ -101,12 +140,9 @@ impl Emitter<'_, '_> {
                 &args![args[0], args[4], ..args[1..4], ..[Arg::UNDEF; 3]],
             ),
             Op::StoreTexelSample => {
-                let operands = args![..args[..4], ..args[5..], ALL_CHANNELS, args[4]];
-                return smallvec![self.call(
-                    Opcode::TextureStoreSample,
-                    self.ty(args[5]),
-                    &operands
-                )];
+                let (ty, values) = channels(self, &args[5..]);
+                let operands = args![..args[..4], ..values, ALL_CHANNELS, args[4]];
+                return smallvec![self.call(Opcode::TextureStoreSample, ty, &operands)];
             }
             Op::SamplePosition => {
                 self.call_plain(Opcode::Texture2DMSGetSamplePosition, &args![..args])
@@ -114,7 +150,10 @@ impl Emitter<'_, '_> {
             _ => return self.extents(id, shape),
         };
         self.results.insert(id, whole);
-        self.fields(whole, inst.lanes())
+        let lanes = self.fields(whole, inst.lanes()).into_iter();
+        lanes
+            .map(|lane| self.b.resize(lane, result_type, sign))
+            .collect()
     }
 
     pub(super) fn feedback(&mut self, op: FeedbackOp, args: &[vsir::Value]) -> Lanes {
