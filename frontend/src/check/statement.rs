@@ -5,7 +5,7 @@ use std::ops::Range;
 use hlslc_common::arithmetic::Width;
 use hlslc_common::{Diag, Severity, Span};
 use hlslc_hir::{
-    Attribute, BinaryOp, Block, Case, Expr, ExprId, ExprKind, Hints, Numeric, Scalar,
+    Attribute, BinaryOp, Block, Case, Expr, ExprId, ExprKind, Hints, Modifiers, Numeric, Scalar,
     StatementKind, Storage, TypeId, Variable, VariableId,
 };
 use rustc_hash::FxHashSet;
@@ -374,10 +374,14 @@ pub(super) fn refuse_repeated_attributes(builder: &mut Builder, attributes: &[At
     }
 }
 
-/// The argument of an attribute. There a static variable stands for its initial value, even if it
-/// is not `const`.
+/// The argument of an attribute. There a static variable stands for its initial value, in FXC
+/// even if it is not `const`.
 pub fn attribute_argument(builder: &mut Builder, argument: ExprId) -> ExprId {
-    let is_static = |_, variable: &Variable| variable.storage == Storage::Static;
+    let is_dxc = builder.is_dxc();
+    let is_static = |_, variable: &Variable| {
+        variable.storage == Storage::Static
+            && (!is_dxc || variable.modifiers.contains(Modifiers::CONST))
+    };
     fold_with_initial_values(builder, argument, &is_static).unwrap_or(argument)
 }
 

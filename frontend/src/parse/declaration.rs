@@ -193,6 +193,9 @@ impl Parser<'_> {
         let outer = self.builder().set_initialising(Some(storage));
         let initialiser = match self.kind() {
             Kind::OpenBrace => self.state_blocks(),
+            Kind::Assign if self.at_new_query(variable.id) => {
+                self.new_query(variable.id).map(|()| Initialiser::None)
+            }
             Kind::Assign if self.ahead(1) == Kind::StateBlock && self.is_dxc() => {
                 self.state_blocks()
             }

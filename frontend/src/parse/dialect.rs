@@ -2,11 +2,12 @@
 //! and words that FXC reserves but DXC does not.
 
 use hlslc_common::{Diag, HlslVersion};
-use hlslc_hir::{ExprId, Modifiers, Scalar, TypeId};
+use hlslc_hir::{ExprId, Modifiers, Object, Scalar, Type, TypeId, VariableId};
 
 use super::{Parsed, Parser};
 use crate::check::declare::{Declarator, DeclaredType, Enumeration};
-use crate::check::types::{Scoping, TypeSpec};
+use crate::check::expr::convert;
+use crate::check::types::{Scoping, TypeSpec, build};
 use crate::check::{Binding, INVALID, Number, Overload, names};
 use crate::token::Kind;
 use crate::words::Meaning;
@@ -111,6 +112,10 @@ impl Parser<'_> {
         let spec = self.written_type()?;
         match self.dimensions(spec.ty)? {
             DeclaredType::Complete(ty) => Ok(TypeSpec { ty, ..spec }),
+            DeclaredType::ArrayOf(element) if self.builder().types().is_descriptor(element) => {
+                let ty = build::array(self.builder(), element, 0, span);
+                Ok(TypeSpec { ty, ..spec })
+            }
             DeclaredType::ArrayOf(_) => Err(self.error(
                 span,
                 Diag::MissingArrayLength,
@@ -312,6 +317,35 @@ impl Parser<'_> {
             }
         }
         Ok(())
+    }
+
+    /// Whether the variable `id` is a ray query, and the `=` that comes next has a type after it.
+    pub(super) fn at_new_query(&mut self, id: VariableId) -> bool {
+        let module = &self.checker.builder.module;
+        if !matches!(
+            module.ty(module[id].ty),
+            Type::Object(Object::RayQuery { .. })
+        ) {
+            return false;
+        }
+        let start = self.cursor();
+        self.take();
+        let is_type =
+            self.at_predefined_type() || (self.at_name() && self.type_named(self.peek()).is_some());
+        self.go_to(start);
+        is_type
+    }
+
+    /// `= RayQuery<flags>()`, which says no more than the declaration of `id` does.
+    pub(super) fn new_query(&mut self, id: VariableId) -> Parsed {
+        let span = self.take().span;
+        let given = self.base_type()?.ty;
+        let wanted = self.builder().module[id].ty;
+        if given != wanted {
+            convert::refuse(self.builder(), given, wanted, span);
+        }
+        self.expect(Kind::OpenParen)?;
+        self.expect(Kind::CloseParen)
     }
 
     /// Moves past the syntax of an effect, which DXC ignores, up to `end` and over it.

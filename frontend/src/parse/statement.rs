@@ -354,7 +354,11 @@ impl Parser<'_> {
         let first_counter = self.builder().module.variables.len();
         self.simple_statement(Site::Loop)?;
         let counters = first_counter..self.builder().module.variables.len();
-        let test = self.expression_unless(Kind::Semicolon)?;
+        let test = if self.is_dxc() && self.at_type() {
+            Some(self.declared_condition()?)
+        } else {
+            self.expression_unless(Kind::Semicolon)?
+        };
         let condition = test.map(|test| statement::condition(self.builder(), test));
         // This has to precede the step, which writes the counters.
         let is_never_entered = condition

@@ -25,7 +25,7 @@ impl Parser<'_> {
         let keyword = self.take();
         self.struct_attributes()?;
 
-        if self.at_template_name() {
+        if self.at_template_name() && !matches!(self.ahead(1), Kind::OpenBrace | Kind::Colon) {
             return Ok(self.base_type()?.ty);
         }
         if !self.at_name() {

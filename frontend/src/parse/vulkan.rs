@@ -153,7 +153,10 @@ impl Parser<'_> {
             name.push_str(part);
             self.take();
         }
-        if name.is_empty() || name.ends_with(':') {
+        if name
+            .split("::")
+            .any(|part| part.is_empty() || part.contains(':'))
+        {
             return Err(self.unexpected("the name of an attribute"));
         }
         Ok(name)

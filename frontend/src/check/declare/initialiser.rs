@@ -183,14 +183,17 @@ fn list_value(
     {
         return Some(list_mismatch(builder, ty, span));
     }
-    if builder.types().has_objects(ty) && runs_in_shader(builder) {
+    if builder.types().has_objects(ty) && !builder.is_dxc() && runs_in_shader(builder) {
         take_numbers_for_null(builder, items, ty);
     }
     if let Some(value) = convert::list(builder, items, ty, span) {
         return Some(value);
     }
     // Outside a function FXC drops a list that has numbers for objects, or objects for numbers.
-    if builder.function().is_none() && items.iter().all(|&item| is_literal(builder, item)) {
+    if builder.function().is_none()
+        && !builder.is_dxc()
+        && items.iter().all(|&item| is_literal(builder, item))
+    {
         return None;
     }
     Some(list_mismatch(builder, ty, span))

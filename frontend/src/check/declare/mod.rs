@@ -22,7 +22,7 @@ pub(super) use self::globals::Globals;
 pub use self::initialiser::Initialiser;
 pub use self::integers::Enumeration;
 pub use self::statics::initialise_once;
-pub use self::structs::Structs;
+pub use self::structs::{Structs, UNNAMED};
 pub use self::variables::{Site, Unfinished, Variables};
 use super::scopes::MemberName;
 use super::types::TypeSpec;

@@ -9,7 +9,7 @@ use crate::check::{Binding, Builder, Scopes, names};
 use crate::token::Token;
 
 /// What reflection calls a struct that has no name.
-pub(super) const UNNAMED: &str = "<unnamed>";
+pub const UNNAMED: &str = "<unnamed>";
 
 /// The steps of the budget for copying one field into a derived struct.
 const STEPS_PER_INHERITED_FIELD: usize = 16;

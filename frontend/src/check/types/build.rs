@@ -137,7 +137,7 @@ pub fn check_buffer_element(builder: &mut Builder, keyword: &str, element: TypeI
     if !matches!(builder.module.ty(element), Type::Struct(_) | Type::Error) {
         let message = format!("the element of a '{keyword}' must be a struct");
         builder.error(span, Diag::ElementNotStruct, message);
-    } else if builder.module.components(element) == 0 {
+    } else if builder.module.components(element) == 0 && !builder.is_dxc() {
         builder.error(span, Diag::InvalidElement, EMPTY_ELEMENT);
     }
 }
@@ -152,6 +152,7 @@ fn element_fault(types: Types, element: TypeId) -> Option<(Diag, &'static str)> 
             Diag::NestedResource,
             "a resource cannot hold other resources",
         ),
+        Type::Struct(id) if types.table.dialect.is_dxc() && types.is_complete(id) => return None,
         _ if types.module.components(element) == 0 => (Diag::InvalidElement, EMPTY_ELEMENT),
         _ => return None,
     })
@@ -169,6 +170,12 @@ fn texel_fault(types: Types, element: TypeId) -> Option<(Diag, &'static str)> {
     }
     if let Some(fault) = element_fault(types, element) {
         return Some(fault);
+    }
+    if types.table.dialect.is_dxc() && element.numeric().is_none_or(|ty| ty.is_matrix()) {
+        return Some((
+            Diag::InvalidElement,
+            "the element of a typed resource must be a scalar or a vector",
+        ));
     }
     if types.module.components(element) as usize > TEXEL_WORDS {
         return Some(TOO_LARGE);

@@ -6,6 +6,7 @@ use hlslc_common::reflection::Shape;
 use hlslc_hir::{EffectObject, Numeric, Object, Scalar, Type, TypeId, View};
 
 use super::Types;
+use crate::check::declare::UNNAMED;
 use crate::check::heaps;
 
 /// How a value of one type can become another.
@@ -210,14 +211,19 @@ impl Types<'_> {
         if from.numeric().is_some() && given == 1 && !self.has_objects(to) {
             return Conversion::CastOnly;
         }
-        // A matrix of several rows and columns takes part whole, or gives its first component.
-        let splits_grid = given != wanted && wanted != 1 && (is_grid(from) || is_grid(to));
+        // In FXC a matrix of several rows and columns takes part whole, or gives its first component.
+        let splits_grid = !self.table.dialect.is_dxc()
+            && given != wanted
+            && wanted != 1
+            && (is_grid(from) || is_grid(to));
         if given < wanted || splits_grid {
             return Conversion::Impossible;
         }
         let sources = self.component_types([from]);
         let targets = self.component_types([to]);
-        let is_strict = self.table.dialect.at_least(HlslVersion::V2021);
+        let is_unnamed = |ty| matches!(self.module.ty(ty), Type::Struct(id) if self.module[id].name.ends_with(UNNAMED));
+        let is_strict =
+            self.table.dialect.at_least(HlslVersion::V2021) && !is_unnamed(from) && !is_unnamed(to);
         if is_aggregate(from) && is_aggregate(to) && sources == targets && !is_strict {
             Conversion::Implicit
         } else if self.components_convert(&sources, &targets) {

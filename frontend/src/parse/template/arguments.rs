@@ -66,8 +66,21 @@ impl Parser<'_> {
         let name = self.peek();
         !self.templates.is_empty()
             && name.kind == Kind::Identifier
-            && self.ahead(1) == Kind::Less
-            && (self.template_named(name, self.checker.scopes.lookup(name))).is_some()
+            && match self.checker.scopes.lookup(name) {
+                binding if self.ahead(1) == Kind::Less => {
+                    self.template_named(name, binding).is_some()
+                }
+                Some(Binding::Template(id)) => self.needs_no_arguments(id),
+                _ => false,
+            }
+    }
+
+    /// DXC lets the brackets be left out if they would be empty, as with `Texture2D`.
+    fn needs_no_arguments(&self, id: TemplateId) -> bool {
+        let parameters = &self.templates[id].declaration.parameters;
+        parameters
+            .iter()
+            .all(|parameter| parameter.default.is_some())
     }
 
     /// Reads the name that [`Self::at_template_name`] has found. It leaves the arguments of a
@@ -102,6 +115,12 @@ impl Parser<'_> {
                 let given = self.template_arguments()?;
                 self.instance(template, &given, token.span)?
             }
+            Some(template)
+                if matches!(binding, Some(Binding::Template(_)))
+                    && self.needs_no_arguments(template) =>
+            {
+                self.instance(template, &Arguments::new(), token.span)?
+            }
             _ => binding.ok_or_else(|| self.unexpected("a name"))?,
         };
         Ok(Named { token, binding })
@@ -111,7 +130,7 @@ impl Parser<'_> {
     /// without its qualifiers and with its struct.
     pub(in crate::parse) fn declared_name(&mut self) -> Parsed<(Token, Option<StructId>)> {
         let mut start = None;
-        while self.at_template_name() || (start.is_some() && self.ahead(1) == Kind::Less) {
+        while self.ahead(1) == Kind::Less && (start.is_some() || self.at_template_name()) {
             let cursor = self.cursor();
             let token = self.take();
             let binding = match start {
