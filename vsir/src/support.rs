@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use hlslc_common::{Diag, Diagnostics, Reported};
 
-use crate::{Function, Inst, Program, Targets, TypeSet};
+use crate::{Function, Inst, Op, Program, Targets, TypeSet};
 
 impl Program {
     /// Fails if the code has an operation that none of `targets` has, or a value whose type is not
@@ -28,7 +28,10 @@ impl Program {
             }
             for inst in live_instructions(function).filter(|inst| !is_supported(inst)) {
                 let message = if types.contains(inst.ty) {
-                    let operation = inst.op.name();
+                    let operation = match inst.op {
+                        Op::Texture(mode) => mode.into(),
+                        op => op.name(),
+                    };
                     format!("{target_name} cannot express the operation '{operation}'")
                 } else {
                     format!("{target_name} cannot express values of type {}", inst.ty)

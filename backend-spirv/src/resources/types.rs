@@ -164,6 +164,12 @@ impl Writer<'_> {
             self.declared_format(resource)
                 .unwrap_or(ImageFormat::Unknown)
         };
+        if is_storage && shape.is_multisampled() {
+            self.out.capability(Capability::StorageImageMultisample);
+            if shape.is_array() {
+                self.out.capability(Capability::ImageMSArray);
+            }
+        }
         if let Some([if_sampled, if_storage]) = capabilities(shape) {
             self.out
                 .capability(if is_storage { if_storage } else { if_sampled });

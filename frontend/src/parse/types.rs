@@ -439,7 +439,11 @@ impl Parser<'_> {
     /// A number of samples or control points.
     fn template_count(&mut self) -> Parsed<u32> {
         let expr = self.angled_expression()?;
-        if let Some(Ok(count @ 1..)) = self.builder().integer_value(expr).map(u32::try_from) {
+        // In DXC's dialect 0 is the default number of samples.
+        let least = u32::from(!self.is_dxc());
+        if let Some(Ok(count)) = self.builder().integer_value(expr).map(u32::try_from)
+            && count >= least
+        {
             return Ok(count);
         }
         let span = self.builder().span(expr);

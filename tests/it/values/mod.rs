@@ -13,6 +13,7 @@ mod resources;
 mod scene;
 mod stages;
 mod stores;
+mod waves;
 mod widths;
 
 use std::collections::BTreeMap;

@@ -31,9 +31,9 @@ pub struct Args {
     folder: PathBuf,
     /// Runs only the files whose names contain one of these.
     filters: Vec<String>,
-    /// Runs only this family of shader models.
-    #[arg(long)]
-    models: Option<Family>,
+    /// Runs only these families of shader models.
+    #[arg(long, value_delimiter = ',')]
+    models: Vec<Family>,
     /// Runs only this way to SPIR-V.
     #[arg(long)]
     route: Option<Route>,
@@ -122,7 +122,7 @@ impl Args {
         let mut runs = Vec::new();
         for family in [Family::Legacy, Family::Modern, Family::Six] {
             for route in [Route::Direct, Route::Bytecode] {
-                if self.models.is_none_or(|only| only == family)
+                if (self.models.is_empty() || self.models.contains(&family))
                     && (family != Family::Six || route == Route::Direct)
                     && only_route.is_none_or(|only| only == route)
                 {

@@ -169,6 +169,9 @@ fn bind(call: &mut Call, ty: Type, name: &str, meaning: Meaning) -> Result<Bound
     if signature.method.needs_model_6() && !call.builder.options.dialect.is_dxc() {
         return Err(Failure::NeedsModel6);
     }
+    if let Object::View(view) = object {
+        check_filtering(call, view, signature.method);
+    }
     if !call.bind(0, &signature.parameters, signature.required) {
         return Err(Failure::WrongArguments);
     }
@@ -177,6 +180,29 @@ fn bind(call: &mut Call, ty: Type, name: &str, meaning: Meaning) -> Result<Bound
         result: signature.result,
         has_status: signature.has_status && call.arguments.len() == signature.parameters.len(),
     })
+}
+
+/// DXC samples floats, and from shader model 6.7 on also integers, which it does not compare.
+fn check_filtering(call: &mut Call, view: View, method: Method) {
+    use Method::*;
+    let options = call.builder.options;
+    let Some(texel) = view.element.numeric().filter(|_| options.dialect.is_dxc()) else {
+        return;
+    };
+    let message = match method {
+        _ if texel.scalar.is_float() => return,
+        SampleCmp | SampleCmpLevelZero | SampleCmpLevel | SampleCmpBias | SampleCmpGrad => {
+            "only a texture of floats can be compared"
+        }
+        Sample | SampleBias | SampleLevel | SampleGrad => match texel.scalar {
+            Scalar::Bool => "a texture of bools cannot be sampled",
+            _ if options.model < Model::Six(7) => "sampling integers needs shader model 6.7",
+            _ => return,
+        },
+        _ => return,
+    };
+    call.builder
+        .defer_error(call.span, Diag::InvalidElement, message);
 }
 
 /// Unlike other methods, `Append` converts its argument as a function of the source would.

@@ -5,8 +5,8 @@ use hlslc_hir::{Access, ExprId, FeedbackLevel, Method, Object, Scalar, Type, Typ
 use smallvec::SmallVec;
 
 use super::Parameter;
-use crate::check::Builder;
 use crate::check::types::scalar_or_vector;
+use crate::check::{Builder, Model};
 
 /// `GatherRed` and its kin can take an offset for each of the texels.
 const GATHERED_TEXELS: usize = 4;
@@ -101,16 +101,23 @@ pub fn of_view(
         "GatherRaw" => gather_raw(view),
         _ => match name.strip_prefix("Gather") {
             Some(suffix) => gather(builder, view, suffix, arguments.len()),
-            None => sample(view, name),
+            None => sample(view, name, one_float(builder)),
         },
     }
 }
 
-fn sample(view: View, name: &str) -> Option<Signature> {
+/// A level, a bias or a reference. DXC does not take the first component of a vector for one.
+fn one_float(builder: &Builder) -> Parameter {
+    match builder.options.dialect.is_dxc() {
+        true => Parameter::Scalar(Scalar::Float),
+        false => Parameter::floats(1),
+    }
+}
+
+fn sample(view: View, name: &str, float: Parameter) -> Option<Signature> {
     let shape = view.shape;
     let sampler = Parameter::Sampler(Shape::None);
     let coordinates = Parameter::floats(shape.coordinates());
-    let float = Parameter::floats(1);
     let gradient = Parameter::floats(shape.dimensions());
     let sampling = |method, required: &[Parameter]| Signature::new(method, required, view.element);
     let comparing = |method, level: &[Parameter]| {
@@ -166,6 +173,7 @@ fn level_of_detail(
             comparison: true, ..
         })) = given
             && view.shape != Shape::Texture3D
+            && builder.options.model >= Model::Six(8)
         {
             sampler = Parameter::ComparisonSampler;
         }
@@ -235,7 +243,7 @@ fn gather(builder: &Builder, view: View, suffix: &str, count: usize) -> Option<S
         let required = [
             Parameter::ComparisonSampler,
             coordinates,
-            Parameter::floats(1),
+            one_float(builder),
         ];
         Signature::new(Method::GatherCmp { channel }, &required, result)
     } else {

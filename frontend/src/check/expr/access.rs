@@ -131,7 +131,9 @@ pub fn builtin_member(builder: &mut Builder, base: ExprId, name: &str, span: Spa
                 return swizzle(builder, base, components, span);
             }
         }
-        Type::Object(Object::View(view)) if name == "Length" && is_indexable(view) => {
+        Type::Object(Object::View(view))
+            if name == "Length" && is_indexable(view) && !builder.options.dialect.is_dxc() =>
+        {
             return builtin::view_length(builder, base, view, span);
         }
         _ if name == "Length" && !builder.options.dialect.at_least(HlslVersion::V2017) => {
