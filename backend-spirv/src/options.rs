@@ -380,6 +380,16 @@ pub struct Options {
 }
 
 impl Options {
+    /// The switch of an option that is set, and that the older models cannot honour: they bind
+    /// registers as FXC does.
+    pub(crate) fn needing_model_6(&self) -> Option<&'static str> {
+        if self.preserve_bindings {
+            Some("-fspv-preserve-bindings")
+        } else {
+            (self.default_set != 0).then_some("-auto-binding-space")
+        }
+    }
+
     /// Whether [`Self::extensions`] lets a module use the extension called `name`.
     pub fn allows_extension(&self, name: &str) -> bool {
         let names_it = |it: &String| it == name || (it == "KHR" && name.starts_with("SPV_KHR_"));

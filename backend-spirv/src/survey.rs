@@ -11,6 +11,7 @@ use rustc_hash::FxHashSet;
 pub struct ResourceUse {
     pub texel_loads: bool,
     pub atomics: bool,
+    pub counter: bool,
 }
 
 #[derive(Default)]
@@ -73,6 +74,11 @@ impl Survey {
                         let used = &mut self.resources[resource.index()];
                         used.texel_loads |= inst.op.effect() == Effect::Reads;
                         used.atomics |= inst.op.effect() == Effect::Writes;
+                    }
+                }
+                Op::IncrementCounter | Op::DecrementCounter => {
+                    if let Op::Resource(resource) = function.op(function.args(id)[0]) {
+                        self.resources[resource.index()].counter = true;
                     }
                 }
                 Op::Store { variable, .. } => self.written[variable.index()] = true,

@@ -39,8 +39,16 @@ pub fn write(
         let message = "SPIR-V needs a shader or an exported function, and the library has none";
         return Err(diagnostics.error(Span::default(), Diag::EntryPointNotFound, message));
     };
+    if let Some(option) = options
+        .needing_model_6()
+        .filter(|_| !program.profile.at_least(6, 0))
+    {
+        let message = format!("{option} needs shader model 6");
+        return Err(diagnostics.error(Span::default(), Diag::InvalidOption, message));
+    }
     let mut writer = Writer::new(first, options);
     writer.is_library = program.is_library();
+    writer.units = units;
     writer.write_entry_point();
     for unit in others {
         writer.begin_unit(unit);
@@ -80,6 +88,8 @@ pub(crate) struct Writer<'a> {
     /// The shader, or the present unit of a library.
     pub program: &'a Program,
     is_library: bool,
+    /// All units of a library, or else just the shader.
+    pub units: &'a [Program],
     pub options: &'a Options,
     pub survey: Survey,
     pub out: Encoder,
@@ -127,6 +137,7 @@ impl<'a> Writer<'a> {
             stage_variables: StageVariables::default(),
             records: Records::default(),
             is_library: false,
+            units: std::slice::from_ref(program),
             arrays: vec![None; program.variables.len()],
             constructs: ConstructCounts::default(),
             function,
@@ -261,6 +272,7 @@ impl<'a> Writer<'a> {
             Op::Committed(value) => {
                 self.query_value(id, value, Hit::RayQueryCommittedIntersectionKHR)
             }
+            Op::Clock => self.clock(id, args[0]),
             Op::Barrier(kind) => self.barrier(kind),
             Op::Discard => self.discard(args[0]),
             Op::Emit(stream) => self.emit_vertex(stream),

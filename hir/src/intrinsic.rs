@@ -248,6 +248,8 @@ intrinsics! {
     QuadReadAcrossY "QuadReadAcrossY",
     QuadReadLaneAt "QuadReadLaneAt",
     IsHelperLane "IsHelperLane",
+    /// Of a constant `uint` scope. Only a source for SPIR-V has it.
+    ReadClock "vk::ReadClock",
     /// A UAV or a `uint` of [`MemoryKinds`](crate::MemoryKinds), then a `uint` of
     /// [`BarrierScopes`](crate::BarrierScopes).
     Barrier "Barrier",

@@ -287,6 +287,8 @@ impl Machine<'_> {
             }
             // What a feedback texture holds is opaque.
             Op::Feedback(_) => {}
+            // No time passes, so that two runs agree.
+            Op::Clock => {}
             Op::Abort => self.record_message(thread, None, Vec::new()),
             _ => return self.access(thread, inst, values, args),
         }

@@ -202,7 +202,7 @@ pub static OPTIONS: &[Row] = &[
     ),
     row(
         "fspv-debug",
-        Effect::Word("file|source|line|tool", set_debug),
+        Effect::Word("file|line", set_debug),
         "Keep file names and source lines, as -Zi does",
     ),
     row(
@@ -313,11 +313,13 @@ fn set_io_order(job: &mut Invocation, name: &str) -> Result<(), OptionError> {
 
 fn set_debug(job: &mut Invocation, category: &str) -> Result<(), OptionError> {
     match category {
-        "file" | "source" | "line" | "tool" => job.spirv.source_lines = true,
-        "rich" | "rich-with-source" | "vulkan" | "vulkan-with-source" => {
-            return Err(OptionError::Unsupported("fspv-debug for a debugger's data"));
+        "file" | "line" => job.spirv.source_lines = true,
+        "source" | "tool" | "rich" | "rich-with-source" | "vulkan" | "vulkan-with-source" => {
+            return Err(OptionError::Unsupported(
+                "fspv-debug for more than files and lines",
+            ));
         }
-        _ => return Err(bad_value(category, "file, source, line or tool")),
+        _ => return Err(bad_value(category, "file or line")),
     }
     Ok(())
 }

@@ -254,6 +254,7 @@ opcodes! {
     Message "message"
     Print "print"
     Abort "abort"
+    Clock "clock"
 }
 
 impl Opcode {

@@ -10,7 +10,7 @@ use hlslc_vsir::{InstId, ResourceId, Value};
 use spirv::{Capability, Decoration, ImageFormat, Op};
 
 use super::bindings::Placement;
-use super::numbering::Numbering;
+use super::numbering::{Numbering, always_has_counter};
 use super::structs::{self, template_name};
 use super::{Aspect, Declared, Handle, Key};
 use crate::encoder::{Id, Scalar};
@@ -51,7 +51,7 @@ impl Writer<'_> {
         let is_counter = key.aspect == Aspect::Counter;
         if self.follows_dxc() {
             let numbering = &mut self.descriptors.numbering;
-            let numbering = numbering.get_or_insert_with(|| Numbering::new(program, options));
+            let numbering = numbering.get_or_insert_with(|| Numbering::new(self.units, options));
             return match is_counter {
                 true => numbering.counter(key.resource, resource, options),
                 false => numbering.slot(key.resource, resource, options),
@@ -131,6 +131,19 @@ impl Writer<'_> {
             && attributes(&self.program.resources[sampler]).combined_image_sampler
     }
 
+    /// Records that the present entry point reads `id`, which is a block of push constants.
+    pub(super) fn use_push_constants(&mut self, id: ResourceId) {
+        let earlier = self.descriptors.pushed_struct.replace(id);
+        if earlier.is_some_and(|other| other != id) || !self.options.push_constants.is_empty() {
+            let resource = &self.program.resources[id];
+            self.span = resource.span;
+            let name = &resource.name;
+            self.refuse(format!(
+                "'{name}' is a second block of push constants; a shader can have one"
+            ));
+        }
+    }
+
     /// Declares push constants or a shader record.
     pub(super) fn declare_inline(
         &mut self,
@@ -139,22 +152,9 @@ impl Writer<'_> {
     ) -> Option<Declared> {
         let resource = &self.program.resources[id];
         let contents = self.contents(id)?;
-        match kind {
-            InlineBuffer::PushConstant => {
-                let earlier = self.descriptors.pushed_struct.replace(id);
-                if earlier.is_some() || !self.options.push_constants.is_empty() {
-                    self.span = resource.span;
-                    let name = &resource.name;
-                    self.refuse(format!(
-                        "'{name}' is a second block of push constants; a shader can have one"
-                    ));
-                }
-            }
-            _ if !self.program.profile.at_least(6, 3) => {
-                self.refuse("a shader record needs a ray tracing shader")
-            }
-            // The stage asks for the capability, which differs between the two extensions.
-            _ => {}
+        // The stage asks for the capability of a shader record, which differs between extensions.
+        if kind != InlineBuffer::PushConstant && !self.program.profile.at_least(6, 3) {
+            self.refuse("a shader record needs a ray tracing shader");
         }
         let ty = self.struct_type(id, &contents);
         let variable = self.out.variable(ty.class, ty.id, None);
@@ -245,6 +245,17 @@ impl Writer<'_> {
         Some(format)
     }
 
+    /// With `-fspv-reflect` a buffer names its counter, which has to be declared before it.
+    pub(super) fn declare_counter_first(&mut self, key: Key, count: u32) {
+        let resource = &self.program.resources[key.resource];
+        let has_counter =
+            always_has_counter(resource) || self.survey.resources[key.resource.index()].counter;
+        if self.options.reflect && has_counter && key.aspect == Aspect::Contents {
+            let aspect = Aspect::Counter;
+            self.declared(Key { aspect, ..key }, count);
+        }
+    }
+
     /// Adds what the attributes and `-fspv-reflect` say of a descriptor's variable.
     pub(super) fn decorate_declared(&mut self, key: Key, variable: Id) {
         let resource = &self.program.resources[key.resource];
@@ -255,9 +266,14 @@ impl Writer<'_> {
         if !self.options.reflect {
             return;
         }
-        if key.aspect == Aspect::Counter {
-            self.descriptors.counters.push((key, variable));
-        } else if resource.class != RegisterClass::Sampler {
+        if key.aspect != Aspect::Contents {
+            return;
+        }
+        let aspect = Aspect::Counter;
+        if let Some(counter) = self.descriptors.declared.get(&Key { aspect, ..key }) {
+            self.out.link_counter(variable, counter.variable);
+        }
+        if resource.class != RegisterClass::Sampler {
             self.out
                 .extension(Capability::Shader, "SPV_GOOGLE_user_type", None);
             self.out
@@ -265,16 +281,11 @@ impl Writer<'_> {
         }
     }
 
-    /// Completes the descriptors, once all code is written.
+    /// Completes the descriptors, once the code of an entry point is written.
     pub fn finish_resources(&mut self) {
+        self.descriptors.pushed_struct = None;
         if self.options.preserve_bindings {
             self.declare_unused();
-        }
-        for (key, counter) in std::mem::take(&mut self.descriptors.counters) {
-            let aspect = Aspect::Contents;
-            if let Some(owner) = self.descriptors.declared.get(&Key { aspect, ..key }) {
-                self.out.link_counter(owner.variable, counter);
-            }
         }
         let mut used = self.out.extensions().iter();
         if let Some(name) = used.find(|name| !self.options.allows_extension(name)) {
@@ -302,9 +313,7 @@ impl Writer<'_> {
                 true => (resource.count, 1),
                 false => (1, resource.count),
             };
-            let has_counter = resource
-                .flags
-                .intersects(ResourceFlags::APPEND | ResourceFlags::CONSUME);
+            let has_counter = always_has_counter(resource);
             let aspects = [Aspect::Contents, Aspect::Counter];
             for element in 0..variables {
                 for &aspect in &aspects[..1 + usize::from(has_counter)] {

@@ -39,14 +39,12 @@ pub struct Descriptors {
     /// For the variable of a buffer of words: the one that sees it as 64-bit integers, and the type
     /// of that buffer.
     wide_aliases: FxHashMap<Id, (Id, Id)>,
-    /// The resource that is the block of push constants, if the source declares one.
+    /// The source's block of push constants that the present entry point reads.
     pushed_struct: Option<ResourceId>,
     specialisation_constants: FxHashMap<ResourceId, Id>,
     /// The bindings of shader model 6, once the first is needed.
     numbering: Option<numbering::Numbering>,
     structs: structs::Structs,
-    /// With `-fspv-reflect`: the variables of counters, which are linked to their buffers at the end.
-    counters: Vec<(Key, Id)>,
     /// The render target's sample count.
     sample_count: Option<Id>,
     /// The table of the standard sample positions.
@@ -223,6 +221,7 @@ impl<'a> Writer<'a> {
         if let Some(&known) = self.descriptors.declared.get(&key) {
             return Some(known);
         }
+        self.declare_counter_first(key, count);
         let declared = self.declare(key, count)?;
         self.descriptors.declared.insert(key, declared);
         Some(declared)

@@ -60,7 +60,9 @@ pub struct Numbering {
 }
 
 impl Numbering {
-    pub fn new(program: &Program, options: &Options) -> Self {
+    /// `units` are the shader, or the parts of a library, which all have the same globals.
+    pub fn new(units: &[Program], options: &Options) -> Self {
+        let program = &units[0];
         let mut declared = Vec::with_capacity(program.resources.len());
         for (id, resource) in program.resources.iter() {
             let declaration = resource.declaration.as_deref();
@@ -96,7 +98,7 @@ impl Numbering {
         for group in &groups {
             numbering.bind_to_lowest(group, options);
         }
-        numbering.bind_used(program, options);
+        numbering.bind_used(units, options);
         numbering
     }
 
@@ -181,9 +183,12 @@ impl Numbering {
     }
 
     /// The fourth round.
-    fn bind_used(&mut self, program: &Program, options: &Options) {
+    fn bind_used(&mut self, units: &[Program], options: &Options) {
         let mut heaps = BTreeSet::new();
-        for function in program.roots().map(|id| &program.functions[id]) {
+        let roots = units
+            .iter()
+            .flat_map(|unit| unit.roots().map(move |id| (unit, &unit.functions[id])));
+        for (program, function) in roots {
             for id in function.placed() {
                 let counts = matches!(function[id].op, Op::IncrementCounter | Op::DecrementCounter);
                 if counts && let Op::Resource(buffer) = function.op(function.args(id)[0]) {
@@ -257,7 +262,7 @@ impl Numbering {
     }
 }
 
-fn always_has_counter(resource: &Resource) -> bool {
+pub fn always_has_counter(resource: &Resource) -> bool {
     resource
         .flags
         .intersects(ResourceFlags::APPEND | ResourceFlags::CONSUME)

@@ -155,6 +155,25 @@ impl Writer<'_> {
         out.load(StorageClass::Uniform, word, &[variable, member])
     }
 
+    pub fn clock(&mut self, id: InstId, scope: Value) {
+        let clocks = [spirv::Scope::Device as u32, spirv::Scope::Subgroup as u32];
+        let Some(scope) = self
+            .function
+            .constant(scope)
+            .filter(|it| clocks.contains(it))
+        else {
+            return self.refuse(
+                "the scope of a clock must be the constant for the device or the subgroup",
+            );
+        };
+        self.out
+            .extension(Capability::ShaderClockKHR, "SPV_KHR_shader_clock", None);
+        let words = self.out.vector(Uint, 2);
+        let scope = self.out.uint(scope);
+        let time = self.out.typed(Op::ReadClockKHR, words, &[scope]);
+        self.set_vector(id, time, Uint, 2);
+    }
+
     pub fn sample_count(&mut self, id: InstId, texture: Value) {
         let count = self.samples(texture);
         self.set_counts(id, |_, _| Some(count));

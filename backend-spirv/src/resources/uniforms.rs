@@ -1,6 +1,7 @@
 //! Reads of constant buffers, texture buffers and push constants.
 
 use hlslc_common::reflection::Resource;
+use hlslc_common::vulkan::InlineBuffer;
 use hlslc_vsir::{InstId, ResourceId, Value};
 use smallvec::SmallVec;
 use spirv::{Decoration, GlslStd450Op, Op, StorageClass};
@@ -25,6 +26,9 @@ impl Writer<'_> {
         }
         if let Some(number) = attributes(buffer).constant_id {
             return self.specialisation_constant(id, resource, number);
+        }
+        if attributes(buffer).inline_buffer == Some(InlineBuffer::PushConstant) {
+            self.use_push_constants(resource);
         }
         let range = self.push_range(buffer, element);
         if let Some(contents) = self.contents(resource).filter(|_| range.is_none()) {

@@ -27,8 +27,12 @@ pub fn named(builder: &mut Builder, name: &str, span: Span) -> Option<ExprId> {
     let element = builder
         .module
         .intern(Type::Object(Object::Descriptor(heap)));
-    let ty = builder.module.intern(Type::Array { element, length: 0 });
-    Some(builder.leaf(ExprKind::Null, ty, span))
+    let untyped = array_for(builder, heap, element, Modifiers::empty(), span);
+    Some(builder.leaf(
+        ExprKind::Variable(untyped),
+        builder.module[untyped].ty,
+        span,
+    ))
 }
 
 /// Whether a descriptor of `heap` converts to `ty`. A struct stands for a `ConstantBuffer` of it.
@@ -71,6 +75,27 @@ pub fn convert(builder: &mut Builder, descriptor: ExprId, heap: Heap, to: TypeId
                 format!("an element of '{name}' must be converted to a resource where it is read");
             builder.invalid(span, Diag::InvalidConversion, message)
         }
+    }
+}
+
+/// Converts each descriptor among the `items` of a list to the component of `ty` that it is for.
+pub fn convert_items(builder: &mut Builder, items: &mut [ExprId], ty: TypeId) {
+    let heap_of = |builder: &Builder, item| match builder.module.ty(builder.ty(item)) {
+        Type::Object(Object::Descriptor(heap)) => Some(heap),
+        _ => None,
+    };
+    if !items.iter().any(|&item| heap_of(builder, item).is_some()) {
+        return;
+    }
+    let targets = builder.types().component_types([ty]);
+    let mut position = 0;
+    for item in items {
+        if let (Some(heap), Some(&to)) = (heap_of(builder, *item), targets.get(position))
+            && holds(heap, builder.module.ty(to))
+        {
+            *item = convert(builder, *item, heap, to);
+        }
+        position += builder.components(*item) as usize;
     }
 }
 

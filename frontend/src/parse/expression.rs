@@ -257,7 +257,7 @@ impl Parser<'_> {
     }
 
     #[inline(never)]
-    pub(super) fn call_or_constructor(&mut self) -> Parsed<ExprId> {
+    fn call_or_constructor(&mut self) -> Parsed<ExprId> {
         let name = self.take();
         if let Some(spec) = self.type_named(name) {
             return self.constructor(spec.ty, name.span);

@@ -191,7 +191,19 @@ impl Parser<'_> {
                 self.expect(Kind::Comma)?;
             }
             let spec = self.type_spec()?;
-            let declarator = self.declarator(spec, Subject::Parameter)?;
+            let mut declarator = self.declarator(spec, Subject::Parameter)?;
+            if let DeclaredType::ArrayOf(element) = declarator.ty
+                && spec.buffer.is_some()
+                && self.is_dxc()
+            {
+                let unbounded = crate::check::types::build::array(
+                    self.builder(),
+                    element,
+                    0,
+                    declarator.name.span,
+                );
+                declarator.ty = DeclaredType::Complete(unbounded);
+            }
             let default = self.initialiser()?;
             parameters.push(
                 self.checker

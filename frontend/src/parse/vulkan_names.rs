@@ -3,7 +3,7 @@
 
 use hlslc_common::reflection::Shape;
 use hlslc_common::{Diag, Span};
-use hlslc_hir::{Access, ExprId, Scalar, Type, TypeId};
+use hlslc_hir::{Access, ExprId, ExprKind, Intrinsic, Scalar, Type, TypeId};
 
 use super::{Parsed, Parser};
 use crate::check::expr::{assign, convert};
@@ -116,7 +116,7 @@ impl Parser<'_> {
         Ok(ty)
     }
 
-    fn require_addresses(&mut self, name: Token) {
+    fn require_model_6(&mut self, name: Token) {
         if self.options().model < Model::Six(0) {
             let message = format!("'{}' needs shader model 6", self.text(name));
             self.error(name.span, Diag::Unsupported, message);
@@ -125,7 +125,7 @@ impl Parser<'_> {
 
     /// The pointer that `<T>` or `<T, alignment>` after `name` describes.
     fn pointer_arguments(&mut self, name: Token) -> Parsed<TypeId> {
-        self.require_addresses(name);
+        self.require_model_6(name);
         self.expect(Kind::Less)?;
         let pointee = self.nested(Self::element_type)?.ty;
         let mut alignment = None;
@@ -162,15 +162,13 @@ impl Parser<'_> {
         let name = self.peek();
         let text = self.text(name);
         let span = name.span;
-        if text == "vk::ReadClock" {
-            return self.call_or_constructor();
-        }
         self.take();
         if let Some(scope) = SCOPES.iter().position(|&it| it == text) {
             let value = Number::whole(scope as i32, Scalar::Uint);
             return Ok(self.builder().number(value, Scalar::Uint, span));
         }
         match text {
+            "vk::ReadClock" => self.read_clock(name),
             "vk::RawBufferLoad" => self.raw_access(name, 1),
             "vk::RawBufferStore" => self.raw_access(name, 2),
             POINTER | "vk::static_pointer_cast" | "vk::reinterpret_pointer_cast" => {
@@ -192,6 +190,33 @@ impl Parser<'_> {
         }
     }
 
+    fn read_clock(&mut self, name: Token) -> Parsed<ExprId> {
+        /// The positions in [`SCOPES`] of those that have a clock.
+        const CLOCKS: [i64; 2] = [1, 3];
+        self.require_model_6(name);
+        let mut arguments = Arguments::new();
+        self.arguments(&mut arguments)?;
+        let builder = self.builder();
+        let &[scope] = &arguments[..] else {
+            return Ok(builder.invalid(
+                name.span,
+                Diag::NoMatchingOverload,
+                "'vk::ReadClock' takes a scope",
+            ));
+        };
+        // A variable may hold the scope, and then the writer checks it.
+        if builder
+            .integer_value(scope)
+            .is_some_and(|it| !CLOCKS.contains(&it))
+        {
+            let message = "only vk::DeviceScope and vk::SubgroupScope have a clock";
+            return Ok(builder.invalid(name.span, Diag::Vulkan, message));
+        }
+        let scope = convert::implicit(builder, scope, TypeId::UINT);
+        let kind = ExprKind::Intrinsic(Intrinsic::ReadClock, builder.operands(&[scope]));
+        Ok(builder.node(kind, TypeId::scalar(Scalar::Uint64), name.span, &[scope]))
+    }
+
     fn check_static_cast(&mut self, arguments: &[ExprId], to: TypeId, span: Span) {
         let module = &self.checker.builder.module;
         let pointee = |ty| module.buffer_pointer(ty).map(|it| module.ty(it.pointee));
@@ -209,7 +234,7 @@ impl Parser<'_> {
 
     /// The rest of a load or a store, which takes `operands` and perhaps an alignment.
     fn raw_access(&mut self, name: Token, operands: usize) -> Parsed<ExprId> {
-        self.require_addresses(name);
+        self.require_model_6(name);
         let has_type = self.kind() == Kind::Less;
         let mut ty = self.type_argument(TypeId::UINT)?.ty;
         let mut arguments = Arguments::new();

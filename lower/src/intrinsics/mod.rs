@@ -112,6 +112,10 @@ pub(crate) fn apply(code: &mut Emitter<'_>, call: Application<'_>) -> Result<Lan
             effects::clip(code, &inputs[0]);
             Lanes::new()
         }
+        ReadClock => {
+            let [low, high, ..] = code.emit(Op::Clock, hlslc_vsir::Type::Int, 2, &inputs[0]);
+            smallvec![code.alu_as(Alu::Pack, hlslc_vsir::Type::Int64, &[low, high])]
+        }
         Abort => {
             code.require(rules.has_debug_messages(), Diag::AbortNotInProfile, "abort")?;
             code.effect(Op::Abort, &[]);

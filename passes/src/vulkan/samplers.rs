@@ -72,6 +72,8 @@ fn split(resources: &mut Arena<Resource, ResourceId>, id: ResourceId) -> Resourc
         components: 4,
         count: sampler.count,
         register: sampler.register,
+        // With `[[vk::binding]]` the two make one combined descriptor.
+        declaration: sampler.declaration.clone(),
         span: sampler.span,
         ..Resource::default()
     };

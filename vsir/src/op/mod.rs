@@ -193,6 +193,8 @@ pub enum Op {
     Print(MessageId),
     /// Asks a debugging device to stop the draw or dispatch. Control goes on.
     Abort,
+    /// The low and the high word of the clock of a scope, which has SPIR-V's number.
+    Clock,
 }
 
 /// A declaration of the program that an operation names.
@@ -303,6 +305,7 @@ impl Op {
             Op::DecrementCounter,
             Op::Discard,
             Op::Abort,
+            Op::Clock,
         ];
         (Alu::ALL.iter().copied().map(Op::Alu))
             .chain(PLAIN.iter().copied())

@@ -8,7 +8,7 @@
 use std::collections::BTreeSet;
 
 use hlslc_common::{Diag, Span};
-use hlslc_hir::{BufferId, Module, Scalar, Storage, Type, VariableId};
+use hlslc_hir::{BufferId, Module, Scalar, Storage, StructId, Type, VariableId};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::check::scopes::NamespaceId;
@@ -37,6 +37,8 @@ pub struct Globals {
     /// The static members that have no definition yet.
     undefined_members: BTreeSet<VariableId>,
     late_errors: Vec<LateError>,
+    /// The structs that have a `ConstantBuffer<T>` or a `TextureBuffer<T>` as a field.
+    pub(super) buffer_owners: FxHashSet<StructId>,
 }
 
 impl Globals {
@@ -123,6 +125,9 @@ impl Globals {
                 .report
                 .error(member.span, Diag::UndefinedMember, message);
         }
+        if !self.buffer_owners.is_empty() {
+            refuse_buffers_in_uniforms(builder, self.buffer_owners);
+        }
         for error in self.late_errors {
             builder.error(error.span, error.kind, error.message);
         }
@@ -159,6 +164,29 @@ impl Globals {
             for &member in &declared[old].members {
                 module[member].buffer = Some(new);
             }
+        }
+    }
+}
+
+/// A field that is a buffer is only a copy of its struct, which serves in a local but would put a
+/// uniform's numbers in the wrong buffer. `owners` have such fields.
+fn refuse_buffers_in_uniforms(builder: &mut Builder, mut owners: FxHashSet<StructId>) {
+    let module = &builder.module;
+    let is_among = |owners: &FxHashSet<StructId>, ty| matches!(module.ty(module.innermost(ty).0), Type::Struct(id) if module.lineage(id).any(|id| owners.contains(&id)));
+    for (id, declared) in module.structs.iter() {
+        if declared.fields.iter().any(|it| is_among(&owners, it.ty)) {
+            owners.insert(id);
+        }
+    }
+    for variable in module.globals.iter().map(|&id| &module[id]) {
+        if variable.storage == Storage::Uniform && is_among(&owners, variable.ty) {
+            let message = format!(
+                "'{}' holds a buffer of constants, which is not supported in a uniform",
+                variable.name
+            );
+            builder
+                .report
+                .error(variable.span, Diag::Unsupported, message);
         }
     }
 }

@@ -75,6 +75,11 @@ impl Variables<'_, '_> {
         id
     }
 
+    /// Records that a field of `owner` is a `ConstantBuffer<T>` or a `TextureBuffer<T>`.
+    pub fn note_buffer_field(&mut self, owner: StructId) {
+        self.globals.buffer_owners.insert(owner);
+    }
+
     /// Declares a name for a type. `spec` is the type before the declarator's dimensions.
     pub fn typedef(&mut self, spec: TypeSpec, declarator: &Declarator) {
         let name = declarator.name;

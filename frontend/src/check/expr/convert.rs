@@ -186,6 +186,9 @@ pub fn construct(builder: &mut Builder, ty: TypeId, parts: &mut [ExprId], span: 
 /// The value of an initialiser list that has as many components as `ty`, or `None` if those do not
 /// convert.
 pub fn list(builder: &mut Builder, items: &mut [ExprId], ty: TypeId, span: Span) -> Option<ExprId> {
+    if builder.types().has_objects(ty) {
+        heaps::convert_items(builder, items, ty);
+    }
     let types = builder.types();
     let item_types = || items.iter().map(|&item| builder.ty(item));
     if item_types().any(|ty| ty == TypeId::VOID) {

@@ -1,6 +1,6 @@
 //! A type as a declaration writes it.
 
-use hlslc_hir::{Form, Modifiers, Norm, Numeric, StringId, TypeId, VulkanId};
+use hlslc_hir::{BufferKind, Form, Modifiers, Norm, Numeric, StringId, TypeId, VulkanId};
 
 /// A type with the keywords in front of it. A typedef keeps all of this.
 #[derive(Clone, Copy, Debug)]
@@ -14,6 +14,8 @@ pub struct TypeSpec {
     pub alias: Option<StringId>,
     /// The `[[vk::...]]` attributes in front of it, which a typedef cannot have.
     pub vulkan: Option<VulkanId>,
+    /// It was written as a `ConstantBuffer` or a `TextureBuffer` of `ty`.
+    pub buffer: Option<BufferKind>,
 }
 
 impl TypeSpec {
@@ -26,6 +28,7 @@ impl TypeSpec {
             has_majority: false,
             alias: None,
             vulkan: None,
+            buffer: None,
         }
     }
 
