@@ -89,7 +89,7 @@ impl Rules {
         let Some(name) = &register.profile else {
             return true;
         };
-        (self.has_ranges() && register.class != b'c')
+        (self.has_ranges() && !self.is_at_least((6, 0)) && register.class != b'c')
             || name.eq_ignore_ascii_case(self.stage().prefix())
             || Profile::parse(name) == Some(self.profile)
     }

@@ -6,6 +6,7 @@ mod calls;
 mod constants;
 mod declarations;
 mod errors;
+mod hlsl2021;
 mod limits;
 mod majority;
 mod names;

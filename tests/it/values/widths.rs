@@ -80,7 +80,7 @@ fn joined(words: &[u32]) -> u64 {
 }
 
 #[track_caller]
-fn integers(flags: Flags, rows: &[(&str, i128)]) {
+pub(super) fn integers(flags: Flags, rows: &[(&str, i128)]) {
     let rows = rows
         .iter()
         .map(|&(row, value)| (storing(row, "int64_t"), value));
