@@ -202,6 +202,9 @@ impl Parser<'_> {
     }
 
     fn field(&mut self, id: StructId, spec: TypeSpec) -> Parsed {
+        if spec.buffer.is_some() && self.is_dxc() {
+            self.checker.variables().note_buffer_field(id);
+        }
         let mut declarator = self.declarator(spec, Subject::Field)?;
         if self.kind() == Kind::Colon {
             if !self.options().dialect.at_least(HlslVersion::V2021) {

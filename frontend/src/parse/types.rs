@@ -163,6 +163,10 @@ impl Parser<'_> {
         let vulkan = self.take_vulkan()?;
         let mut spec = self.written_type()?;
         spec.vulkan = vulkan;
+        if self.is_dxc() {
+            // A typedef may bring a buffer, and one among the arguments of a template is none.
+            self.templated_buffer = spec.buffer;
+        }
         // A pragma that follows the type's last token is too late for it.
         self.obey_pragmas_up_to(self.at - 1);
         Ok(spec.or_majority(self.default_majority))
@@ -396,7 +400,10 @@ impl Parser<'_> {
         let text = self.text(keyword);
         build::check_buffer_element(self.builder(), text, element.ty, keyword.span);
         self.templated_buffer = Some(kind);
-        Ok(element)
+        Ok(TypeSpec {
+            buffer: Some(kind),
+            ..element
+        })
     }
 
     pub(super) fn object_type(&mut self, word: ObjectWord) -> Parsed<TypeSpec> {
