@@ -374,10 +374,16 @@ impl Machine<'_> {
                 scalar_at(view.resource, offset).map(|scalar| is_float(scalar.base))
             }
         };
+        let [bits, initial] = [bits, self.initial(view, word)].map(|bits| match word {
+            Word::Untyped { offset, .. } if self.program.profile.at_least(6, 0) => {
+                widths::with_unsigned_zeros(view.resource, offset, bits)
+            }
+            _ => bits,
+        });
         let written = Written {
             bits,
             is_float,
-            initial: Some(self.initial(view, word)),
+            initial: Some(initial),
         };
         self.outcome.written.insert(location, written);
     }

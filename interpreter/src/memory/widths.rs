@@ -2,11 +2,13 @@
 //! half of one, or two of them.
 
 use hlslc_common::arithmetic::Width;
+use hlslc_common::reflection::{BaseType, Resource};
 use hlslc_vsir::{AtomicOp, Effect, Function, InstId, Op, Role};
 use smallvec::SmallVec;
 
-use super::{Address, Word, atomic_address};
+use super::{Address, HALF_MASK, Word, atomic_address};
 use crate::environment::View;
+use crate::layout::scalar_at;
 use crate::machine::Machine;
 use crate::races::Touch;
 use crate::thread::Thread;
@@ -39,6 +41,26 @@ fn parts(view: View<'_>, args: &[u32], width: Width, lane: usize) -> SmallVec<[A
     };
     let handle = args[0];
     words.iter().map(|&word| Address { handle, word }).collect()
+}
+
+/// The word at `offset` of a structured element, with no sign on any half or double that is zero.
+///
+/// Optimisation may change that sign. Outcomes compare 32-bit floats by value, but these by their bits.
+pub(super) fn with_unsigned_zeros(resource: &Resource, offset: u32, mut bits: u32) -> u32 {
+    const HALF_SIGN: u32 = Width::W16.sign_bit() as u32;
+    const WORD_SIGN: u32 = Width::W32.sign_bit() as u32;
+    for byte in [0, Width::W16.bytes()] {
+        let shift = byte * u8::BITS;
+        match scalar_at(resource, offset.wrapping_add(byte)).map(|it| (it.base, it.byte)) {
+            Some((BaseType::FLOAT16, _)) if bits >> shift & HALF_MASK == HALF_SIGN => {
+                bits ^= HALF_SIGN << shift;
+            }
+            // The high word of a double.
+            Some((BaseType::DOUBLE, 4)) if bits == WORD_SIGN => bits = 0,
+            _ => {}
+        }
+    }
+    bits
 }
 
 impl Machine<'_> {
