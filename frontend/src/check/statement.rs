@@ -289,7 +289,7 @@ pub fn requests(builder: &mut Builder, attributes: &[Attribute], on: Attributed)
         let Attribute { name, span, .. } = attribute;
         match request(builder, attribute) {
             Some(new) if allowed.contains(new.hints) => {
-                if conflict(all.hints, new.hints) {
+                if conflict(all.hints, new.hints) && !(builder.is_dxc() && all.hints == new.hints) {
                     let message = format!("the attribute '{name}' contradicts an earlier one");
                     builder.statement_error(*span, Diag::ConflictingAttributes, message);
                 }

@@ -1,8 +1,10 @@
 //! Declarations: variables with their semantics and registers, typedefs, buffers and namespaces.
 
 use hlslc_common::Diag;
+use hlslc_common::reflection::Shape;
 use hlslc_hir::{
-    BufferId, BufferKind, ExprId, Modifiers, Semantic, StatementKind, Storage, Type, TypeId,
+    BufferId, BufferKind, ExprId, Modifiers, Object, Semantic, StatementKind, Storage, Type,
+    TypeId, VariableId, View,
 };
 
 use super::{Parsed, Parser};
@@ -186,6 +188,22 @@ impl Parser<'_> {
         result
     }
 
+    /// Whether `id` is an object of effects in DXC, which does not look at its value.
+    fn is_ignored_object(&self, id: VariableId) -> bool {
+        let builder = &self.checker.builder;
+        self.is_dxc()
+            && matches!(
+                builder.types().innermost(builder.module[id].ty),
+                Type::Object(
+                    Object::Effect(_)
+                        | Object::View(View {
+                            shape: Shape::None,
+                            ..
+                        })
+                )
+            )
+    }
+
     /// Reads the initial value of `variable`, if one follows, and finishes its declaration.
     #[inline]
     pub(super) fn initialise(&mut self, variable: Unfinished) -> Parsed {
@@ -193,6 +211,9 @@ impl Parser<'_> {
         let outer = self.builder().set_initialising(Some(storage));
         let initialiser = match self.kind() {
             Kind::OpenBrace => self.state_blocks(),
+            Kind::Assign if self.is_ignored_object(variable.id) => {
+                self.skip_value().map(|()| Initialiser::None)
+            }
             Kind::Assign if self.at_new_query(variable.id) => {
                 self.new_query(variable.id).map(|()| Initialiser::None)
             }

@@ -6,6 +6,7 @@
 //! `Err` means a syntax error, after which the parser skips to the next statement or declaration.
 //! A semantic error does not interrupt it.
 
+mod arrays;
 mod call;
 mod declaration;
 mod dialect;

@@ -1,13 +1,12 @@
-//! Types: modifiers, built-in and template types, and array dimensions.
+//! Types: modifiers, and built-in and template types.
 
 use hlslc_common::reflection::Shape;
 use hlslc_common::{Diag, Span};
-use hlslc_hir::{Access, BufferKind, ExprId, Form, Modifiers, Norm, Scalar, TypeId};
-use smallvec::SmallVec;
+use hlslc_hir::{Access, BufferKind, Form, Modifiers, Norm, Scalar, TypeId};
 
 use super::{Parsed, Parser};
 use crate::check::advice::{self, Wanted};
-use crate::check::declare::DeclaredType;
+
 use crate::check::types::{Majority, TypeSpec, build};
 use crate::check::{Binding, Model, names};
 use crate::token::{Kind, Token};
@@ -191,7 +190,12 @@ impl Parser<'_> {
         let mut prefix = Prefix::default();
         while self.at_modifier() {
             let word = self.take();
-            let is_repeated = matches!(self.meaning(word), Meaning::Modifier(modifier) if prefix.modifiers.intersects(modifier));
+            let may_repeat = prefix.modifiers - Modifiers::IN - Modifiers::OUT;
+            let is_repeated = match self.meaning(word) {
+                Meaning::Modifier(modifier) => may_repeat.intersects(modifier),
+                Meaning::Majority(majority) => prefix.majority == Some(majority),
+                _ => false,
+            };
             if !prefix.add(self.meaning(word)) && !(is_repeated && self.is_dxc()) {
                 let text = self.text(word);
                 let message = format!("'{text}' repeats or contradicts an earlier modifier");
@@ -408,6 +412,9 @@ impl Parser<'_> {
 
     pub(super) fn object_type(&mut self, word: ObjectWord) -> Parsed<TypeSpec> {
         let name = self.take();
+        if self.kind() == Kind::Less && self.ahead(1) == Kind::Greater && self.is_dxc() {
+            self.seek(self.at + 2);
+        }
         let has_element = match word {
             ObjectWord::View(Shape::Raw, _) | ObjectWord::LegacyTexture(Shape::None) => false,
             ObjectWord::View(shape, access) => {
@@ -416,7 +423,7 @@ impl Parser<'_> {
                     && !shape.is_multisampled();
                 !is_optional || self.kind() == Kind::Less
             }
-            ObjectWord::LegacyTexture(_) => self.kind() == Kind::Less,
+            ObjectWord::LegacyTexture(_) => self.kind() == Kind::Less && !self.is_dxc(),
             ObjectWord::InputPatch | ObjectWord::OutputPatch | ObjectWord::Stream(_) => true,
             ObjectWord::Sampler(_) | ObjectWord::ComparisonSampler | ObjectWord::Effect(_) => false,
         };
@@ -457,77 +464,5 @@ impl Parser<'_> {
         let message = "this count must be a constant above 0";
         self.refuse(expr, span, Diag::InvalidCount, message);
         Ok(1)
-    }
-
-    /// `element` with the dimensions that follow: any number of `[length]`.
-    #[inline]
-    pub(super) fn dimensions(&mut self, element: TypeId) -> Parsed<DeclaredType> {
-        if self.kind() == Kind::OpenBracket && !self.at_double_brackets() {
-            self.array_type(element)
-        } else {
-            Ok(DeclaredType::Complete(element))
-        }
-    }
-
-    fn array_type(&mut self, element: TypeId) -> Parsed<DeclaredType> {
-        self.complete(element);
-        let span = self.span();
-        let mut lacks_length = false;
-        let mut lengths = SmallVec::<[u32; 4]>::new();
-        while !self.at_double_brackets() && self.eat(Kind::OpenBracket) {
-            let is_first = !lacks_length && lengths.is_empty();
-            if self.kind() != Kind::CloseBracket {
-                let expr = self.assignment()?;
-                let is_float = self
-                    .builder()
-                    .numeric(expr)
-                    .is_some_and(|ty| ty.scalar.is_float());
-                let length = self
-                    .builder()
-                    .integer_value(expr)
-                    .filter(|_| !(is_float && self.is_dxc()));
-                match length {
-                    Some(length @ 1..) => lengths.push(length.try_into().unwrap_or(u32::MAX)),
-                    // For a range of descriptors, `[0]` means `[]`.
-                    Some(0) if is_first && self.builder().types().is_descriptor(element) => {
-                        lacks_length = true;
-                    }
-                    _ => self.refuse_length(expr, length),
-                }
-            } else if is_first {
-                lacks_length = true;
-            } else {
-                let message = "only the first dimension of an array can be left out";
-                self.error(self.span(), Diag::MissingInnerArrayLength, message);
-            }
-            self.expect(Kind::CloseBracket)?;
-        }
-        let mut ty = element;
-        for &length in lengths.iter().rev() {
-            ty = build::array(self.builder(), ty, length, span);
-        }
-        Ok(if lacks_length {
-            DeclaredType::ArrayOf(ty)
-        } else if lengths.is_empty() {
-            DeclaredType::Complete(TypeId::ERROR)
-        } else {
-            DeclaredType::Complete(ty)
-        })
-    }
-
-    /// Reports the length `expr`, whose value is `length` if it is a constant.
-    fn refuse_length(&mut self, expr: ExprId, length: Option<i64>) {
-        let span = self.builder().span(expr);
-        let (kind, message) = match length {
-            Some(_) => (
-                Diag::ArrayLengthOutOfRange,
-                "an array needs at least one element",
-            ),
-            None => (
-                Diag::ArrayLengthNotConstant,
-                "the length of an array must be a constant scalar",
-            ),
-        };
-        self.refuse(expr, span, kind, message);
     }
 }

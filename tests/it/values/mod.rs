@@ -4,6 +4,7 @@ mod arguments;
 mod crowds;
 mod dead_code;
 mod found;
+mod hlsl2021;
 mod intrinsics;
 mod language;
 mod loops;

@@ -1,5 +1,6 @@
 //! The rules for declarations: variables, structs and functions.
 
+mod effects;
 mod functions;
 mod globals;
 mod initialiser;

@@ -1,9 +1,9 @@
-//! Declares variables and annotations, and the buffers and namespaces that hold uniforms.
+//! Declares variables, and the buffers and namespaces that hold uniforms.
 
 use hlslc_common::{Diag, HlslVersion};
 use hlslc_hir::{
-    Annotation, Buffer, BufferId, BufferKind, ExprId, Modifiers, PresetConstant, Storage, StructId,
-    Type, TypeId, Variable, VariableId,
+    Buffer, BufferId, BufferKind, ExprId, Modifiers, Storage, StructId, Type, TypeId, Variable,
+    VariableId,
 };
 
 use super::initialiser::{self, Initialised, Initialiser};
@@ -12,7 +12,7 @@ use crate::check::constants::Numbers;
 use crate::check::scopes::{Context, MemberName};
 use crate::check::types::TypeSpec;
 use crate::check::{Binding, Builder, INVALID, Number, Scopes, heaps, names, types};
-use crate::preprocess::Def;
+
 use crate::token::Token;
 
 /// Where the declaration of a variable stands.
@@ -84,12 +84,15 @@ impl Variables<'_, '_> {
     pub fn typedef(&mut self, spec: TypeSpec, declarator: &Declarator) {
         let name = declarator.name;
         modifiers::TYPEDEF.check(self.builder, self.scopes, declarator);
-        if declarator.ty.lacks_length() {
+        let mut ty = declarator.ty.known_part();
+        if declarator.ty.lacks_length() && self.builder.is_dxc() {
+            // Each variable's initialiser gives the length.
+            ty = types::build::array(self.builder, ty, 0, name.span);
+        } else if declarator.ty.lacks_length() {
             let message = "an array type needs its length";
             self.builder
                 .error(name.span, Diag::MissingArrayLength, message);
         }
-        let ty = declarator.ty.known_part();
         // Reflection looks through the typedef of an array or an object.
         let alias = match self.builder.module.ty(ty) {
             Type::Numeric(_) | Type::Struct(_) => {
@@ -476,62 +479,5 @@ impl Variables<'_, '_> {
             _ => return,
         };
         builder.error(span, kind, format!("'{}' {fault}", builder.module[id].name));
-    }
-
-    /// Checks one annotation of an effect, and declares it in the scope of its list.
-    pub fn annotation(
-        &mut self,
-        mut declarator: Declarator,
-        initialiser: Initialiser,
-    ) -> Annotation {
-        let builder = &mut *self.builder;
-        let name = declarator.name;
-        let span = name.span;
-        let text = self.scopes.text(name);
-        modifiers::ANNOTATION.check(builder, self.scopes, &declarator);
-        if !declarator.annotations.is_empty() {
-            let message = "an annotation cannot have annotations";
-            builder.error(span, Diag::MisplacedAnnotation, message);
-        } else if declarator.semantic.is_some() {
-            let message = "an annotation cannot have a semantic";
-            builder.error(span, Diag::MisplacedSemantic, message);
-        }
-        let Initialised { ty, value } =
-            initialiser::check(builder, declarator.ty, initialiser, span);
-        let value = value.unwrap_or_else(|| {
-            let message = format!("the annotation '{text}' needs a value");
-            builder.invalid(span, Diag::MissingInitialiser, message)
-        });
-        if !initialiser::is_literal(builder, value) {
-            let message = format!("the value of '{text}' must be a constant");
-            builder.error(span, Diag::NotConstant, message);
-        }
-        // Later annotations of the list can name it, if only to be told that it is no constant.
-        declarator.ty = DeclaredType::Complete(ty);
-        let id = declarator.into_variable(builder, text.into(), Storage::Parameter);
-        names::declare(builder, self.scopes, name, Binding::Variable(id));
-        Annotation {
-            name: text.into(),
-            ty,
-            value,
-            span,
-        }
-    }
-
-    /// Takes a `#pragma def`.
-    pub fn preset_constant(&mut self, def: &Def) {
-        let options = self.builder.options;
-        if !options.has_direct3d9_features() && !options.is_effect {
-            let message = "'#pragma def' is for Direct3D 9: with /Gec it is ignored";
-            self.builder
-                .error(def.span, Diag::PragmaDefIgnored, message);
-        }
-        let number = def.register.strip_prefix(['c', 'C']);
-        self.builder.module.preset_constants.push(PresetConstant {
-            target: def.target.clone(),
-            register: number.and_then(|number| number.parse().ok()),
-            values: def.values.map(f32::from_bits),
-            span: def.span,
-        });
     }
 }

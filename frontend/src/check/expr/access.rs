@@ -136,7 +136,10 @@ pub fn builtin_member(builder: &mut Builder, base: ExprId, name: &str, span: Spa
         {
             return builtin::view_length(builder, base, view, span);
         }
-        _ if name == "Length" && !builder.options.dialect.at_least(HlslVersion::V2017) => {
+        _ if name == "Length"
+            && (!builder.options.dialect.at_least(HlslVersion::V2017)
+                || builder.module.patch_points(ty).is_some()) =>
+        {
             if let Some((_, length)) = elements(builder, ty) {
                 return builder.number(Number::Unsigned(length.into()), Scalar::Uint, span);
             }

@@ -145,6 +145,15 @@ fn branch(builder: &mut Builder, operands: [ExprId; 3], span: Span) -> ExprId {
     let [condition, accept, reject] = operands;
     let known = builder.integer_value(condition);
     let chosen = known.map(|test| if test == 0 { reject } else { accept });
+    // DXC minds a bad index only where control can go. The function's last faults are those of the
+    // operands.
+    if let (Some(_), Some(function)) = (known, builder.function()) {
+        let deferred = &mut builder.module[function].deferred;
+        while deferred
+            .pop_if(|last| last.kind == Diag::IndexOutOfBounds)
+            .is_some()
+        {}
+    }
     // Any other operand would become something that can be stored to.
     if let Some(constant) = chosen.filter(|&chosen| builder.is_constant(chosen)) {
         return constant;

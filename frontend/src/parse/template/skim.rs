@@ -52,6 +52,11 @@ impl Parser<'_> {
         }
     }
 
+    /// Moves to the end of a variable's initial value.
+    pub(in crate::parse) fn skip_value(&mut self) -> Parsed {
+        self.skip_to(&[Kind::Comma], &[])
+    }
+
     /// Moves to the end of a template argument.
     pub(super) fn skip_argument(&mut self, own: &[Parameter]) -> Parsed {
         self.skip_to(&[Kind::Comma, Kind::Greater, Kind::ShiftRight], own)
