@@ -11,6 +11,7 @@ mod passes;
 mod pipelines;
 mod profile;
 mod reduce;
+mod stages;
 mod stored;
 mod tokens;
 #[cfg(unix)]

@@ -4,6 +4,7 @@ mod bindings;
 mod code;
 mod interface;
 mod opengl;
+mod stages;
 
 use ::spirv::{Capability, Decoration, ExecutionMode, ExecutionModel, Op};
 use hlslc::reflection::Bank;
