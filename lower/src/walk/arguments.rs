@@ -269,6 +269,8 @@ impl Lowerer<'_> {
             root if root.is_read_only_element() => {
                 !is_output && has_arrays && parameter.dynamically_indexed
             }
+            // It cannot be read, so it cannot be copied in.
+            Root::Mesh(_) => place.swizzle.is_none() && place.ty == parameter.ty,
             // `IgnoreHit` in the callee would come before a copy is stored back.
             Root::Record(_) => {
                 (is_output || has_arrays)
