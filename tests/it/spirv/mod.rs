@@ -3,8 +3,10 @@
 mod bindings;
 mod code;
 mod interface;
+mod numbering;
 mod opengl;
 mod stages;
+mod structs;
 
 use ::spirv::{Capability, Decoration, ExecutionMode, ExecutionModel, Op};
 use hlslc::reflection::Bank;
@@ -81,6 +83,15 @@ impl Module {
         self.all(Op::Name)
             .map(|operands| text(&operands[1..]))
             .collect()
+    }
+
+    /// The first id that is called `name`.
+    #[track_caller]
+    fn id(&self, name: &str) -> u32 {
+        let mut names = self.all(Op::Name);
+        names
+            .find(|operands| text(&operands[1..]) == name)
+            .expect(name)[0]
     }
 
     /// The operand of a decoration on the variable called `name`.
