@@ -69,6 +69,9 @@ pub(crate) fn verify(
     };
     let signature = RootSignature::from_container(container).map_err(&mut report_damage)?;
     let refusals = match signature.validate() {
+        Ok(()) if hlslc_backend_dxil::is_dxil(shader) => {
+            hlslc_backend_dxil::verify_root_signature(shader, &signature).map_err(report_damage)?
+        }
         Ok(()) => {
             hlslc_backend_tpf::verify_root_signature(shader, &signature).map_err(report_damage)?
         }

@@ -22,6 +22,7 @@ pub mod llvm;
 pub mod operations;
 pub mod parts;
 mod read;
+mod root_signature;
 mod write;
 
 use hlslc_dxbc::Container;
@@ -29,6 +30,7 @@ use hlslc_dxbc::Container;
 pub use self::listing::disassemble;
 pub use self::read::reflection::{LibraryFunction, Reflection, SignatureRow, reflect};
 pub use self::read::{read, read_interface};
+pub use self::root_signature::verify_root_signature;
 pub use self::write::{WriteOptions, write};
 
 /// Whether `bytes` are a container that holds DXIL.

@@ -102,6 +102,7 @@ pub fn dxbc(bytes: &[u8]) {
 /// The input is a container, or bitcode alone.
 pub fn dxil(bytes: &[u8]) {
     use hlslc_backend_dxil::{bitcode, interface::Interface};
+    _ = hlslc_backend_dxil::reflect(bytes).map(|reflection| reflection.signatures());
     if let Ok(module) = bitcode::read(bytes, 0) {
         _ = Interface::read(&module);
         _ = bitcode::read(&bitcode::write(&module), 0);

@@ -36,6 +36,10 @@ const photograph = (name) => SCREENSHOTS && page.screenshot({ path: join(SCREENS
 test("the first example has a listing, reflection and passes", async () => {
   await shows("#listing", "sample_indexable");
   await photograph("listing");
+  assert.doesNotMatch(await page.innerText("#listing"), /Resource Bindings/);
+  await page.check("#comments");
+  await shows("#listing", "Resource Bindings");
+  await page.uncheck("#comments");
   await openTab("Reflection");
   await shows("#reflection caption", "Scene, 80 bytes");
   await photograph("reflection");
@@ -52,6 +56,8 @@ test("the first example has a listing, reflection and passes", async () => {
 });
 
 test("another profile or target gives another listing", async () => {
+  await page.fill("#profile", "ps_6_6");
+  await shows("#listing", "dx.op.sample.f32");
   await page.check("#spirv");
   await shows("#listing", "OpImageSampleImplicitLod");
   await page.selectOption("#example", "Direct3D 9 skinning");

@@ -18,7 +18,7 @@ mod resources;
 mod signatures;
 
 use hlslc_common::{Diag, Diagnostics, Flags, Name, Reported, Span};
-use hlslc_dxbc::root_signature::{self, DescriptorKind, RootSignature};
+use hlslc_dxbc::root_signature::RootSignature;
 use hlslc_dxbc::{ContainerWriter, Tag};
 use hlslc_vsir::Program;
 
@@ -198,17 +198,8 @@ fn check_bindings(
         .root_signature
         .as_ref()
         .map_or(Span::default(), |it| it.1);
-    for binding in bindings {
-        let needed = root_signature::Binding {
-            kind: DescriptorKind::ALL[binding.ty.class as usize],
-            space: binding.space,
-            first: binding.first,
-            last: binding.last(),
-            needs_table: binding.ty.kind.is_typed() || binding.ty.has_counter,
-        };
-        if let Err(refusal) = signature.check_binding(program.profile.kind, &needed) {
-            diagnostics.error(span, refusal.kind, refusal.message);
-        }
+    for refusal in crate::root_signature::refusals(program.profile.kind, bindings, signature) {
+        diagnostics.error(span, refusal.kind, refusal.message);
     }
     diagnostics.check()
 }

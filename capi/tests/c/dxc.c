@@ -185,7 +185,7 @@ static void compiling(void)
     compile("preprocessed", "A __HLSL_VERSION", WORDS(L"-P", L"-DA=7", L"-Fi", L"a.i"), NULL, "7 2021");
     compile("includes", INCLUDING, WORDS(L"-Tps_6_0", L"-spirv", L"-I", L"none", L"-I", L"lib", L"src/m.hlsl"), &handler, "");
     compile("no handler", INCLUDING, WORDS(L"-Tps_6_0", L"-spirv"), NULL, "a.h");
-    compile("from disk", "#include \"disk.h\"\nD + D", WORDS(L"-P"), from_disk, "1 + 1");
+    compile("from disk", "#include \"disk.h\"\nD + D", WORDS(L"-P", L"b.hlsl"), from_disk, "1 + 1");
     compile("a root signature", "#define R \"CBV(b0)\"", WORDS(L"-T", L"rootsig_1_1", L"-E", L"R"), NULL, "");
 }
 

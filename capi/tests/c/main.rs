@@ -101,3 +101,29 @@ fn reflection_gives_microsofts_answers() {
         .collect();
     insta::assert_snapshot!(stable);
 }
+
+/// The snapshot equals what the program prints on Microsoft's library.
+#[test]
+fn dxcompiler_gives_microsofts_answers() {
+    insta::assert_snapshot!(Program::build("dxc").run(&[]));
+}
+
+/// The snapshot equals what Microsoft's library prints for the same binaries, but for the
+/// differences in `docs/dxc.md`.
+#[test]
+fn dxil_is_reflected_as_a_shader_and_as_a_library() {
+    let program = Program::build("dxc_reflect");
+    let profiles = ["ps_6_6", "lib_6_6"];
+    for profile in profiles {
+        let source = Source::new("a.hlsl", include_bytes!("reflected6.hlsl"));
+        let options =
+            Options::new(Profile::parse(profile).unwrap()).flags(hlslc::Flags::NATIVE_16_BIT_TYPES);
+        let output = hlslc::compile(source, &options, &mut NoIncludes).unwrap();
+        std::fs::write(program.0.path().join(profile), output.bytes).unwrap();
+    }
+    let answers = program.run(&profiles);
+    // The line of the version names the release of hlslc.
+    let lines = answers.split_inclusive('\n');
+    let stable: String = lines.filter(|line| !line.starts_with("version")).collect();
+    insta::assert_snapshot!(stable);
+}

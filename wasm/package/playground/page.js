@@ -34,8 +34,10 @@ const download = find("download", HTMLAnchorElement);
 const passPanel = find("passes", HTMLElement);
 const passList = find("pass", HTMLSelectElement);
 const onlyChanges = find("changes", HTMLInputElement);
+const comments = find("comments", HTMLInputElement);
 const tabs = [...document.querySelectorAll("[role=tab]")];
 
+let listing = "";
 /** @type {Pass[]} */
 let passes = [];
 /** @type {Worker | undefined} */
@@ -87,7 +89,8 @@ function show(answer) {
   const result = "failure" in answer ? undefined : answer;
   const bytes = result?.bytes;
   const reflection = result?.reflection ?? "";
-  find("listing", HTMLElement).replaceChildren(colour(result?.listing ?? "", ASSEMBLY));
+  listing = result?.listing ?? "";
+  showListing();
   find("reflection", HTMLElement).replaceChildren(
     ...(typeof reflection === "string" ? [element("p", [reflection])] : reflectionTables(reflection)),
   );
@@ -103,6 +106,11 @@ function show(answer) {
     download.href = URL.createObjectURL(new Blob([new Uint8Array(bytes)]));
     download.download = spirv.checked ? "shader.spv" : "shader.cso";
   }
+}
+
+function showListing() {
+  const text = comments.checked ? listing : listing.replace(/^ *(\/\/|;).*\n/gm, "").trimStart();
+  find("code", HTMLElement).replaceChildren(colour(text, ASSEMBLY));
 }
 
 /** @param {Diagnostic} diagnostic */
@@ -192,6 +200,7 @@ source.oninput = () => {
   edited();
 };
 find("options", HTMLElement).oninput = edited;
+comments.onchange = showListing;
 passList.onchange = showPass;
 onlyChanges.onchange = showPass;
 for (const tab of tabs) tab.addEventListener("click", () => showTab(tab));

@@ -35,7 +35,7 @@ struct FunctionDescription {
     buffers: u32,
     bindings: u32,
     /// The counts of instructions and the feature level, which DXIL does not give for a function.
-    counts: [u32; 21],
+    counts: [u32; 22],
     features: u64,
     name: *const c_char,
     /// What concerns parameters and feature level 9, which it does not give either.
