@@ -123,7 +123,6 @@ impl Args {
         for family in [Family::Legacy, Family::Modern, Family::Six] {
             for route in [Route::Direct, Route::Bytecode] {
                 if (self.models.is_empty() || self.models.contains(&family))
-                    && (family != Family::Six || route == Route::Direct)
                     && only_route.is_none_or(|only| only == route)
                 {
                     runs.push(Run { family, route });

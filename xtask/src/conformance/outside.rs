@@ -42,9 +42,10 @@ pub fn run(command: &str, options: &[String], bytes: &[u8], scratch: &Path) -> R
     Ok(fs::read(output)?)
 }
 
-/// A profile and flags as FXC spells them.
+/// A profile and flags as FXC and DXC spell them.
 pub fn fxc_options(profile: Profile, flags: Flags) -> Vec<String> {
-    const SWITCHES: [(Flags, &str); 8] = [
+    const SWITCHES: [(Flags, &str); 9] = [
+        (Flags::NATIVE_16_BIT_TYPES, "-enable-16bit-types"),
         (Flags::ROW_MAJOR, "-Zpr"),
         (Flags::COLUMN_MAJOR, "-Zpc"),
         (Flags::BACKWARDS_COMPATIBLE, "-Gec"),

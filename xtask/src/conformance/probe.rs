@@ -2,7 +2,19 @@
 
 use anyhow::{Result, ensure};
 
-use super::script::{Expected, Probe};
+use super::script::{Expected, Format, Probe, Resource};
+
+impl Probe {
+    /// The bytes that the probe's positions count in: texels, or in a buffer of plain words what the
+    /// probe expects.
+    pub fn unit(&self, resource: &Resource) -> usize {
+        if resource.is_buffer() && resource.format == Format::WORD {
+            self.expected.bytes().len()
+        } else {
+            resource.element_bytes() as usize
+        }
+    }
+}
 
 /// Checks every element of `data`, which holds the probe's rectangle row by row.
 pub fn check(probe: &Probe, data: &[u8], element_bytes: usize) -> Result<()> {

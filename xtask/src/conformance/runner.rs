@@ -196,15 +196,14 @@ impl<'a, 'b> Runner<'a, 'b> {
     }
 
     /// Refusals and effects are about Direct3D's formats, so only the bytecode route checks them.
-    /// Shader model 6 has no effects, and no such route.
+    /// Shader model 6 has no effects.
     fn shader(&mut self, shader: &Shader) {
         let is_refused = self.any_holds(&shader.refused);
         let settings = self.settings;
         let is_effect = shader.kind == ShaderKind::Effect;
         let is_for_another_run = match (self.run.family, settings.route) {
-            (Family::Six, _) => is_effect,
             (_, Route::Direct) => is_refused || is_effect,
-            (_, Route::Bytecode) => false,
+            (family, Route::Bytecode) => is_effect && family == Family::Six,
         };
         if self.lacks_stage(shader.kind) || is_for_another_run {
             return;

@@ -8,7 +8,7 @@ use std::{env, fs};
 
 use anyhow::{Context, Result, bail, ensure};
 use hlslc::fixed_function::FixedFunction;
-use hlslc::reflection::Bank;
+use hlslc::reflection::{Bank, Resource};
 use hlslc::spirv::{self, DescriptorType, Parameter, Register, Varying, Vulkan};
 use hlslc::{Flags, HlslVersion, NoIncludes, Options, Profile, ShaderKind, Source};
 
@@ -81,6 +81,14 @@ fn profile(kind: ShaderKind, model: Version) -> Profile {
     }
 }
 
+/// DXC takes `/Gec` only in the first version of its language.
+fn hlsl_version(settings: Settings) -> HlslVersion {
+    match settings.flags.contains(Flags::BACKWARDS_COMPATIBLE) {
+        true => HlslVersion::V2016,
+        false => HlslVersion::default(),
+    }
+}
+
 /// The first binding of each bank of registers, at shader model 6.
 const BANK_SHIFTS: [(Bank, u32); 4] = [
     (Bank::ConstantBuffer, 0),
@@ -99,6 +107,17 @@ fn follow_direct3d(target: &mut spirv::Options) {
     target.dx_position_w = true;
     target.nonzero_base_instance = true;
     target.nonzero_base_vertex = true;
+}
+
+/// The register of the resource that has a descriptor's name, or else the descriptor's own.
+fn register_in_direct3d(resources: &[Resource], descriptor: &spirv::Descriptor) -> Register {
+    let mut register = descriptor.register;
+    let is_named = |it: &&Resource| it.name == descriptor.name && it.bank == register.bank;
+    if let Some(resource) = resources.iter().find(is_named) {
+        register.space = resource.space;
+        register.index = resource.register.unwrap_or_default();
+    }
+    register
 }
 
 /// Whether the compiler refused its input on purpose.
@@ -147,15 +166,9 @@ impl<'a> Compiler<'a> {
     }
 
     fn options(&self, kind: ShaderKind, settings: Settings) -> Options {
-        // The files were written for the language before templates, and DXC takes `/Gec` only in
-        // its first version.
-        let version = match settings.flags.contains(Flags::BACKWARDS_COMPATIBLE) {
-            true => HlslVersion::V2016,
-            false => HlslVersion::V2018,
-        };
         Options::new(profile(kind, settings.model))
             .flags(settings.flags | self.flags())
-            .hlsl_version(version)
+            .hlsl_version(hlsl_version(settings))
     }
 
     /// The shader's Direct3D bytecode: as the file gives it, from hlslc, or from `--compiler`.
@@ -166,7 +179,10 @@ impl<'a> Compiler<'a> {
         };
         if let Some(command) = &self.args.compiler {
             let profile = profile(shader.kind, settings.model);
-            let options = outside::fxc_options(profile, settings.flags | self.flags());
+            let mut options = outside::fxc_options(profile, settings.flags | self.flags());
+            if profile.at_least(6, 0) {
+                options.extend(["-HV".to_owned(), hlsl_version(settings).year().to_string()]);
+            }
             return outside::run(command, &options, text.as_bytes(), self.scratch.path());
         }
         let options = self.options(shader.kind, settings);
@@ -174,9 +190,9 @@ impl<'a> Compiler<'a> {
     }
 
     pub fn check_refused(&self, shader: &Shader, settings: Settings) -> Result<()> {
-        let result = match (&shader.code, settings.route) {
-            (Code::Hlsl(_), Route::Bytecode) => self.bytecode(shader, settings).map(drop),
-            _ => self.build(shader, settings, &Linkage::default()).map(drop),
+        let result = match &shader.code {
+            Code::Bytecode(_) => self.build(shader, settings, &Linkage::default()).map(drop),
+            Code::Hlsl(_) => self.bytecode(shader, settings).map(drop),
         };
         let Err(error) = result else {
             bail!("the shader must be refused");
@@ -225,6 +241,7 @@ impl<'a> Compiler<'a> {
         target.single_sampled = linkage.single_sampled.clone();
         let is_model_6 = settings.model[0] >= 6 && matches!(shader.code, Code::Hlsl(_));
         if is_model_6 {
+            target.next_stage = None;
             follow_direct3d(&mut target);
         }
         let for_vulkan = |options: Options| {
@@ -258,9 +275,15 @@ impl<'a> Compiler<'a> {
         let interface = output
             .spirv_interface
             .context("the module has no interface")?;
+        // At shader model 6 a module's bindings do not follow Direct3D's registers, which the test
+        // fills. DXIL has those.
+        let mut resources = Vec::new();
+        if is_model_6 && settings.route == Route::Direct && !interface.descriptors.is_empty() {
+            resources = hlslc::reflect(&self.bytecode(shader, settings)?)?.resources;
+        }
         let convert = |descriptor: spirv::Descriptor| Descriptor {
             binding: descriptor.slot.binding,
-            register: descriptor.register,
+            register: register_in_direct3d(&resources, &descriptor),
             counter: descriptor.counter,
             count: descriptor.count,
             ty: descriptor.ty,

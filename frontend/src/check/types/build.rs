@@ -117,6 +117,15 @@ pub fn object(
     };
     let fault = match object {
         Object::Sampler { .. } | Object::Effect(_) => None,
+        Object::View(view)
+            if view.shape != Shape::Structured
+                && builder.options.dialect.is_dxc()
+                && element != TypeId::ERROR
+                && element.numeric().is_none_or(|it| it.is_matrix()) =>
+        {
+            let message = "the element of a typed resource must be a scalar or a vector";
+            Some((Diag::InvalidElement, message))
+        }
         Object::View(view) if view.shape != Shape::Structured => {
             texel_fault(builder.types(), element)
         }

@@ -146,7 +146,7 @@ impl<'a> Scene<'a> {
     pub fn probe(&mut self, probe: &Probe) -> Result<()> {
         let stored = self.stored(probe.bind_point)?;
         let data = self.objects.read(&stored, probe)?;
-        probe::check(probe, &data, stored.description.element_bytes() as usize)
+        probe::check(probe, &data, probe.unit(&stored.description))
     }
 
     /// Carries out a command that is not a check.

@@ -226,7 +226,7 @@ impl Objects<'_> {
         let scratch = Objects::new(self.gpu);
         let image = match stored.storage {
             Storage::Buffer(buffer) => {
-                let element_bytes = resource.element_bytes() as usize;
+                let element_bytes = probe.unit(resource);
                 let start = probe.columns.start as usize * element_bytes;
                 let end = probe.columns.end as usize * element_bytes;
                 ensure!(
