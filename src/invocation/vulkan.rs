@@ -167,7 +167,10 @@ pub static OPTIONS: &[Row] = &[
     ),
     row(
         "pack-optimized",
-        Effect::Switch(|job| job.spirv.pack_signatures = true),
+        Effect::Switch(|job| {
+            job.spirv.pack_signatures = true;
+            job.flags |= crate::Flags::PACK_TIGHTLY;
+        }),
         "Let inputs and outputs share locations where their components fit",
     ),
     row(

@@ -181,7 +181,11 @@ impl Survey<'_> {
         ) {
             let clamp = args[args.len() - 1];
             flags |= when(
-                !self.module.is_undef(clamp) && self.module.number(clamp) != Some(0),
+                !self.module.is_undef(clamp)
+                    && self
+                        .module
+                        .number(clamp)
+                        .is_none_or(|bits| f32::from_bits(bits as u32) != 0.0),
                 ShaderFlags::TILED_RESOURCES,
             );
         }

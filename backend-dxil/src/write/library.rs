@@ -312,6 +312,9 @@ fn describe<'a>(
         flags |= ShaderFlags::NEEDS_GROUP;
     }
     let mut stages = entry.map_or(u32::from(u16::MAX), |it| 1 << it.stage as u32);
+    if entry.is_none() && !unit.patch_phases.is_empty() {
+        stages = 1 << Stage::Hull as u32;
+    }
     let mut minor = minor_for(flags, entry);
     for (opcode, args) in body
         .placed()

@@ -93,11 +93,18 @@ impl Resources {
             .count() as u32
     }
 
-    pub fn shared_array(&mut self, b: &mut Builder, id: ResourceId, resource: &Resource) -> Value {
+    /// `element` gives the type of its numbers, the first time.
+    pub fn shared_array(
+        &mut self,
+        b: &mut Builder,
+        id: ResourceId,
+        resource: &Resource,
+        element: impl FnOnce() -> TypeId,
+    ) -> Value {
         *self.shared.entry(id).or_insert_with(|| {
             let unit = resource.scalar.bytes();
-            let element = b.module.intern_type(Type::Int(unit * u8::BITS));
-            let ty = b.module.array_type(element, resource.size / unit);
+
+            let ty = b.module.array_type(element(), resource.size / unit);
             self.shared_bytes = self.shared_bytes.saturating_add(resource.size);
             shared_global(b, &resource.name, ty, unit)
         })

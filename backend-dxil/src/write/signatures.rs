@@ -126,7 +126,13 @@ impl Ports {
         };
         // By declaration, once it has an element: its signature and its position there.
         let mut declared: Vec<Option<(usize, usize)>> = vec![None; program.declarations.len()];
-        for (id, element) in program.elements.iter() {
+        // Render targets cannot be indexed, so each is an element. DXC lists an array's last first.
+        let is_target = |it: &Element| it.system_value == SystemValue::Target;
+        let mut elements: Vec<_> = program.elements.iter().collect();
+        elements
+            .chunk_by_mut(|(_, a), (_, b)| is_target(a) && a.declaration == b.declaration)
+            .for_each(<[_]>::reverse);
+        for (id, element) in elements {
             let Some(semantic) = semantic_of(element, program.profile.kind) else {
                 continue;
             };
@@ -138,6 +144,7 @@ impl Ports {
             let signature = &mut ports.signatures[which];
             let slot = element
                 .declaration
+                .filter(|_| !is_target(element))
                 .and_then(|it| declared.get_mut(it as usize));
             let position = match slot {
                 Some(&mut Some((known, position))) if known == which => position,

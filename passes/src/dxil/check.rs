@@ -8,8 +8,8 @@ use hlslc_common::reflection::{RegisterClass, Resource, ResourceFlags, Shape};
 use hlslc_common::signature::{Port, SystemValue};
 use hlslc_common::{Diag, Diagnostics, Flags, ShaderKind, Span};
 use hlslc_vsir::{
-    Barrier, BlockId, Function, InstId, InterpolateAt, Op, Program, RayValue, Role, Terminator,
-    TextureOp, TextureOperands, Traits, WaveOp,
+    Barrier, BlockId, Function, InstId, InterpolateAt, Kind, Op, Program, RayValue, Role,
+    Terminator, TextureOp, TextureOperands, Traits, WaveOp,
 };
 
 use crate::{Context, Outcome, Pass};
@@ -208,8 +208,8 @@ impl Checker<'_> {
             }
             Op::Wave(op) if op.is_in_quad() => has_pixels || has_groups,
             Op::Barrier(barrier) => has_groups || barrier == Barrier::UAV_GLOBAL,
-            Op::Discard => has_pixels,
-            Op::SampleCount | Op::SamplePosition => has_pixels || args[0].is_some(),
+            Op::Discard => kind == ShaderKind::Pixel,
+            Op::SampleCount | Op::SamplePosition => kind == ShaderKind::Pixel || args[0].is_some(),
             _ => true,
         };
         if !is_in_stage {
@@ -240,6 +240,28 @@ impl Checker<'_> {
                 self.require_model(6, inst.span, "an atomic of 64 bits")
             }
             Op::Texture(op) => self.texture(function, op, id),
+            Op::Interpolate(_, InterpolateAt::Vertex)
+                if function.constant(args[0]).is_none_or(|vertex| vertex > 2) =>
+            {
+                self.diagnostics.error(
+                    inst.span,
+                    Diag::CannotExpress,
+                    "the vertex has to be the literal 0, 1 or 2",
+                );
+            }
+            Op::IncrementCounter => {
+                let buffer = function.op(args[0]);
+                let is_opposite = |other: InstId| {
+                    function[other].op == Op::DecrementCounter && function.args(other)[0] == args[0]
+                };
+                if matches!(buffer, Op::Resource(_)) && function.placed().any(is_opposite) {
+                    self.diagnostics.error(
+                        inst.span,
+                        Diag::CannotExpress,
+                        "a shader may increase a counter or decrease it, but not both",
+                    );
+                }
+            }
             _ => {}
         }
     }
@@ -247,10 +269,18 @@ impl Checker<'_> {
     fn texture(&mut self, function: &Function, op: TextureOp, id: InstId) {
         let span = function[id].span;
         let operands = TextureOperands::from_args(function.args(id));
+        if let TextureOp::LodClamped | TextureOp::LodUnclamped = op
+            && let Op::Resource(sampler) = function.op(operands.sampler)
+            && self.program.resources[sampler]
+                .flags
+                .contains(ResourceFlags::COMPARISON)
+        {
+            self.require_model(8, span, "a level of detail for a comparison sampler");
+        }
         if op.gathered().is_some() {
             return;
         }
-        if !op.is_fetch() && !function[id].ty.kind().eq(&hlslc_vsir::Kind::Float) {
+        if !op.is_fetch() && function[id].ty.kind() != Kind::Float {
             self.require_model(7, span, "sampling a texture of integers");
         }
         for offset in operands.offset.into_iter().filter(|it| it.is_some()) {

@@ -1,11 +1,14 @@
 //! Replaces what DXIL lacks, or has only in later models.
 
+use std::ops::RangeInclusive;
+
 use hlslc_common::ShaderKind;
 use hlslc_common::arithmetic::{Alu, Width};
 use hlslc_common::reflection::RegisterClass;
 use hlslc_common::signature::{ComponentType, Element, Port, SystemValue};
 use hlslc_vsir::{
-    Builder, ElementId, Function, Inst, InstId, Op, Program, Slot, Type, Value, WaveOp,
+    Builder, ElementId, Function, Inst, InstId, Op, Program, Slot, TextureOp, TextureOperands,
+    Type, Value, WaveOp,
 };
 
 use crate::optimise::rebuild::{Folding, Rewrite, rebuild};
@@ -14,10 +17,14 @@ use crate::{Context, Outcome, Pass};
 
 pub(super) const PASS: Pass = Pass::new(
     "legalise-dxil",
-    "Expands what DXIL lacks: before 6.3 accesses of 64 bits to buffers, and before 6.6 the test for a helper pixel.",
+    "Replaces what the profile's DXIL lacks, such as the test for a helper pixel, and the literals \
+     that it forbids.",
     run,
 )
 .required();
+
+/// The literals that may be a bias. A device limits others to the same range.
+const BIASES: RangeInclusive<f32> = -16.0..=15.99;
 
 fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
     let coverage = coverage_for_helpers(program);
@@ -86,6 +93,13 @@ impl Legaliser<'_> {
         match function[id].op {
             Op::Alu(Alu::Fma) => function[id].ty != Type::Double,
             Op::Wave(WaveOp::IsHelperLane) => !program.profile.at_least(6, 6),
+            Op::Alu(Alu::IDiv | Alu::IRem | Alu::UDiv | Alu::URem) => {
+                function.constant_bits(function.args(id)[1]) == Some(0)
+            }
+            Op::Texture(TextureOp::SampleBias | TextureOp::SampleCompareBias) => {
+                let bias = function.constant(function.args(id)[TextureOperands::LEVEL]);
+                bias.is_some_and(|bits| !BIASES.contains(&f32::from_bits(bits)))
+            }
             Op::Discard => self.coverage.is_some(),
             Op::LoadBuffer { .. } | Op::StoreBuffer => {
                 !program.profile.at_least(6, 3)
@@ -117,7 +131,15 @@ impl Rewrite<'_> for Legaliser<'_> {
             return None;
         }
         match (inst.op, self.is_helper) {
-            (Op::Alu(_), _) => Some([builder.alu(Alu::FMad, args); 4]),
+            (Op::Alu(Alu::Fma), _) => Some([builder.alu(Alu::FMad, args); 4]),
+            (Op::Alu(op), _) => Some([divide_by_zero(builder, op, args[0]); 4]),
+            (Op::Texture(op), _) => {
+                let mut operands = TextureOperands::from_args(args);
+                let [least, greatest] = [BIASES.start(), BIASES.end()].map(|&it| builder.float(it));
+                let raised = builder.alu(Alu::FMax, &[operands.level, least]);
+                operands.level = builder.alu(Alu::FMin, &[raised, greatest]);
+                Some(builder.texture(op, inst.ty, &operands))
+            }
             (Op::Wave(_), None) => Some([builder.boolean(false); 4]),
             (Op::Wave(_), Some(slot)) => Some([builder.get(slot); 4]),
             (Op::Discard, slot) => {
@@ -129,6 +151,18 @@ impl Rewrite<'_> for Legaliser<'_> {
             _ => Some(move_words(builder, inst, args)),
         }
     }
+}
+
+/// The magnitude is all ones, and a signed result takes the sign of the dividend.
+fn divide_by_zero(builder: &mut Builder, op: Alu, dividend: Value) -> Value {
+    let ty = builder.function().ty(dividend);
+    let [zero, one, all_ones] =
+        [0, 1, ty.width().mask()].map(|bits| builder.constant_bits(ty, bits));
+    if matches!(op, Alu::UDiv | Alu::URem) {
+        return all_ones;
+    }
+    let is_negative = builder.alu(Alu::ILt, &[dividend, zero]);
+    builder.alu(Alu::Select, &[is_negative, one, all_ones])
 }
 
 /// A load or a store of 64-bit values as words, two values at a time.

@@ -7,6 +7,7 @@ mod packing;
 mod precision;
 mod results;
 mod signatures;
+mod stages;
 
 use crate::Pass;
 
@@ -17,13 +18,14 @@ pub const PASSES: &[Pass] = &[
     precision::PASS,
     legalise::PASS,
     check::PASS,
+    stages::PASS,
 ];
 
 /// The pipelines of this folder.
 pub const PIPELINES: &[(&str, &str)] = &[
     (
         "dxil",
-        "generic, sink-results, optimise-dxil, legalise-dxil, pack-signatures, bind-spaces, check-dxil",
+        "generic, sink-results, optimise-dxil, legalise-dxil, pack-signatures, bind-spaces, check-dxil, check-dxil-stage",
     ),
     ("optimise-dxil-Od", "merge-tests"),
     ("optimise-dxil", "merge-tests, narrow-precision"),

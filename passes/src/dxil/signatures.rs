@@ -5,7 +5,7 @@ use hlslc_common::signature::{
     ComponentType, Domain, Element, Interpolation, Partitioning, Port, SystemValue,
     TessellatorOutput,
 };
-use hlslc_common::{Diag, Diagnostics, Reported, ShaderKind, Span};
+use hlslc_common::{Diag, Diagnostics, Flags, Reported, ShaderKind, Span};
 use hlslc_vsir::{ElementId, Program};
 use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
@@ -84,27 +84,66 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
             .or_default()
             .push(id);
     }
-    // By port and stream: the packer, and the number of rows that are taken alone.
-    let mut signatures: IndexMap<_, (Packer, usize), FxBuildHasher> = IndexMap::default();
+    let mut signatures: IndexMap<_, Vec<&[ElementId]>, FxBuildHasher> = IndexMap::default();
     for rows in declarations.values() {
         let first = &program.elements[rows[0]];
         check_type(first, context.diagnostics)?;
-        let (packer, taken) = signatures.entry((first.port, first.stream)).or_default();
+        signatures
+            .entry((first.port, first.stream))
+            .or_default()
+            .push(rows);
+    }
+    for signature in signatures.values() {
+        place(program, signature, context.diagnostics)?;
+    }
+    check_repeats(program, context.diagnostics)?;
+    check_tessellator(program, context.diagnostics)?;
+    check_factors(program, context.diagnostics)?;
+    Ok(!declarations.is_empty())
+}
+
+/// Places the declarations of one signature, each of which is a list of rows.
+fn place(
+    program: &mut Program,
+    signature: &[&[ElementId]],
+    diagnostics: &mut Diagnostics,
+) -> Result<(), Reported> {
+    let kind = program.profile.kind;
+    let rectangles = signature.iter().filter_map(|rows| {
+        let first = &program.elements[rows[0]];
+        let Rule::Packed(class) = rule_of(first, kind) else {
+            return None;
+        };
+        Some(Rectangle {
+            rows: rows.len(),
+            columns: first.lanes.into(),
+            class,
+            interpolation: first.interpolation,
+            is_narrow: matches!(
+                first.component_type,
+                ComponentType::Float16 | ComponentType::Sint16 | ComponentType::Uint16
+            ),
+        })
+    });
+    let mut packer = Packer::default();
+    let packed = if program.flags.contains(Flags::PACK_TIGHTLY) {
+        packer.place_all(&rectangles.collect::<Vec<_>>())
+    } else {
+        rectangles.map(|it| packer.place(it)).collect()
+    };
+    let mut packed = packed.into_iter();
+    let mut next_alone = 0;
+    for rows in signature {
+        let first = &program.elements[rows[0]];
         let rule = rule_of(first, kind);
         let position = match rule {
             Rule::Apart => None,
             Rule::ByIndex => Some((first.index as usize, 0)),
-            Rule::Alone => Some((std::mem::replace(taken, *taken + rows.len()), 0)),
-            Rule::Packed(class) => packer.place(Rectangle {
-                rows: rows.len(),
-                columns: first.lanes.into(),
-                class,
-                interpolation: first.interpolation,
-                is_narrow: matches!(
-                    first.component_type,
-                    ComponentType::Float16 | ComponentType::Sint16 | ComponentType::Uint16
-                ),
-            }),
+            Rule::Alone => {
+                next_alone += rows.len();
+                Some((next_alone - rows.len(), 0))
+            }
+            Rule::Packed(_) => packed.next().flatten(),
         };
         let position = position.filter(|&(row, _)| row.saturating_add(rows.len()) <= ROWS);
         if position.is_none() && !matches!(rule, Rule::Apart) {
@@ -117,7 +156,7 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
                 "there is no room for '{}' in the registers of its signature",
                 first.semantic
             );
-            return Err(context.diagnostics.error(first.span, fault, message));
+            return Err(diagnostics.error(first.span, fault, message));
         }
         for (offset, &id) in rows.iter().enumerate() {
             let element = &mut program.elements[id];
@@ -125,10 +164,7 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
             element.first_component = position.map_or(0, |(_, column)| column as u8);
         }
     }
-    check_repeats(program, context.diagnostics)?;
-    check_tessellator(program, context.diagnostics)?;
-    check_factors(program, context.diagnostics)?;
-    Ok(!declarations.is_empty())
+    Ok(())
 }
 
 fn check_type(element: &Element, diagnostics: &mut Diagnostics) -> Result<(), Reported> {

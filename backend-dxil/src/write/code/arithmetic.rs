@@ -8,7 +8,7 @@ use hlslc_vsir::{self as vsir, Derivative, Op};
 use smallvec::smallvec;
 
 use super::{Emitter, args};
-use crate::llvm::{BinaryOp, CastOp, FAST_MATH, Operation, Predicate, TypeId, Value};
+use crate::llvm::{BinaryOp, CastOp, FAST_MATH, Operation, TypeId, Value};
 use crate::operations::Opcode;
 use crate::operations::meaning::{Form, form_of};
 use crate::write::builder::Sign;
@@ -176,7 +176,7 @@ impl Emitter<'_, '_> {
                 Some(self.binary(BinaryOp::Sub, minuend, subtrahend))
             }
             (Alu::FNe, &[left, right])
-                if left == right && function.ty(left) != vsir::Type::Double =>
+                if left == right && function.ty(left) == vsir::Type::Float =>
             {
                 Some(self.call(Opcode::IsNaN, self.ty(left), &args![left]))
             }

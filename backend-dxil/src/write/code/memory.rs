@@ -1,17 +1,40 @@
 //! Variables, shared memory, and raw and structured buffers.
 //!
 //! Each lane of a variable is an array of its own, so all lanes of a row share one index. Shared
-//! memory is one array of integers for each resource.
+//! memory is one array for each resource.
 
-use hlslc_common::arithmetic::Alu;
+use hlslc_common::arithmetic::{Alu, Width};
 use hlslc_common::reflection::{RegisterClass, Resource, Shape};
-use hlslc_vsir::{self as vsir, AtomicOp, Barrier, InstId, Op, ResourceId, VariableId};
+use hlslc_vsir::{
+    self as vsir, AtomicOp, Barrier, Function, InstId, Kind, Op, ResourceId, VariableId,
+};
 use smallvec::smallvec;
 
 use super::{Arg, Emitter, Lanes, args};
 use crate::llvm::{self, BinaryOp, ConstantKind, Global, Linkage, Operation, Type, TypeId, Value};
 use crate::operations::Opcode;
 use crate::operations::meaning::BARRIER_MODES;
+
+/// The type of the numbers in shared memory: floats if the code moves nothing else.
+fn shared_type(function: &Function, resource: ResourceId, width: Width) -> vsir::Type {
+    let float = vsir::Type::new(Kind::Float, width);
+    let moves_other = |id: InstId| {
+        let args = function.args(id);
+        let is_other = match function[id].op {
+            Op::LoadBuffer { .. } => function[id].ty != float,
+            Op::StoreBuffer => args[3..]
+                .iter()
+                .any(|&it| it.is_some() && function.ty(it) != float),
+            op => matches!(op, Op::Atomic(_)),
+        };
+        is_other && function.op(args[0]) == Op::Resource(resource)
+    };
+    if function.placed().any(moves_other) {
+        vsir::Type::new(Kind::Int, width)
+    } else {
+        float
+    }
+}
 
 impl Emitter<'_, '_> {
     /// The address of an element of an array, unless a fixed index lies outside it. The validator
@@ -156,14 +179,18 @@ impl Emitter<'_, '_> {
         let inst = self.function[id];
         let args = self.function.args(id);
         let description = &self.cx.program.resources[resource];
-        let unit = self.function.moved_width(id).bytes();
+        let width = self.function.moved_width(id);
+        let unit = width.bytes();
         if unit != description.scalar.bytes() {
             return self.refuse("shared memory that holds numbers of several widths");
         }
+        let (function, types) = (self.function, self.b.types);
         let array = self
             .cx
             .resources
-            .shared_array(self.b, resource, description);
+            .shared_array(self.b, resource, description, || {
+                types.of(shared_type(function, resource, width))
+            });
         let start = self.indexed(0, element);
         let start = self.b.scale(start, description.stride / unit);
         let offset = self
