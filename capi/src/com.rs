@@ -18,6 +18,7 @@ pub const NO_INTERFACE: Status = failure(0x8000_4002);
 pub const FAIL: Status = failure(0x8000_4005);
 pub const OUT_OF_MEMORY: Status = failure(0x8007_000e);
 pub const INVALID_ARGUMENT: Status = failure(0x8007_0057);
+pub const NOT_FOUND: Status = failure(0x8007_0490);
 const FILE_NOT_FOUND: Status = failure(0x8007_0002);
 const PATH_NOT_FOUND: Status = failure(0x8007_0003);
 const ACCESS_DENIED: Status = failure(0x8007_0005);

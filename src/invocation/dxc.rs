@@ -85,6 +85,7 @@ const WITHOUT_EFFECT: &[(&str, usize)] = &[
     ("Zs", 0),
     ("disable-exception-handling", 0),
     ("disable-lifetime-markers", 0),
+    ("disable-payload-qualifiers", 0),
     ("enable-lifetime-markers", 0),
     ("enable-payload-qualifiers", 0),
     ("fdiagnostics-show-option", 0),
@@ -102,12 +103,14 @@ const WITHOUT_EFFECT: &[(&str, usize)] = &[
     ("opt-select", 2),
     ("pack-prefix-stable", 0),
     ("pack_prefix_stable", 0),
+    ("verbose", 0),
 ];
 
 /// The other options of DXC that hlslc lacks. They are told from a slip of the keyboard.
 const UNSUPPORTED: &str = "Oconfig Odump Qkeep_reflect_in_dxil ast-dump ast-dump-implicit \
     binding-table-define external external-fn fcgl fdiagnostics-format \
-    flegacy-macro-expansion fspv-max-id fspv-print-all fspv-use-descriptor-heap ftime-report \
+    flegacy-macro-expansion fspv-max-id fspv-print-all fspv-use-descriptor-heap \
+    fspv-use-emulated-heap ftime-report \
     ftime-trace ftime-trace-granularity ignore-line-directives ignore-opt-semdefs ignore-semdef \
     import-binding-table link metal  override-semdef \
     precise-output preserve-intermediate-values print-after print-after-all print-before \

@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 use super::annotations;
 use super::bindings::resource_of_binding;
 use crate::interface::{
-    EntryPoint, INPUTS, Interface, OUTPUTS, PATCH, Semantic, ShaderFlags, Stage,
+    EntryPoint, INPUTS, Interface, OUTPUTS, PATCH, Semantic, ShaderFlags,
 };
 use crate::parts::signature::{minimum_precision, register_type, system_value};
 use crate::parts::{self, DXIL, RDAT};
@@ -42,7 +42,7 @@ pub struct Reflection {
 
 pub struct LibraryFunction {
     pub symbol: Name,
-    /// The number of a [`Stage`].
+    /// The number of a [`Stage`](crate::interface::Stage).
     pub stage: u32,
     /// The bits of the SFI0 part.
     pub features: u64,
@@ -59,7 +59,7 @@ pub struct SignatureRow {
     pub component_type: ComponentType,
     pub precision: Precision,
     pub mask: u8,
-    /// What an input always reads, or what an output never writes.
+    /// What an input always reads, or what any other element never writes.
     pub access_mask: u8,
     pub stream: u8,
 }
@@ -220,12 +220,20 @@ impl Reflection {
 }
 
 fn rows(entry: &EntryPoint, signature: usize) -> Vec<SignatureRow> {
-    let is_input = signature == INPUTS || (signature == PATCH && entry.stage == Stage::Domain);
+    let is_native = entry.flags.contains(ShaderFlags::NATIVE_LOW_PRECISION);
     let mut rows = Vec::new();
     for element in &entry.signatures[signature] {
         let (first, column) = element.start.unzip();
         let shifted = |columns: u8| columns << column.unwrap_or(0).min(3) & 0xf;
         let used = shifted(element.used);
+        let precision = if is_native { Precision::Full } else { minimum_precision(element.component) };
+        // An element of minimum precision has the type of its 32-bit register.
+        let component_type = match precision {
+            Precision::Min16Float => ComponentType::Float,
+            Precision::Min16Int => ComponentType::Sint,
+            Precision::Min16Uint => ComponentType::Uint,
+            _ => register_type(element.component),
+        };
         for (row, &index) in (0..).zip(&element.indices) {
             rows.push(SignatureRow {
                 semantic: match element.semantic {
@@ -235,13 +243,10 @@ fn rows(entry: &EntryPoint, signature: usize) -> Vec<SignatureRow> {
                 index,
                 register: first.map(|first: u32| first.saturating_add(row)),
                 system_value: system_value(element.semantic, index, entry.domain),
-                component_type: register_type(element.component),
-                precision: match entry.flags.contains(ShaderFlags::NATIVE_LOW_PRECISION) {
-                    true => Precision::Full,
-                    false => minimum_precision(element.component),
-                },
+                component_type,
+precision,
                 mask: shifted((1 << element.columns.min(4)) - 1),
-                access_mask: if is_input { used } else { !used & 0xf },
+                access_mask: if signature == INPUTS { used } else { !used & 0xf },
                 stream: element.stream,
             });
         }

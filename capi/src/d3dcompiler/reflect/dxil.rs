@@ -3,7 +3,7 @@
 use hlslc_backend_dxil::interface::{Binding, ResourceKind, Stage};
 use hlslc_backend_dxil::{Reflection, SignatureRow};
 use hlslc_common::reflection::{
-    BaseType, RegisterClass, Resource, ResourceFlags, Shape, TypeClass, TypeInfo,
+    BaseType, RegisterClass, Resource, ResourceFlags, Shape, TexelType, TypeClass, TypeInfo,
 };
 use hlslc_dxbc::Statistics;
 
@@ -42,6 +42,16 @@ fn resources(reflection: &Reflection) -> impl Iterator<Item = (Resource, &Bindin
             resource.size = resource.size.checked_next_multiple_of(16).unwrap_or(0);
         } else if resource.count != 1 {
             resource.dimensions = vec![resource.count];
+        }
+        match binding.ty.kind {
+            // An unbounded array of these has all ones as its count, and any other 0.
+            ResourceKind::ConstantBuffer => resource.count = binding.count,
+            kind if kind.is_feedback() => resource.texel = TexelType::Mixed,
+            _ => {}
+        }
+        // A buffer that is not used has no binding, so its only variable is used.
+        if let [only] = &mut resource.constants[..] {
+            only.used = true;
         }
         resource.space = binding.space;
         (resource, binding)

@@ -11,7 +11,7 @@ use super::buffers::{Buffer, Variable};
 use super::descriptions::{BindingFields, Description, Named};
 use super::{dxil, give};
 use crate::abi::{Convention, Methods, Table, methods};
-use crate::com::{Counted, FAIL, Guid, INVALID_ARGUMENT, Status, interface};
+use crate::com::{Counted, FAIL, Guid, INVALID_ARGUMENT, NOT_FOUND, Status, interface};
 use crate::ffi::{Out, Text, c_string};
 
 const CONVENTION: Convention = Convention::System;
@@ -207,7 +207,8 @@ impl Function {
     }
 
     fn binding_named(&self, name: Text, out: BindingOut<'_>) -> Status {
-        give_binding(self.bindings().find(|binding| binding.is_named(&name)), out)
+        let found = self.bindings().find(|binding| binding.is_named(&name));
+        found.map_or(NOT_FOUND, |_| give_binding(found, out))
     }
 
     /// An `ID3D12FunctionParameterReflection` that cannot be described.

@@ -17,7 +17,7 @@ use super::descriptions::{
 };
 use super::{Interface, dxil, give};
 use crate::abi::{Convention, Methods, Table};
-use crate::com::{Counted, Guid, INVALID_ARGUMENT, OK, Status, interface};
+use crate::com::{Counted, Guid, INVALID_ARGUMENT, NOT_FOUND, OK, Status, interface};
 use crate::ffi::{Out, Text, c_string, guard, put};
 
 /// The stages, by their number in the upper half of a version token.
@@ -197,6 +197,10 @@ impl Shader {
         }
     }
 
+    fn major(&self) -> u32 {
+        self.version >> 4 & 0xf
+    }
+
     fn decoded(&self) -> &CodeFacts {
         self.from_code.get_or_init(|| {
             let decoded = guard(None, || hlslc::reflect(&self.bytecode).ok());
@@ -258,7 +262,7 @@ static METHODS: Methods = interface![
     |this: &Shader| this.statistics.conditional_moves,
     |this: &Shader| this.statistics.conversions,
     |this: &Shader| this.statistics.bitwise_instructions,
-    |this: &Shader| this.statistics.input_primitive,
+    input_primitive,
     |this: &Shader| this.statistics.sample_frequency,
     |this: &Shader| this.interface_slots,
     give_feature_level,
@@ -305,6 +309,9 @@ fn binding(this: &Shader, index: u32, out: VersionedOut<BindingFields>) -> Statu
 
 fn binding_named(this: &Shader, name: Text, out: VersionedOut<BindingFields>) -> Status {
     let found = this.bindings.iter().find(|binding| binding.is_named(&name));
+    if found.is_none() && this.major() >= 6 {
+        return NOT_FOUND;
+    }
     this.give_binding(found, out)
 }
 
@@ -319,6 +326,14 @@ fn element<const PORT: usize>(
     };
     // SAFETY: This is the size of the structure in the interface that the caller asked for.
     unsafe { out.write(this.signatures[PORT].get(index as usize), size) }
+}
+
+/// In DXIL, only a geometry shader answers this with what its description has.
+fn input_primitive(this: &Shader) -> u32 {
+    match this.kind {
+        ShaderKind::Hull if this.major() >= 6 => 0,
+        _ => this.statistics.input_primitive,
+    }
 }
 
 fn give_feature_level(this: &Shader, out: Out<'_, u32>) -> Status {
@@ -345,8 +360,7 @@ fn thread_group(this: &Shader, x: Out<'_, u32>, y: Out<'_, u32>, z: Out<'_, u32>
 
 fn requirements(this: &Shader) -> u64 {
     let mut flags = (this.features - Features::RAW_BUFFERS_IN_MODEL_4).bits();
-    let major = this.version >> 4 & 0xf;
-    if this.kind == ShaderKind::Pixel && major >= 5 && this.decoded().early_depth_stencil {
+    if this.kind == ShaderKind::Pixel && this.major() >= 5 && this.decoded().early_depth_stencil {
         flags |= EARLY_DEPTH_STENCIL;
     }
     flags
