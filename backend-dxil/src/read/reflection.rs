@@ -10,9 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::annotations;
 use super::bindings::resource_of_binding;
-use crate::interface::{
-    EntryPoint, INPUTS, Interface, OUTPUTS, PATCH, Semantic, ShaderFlags,
-};
+use crate::interface::{EntryPoint, INPUTS, Interface, OUTPUTS, PATCH, Semantic, ShaderFlags};
 use crate::parts::signature::{minimum_precision, register_type, system_value};
 use crate::parts::{self, DXIL, RDAT};
 
@@ -226,7 +224,11 @@ fn rows(entry: &EntryPoint, signature: usize) -> Vec<SignatureRow> {
         let (first, column) = element.start.unzip();
         let shifted = |columns: u8| columns << column.unwrap_or(0).min(3) & 0xf;
         let used = shifted(element.used);
-        let precision = if is_native { Precision::Full } else { minimum_precision(element.component) };
+        let precision = if is_native {
+            Precision::Full
+        } else {
+            minimum_precision(element.component)
+        };
         // An element of minimum precision has the type of its 32-bit register.
         let component_type = match precision {
             Precision::Min16Float => ComponentType::Float,
@@ -244,9 +246,13 @@ fn rows(entry: &EntryPoint, signature: usize) -> Vec<SignatureRow> {
                 register: first.map(|first: u32| first.saturating_add(row)),
                 system_value: system_value(element.semantic, index, entry.domain),
                 component_type,
-precision,
+                precision,
                 mask: shifted((1 << element.columns.min(4)) - 1),
-                access_mask: if signature == INPUTS { used } else { !used & 0xf },
+                access_mask: if signature == INPUTS {
+                    used
+                } else {
+                    !used & 0xf
+                },
                 stream: element.stream,
             });
         }

@@ -9,7 +9,9 @@ use super::blob::Blob;
 use super::reference::{BlobReference, LentBlob};
 use super::{Class, NOT_LOADED, Object, answer, answer_object, attempt, reflection};
 use crate::abi::Methods;
-use crate::com::{Guid, INVALID_ARGUMENT, NOT_FOUND, NOT_IMPLEMENTED, ObjectOut, Status, failure, interface};
+use crate::com::{
+    Guid, INVALID_ARGUMENT, NOT_FOUND, NOT_IMPLEMENTED, ObjectOut, Status, failure, interface,
+};
 use crate::ffi::Out;
 
 const OUT_OF_BOUNDS: Status = failure(0x8000_000b);

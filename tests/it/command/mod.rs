@@ -4,6 +4,7 @@ mod batch;
 mod cache;
 mod compile;
 mod diff;
+mod dxc;
 mod outputs;
 mod packing;
 mod packs;
