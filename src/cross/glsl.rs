@@ -61,6 +61,14 @@ pub(super) fn write(
         compiler.add_header_line(UPPER_LEFT)?;
     }
 
+    // SPIRV-Cross asks for this extension only if the shader sets the layer.
+    if glsl.api != GlslApi::OpenGlEs
+        && matches!(program.profile.kind, ShaderKind::Vertex | ShaderKind::Domain)
+        && compiler.has_active_builtin(BuiltIn::ViewportIndex, StorageClass::Output, updated)?
+    {
+        compiler.require_extension("GL_ARB_shader_viewport_layer_array")?;
+    }
+
     let mut settings = targets::Glsl::options();
     settings.version = version(glsl).ok_or(Refusal::Version)?;
     settings.vulkan_semantics = glsl.api == GlslApi::Vulkan;

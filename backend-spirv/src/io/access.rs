@@ -175,6 +175,11 @@ impl Writer<'_> {
     ) -> (GlslStd450Op, Option<Id>) {
         self.out.capability(Capability::InterpolationFunction);
         match at {
+            // GLSL's function takes an `int`.
+            InterpolateAt::Sample if self.options.for_source => (
+                GlslStd450Op::InterpolateAtSample,
+                Some(self.value_as(args[0], Scalar::Sint)),
+            ),
             InterpolateAt::Sample => (
                 GlslStd450Op::InterpolateAtSample,
                 Some(self.value_as(args[0], Uint)),
