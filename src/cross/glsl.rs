@@ -1,13 +1,13 @@
 //! GLSL. A module for OpenGL already has its texture units and bindings, so what is left is names:
 //! OpenGL links and reflects by them.
 
-use hlslc_common::signature::{ComponentType, Interpolation, Port};
+use hlslc_common::signature::{ComponentType, Interpolation, Port, SystemValue};
 use hlslc_vsir::Program;
 use spirv_cross2::compile::CompilableTarget;
 use spirv_cross2::compile::glsl::GlslVersion;
 use spirv_cross2::handle::{Handle, VariableId};
 use spirv_cross2::reflect::ResourceType;
-use spirv_cross2::spirv::{BuiltIn, Decoration, StorageClass};
+use spirv_cross2::spirv::Decoration;
 use spirv_cross2::{Module, targets};
 
 use super::write::Refusal;
@@ -53,18 +53,24 @@ pub(super) fn write(
     if descriptors.any(|it| it.ty == DescriptorType::AtomicCounter) {
         compiler.add_header_line(DECREMENT)?;
     }
-    let updated = compiler.update_active_builtins();
-    if glsl.api == GlslApi::OpenGl
+    let has = |port, meanings: &[SystemValue]| {
+        let mut elements = program.elements.iter();
+        elements.any(|(_, it)| it.port == port && meanings.contains(&it.system_value))
+    };
+    let kind = program.profile.kind;
+    if (glsl.api, kind) == (GlslApi::OpenGl, ShaderKind::Pixel)
         && !options.lower_left_origin
-        && compiler.has_active_builtin(BuiltIn::FragCoord, StorageClass::Input, updated)?
+        && has(
+            Port::Input,
+            &[SystemValue::Position, SystemValue::LegacyPosition],
+        )
     {
         compiler.add_header_line(UPPER_LEFT)?;
     }
-
     // SPIRV-Cross asks for this extension only if the shader sets the layer.
     if glsl.api != GlslApi::OpenGlEs
-        && matches!(program.profile.kind, ShaderKind::Vertex | ShaderKind::Domain)
-        && compiler.has_active_builtin(BuiltIn::ViewportIndex, StorageClass::Output, updated)?
+        && matches!(kind, ShaderKind::Vertex | ShaderKind::Domain)
+        && has(Port::Output, &[SystemValue::ViewportArrayIndex])
     {
         compiler.require_extension("GL_ARB_shader_viewport_layer_array")?;
     }
@@ -160,6 +166,7 @@ fn link_varyings(
     let kind = match program.profile.kind {
         ShaderKind::Vertex => ResourceType::StageOutput,
         ShaderKind::Pixel => ResourceType::StageInput,
+        ShaderKind::Compute => return Ok(()),
         _ if has_locations => return Ok(()),
         _ => {
             return Err(Refusal::Lacks(

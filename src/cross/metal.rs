@@ -80,11 +80,18 @@ impl<'a> Tables<'a> {
 
     /// `b`, `t` and `s` registers of space 0 keep their numbers. The rest take the lowest free
     /// indices, in the order of their slots.
-    fn take_registers(&mut self, descriptors: &'a [Descriptor]) -> Vec<u32> {
-        let keeps_number =
-            |it: &Descriptor| (it.register.bank, it.register.space) == (Table::of(it).class(), 0);
+    fn take_registers(&mut self, program: &Program, descriptors: &'a [Descriptor]) -> Vec<u32> {
+        // At shader model 6 a resource has only the register that the source names.
+        let lacks_register = |it: &Descriptor| {
+            let mut resources = program.resources.iter();
+            resources.any(|(_, resource)| resource.name == it.name && resource.register.is_none())
+        };
+        let keeps_number = |it: &Descriptor| {
+            (it.register.bank, it.register.space) == (Table::of(it).class(), 0)
+                && !lacks_register(it)
+        };
         let mut order: Vec<_> = descriptors.iter().enumerate().collect();
-        order.sort_by_key(|(_, it)| (!keeps_number(it), it.slot.set, it.slot.binding));
+        order.sort_by_cached_key(|(_, it)| (!keeps_number(it), it.slot.set, it.slot.binding));
         let mut indices = vec![0; descriptors.len()];
         for (position, it) in order {
             let table = Table::of(it);
@@ -121,7 +128,7 @@ pub(super) fn write(
             "unbounded arrays among a function's arguments",
         ));
     }
-    bind(&mut compiler, options, interface)?;
+    bind(&mut compiler, program, options, interface)?;
 
     let mut settings = targets::Msl::options();
     settings.version = MslVersion::new(metal.version.0, metal.version.1, 0);
@@ -138,6 +145,7 @@ pub(super) fn write(
 /// Gives every descriptor its index, and puts that in the interface as its binding.
 fn bind(
     compiler: &mut Compiler<targets::Msl>,
+    program: &Program,
     options: &spirv::Options,
     interface: &mut Interface,
 ) -> Result<(), Refusal> {
@@ -146,7 +154,7 @@ fn bind(
     let indices = if options.bindings.is_some() || !options.shifts.is_empty() {
         tables.take_bindings(descriptors)?
     } else {
-        tables.take_registers(descriptors)
+        tables.take_registers(program, descriptors)
     };
     let at_buffer = |buffer| BindTarget {
         buffer,

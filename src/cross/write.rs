@@ -1,6 +1,10 @@
 //! What both languages share: choosing the SPIR-V that SPIRV-Cross gets.
+//!
+//! Some functions of SPIRV-Cross's C interface let an exception escape, which ends the process. Of
+//! those that walk the code, only creating a compiler and compiling catch it, so no other is called.
 
 use hlslc_backend_spirv::Module;
+use hlslc_common::reflection::{RegisterClass, Shape};
 use hlslc_common::{Diag, Diagnostics, Reported, Span};
 use hlslc_vsir::Program;
 use spirv_cross2::SpirvCrossError;
@@ -36,7 +40,11 @@ pub(crate) fn write(
         options.opengl.get_or_insert_default();
         options.vulkan = spirv::Vulkan::V1_0;
     }
-    if options.layout.is_none() {
+    // With members a `tbuffer` would be a storage buffer, and such a caller binds a texel buffer.
+    let mut resources = program.resources.iter();
+    let needs_texels = options.texel_buffer_views
+        && resources.any(|(_, it)| (it.class, it.shape) == (RegisterClass::View, Shape::Constants));
+    if options.layout.is_none() && !needs_texels {
         // GLSL cannot put every member at Direct3D's offset. Where it cannot, the buffers of the
         // older models stay plain arrays, which hold the same bytes.
         let mut with_members = options.clone();

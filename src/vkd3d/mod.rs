@@ -34,6 +34,7 @@ pub enum SourceType {
     Tpf = 1,
     Hlsl = 2,
     D3dbc = 3,
+    Dxil = 4,
     Fx = 5,
     Tx = 6,
 }
@@ -87,12 +88,19 @@ const TARGETS: &[TargetType] = &[
 ];
 
 impl SourceType {
-    pub const ALL: &[Self] = &[Self::Tpf, Self::Hlsl, Self::D3dbc, Self::Fx, Self::Tx];
+    pub const ALL: &[Self] = &[
+        Self::Tpf,
+        Self::Hlsl,
+        Self::D3dbc,
+        Self::Dxil,
+        Self::Fx,
+        Self::Tx,
+    ];
 
     pub fn targets(self) -> &'static [TargetType] {
         match self {
             Self::Hlsl => TARGETS,
-            Self::Tpf | Self::D3dbc => &TARGETS[..TARGETS.len() - 3],
+            Self::Tpf | Self::D3dbc | Self::Dxil => &TARGETS[..TARGETS.len() - 3],
             Self::Fx | Self::Tx => &[TargetType::Assembly],
         }
     }
@@ -102,6 +110,7 @@ impl SourceType {
         match bytes {
             _ if hlslc_backend_fx::Effect::is_effect(bytes) || is_bare_effect(bytes) => Self::Fx,
             _ if !bytecode::is_bytecode(bytes) => Self::Hlsl,
+            _ if hlslc_backend_dxil::is_dxil(bytes) => Self::Dxil,
             _ if Container::is_container(bytes) => Self::Tpf,
             [_, _, b'X', b'T', ..] => Self::Tx,
             _ => Self::D3dbc,
@@ -227,7 +236,9 @@ impl<'a> Request<'a> {
                 container.set(Tag::FX10, self.bytes);
                 Ok(container.to_bytes().into())
             }
-            SourceType::Tpf if let Err(damage) = Container::parse_unchecked(self.bytes) => {
+            SourceType::Tpf | SourceType::Dxil
+                if let Err(damage) = Container::parse_unchecked(self.bytes) =>
+            {
                 self.refuse(Fault::InvalidArgument, damage)
             }
             stated if stated != SourceType::detect(self.bytes) => {
@@ -251,7 +262,7 @@ impl<'a> Request<'a> {
             (target, ShaderKind::Effect) => target == TargetType::Fx,
             (TargetType::Fx, _) => false,
             (TargetType::D3dbc, _) => profile.is_d3d9(),
-            (TargetType::Tpf, _) => !profile.is_d3d9(),
+            (TargetType::Tpf, _) => !profile.is_d3d9() && !profile.at_least(6, 0),
             _ => true,
         };
         if !suits {

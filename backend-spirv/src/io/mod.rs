@@ -317,7 +317,8 @@ impl Writer<'_> {
     }
 
     fn name_element(&mut self, variable: Id, element: &Element) {
-        if element.name.is_empty() {
+        // A result has the name of its function, which in source is taken.
+        if element.name.is_empty() || (self.options.for_source && element.name == "main") {
             self.out
                 .name_numbered(variable, &element.semantic, element.index, "");
         } else {

@@ -34,6 +34,8 @@ pub struct Descriptors {
     declared: FxHashMap<Key, Declared>,
     /// The variable, and the byte offset of its first word.
     push_constants: Option<(Id, u32)>,
+    /// In OpenGL: the texture unit of each pair's variable.
+    units: FxHashMap<Id, crate::Slot>,
     /// The constants of specialised buffers, by their ids in the pipeline.
     specialised_words: FxHashMap<u32, Id>,
     /// For the variable of a buffer of words: the one that sees it as 64-bit integers, and the type

@@ -10,6 +10,7 @@ use hlslc_common::reflection::{RegisterClass, Resource, ResourceFlags, Shape};
 use hlslc_vsir::{ResourceId, Value};
 use spirv::{Capability, Decoration, MemorySemantics, Op, Scope, StorageClass};
 
+use super::attributes::attributes;
 use super::bindings::{self, Placement};
 use super::declare::descriptor_name;
 use super::{Aspect, Declared, DescriptorArray, Handle, Key, ResourceType};
@@ -130,14 +131,11 @@ impl<'a> Writer<'a> {
         };
         let unit = listed_unit(opengl, register, sampler);
         if let Some(shared) = self.pair_to_share(key, unit) {
-            let Some(sampler) = sampler else {
-                return Some(shared);
-            };
             // Its first sampler joins a texture that has only been loaded from so far.
-            if let Some(slot) = self.unit_without_sampler(register) {
-                self.list_sampler(sampler, slot);
-                return Some(shared);
+            if let Some(sampler) = sampler {
+                self.list_sampler(sampler, self.descriptors.units[&shared.variable]);
             }
+            return Some(shared);
         }
         let placement = match unit {
             Some(slot) => Placement {
@@ -183,15 +181,6 @@ impl<'a> Writer<'a> {
             }),
             offsets: placement.offsets,
         })
-    }
-
-    fn unit_without_sampler(&self, texture: Register) -> Option<Slot> {
-        let listed = &self.interface.descriptors;
-        let has_sampler = |slot: Slot| {
-            (listed.iter()).any(|it| it.slot == slot && it.ty == DescriptorType::Sampler)
-        };
-        let units = listed.iter().filter(|it| it.register == texture);
-        units.map(|it| it.slot).find(|&slot| !has_sampler(slot))
     }
 
     fn compares(&self, sampler: Sampler) -> bool {
@@ -241,6 +230,11 @@ impl<'a> Writer<'a> {
                 shape: Shape::Raw,
             };
         }
+        if key.aspect == Aspect::Contents
+            && let Some(contents) = self.contents(key.resource)
+        {
+            return self.struct_type(key.resource, &contents);
+        }
         let shape = self.declared_shape(key, register);
         if sampler.is_some_and(|it| self.compares(it)) {
             self.depth_image_type(key.resource, shape)
@@ -265,10 +259,15 @@ impl<'a> Writer<'a> {
             ..placement.first
         };
         let mut name = descriptor_name(resource, register, key.aspect);
-        let mut earlier = self.interface.descriptors.iter();
-        if Point::of(ty) == Point::Texture && earlier.any(|it| it.register == placement.first) {
-            let suffix = sampler.map_or("loaded".into(), |it| self.sampler_name(it));
-            name = format!("{name}_{suffix}");
+        if Point::of(ty) == Point::Texture {
+            let mut earlier = self.descriptors.declared.keys();
+            if earlier
+                .any(|it| (it.resource, it.first_register) == (key.resource, key.first_register))
+            {
+                let suffix = sampler.map_or("loaded".into(), |it| self.sampler_name(it));
+                name = format!("{name}_{suffix}");
+            }
+            self.descriptors.units.insert(variable, placement.slot);
         }
         self.out.name(variable, &name);
         self.interface.descriptors.push(Descriptor {
@@ -324,7 +323,8 @@ impl<'a> Writer<'a> {
         self.mapped(key, register, count, usage)
     }
 
-    /// The register's number with its shift if that is free, and else the lowest free binding.
+    /// The binding that the source states, or the register's number with its shift, if that is
+    /// free. Else the lowest free binding.
     fn default_binding(&self, key: Key, register: Register, count: u32, point: Point) -> u32 {
         let listed = self.interface.descriptors.iter();
         let mut taken: Vec<Range<u32>> = listed
@@ -340,7 +340,8 @@ impl<'a> Writer<'a> {
                 claim => taken.extend(claim),
             }
         }
-        let wanted = span(self.shifted(register), count);
+        let stated = attributes(&self.program.resources[key.resource]).binding;
+        let wanted = span(stated.unwrap_or_else(|| self.shifted(register)), count);
         if !taken.iter().any(|run| overlap(run, &wanted)) {
             return wanted.start;
         }
@@ -370,13 +371,14 @@ impl<'a> Writer<'a> {
         let gives_way = resource.space != 0
             || resource.class == RegisterClass::Sampler
             || (resource.class == RegisterClass::View && point == Point::StorageBuffer);
-        let register = Register {
+        let register = resource.register.map(|index| Register {
             bank: resource.class,
             space: resource.space,
-            index: resource.register?,
-        };
-        (Point::of(kind) == point && !gives_way)
-            .then(|| span(self.shifted(register), resource.count))
+            index,
+        });
+        let stated = attributes(resource).binding;
+        let first = stated.or(register.map(|it| self.shifted(it)))?;
+        (Point::of(kind) == point && !gives_way).then(|| span(first, resource.count))
     }
 }
 

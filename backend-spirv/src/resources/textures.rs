@@ -129,14 +129,21 @@ impl Writer<'_> {
         if shape.is_subpass() {
             return self.load_subpass(id, texture, image, access.level);
         }
-        let mut operands = Operands::new(
-            image,
-            self.vector(&access.coordinates[..shape.coordinates()], Uint),
-        );
+        let mut coordinates = self.vector(&access.coordinates[..shape.coordinates()], Uint);
+        // GLSL has no offset for the samples of a texture.
+        let adds_offset = self.options.for_source && shape.is_multisampled();
+        if adds_offset && access.offset.iter().any(|it| it.is_some()) {
+            let ty = self.out.vector(Uint, shape.coordinates());
+            let offset = self.vector(&access.offset[..shape.coordinates()], Uint);
+            coordinates = self.out.typed(Op::IAdd, ty, &[coordinates, offset]);
+        }
+        let mut operands = Operands::new(image, coordinates);
         if shape != Shape::Buffer && !shape.is_multisampled() {
             operands.add(ImageOperands::LOD, &[self.value_as(access.level, Uint)]);
         }
-        self.add_offset(&mut operands, TextureOp::Fetch, shape, access);
+        if !adds_offset {
+            self.add_offset(&mut operands, TextureOp::Fetch, shape, access);
+        }
         if shape.is_multisampled() {
             operands.add(ImageOperands::SAMPLE, &[self.value_as(access.level, Uint)]);
         }

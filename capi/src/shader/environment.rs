@@ -1,6 +1,6 @@
 //! What a module is written for: Vulkan or OpenGL, their extensions, and the modes of floats.
 
-use hlslc::internal::vkd3d::{Failure, Request, TargetType};
+use hlslc::internal::vkd3d::{Failure, Request, SourceType, TargetType};
 use hlslc::spirv::{Denormals, OpenGl, Vulkan};
 
 use super::chain::{Chain, chained};
@@ -57,10 +57,12 @@ impl TargetInfo {
 }
 
 /// The `enum vkd3d_shader_denormal_mode` that a shader asks for, for floats of 16, 32 and 64 bits.
-/// Direct3D flushes 32-bit floats, but callers from before version 2.0 do not expect to hear of it.
+/// Up to shader model 5.1 Direct3D flushes 32-bit floats, but callers from before version 2.0 do
+/// not expect to hear of it.
 pub fn denormal_modes(chain: &Chain) -> [u32; 3] {
     let mut modes = [ANY_DENORMALS; 3];
-    if chain.option(API_VERSION) >= Some(API_VERSION_2_0) {
+    let is_dxil = chain.body.source_type == SourceType::Dxil as u32;
+    if !is_dxil && chain.option(API_VERSION) >= Some(API_VERSION_2_0) {
         modes[1] = FLUSH_DENORMALS;
     }
     for (mode, option) in modes.iter_mut().zip(DENORMAL_MODES) {

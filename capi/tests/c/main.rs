@@ -61,7 +61,12 @@ fn every_function_of_vkd3d_shader_answers() {
 
 #[test]
 fn a_hosts_offsets_environment_and_parameters_reach_the_module() {
-    assert_eq!(Program::build("targets").run(&[]), "");
+    let text = b"Texture2D t : register(t3, space1); float4 main(int2 at : TEXCOORD2) : SV_Target { return t[at]; }";
+    let options = Options::new(Profile::parse("ps_6_0").unwrap());
+    let output = hlslc::compile(Source::new("a.hlsl", text), &options, &mut NoIncludes).unwrap();
+    let program = Program::build("targets");
+    std::fs::write(program.0.path().join("a.dxil"), output.bytes).unwrap();
+    assert_eq!(program.run(&["a.dxil"]), "");
 }
 
 #[test]

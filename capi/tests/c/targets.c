@@ -187,6 +187,28 @@ static void registers_beyond_the_profile(void)
     CHECK(try_spirv(source, "ps_2_0", NULL) == VKD3D_OK);
 }
 
+/* `path` names a pixel shader of model 6 that reads t3 in space 1, at TEXCOORD2. */
+static void dxil(const char *path)
+{
+    static char bytes[1 << 16];
+    FILE *file = fopen(path, "rb");
+    CHECK(file);
+    Code code = {bytes, fread(bytes, 1, sizeof bytes, file)};
+    fclose(file);
+    struct vkd3d_shader_resource_binding row = {VKD3D_SHADER_DESCRIPTOR_TYPE_SRV, 1, 3, 0, VKD3D_SHADER_BINDING_FLAG_IMAGE, {2, 9, 1}};
+    struct vkd3d_shader_interface_info map = {TYPE(INTERFACE_INFO), NULL, &row, 1};
+    struct vkd3d_shader_scan_signature_info signatures = {TYPE(SCAN_SIGNATURE_INFO), &map};
+    struct vkd3d_shader_scan_descriptor_info found = {TYPE(SCAN_DESCRIPTOR_INFO), &signatures};
+    Code spirv = convert(request(code, VKD3D_SHADER_SOURCE_DXBC_DXIL, VKD3D_SHADER_TARGET_SPIRV_BINARY, &found));
+    CHECK(decorations(spirv, BINDING) == 1 << 9 && decorations(spirv, SET) == 1 << 2);
+    CHECK(found.descriptor_count == 1 && found.descriptors[0].register_space == 1 && found.descriptors[0].register_index == 3);
+    CHECK(vkd3d_shader_find_signature_element(&signatures.input, "TEXCOORD", 2, 0)->mask == 3);
+    CHECK(status_of(request(code, VKD3D_SHADER_SOURCE_DXBC_TPF, VKD3D_SHADER_TARGET_SPIRV_BINARY, NULL)) < 0);
+    vkd3d_shader_free_scan_descriptor_info(&found);
+    vkd3d_shader_free_scan_signature_info(&signatures);
+    vkd3d_shader_free_shader_code(&spirv);
+}
+
 /* A target is either listed and works, or is refused. */
 static void text(int target_type, const char *sign)
 {
@@ -198,8 +220,10 @@ static void text(int target_type, const char *sign)
     CHECK(is_listed ? status == VKD3D_OK && strstr(last.code, sign) : status == VKD3D_ERROR_INVALID_ARGUMENT);
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
+    CHECK(argc == 2);
+    dxil(argv[1]);
     descriptor_offsets();
     counters();
     opengl();

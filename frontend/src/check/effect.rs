@@ -38,7 +38,10 @@ pub fn object(
 /// The value of a `compile` whose function and arguments have been checked.
 pub(super) fn compiled_shader(builder: &mut Builder, compile: Compile) -> ExprId {
     let span = compile.span;
-    let shader = match Profile::parse(&compile.profile).map(|profile| profile.kind) {
+    // FXC does not know the profiles of shader model 6.
+    let profile =
+        Profile::parse(&compile.profile).filter(|it| builder.is_dxc() || !it.at_least(6, 0));
+    let shader = match profile.map(|profile| profile.kind) {
         Some(ShaderKind::Vertex) => EffectObject::VertexShader,
         Some(ShaderKind::Pixel) => EffectObject::PixelShader,
         Some(ShaderKind::Geometry) => EffectObject::GeometryShader,

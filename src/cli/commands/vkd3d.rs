@@ -33,6 +33,11 @@ const SOURCES: &[Named<SourceType>] = &[
     named("dxbc-tpf", SourceType::Tpf, TPF),
     named("hlsl", SourceType::Hlsl, "HLSL source."),
     named("d3dbc", SourceType::D3dbc, D3DBC),
+    named(
+        "dxbc-dxil",
+        SourceType::Dxil,
+        "Shader model 6, in a DXBC container.",
+    ),
     named("fx", SourceType::Fx, FX),
     named("dxbc-fx", SourceType::Fx, "An effect in a DXBC container."),
     named("tx", SourceType::Tx, "A texture shader."),

@@ -34,7 +34,7 @@ pub fn compile(
     let output = scratch.join("glsl.spv");
     fs::write(&input, text)?;
     let result = Command::new("glslangValidator")
-        .args(["--quiet", "--target-env", environment, "-o"])
+        .args(["--target-env", environment, "-o"])
         .args([&output, &input])
         .output()
         .context("cannot run glslangValidator (Debian: glslang-tools)")?;
