@@ -5,10 +5,15 @@
 //! the integer `index * choices + choice`, where `choice` numbers the web's resources. An
 //! instruction that uses one gets a new `resource` with that index. Where the web has several
 //! resources, it is copied into a branch for each.
+//!
+//! Ray queries are chosen in the same way. Their `new_query` moves to the start of the function, where
+//! every branch can name it. That is sound because starting a ray resets a query.
+
+use std::collections::BTreeMap;
 
 use hlslc_common::arithmetic::Alu;
 use hlslc_vsir::{
-    Builder, Function, Inst, InstFlags, InstId, Op, Program, ResourceId, Role, Terminator, Type,
+    Builder, Function, Inst, InstFlags, InstId, Op, Program, ResourceId, Terminator, Type,
     Value, VariableId, formula,
 };
 use indexmap::IndexSet;
@@ -54,7 +59,8 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
         context.count("uses-resolved", users.len());
         let mut decoder = Decoder {
             users: &users,
-            current: None,
+            queries: webs.queries().map(|query| (query, Value::NONE)).collect(),
+            current: InstId::new(0),
         };
         *function = rebuild(function, Folding::Exact, &mut decoder);
         changed = true;
@@ -62,10 +68,27 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
     Ok(changed)
 }
 
+/// What a handle may stand for.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Choice {
+    Resource { id: ResourceId, is_array: bool },
+    Query { made_by: InstId, flags: u32 },
+}
+
+impl Choice {
+    /// That of an instruction which is a source.
+    fn of(function: &Function, source: InstId) -> Option<Self> {
+        match function[source].op {
+            Op::Resource(id) => Some(Self::Resource { id, is_array: function.args(source)[0].is_some() }),
+            Op::NewQuery(flags) => Some(Self::Query { made_by: source, flags }),
+            _ => None,
+        }
+    }
+}
+
 #[derive(Default)]
 struct Web {
-    /// Each with whether it is an array.
-    resources: IndexSet<(ResourceId, bool)>,
+    resources: IndexSet<Choice>,
     /// Some index in it may differ between invocations.
     is_non_uniform: bool,
     /// It holds something else than resources, or reaches another function. It is left alone.
@@ -159,14 +182,11 @@ impl Webs {
         for (from, to) in flows {
             let web = webs.entry(sets.find(to)).or_default();
             let source = &function[from.inst()];
-            match source.op {
-                Op::Resource(resource) => {
-                    web.resources
-                        .insert((resource, function.args(from.inst())[0].is_some()));
-                    web.is_non_uniform |= source.flags.contains(InstFlags::NON_UNIFORM);
-                }
-                Op::Undef => {}
-                _ => web.is_opaque |= !passes_handle(source),
+            if let Some(choice) = Choice::of(function, from.inst()) {
+                web.resources.insert(choice);
+                web.is_non_uniform |= source.flags.contains(InstFlags::NON_UNIFORM);
+            } else {
+                web.is_opaque |= source.op != Op::Undef && !passes_handle(source);
             }
         }
         for node in opaque {
@@ -180,6 +200,15 @@ impl Webs {
             sets,
             first_variable,
             webs,
+        })
+    }
+
+    /// The instructions that make the queries of all webs, and their flags.
+    fn queries(&self) -> impl Iterator<Item = (InstId, u32)> {
+        let choices = self.webs.values().flat_map(|web| &web.resources);
+        choices.filter_map(|&choice| match choice {
+            Choice::Query { made_by, flags } => Some((made_by, flags)),
+            Choice::Resource { .. } => None,
         })
     }
 
@@ -235,9 +264,8 @@ fn encode<'w>(
                     *variable = variables[variable];
                 }
             } else {
-                for position in op.positions(Role::Handle) {
-                    let arg = function.args(id)[position];
-                    if let Some(web) = webs.of_inst(arg.inst()) {
+                for (position, arg) in function.args(id).iter().enumerate() {
+                    if arg.is_some() && let Some(web) = webs.of_inst(arg.inst()) {
                         users.entry(id).or_default().push((position, web));
                     }
                 }
@@ -264,14 +292,14 @@ fn encoded(function: &mut Function, code: &mut Vec<InstId>, web: &Web, value: Va
         return value;
     }
     let source = function[value.inst()];
-    let Op::Resource(resource) = source.op else {
+    let Some(choice) = Choice::of(function, value.inst()) else {
         return match source.op {
             Op::Undef => function.add_constant(Type::Int, 0u32),
             _ => value,
         };
     };
-    let index = function.args(value.inst())[0];
-    let choice = web.resources.get_index_of(&(resource, index.is_some()));
+    let index = function.args(value.inst()).first().copied().unwrap_or_default();
+    let choice = web.resources.get_index_of(&choice);
     let choice = function.add_constant(Type::Int, choice.unwrap_or(0) as u32);
     if index.is_none() {
         return choice;
@@ -292,24 +320,40 @@ fn encoded(function: &mut Function, code: &mut Vec<InstId>, web: &Web, value: Va
 /// Gives the users their handles back.
 struct Decoder<'u, 'w> {
     users: &'u Users<'w>,
-    current: Option<&'u [(usize, &'w Web)]>,
+    queries: Queries,
+    current: InstId,
 }
 
+/// The handle that the copy of a function has for each of [`Webs::queries`].
+type Queries = BTreeMap<(InstId, u32), Value>;
+
 impl Rewrite<'_> for Decoder<'_, '_> {
+    fn begin(&mut self, builder: &mut Builder) {
+        for (&(_, flags), handle) in &mut self.queries {
+            *handle = builder.emit(Op::NewQuery(flags), Type::Handle, 1, &[])[0];
+        }
+    }
+
     fn enter(&mut self, id: InstId) {
-        self.current = self.users.get(&id).map(|handles| &handles[..]);
+        self.current = id;
     }
 
     fn inst(&mut self, builder: &mut Builder, inst: &Inst, args: &[Value]) -> Option<[Value; 4]> {
-        let handles = self.current?;
+        if let Op::NewQuery(flags) = inst.op {
+            return self.queries.get(&(self.current, flags)).map(|&handle| [handle; 4]);
+        }
+        let handles = self.users.get(&self.current)?;
         let mut args: SmallVec<[Value; 18]> = args.into();
-        Some(emit_choices(builder, inst, &mut args, handles))
+        Some(emit_choices(builder, inst, &mut args, handles, &self.queries))
     }
 }
 
 /// The handle that `code` stands for, given that it has this `choice`.
-fn decoded(builder: &mut Builder, web: &Web, choice: u32, code: Value) -> Value {
-    let (resource, is_array) = web.resources[choice as usize];
+fn decoded(builder: &mut Builder, web: &Web, choice: u32, code: Value, queries: &Queries) -> Value {
+    let (resource, is_array) = match web.resources[choice as usize] {
+        Choice::Resource { id, is_array } => (id, is_array),
+        Choice::Query { made_by, flags } => return queries[&(made_by, flags)],
+    };
     let index = match web.choices() {
         _ if !is_array => Value::NONE,
         1 => code,
@@ -331,6 +375,7 @@ fn emit_choices(
     inst: &Inst,
     args: &mut [Value],
     handles: &[(usize, &Web)],
+    queries: &Queries,
 ) -> [Value; 4] {
     let Some((&(position, web), others)) = handles.split_first() else {
         return builder.emit(inst.op, inst.ty, inst.lanes(), args);
@@ -338,8 +383,8 @@ fn emit_choices(
     let code = args[position];
     let chosen = formula!(builder, (URem code {web.choices()}));
     let lanes = branch_on(builder, chosen, web.choices(), inst, |builder, choice| {
-        args[position] = decoded(builder, web, choice, code);
-        emit_choices(builder, inst, args, others)
+        args[position] = decoded(builder, web, choice, code, queries);
+        emit_choices(builder, inst, args, others, queries)
     });
     args[position] = code;
     lanes
