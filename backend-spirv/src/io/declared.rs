@@ -24,6 +24,9 @@ const CORNERS: u32 = 3;
 #[derive(Clone, Copy)]
 pub struct Variable {
     id: Id,
+    /// SPIR-V gives no component to a matrix. So if a matrix or an array has one, each of its vectors
+    /// is a variable, and their ids follow each other.
+    is_split: bool,
     class: StorageClass,
     scalar: Scalar,
     /// If it is an array with an entry for each vertex or primitive: its length.
@@ -36,6 +39,8 @@ struct LanePlace {
     /// They lead to a vector of `components`.
     indices: SmallVec<[u32; 4]>,
     components: usize,
+    /// The number of that vector among all of the variable.
+    vector: u32,
     position: usize,
 }
 
@@ -48,10 +53,12 @@ fn place_of(declaration: &Declaration, element: &Element, lane: usize) -> LanePl
     };
     let vectors = Vectors::of(ty);
     let (within_matrix, position) = vectors.locate(row, column);
-    let mut indices = indices_of(element.row / declaration.vectors(), &ty.dimensions);
+    let entry = element.row / declaration.vectors();
+    let mut indices = indices_of(entry, &ty.dimensions);
     indices.extend(within_matrix);
     LanePlace {
         indices,
+        vector: entry * vectors.count + within_matrix.unwrap_or(0),
         components: vectors.components,
         position,
     }
@@ -88,30 +95,33 @@ impl<'a> Writer<'a> {
         } else {
             self.vertices(element, None)
         };
-        let ty = self.out.numeric_type(&declaration.ty, scalar);
+        let vectors = Vectors::of(&declaration.ty);
+        let (ty, count) = match vectors.count * declaration.ty.elements() {
+            count @ 2.. if numbered.component.is_some() => (self.out.vector(scalar, vectors.components), count),
+            _ => (self.out.numeric_type(&declaration.ty, scalar), 1),
+        };
         let ty = self.out.arrays(ty, vertices.as_slice());
-        let id = self.out.variable(class, ty, None);
-        self.out
-            .name(id, &format!("{prefix}.var.{}", declaration.semantic));
-        self.describe_semantic(id, element);
-
-        self.out
-            .decorate(id, Decoration::Location, &[numbered.location]);
-        if let Some(component) = numbered.component {
-            self.out
-                .decorate(id, Decoration::Component, &[component.into()]);
-        }
-        if let Some(index) = numbered.blend_index {
-            self.out.decorate(id, Decoration::Index, &[index]);
-        }
-        self.decorate_variable(id, element);
-        if is_read_by_vertex {
-            self.allow_barycentrics();
-            self.out.decorate(id, Decoration::PerVertexKHR, &[]);
+        let ids: SmallVec<[Id; 4]> = (0..count).map(|_| self.out.variable(class, ty, None)).collect();
+        for (&id, location) in ids.iter().zip(numbered.location..) {
+            self.out.name(id, &format!("{prefix}.var.{}", declaration.semantic));
+            self.describe_semantic(id, element);
+            self.out.decorate(id, Decoration::Location, &[location]);
+            if let Some(component) = numbered.component {
+                self.out.decorate(id, Decoration::Component, &[component.into()]);
+            }
+            if let Some(index) = numbered.blend_index {
+                self.out.decorate(id, Decoration::Index, &[index]);
+            }
+            self.decorate_variable(id, element);
+            if is_read_by_vertex {
+                self.allow_barycentrics();
+                self.out.decorate(id, Decoration::PerVertexKHR, &[]);
+            }
         }
         self.list_varying(element, numbered);
         Variable {
-            id,
+            id: ids[0],
+            is_split: count > 1,
             class,
             scalar,
             vertices,
@@ -180,17 +190,14 @@ impl<'a> Writer<'a> {
         }
     }
 
-    /// The path to the entry of `vertex`. An absent one is the first.
-    fn path_to_vertex(&mut self, variable: Variable, vertex: Value) -> Path {
-        let index = variable
-            .vertices
-            .map(|count| self.vertex_index(vertex, count));
-        [variable.id].into_iter().chain(index).collect()
-    }
-
-    fn path_to_vector(&mut self, start: &[Id], place: &LanePlace) -> Path {
-        let indices = place.indices.iter().map(|&index| self.out.uint(index));
-        start.iter().copied().chain(indices).collect()
+    fn path_to_vector(&mut self, variable: Variable, vertex: Option<Id>, place: &LanePlace) -> Path {
+        let (id, indices) = if variable.is_split {
+            (variable.id + place.vector, &[][..])
+        } else {
+            (variable.id, &place.indices[..])
+        };
+        let indices = indices.iter().map(|&index| self.out.uint(index));
+        [id].into_iter().chain(vertex).chain(indices).collect()
     }
 
     /// Defines the lanes of `id`. `read` gives a vector, from its type and the path to it.
@@ -204,7 +211,7 @@ impl<'a> Writer<'a> {
     ) {
         let element = &self.program.elements[element];
         let declaration = self.declaration_of(element);
-        let start = self.path_to_vertex(variable, vertex);
+        let vertex = variable.vertices.map(|count| self.vertex_index(vertex, count));
         let mut last: Option<(SmallVec<[u32; 4]>, Id)> = None;
         self.set_lanes(id, variable.scalar, |this, lane| {
             let place = place_of(declaration, element, lane);
@@ -214,7 +221,7 @@ impl<'a> Writer<'a> {
             let vector = match last.take() {
                 Some((indices, vector)) if indices == place.indices => vector,
                 _ => {
-                    let path = this.path_to_vector(&start, &place);
+                    let path = this.path_to_vector(variable, vertex, &place);
                     let ty = this.out.vector(variable.scalar, place.components);
                     read(this, ty, &path)
                 }
@@ -275,7 +282,6 @@ impl<'a> Writer<'a> {
         let index = variable
             .vertices
             .map(|count| self.written_vertex(vertex, count));
-        let start: Path = [variable.id].into_iter().chain(index).collect();
         let places: SmallVec<[_; 4]> = (0..element.lanes.into())
             .map(|lane| (place_of(declaration, element, lane), values[lane]))
             .filter(|(place, value)| value.is_some() && place.position < place.components)
@@ -286,7 +292,7 @@ impl<'a> Writer<'a> {
                 lanes[place.position] = *value;
             }
             let (place, _) = &in_one_vector[0];
-            let path = self.path_to_vector(&start, place);
+            let path = self.path_to_vector(variable, index, place);
             self.store_lanes(
                 variable.class,
                 &path,

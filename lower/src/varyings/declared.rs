@@ -333,6 +333,19 @@ impl Signature<'_> {
         Ok(())
     }
 
+    /// A pixel has one set of barycentric weights with perspective, and one without.
+    fn check_weights(&self, new: &Element) -> Result {
+        let kind = |it: &Element| {
+            let is_flat = it.interpolation.without_perspective() == it.interpolation;
+            (it.system_value == SystemValue::Barycentrics).then_some(is_flat)
+        };
+        if kind(new).is_none() || self.elements().all(|old| kind(old) != kind(new)) {
+            return Ok(());
+        }
+        let message = "of two inputs with SV_Barycentrics, just one has to be noperspective";
+        self.cx.fail(new.span, Diag::ConflictingSemantics, message)
+    }
+
     /// The declaration of a leaf whose elements are like `model`. An input may be one that has been
     /// declared before: a system value, or what both functions of a hull shader take.
     fn declaration_for(
@@ -362,6 +375,7 @@ impl Signature<'_> {
                     || (is_depth(old.system_value) && is_depth(model.system_value)))
         };
         let Some(old) = self.elements().find(is_same) else {
+            self.check_weights(model)?;
             self.declarations.push(new);
             return Ok(self.declarations.len() as u32 - 1);
         };

@@ -298,6 +298,11 @@ fn misuse_of_a_stage_is_refused() {
             "share a location",
         ),
         (
+            "ps_6_1",
+            "float3 main(float3 a : SV_Barycentrics0, centroid float3 b : SV_Barycentrics1) : SV_Target { return a + b; }",
+            "just one has to be noperspective",
+        ),
+        (
             "cs_6_5",
             "[numthreads(1, 1, 1)] void main() { SetMeshOutputCounts(1, 1); }",
             "cs_6_5 does not have",
