@@ -33,6 +33,12 @@ struct Role {
     ray_stage: RayStage,
 }
 
+impl Role {
+    fn is_shader(self) -> bool {
+        self.profile.kind != ShaderKind::Library || self.ray_stage != RayStage::None
+    }
+}
+
 /// Lowers the entry points and the exported functions of a source.
 pub fn lower_library(
     module: &Module,
@@ -56,6 +62,12 @@ pub fn lower_library(
             candidates.push((id, Role { profile, ray_stage }));
         }
     }
+    // Another library may call back.
+    let is_reentrant = candidates.iter().any(|(_, role)| !role.is_shader())
+        && module
+            .functions
+            .iter()
+            .any(|(_, it)| it.body.is_none() && it.this.is_none());
     for (id, role, name) in named_units(module, &candidates, linking, diagnostics)? {
         if library.units.len() == MOST_UNITS {
             let message =
@@ -68,6 +80,7 @@ pub fn lower_library(
         };
         let mut cx = Context::new(module, settings, Host::Library, diagnostics);
         cx.rules.ray_stage = role.ray_stage;
+        cx.rules.shares_statics = is_reentrant || !role.is_shader();
         let mut unit = match role.profile.kind {
             ShaderKind::Library => walk::lower_library_function(&cx, id)?,
             _ => walk::lower_shader(&cx, id, &[])?,
@@ -174,10 +187,8 @@ fn named_units(
         }
     }
     // The pipeline knows a shader by its name alone.
-    let is_shader =
-        |role: &Role| role.profile.kind != ShaderKind::Library || role.ray_stage != RayStage::None;
     let mut names = rustc_hash::FxHashSet::default();
-    for (id, _, name) in units.iter().filter(|(_, role, _)| is_shader(role)) {
+    for (id, _, name) in units.iter().filter(|(_, role, _)| role.is_shader()) {
         if !names.insert(name) {
             let message = format!("two shaders are called '{name}'");
             return Err(diagnostics.error(module[*id].span, Diag::Redefinition, message));

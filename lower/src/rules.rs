@@ -21,6 +21,8 @@ pub(crate) struct Rules {
     profile: Profile,
     /// With a library's profile: the stage, or none for an exported function.
     pub ray_stage: RayStage,
+    /// The code is an exported function, or one of those may run while it does.
+    pub shares_statics: bool,
 }
 
 impl fmt::Display for Rules {
@@ -31,8 +33,11 @@ impl fmt::Display for Rules {
 
 impl Rules {
     pub fn of(profile: Profile) -> Self {
-        let ray_stage = RayStage::None;
-        Self { profile, ray_stage }
+        Self {
+            profile,
+            ray_stage: RayStage::None,
+            shares_statics: false,
+        }
     }
 
     pub fn stage(self) -> ShaderKind {

@@ -37,13 +37,18 @@ pub enum RecordRole {
     Arguments,
     /// The same for the function that this program is.
     Parameters,
+    /// A static variable that keeps its value between calls of exported functions. It starts as
+    /// zero, and the units of a library share those that have one name.
+    Static,
 }
 
 impl RecordRole {
     pub fn is_incoming(self) -> bool {
         use RecordRole::*;
-        matches!(self, IncomingRayPayload | IncomingCallableData | Parameters)
-            || !self.is_writable()
+        matches!(
+            self,
+            IncomingRayPayload | IncomingCallableData | Parameters | Static
+        ) || !self.is_writable()
     }
 
     pub fn is_writable(self) -> bool {

@@ -97,17 +97,23 @@ impl<'a> Writer<'a> {
         };
         let vectors = Vectors::of(&declaration.ty);
         let (ty, count) = match vectors.count * declaration.ty.elements() {
-            count @ 2.. if numbered.component.is_some() => (self.out.vector(scalar, vectors.components), count),
+            count @ 2.. if numbered.component.is_some() => {
+                (self.out.vector(scalar, vectors.components), count)
+            }
             _ => (self.out.numeric_type(&declaration.ty, scalar), 1),
         };
         let ty = self.out.arrays(ty, vertices.as_slice());
-        let ids: SmallVec<[Id; 4]> = (0..count).map(|_| self.out.variable(class, ty, None)).collect();
+        let ids: SmallVec<[Id; 4]> = (0..count)
+            .map(|_| self.out.variable(class, ty, None))
+            .collect();
         for (&id, location) in ids.iter().zip(numbered.location..) {
-            self.out.name(id, &format!("{prefix}.var.{}", declaration.semantic));
+            self.out
+                .name(id, &format!("{prefix}.var.{}", declaration.semantic));
             self.describe_semantic(id, element);
             self.out.decorate(id, Decoration::Location, &[location]);
             if let Some(component) = numbered.component {
-                self.out.decorate(id, Decoration::Component, &[component.into()]);
+                self.out
+                    .decorate(id, Decoration::Component, &[component.into()]);
             }
             if let Some(index) = numbered.blend_index {
                 self.out.decorate(id, Decoration::Index, &[index]);
@@ -190,7 +196,12 @@ impl<'a> Writer<'a> {
         }
     }
 
-    fn path_to_vector(&mut self, variable: Variable, vertex: Option<Id>, place: &LanePlace) -> Path {
+    fn path_to_vector(
+        &mut self,
+        variable: Variable,
+        vertex: Option<Id>,
+        place: &LanePlace,
+    ) -> Path {
         let (id, indices) = if variable.is_split {
             (variable.id + place.vector, &[][..])
         } else {
@@ -211,7 +222,9 @@ impl<'a> Writer<'a> {
     ) {
         let element = &self.program.elements[element];
         let declaration = self.declaration_of(element);
-        let vertex = variable.vertices.map(|count| self.vertex_index(vertex, count));
+        let vertex = variable
+            .vertices
+            .map(|count| self.vertex_index(vertex, count));
         let mut last: Option<(SmallVec<[u32; 4]>, Id)> = None;
         self.set_lanes(id, variable.scalar, |this, lane| {
             let place = place_of(declaration, element, lane);

@@ -51,7 +51,7 @@ pub struct Records {
     /// For the present entry point.
     pub(super) own: FxHashMap<RecordId, Declared>,
     /// Those that all entry points of a library share, and their types.
-    outgoing: Vec<(DataType, Declared)>,
+    shared: Vec<(DataType, Declared)>,
     types: FxHashMap<(DataType, Booleans), Id>,
 }
 
@@ -106,6 +106,7 @@ impl Writer<'_> {
         let class = match record.role {
             RayPayload => return self.declare_outgoing(record, Class::RayPayloadKHR),
             CallableData => return self.declare_outgoing(record, Class::CallableDataKHR),
+            Static => return self.declare_static(record),
             IncomingRayPayload => Class::IncomingRayPayloadKHR,
             IncomingCallableData => Class::IncomingCallableDataKHR,
             HitAttributes | IncomingHitAttributes => Class::HitAttributeKHR,
@@ -159,10 +160,32 @@ impl Writer<'_> {
         }
     }
 
+    fn declare_static(&mut self, record: &Record) -> Declared {
+        let class = StorageClass::Private;
+        let mut shared = self.records.shared.iter();
+        if let Some((_, known)) = shared.find(|(ty, it)| it.class == class && *ty == record.ty) {
+            return known.clone();
+        }
+        let ty = self.data_type(&record.ty, Booleans::Plain);
+        let zero = self.out.global(Op::ConstantNull, ty, &[]);
+        let variable = self.out.variable(class, ty, Some(zero));
+        self.out.name(variable, &record.name);
+        let declared = Declared {
+            variables: Variables::Whole(variable),
+            class,
+            booleans: Booleans::Plain,
+            location: 0,
+        };
+        self.records
+            .shared
+            .push((record.ty.clone(), declared.clone()));
+        declared
+    }
+
     /// As in DXC, a module has one variable for each type that it sends.
     fn declare_outgoing(&mut self, record: &Record, class: StorageClass) -> Declared {
-        let outgoing = self.records.outgoing.iter();
-        let mut of_class = outgoing.filter(|(_, other)| other.class == class);
+        let shared = self.records.shared.iter();
+        let mut of_class = shared.filter(|(_, other)| other.class == class);
         let location = of_class.clone().count() as u32;
         if let Some((_, known)) = of_class.find(|(ty, _)| *ty == record.ty) {
             return known.clone();
@@ -176,7 +199,7 @@ impl Writer<'_> {
                 .decorate(variable, Decoration::Location, &[location]);
         }
         let entry = (record.ty.clone(), declared.clone());
-        self.records.outgoing.push(entry);
+        self.records.shared.push(entry);
         declared
     }
 

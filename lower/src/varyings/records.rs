@@ -4,7 +4,7 @@ use hlslc_common::data_type::{DataField, DataType, FieldAccess};
 use hlslc_common::id_arena::Arena;
 use hlslc_common::reflection::TypeClass;
 use hlslc_common::{Diag, Name, Span};
-use hlslc_hir::{Function, Modifiers, Type, TypeId, Variable};
+use hlslc_hir::{Function, Modifiers, Type, TypeId, Variable, VariableId};
 use hlslc_vsir::{Record, RecordId, RecordRole};
 
 use crate::Result;
@@ -21,6 +21,12 @@ pub(crate) struct Passed {
     pub record: RecordId,
     pub parameters: Vec<Place>,
     pub result: Option<Place>,
+}
+
+/// Where a static variable that outlives a call is, and the word that says it has been initialised.
+pub(crate) struct SharedStatic {
+    pub value: Root,
+    pub is_set: Root,
 }
 
 pub(crate) struct Records<'a> {
@@ -98,6 +104,40 @@ impl<'a> Records<'a> {
     pub fn of_variable(&mut self, variable: &Variable, role: RecordRole) -> Result<Root> {
         let part = self.of_type(variable.name.clone(), variable.ty, role, variable.span)?;
         Ok(Root::Record(part))
+    }
+
+    pub fn of_static(&mut self, id: VariableId) -> Result<SharedStatic> {
+        let Variable { name, ty, span, .. } = &self.cx.module[id];
+        let mut fields = Vec::new();
+        for (name, ty) in [("is_set".into(), TypeId::UINT), (name.clone(), *ty)] {
+            let ty = self.type_of(ty, &name, *span)?;
+            fields.push(DataField {
+                name,
+                ty,
+                access: FieldAccess::empty(),
+            });
+        }
+        // Functions and namespaces may have statics of one name.
+        let name: Name = format!("static.{name}.{}", id.index()).into();
+        let record = self.intern(Record {
+            name: name.clone(),
+            role: RecordRole::Static,
+            ty: DataType {
+                name,
+                class: TypeClass::Struct,
+                fields,
+                ..DataType::default()
+            },
+            span: *span,
+        });
+        let [is_set, value] = [0, 1].map(|first_component| {
+            Root::Record(RecordPart {
+                record,
+                first_component,
+                is_writable: true,
+            })
+        });
+        Ok(SharedStatic { value, is_set })
     }
 
     /// The record for calls of `function` between libraries, as its `role` sees them.

@@ -3,11 +3,12 @@
 
 use hlslc_common::Diag;
 use hlslc_common::library::RayStage;
-use hlslc_hir::{Function, FunctionId, Modifiers, TypeId};
-use hlslc_vsir::{Invocation, Op, Program, RecordRole};
+use hlslc_hir::{Function, FunctionId, Modifiers, Storage, TypeId, Variable, VariableId};
+use hlslc_vsir::{Hint, Invocation, Op, Program, RecordRole};
 
 use super::Lowerer;
 use crate::context::Context;
+use crate::data_type::data_type;
 use crate::footprint::Call;
 use crate::place::Place;
 use crate::uniforms::Uniforms;
@@ -53,6 +54,53 @@ pub(crate) fn lower_library_function<'a>(cx: &'a Context<'a>, id: FunctionId) ->
 }
 
 impl Lowerer<'_> {
+    /// Whether a variable has to keep its value from one call of an exported function to the next.
+    pub(super) fn is_shared_static(&self, id: VariableId) -> bool {
+        let variable = &self.module[id];
+        if !self.cx.rules.shares_statics || variable.storage != Storage::Static {
+            return false;
+        }
+        let is_changed_static = |&id: &VariableId| {
+            self.module[id].storage == Storage::Static && self.module[id].written
+        };
+        // Its initialiser might give another value once one of those has changed.
+        let depends_on_others = || {
+            self.initialiser_to_run(variable).is_some()
+                && self.module.globals.iter().any(is_changed_static)
+        };
+        if self.holds_objects(variable) {
+            return variable.written && self.cx.rules.is_export();
+        }
+        self.may_change(id) || depends_on_others()
+    }
+
+    fn holds_objects(&self, variable: &Variable) -> bool {
+        data_type(self.module, variable.ty).is_none()
+    }
+
+    /// Runs the initialiser of such a variable, unless an earlier call has.
+    pub(super) fn initialise_once(&mut self, id: VariableId) -> Result {
+        let variable = &self.module[id];
+        let Some(initialiser) = variable
+            .initialiser
+            .filter(|_| !self.holds_objects(variable))
+        else {
+            return Ok(());
+        };
+        let roots = self.varyings.records.of_static(id)?;
+        let is_set = Place::new(roots.is_set, TypeId::UINT);
+        let state = self.storage().load(&is_set)?;
+        let is_first = self.code.is_at(state[0], 0);
+        self.code.begin_if(is_first, Hint::None);
+        let one = self.code.int(1);
+        self.storage().store(&is_set, &[one])?;
+        let lanes = self.value(initialiser)?;
+        self.storage()
+            .store(&Place::new(roots.value, variable.ty), &lanes)?;
+        self.code.end_if();
+        Ok(())
+    }
+
     /// Where the parameters of a shader of `stage` are.
     fn ray_parameters(&mut self, function: &Function, stage: RayStage) -> Result<Vec<Place>> {
         use RecordRole::{IncomingCallableData, IncomingHitAttributes, IncomingRayPayload};

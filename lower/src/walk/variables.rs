@@ -67,12 +67,8 @@ impl Lowerer<'_> {
                 let records = &mut self.varyings.records;
                 records.of_variable(variable, RecordRole::SharedMeshPayload)?
             }
-            Storage::Static if self.outlives_export(variable) => {
-                let message = format!(
-                    "'{}' is a static variable that changes, and exported functions with such are not supported",
-                    variable.name
-                );
-                return self.code.fail(Diag::Unsupported, message);
+            Storage::Static if self.is_shared_static(id) => {
+                self.varyings.records.of_static(id)?.value
             }
             Storage::GroupShared if self.cx.rules.has_thread_groups() => {
                 Root::Shared(self.uniforms.declare_shared(id)?)
@@ -89,11 +85,6 @@ impl Lowerer<'_> {
         };
         self.scopes.bind_global(id, root, variable.ty);
         Ok(whole(variable, root, variable.ty))
-    }
-
-    /// Whether a variable would have to keep its value from one call of an export to the next.
-    fn outlives_export(&self, variable: &Variable) -> bool {
-        self.cx.rules.is_export() && variable.storage == Storage::Static && variable.written
     }
 
     pub(super) fn read_variable(&mut self, id: VariableId) -> Result<Lanes> {
@@ -149,7 +140,8 @@ impl Lowerer<'_> {
             let lanes = if variable.storage == Storage::Uniform && variable.written {
                 let uniform = Place::new(Root::Uniform(id), variable.ty);
                 self.storage().load(&uniform)?
-            } else if self.outlives_export(variable) {
+            } else if self.is_shared_static(id) {
+                self.initialise_once(id)?;
                 continue;
             } else if let Some(initialiser) = self.initialiser_to_run(variable) {
                 self.value(initialiser)?
@@ -173,7 +165,7 @@ impl Lowerer<'_> {
     }
 
     /// The initialiser of a static, if code has to compute and store it.
-    fn initialiser_to_run(&self, variable: &Variable) -> Option<ExprId> {
+    pub(super) fn initialiser_to_run(&self, variable: &Variable) -> Option<ExprId> {
         let initialiser = variable.initialiser?;
         let has_contents = Holds::NUMBERS | Holds::RESOURCES | Holds::QUERIES;
         let must_run = variable.storage == Storage::Static

@@ -13,8 +13,8 @@ use std::collections::BTreeMap;
 
 use hlslc_common::arithmetic::Alu;
 use hlslc_vsir::{
-    Builder, Function, Inst, InstFlags, InstId, Op, Program, ResourceId, Terminator, Type,
-    Value, VariableId, formula,
+    Builder, Function, Inst, InstFlags, InstId, Op, Program, ResourceId, Terminator, Type, Value,
+    VariableId, formula,
 };
 use indexmap::IndexSet;
 use petgraph::unionfind::UnionFind;
@@ -79,8 +79,14 @@ impl Choice {
     /// That of an instruction which is a source.
     fn of(function: &Function, source: InstId) -> Option<Self> {
         match function[source].op {
-            Op::Resource(id) => Some(Self::Resource { id, is_array: function.args(source)[0].is_some() }),
-            Op::NewQuery(flags) => Some(Self::Query { made_by: source, flags }),
+            Op::Resource(id) => Some(Self::Resource {
+                id,
+                is_array: function.args(source)[0].is_some(),
+            }),
+            Op::NewQuery(flags) => Some(Self::Query {
+                made_by: source,
+                flags,
+            }),
             _ => None,
         }
     }
@@ -265,7 +271,9 @@ fn encode<'w>(
                 }
             } else {
                 for (position, arg) in function.args(id).iter().enumerate() {
-                    if arg.is_some() && let Some(web) = webs.of_inst(arg.inst()) {
+                    if arg.is_some()
+                        && let Some(web) = webs.of_inst(arg.inst())
+                    {
                         users.entry(id).or_default().push((position, web));
                     }
                 }
@@ -298,7 +306,11 @@ fn encoded(function: &mut Function, code: &mut Vec<InstId>, web: &Web, value: Va
             _ => value,
         };
     };
-    let index = function.args(value.inst()).first().copied().unwrap_or_default();
+    let index = function
+        .args(value.inst())
+        .first()
+        .copied()
+        .unwrap_or_default();
     let choice = web.resources.get_index_of(&choice);
     let choice = function.add_constant(Type::Int, choice.unwrap_or(0) as u32);
     if index.is_none() {
@@ -340,11 +352,20 @@ impl Rewrite<'_> for Decoder<'_, '_> {
 
     fn inst(&mut self, builder: &mut Builder, inst: &Inst, args: &[Value]) -> Option<[Value; 4]> {
         if let Op::NewQuery(flags) = inst.op {
-            return self.queries.get(&(self.current, flags)).map(|&handle| [handle; 4]);
+            return self
+                .queries
+                .get(&(self.current, flags))
+                .map(|&handle| [handle; 4]);
         }
         let handles = self.users.get(&self.current)?;
         let mut args: SmallVec<[Value; 18]> = args.into();
-        Some(emit_choices(builder, inst, &mut args, handles, &self.queries))
+        Some(emit_choices(
+            builder,
+            inst,
+            &mut args,
+            handles,
+            &self.queries,
+        ))
     }
 }
 

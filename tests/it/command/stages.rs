@@ -28,8 +28,9 @@ void start(inout RayQuery<RAY_FLAG_NONE> query, RaytracingAccelerationStructure 
     hit.found = true;
 }
 [shader("compute")] [numthreads(2, 1, 1)] void search(uint i : SV_GroupIndex) {
-    RayQuery<RAY_FLAG_NONE> query;
-    start(query, scene, i);
+    RayQuery<RAY_FLAG_NONE> queries[2];
+    start(queries[i], scene, i);
+    RayQuery<RAY_FLAG_NONE> query = queries[i];
     while (query.Proceed())
         if (query.CandidateTriangleBarycentrics().x < 0.5)
             query.CommitNonOpaqueTriangleHit();
@@ -75,4 +76,22 @@ fn their_text_parses_back() {
         let again = project.succeed(&format!("{VULKAN} a.vsir --emit lowered"));
         assert_eq!(again.stdout, text.stdout, "{target}");
     }
+}
+
+#[test]
+fn exported_functions_share_a_static_and_initialise_it_once() {
+    let source = "uint seed; static uint state[2] = { seed, 1 };
+        export uint next(uint i) { return state[i] = state[i] * 3 + 1; }
+        export uint last() { return state[0]; }";
+    let project = Project::new(&[("a.hlsl", source)]);
+    let target = "-T lib_6_3 a.hlsl -spirv -fspv-target-env=universal1.5";
+    project.succeed(&format!("{target} --check-passes -Fo out"));
+    let text = project.succeed(&format!("{target} --emit vsir")).stdout;
+    let records: Vec<_> = text
+        .lines()
+        .filter(|it| it.contains("role=static"))
+        .collect();
+    assert!(records.len() == 2 && records[0] == records[1], "{text}");
+    assert_eq!(text.matches(" then ").count(), 2, "{text}");
+    project.succeed("-T lib_6_3 a.hlsl -Fo out");
 }

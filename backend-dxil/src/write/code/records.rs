@@ -10,7 +10,7 @@ use hlslc_vsir::{self as vsir, InstId, Invocation, Op, Record, RecordId, RecordR
 use smallvec::smallvec;
 
 use super::{Emitter, Lanes, args};
-use crate::llvm::{Operands, Operation, TypeId, Value};
+use crate::llvm::{Global, Linkage, Operands, Operation, TypeId, Value};
 use crate::operations::Opcode;
 use crate::write::builder::Sign;
 use crate::write::record_types::{Form, Passing, Prototype, alignment_of, memory_type};
@@ -116,6 +116,25 @@ impl<'c> Emitter<'_, 'c> {
         fields.collect()
     }
 
+    /// The global of a static variable, which the first unit that uses it declares.
+    fn static_global(&mut self, record: &Record) -> Value {
+        let mut globals = self.b.module.globals.iter();
+        if let Some((known, _)) = globals.find(|(_, it)| it.name == record.name) {
+            return Value::Global(known);
+        }
+        let ty = memory_type(self.b, &record.ty, self.form());
+        let global = Global {
+            name: record.name.clone(),
+            ty,
+            pointer: self.b.module.pointer_type(ty, 0),
+            is_constant: false,
+            linkage: Linkage::Internal,
+            initialiser: Some(self.b.module.zero(ty)),
+            alignment: alignment_of(&record.ty),
+        };
+        Value::Global(self.b.module.globals.alloc(global))
+    }
+
     fn record_memory(&mut self, id: RecordId) -> RecordMemory {
         if let Some(known) = self.cx.records.get(&id) {
             return known.clone();
@@ -144,6 +163,7 @@ impl<'c> Emitter<'_, 'c> {
                         alignment_of(&record.ty),
                     ))
                 }
+                RecordRole::Static => RecordMemory::Whole(this.static_global(record)),
                 _ => RecordMemory::Whole(this.allocate(&record.ty)),
             }
         });
