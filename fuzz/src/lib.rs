@@ -3,8 +3,11 @@
 use hlslc::{Error, Flags, NoIncludes, Options, Pack, PackReader, Profile, Source};
 use {hlslc_dxbc as dxbc, hlslc_vsir as vsir};
 
-const PROFILES: [&str; 16] = [
+const PROFILES: [&str; 19] = [
     "ps_5_0",
+    "ps_6_6",
+    "cs_6_6",
+    "lib_6_6",
     "vs_5_0",
     "cs_5_0",
     "gs_5_0",

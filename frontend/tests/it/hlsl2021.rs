@@ -137,6 +137,9 @@ fn stricter_than_fxc() {
 fn laxer_than_fxc() {
     #[rustfmt::skip]
     errors("ps_6_0", &[
+        ("", "template <class T> struct Plain { using Type = T; }; template <class T> struct Plain<const T> { using Type = T; };
+            @ Plain<const int>::Type x = 1; x = 2;"),
+        ("", "template <uint F> bool f(inout RayQuery<F> q) { return q.Proceed(); } @ RayQuery<1> q = RayQuery<1>(); f(q);"),
         ("", "struct A { int x; }; struct B : A { int y; }; @ B b; A a = b;"),
         ("", "enum E { A, B }; int f(E e) { switch (e) { case A: return 1; case B: return 2; } } @"),
         ("", "int f(int x) { while (true) { if (x) return 1; } } void g() {} void h() { return g(); } @"),

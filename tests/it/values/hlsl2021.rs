@@ -54,6 +54,8 @@ fn struct_templates() {
           @ D<int> d = { i.x, three }; return d.sum();", 17),
         ("template <class T> struct A { template <class U> struct I { static int f() { return sizeof(T) + sizeof(U); } }; };
           template <class T> int g() { return A<T>::template I<int2>::f(); } @ g<int3>()", 20),
+        ("template <class T> struct A { template <class U> struct B { U f(); }; };
+          template <class T> template <class U> U A<T>::B<U>::f() { return sizeof(T); } @ A<int2>::B<int> x; return x.f();", 8),
         ("template <class T> using V3 = vector<T, 3>; template <class T> T f(V3<T> v) { return v.x + v.z; } @ f(V3<int>(i.xyw))", 19),
         ("template <class T> struct W { T x; }; template <template <class> class C, class T> T f(C<T> c) { return c.x; }
           @ W<W<int> > w = { three }; return f(f(w));", 3),
@@ -167,6 +169,7 @@ fn calls_and_the_order_of_evaluation() {
         ("int list[2] = { 9, 9 }; int k = i.z; list[k++] = k; return list[0] * 10 + list[1];", 9),
         ("void f(out int x, out int k) { k = 1; x = 7; } @ int list[2] = { 0, 0 }; int k = i.z; f(list[k], k); return list[0];", 7),
         ("void f(out int2 v) { v.x = 1; } @ int2 v = i.xw; f(v); return v.x * 100 + v.y;", 112),
+        ("int list[2] = { 1, 2 }; int k = u.x; (++list[k--])++; return list[1] * 10 + k;", 40),
         // An intrinsic wins wherever it can take the arguments.
         ("struct S {}; int abs(S s) { return 7; } int abs(int x) { return 8; } @ S s; return abs(s) * 10 + abs(i.y);", 73),
         ("int f(int64_t x) { return 1; } int f(uint x) { return 2; } @ f(i.x) * 10 + f(u.x)", 12),

@@ -220,10 +220,10 @@ pub fn index(builder: &mut Builder, base: ExprId, index: ExprId, span: Span) -> 
         };
     };
     let is_scoped = builder.types().is_scoped(builder.ty(index));
-    let Some(given) = builder
-        .numeric(index)
-        .filter(|ty| ty.form == Form::Scalar && !is_scoped)
-    else {
+    let takes_vector = builder.is_dxc() && builder.numeric(base).is_some();
+    let Some(given) = builder.numeric(index).filter(|ty| {
+        (ty.form == Form::Scalar || (takes_vector && ty.components() == 1)) && !is_scoped
+    }) else {
         let message = "an index must be a scalar";
         return builder.invalid(builder.span(index), Diag::InvalidIndex, message);
     };

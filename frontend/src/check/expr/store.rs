@@ -162,7 +162,7 @@ impl Stores {
                 target,
                 postfix: false,
                 ..
-            } if is_pure(builder, target) => {
+            } if is_pure(builder, target) || self.pins(builder, target) => {
                 let assignment = replace_node(builder, root, target);
                 self.before.push(assignment);
             }
@@ -230,6 +230,13 @@ impl Stores {
             self.write_back_components(builder, temporary, cast)?;
         }
         Some(temporary)
+    }
+
+    /// In DXC's dialect, tries [`Self::save_indices`] and says whether that worked.
+    fn pins(&mut self, builder: &mut Builder, place: ExprId) -> bool {
+        builder.is_dxc()
+            && builder.function().is_some()
+            && self.save_indices(builder, place).is_some()
     }
 
     /// Evaluates the computed indices of `expr` into temporaries, so that it names the same place

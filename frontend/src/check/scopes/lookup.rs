@@ -35,6 +35,13 @@ impl Scopes<'_> {
     /// All that `name` refers to in the nearest scope that has it.
     #[inline(never)]
     pub fn lookup_all(&self, name: Token) -> Found {
+        if self.has_only_stack && !self.is_qualified(name) {
+            return self
+                .entry(name.symbol)
+                .map(|entry| entry.binding)
+                .into_iter()
+                .collect();
+        }
         // FXC takes a member whose very name is qualified.
         if self.is_qualified(name)
             && let Some(owner) = self.context.owner

@@ -32,7 +32,10 @@ pub fn array(builder: &mut Builder, element: TypeId, length: u32, span: Span) ->
     }
     let types = builder.types();
     let elements = u64::from(builder.module.innermost(element).1) * u64::from(length);
-    if elements > limits::ARRAY_ELEMENTS.max as u64 && !types.is_descriptor(element) {
+    if elements > limits::ARRAY_ELEMENTS.max as u64
+        && !types.is_descriptor(element)
+        && !builder.is_dxc()
+    {
         let message = limits::ARRAY_ELEMENTS.to_string();
         builder.error(span, Diag::ArrayLengthOutOfRange, message);
         return TypeId::ERROR;

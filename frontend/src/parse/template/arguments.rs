@@ -1,7 +1,7 @@
 //! Names with template arguments, and the binding of parameters to those.
 
 use hlslc_common::{Diag, Span};
-use hlslc_hir::{ExprId, Form, Scalar, StructId, TypeId};
+use hlslc_hir::{ExprId, Form, Modifiers, Norm, Scalar, StructId, TypeId};
 
 use super::{
     Argument, Arguments, Declaration, Parameter, ParameterKind, Surroundings, TemplateKind,
@@ -109,7 +109,11 @@ impl Parser<'_> {
     }
 
     /// Applies any arguments that follow `token`.
-    fn with_arguments(&mut self, token: Token, binding: Option<Binding>) -> Parsed<Named> {
+    pub(super) fn with_arguments(
+        &mut self,
+        token: Token,
+        binding: Option<Binding>,
+    ) -> Parsed<Named> {
         let binding = match self.template_named(token, binding) {
             Some(template) if self.kind() == Kind::Less => {
                 let given = self.template_arguments()?;
@@ -180,7 +184,12 @@ impl Parser<'_> {
         let first = self.peek();
         if self.at_type() {
             let spec = self.type_name()?;
-            return Ok(Argument::of_type(spec.ty, spec.norm));
+            return Ok(match Argument::of_type(spec.ty, spec.norm) {
+                Argument::Type(ty, Norm::None) if spec.modifiers.contains(Modifiers::CONST) => {
+                    Argument::Const(ty)
+                }
+                plain => plain,
+            });
         }
         if first.kind == Kind::Identifier
             && self.ahead(1) != Kind::Less
@@ -261,6 +270,13 @@ impl Parser<'_> {
                     ..TypeSpec::plain(ty)
                 };
                 return Ok((Argument::Type(ty, norm), Binding::Type(spec)));
+            }
+            (ParameterKind::Type, Argument::Const(ty)) => {
+                let spec = TypeSpec {
+                    modifiers: Modifiers::CONST,
+                    ..TypeSpec::plain(ty)
+                };
+                return Ok((argument, Binding::Type(spec)));
             }
             (ParameterKind::Template, Argument::Template(id)) => {
                 return Ok((argument, Binding::Template(id)));

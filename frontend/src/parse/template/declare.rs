@@ -145,13 +145,29 @@ impl Parser<'_> {
         if !self.eat(Kind::Struct) && !self.eat(Kind::Class) {
             self.type_pattern(own)?;
         }
-        let name = self.identifier()?;
-        let template = self.template_named(name, self.checker.scopes.lookup(name));
-        let Some(template) = template.filter(|_| self.kind() == Kind::Less) else {
-            return Ok(None);
-        };
-        let patterns = self.argument_patterns(own)?;
-        Ok(self.at_continuation().then_some((template, patterns)))
+        let mut name = self.identifier()?;
+        let mut binding = self.checker.scopes.lookup(name);
+        while let Some(template) = self.template_named(name, binding)
+            && self.kind() == Kind::Less
+        {
+            let start = self.cursor();
+            let patterns = self.argument_patterns(own)?;
+            if !self.at_continuation() {
+                break;
+            }
+            if patterns.iter().any(|pattern| *pattern != Pattern::Opaque) {
+                return Ok(Some((template, patterns)));
+            }
+            // With no parameter among them, the arguments name one instance. Its member may be a template.
+            self.go_to(start);
+            let Some(owner) = self.with_arguments(name, binding)?.binding.ty() else {
+                break;
+            };
+            name = self.identifier()?;
+            self.complete_qualifiers(Some(owner), name);
+            binding = self.checker.scopes.lookup_in(owner, name);
+        }
+        Ok(None)
     }
 
     fn add_template(

@@ -25,6 +25,7 @@ mod pattern;
 mod skim;
 mod structs;
 
+use std::collections::VecDeque;
 use std::rc::Rc;
 
 use hlslc_common::{Name, Span};
@@ -49,6 +50,8 @@ const STEPS_PER_TOKEN: usize = 16;
 pub(super) enum Argument {
     /// A matrix is always column-major here, since majority does not tell instances apart.
     Type(TypeId, Norm),
+    /// A type with `const` before it.
+    Const(TypeId),
     /// The bits of an integer.
     Value(i64),
     Template(TemplateId),
@@ -141,7 +144,7 @@ pub(super) struct Templates {
     bodies: FxHashMap<FunctionId, (PendingBody, Surroundings)>,
     /// The instances whose members may have definitions outside the braces, with the declaration
     /// that each was made from.
-    awaiting_members: Vec<(StructId, Rc<Declaration>)>,
+    awaiting_members: VecDeque<(StructId, Rc<Declaration>)>,
     /// Names with arguments that have been read, and their ends, by their position and scope. The
     /// parser reads one twice to see whether it is a type, which would be exponential in nesting.
     names: FxHashMap<(usize, Option<ArgumentsId>), (Named, Cursor)>,
@@ -267,6 +270,7 @@ impl Parser<'_> {
         let types = self.checker.builder.types();
         let text = |argument: &Argument| match *argument {
             Argument::Type(ty, _) => types.name(ty),
+            Argument::Const(ty) => format!("const {}", types.name(ty)),
             Argument::Value(value) => value.to_string(),
             Argument::Template(id) => self.templates[id].full_name.to_string(),
         };

@@ -23,11 +23,15 @@ pub(super) enum Pattern {
 /// What makes a type out of parts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Head {
+    Const,
     Vector,
     Matrix,
     /// Of an element and a length.
     Array,
     Object(ObjectWord),
+    /// `ConstantBuffer<T>` or `TextureBuffer<T>`, whose values are those of `T`.
+    Buffer,
+    RayQuery,
     Template(TemplateId),
     /// The template is the first part, and its arguments are the rest.
     AnyTemplate,
@@ -99,8 +103,12 @@ impl Parser<'_> {
 
     /// The parts of `argument`, if `head` makes it.
     fn parts(&self, head: Head, argument: Argument) -> Option<Arguments> {
-        let Argument::Type(ty, _) = argument else {
-            return None;
+        let ty = match (head, argument) {
+            (Head::Const, Argument::Const(ty)) => {
+                return Some(smallvec![Some(Argument::of_type(ty, Norm::None))]);
+            }
+            (_, Argument::Type(ty, _)) => ty,
+            _ => return None,
         };
         let module = &self.checker.builder.module;
         let plain = |ty| Some(Argument::of_type(ty, Norm::None));
@@ -138,6 +146,8 @@ impl Parser<'_> {
             (Head::Array, Type::Array { element, length }) => {
                 smallvec![plain(element), count(length)]
             }
+            (Head::Buffer, Type::Struct(_)) => smallvec![Some(argument)],
+            (Head::RayQuery, Type::Object(Object::RayQuery { flags })) => smallvec![count(flags)],
             (Head::Object(word), Type::Object(object)) => match (word, object) {
                 (ObjectWord::View(shape, access), Object::View(view))
                     if (shape, access) == (view.shape, view.access) =>

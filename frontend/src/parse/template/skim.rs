@@ -1,9 +1,12 @@
 //! Moves over the parts of a template's declaration without checking them, and makes patterns of
 //! its types. `own` is always the list of that template's parameters, which are in no scope yet.
 
+use hlslc_hir::Modifiers;
+
 use super::pattern::{Head, Pattern};
 use super::{Parameter, ParameterKind};
 use crate::check::Binding;
+use crate::check::predefined::Predefined;
 use crate::parse::{Parsed, Parser};
 use crate::token::{Kind, Token};
 use crate::words::Meaning;
@@ -96,10 +99,13 @@ impl Parser<'_> {
 
     fn argument_pattern(&mut self, own: &[Parameter]) -> Parsed<Pattern> {
         let mut pattern = Pattern::Opaque;
-        // No argument is ever `const`, so `const T` matches none.
-        if self.kind().is_word() && !self.at_modifier() {
+        if self.kind().is_word() {
+            let is_const = self.meaning(self.peek()) == Meaning::Modifier(Modifiers::CONST);
             pattern = self.type_pattern(own)?;
             pattern = self.array_pattern(pattern, own)?;
+            if is_const {
+                pattern = Pattern::compound(Head::Const, vec![pattern]);
+            }
         }
         let end = self.at;
         self.skip_argument(own)?;
@@ -158,6 +164,8 @@ impl Parser<'_> {
             }
             (Kind::Vector, _) => Some(Head::Vector),
             (Kind::Matrix, _) => Some(Head::Matrix),
+            (_, Meaning::Buffer(_)) => Some(Head::Buffer),
+            (_, Meaning::Predefined(Predefined::RayQuery)) => Some(Head::RayQuery),
             (_, Meaning::Object(object)) => Some(Head::Object(object)),
             _ => None,
         }

@@ -165,7 +165,10 @@ impl Parser<'_> {
             let Some((chosen, surroundings)) = parser.choose(instance, span)? else {
                 return Ok(());
             };
-            parser.templates.awaiting_members.push((id, chosen.clone()));
+            parser
+                .templates
+                .awaiting_members
+                .push_back((id, chosen.clone()));
             parser.replay(surroundings, chosen.start, |parser| {
                 parser.instance_body(id)
             })
@@ -257,7 +260,7 @@ impl Parser<'_> {
 
     /// Reads the definitions outside the braces for each instance that has not had them.
     pub(super) fn define_members(&mut self) -> Parsed {
-        while let Some((id, origin)) = self.templates.awaiting_members.pop() {
+        while let Some((id, origin)) = self.templates.awaiting_members.pop_front() {
             let instance = self.templates.structs[&id].clone();
             let span = self.builder().module[id].span;
             let primary: Vec<Pattern> = (0..origin.parameters.len())
