@@ -63,9 +63,13 @@ pub fn hlsl(text: &[u8]) {
     } else {
         Flags::empty()
     };
+    let mut options = Options::new(profile).flags(flags);
+    if named_at("-spirv").is_some() {
+        options = options.spirv(Default::default());
+    }
     orderly(hlslc::compile(
         Source::new("fuzz.hlsl", text),
-        &Options::new(profile).flags(flags),
+        &options,
         &mut NoIncludes,
     ));
 }

@@ -5,6 +5,7 @@ use std::ops::Range;
 use hlslc_common::reflection::{RegisterClass, Resource, ResourceFlags};
 use hlslc_vsir::{Program, ResourceId};
 
+use super::attributes::attributes;
 use crate::{Descriptor, Offsets, Options, Register, Slot, Usage};
 
 /// The distance between the banks' default bindings, and from a UAV's binding to its counter's.
@@ -91,8 +92,9 @@ pub fn place(options: &Options, first: Register, count: u32, usage: Usage) -> Op
     })
 }
 
-/// The bindings that shifts give a resource in its set. From model 5.1 on an array has only one.
-fn shifted_bindings(options: &Options, program: &Program, resource: &Resource) -> Range<u32> {
+/// The bindings that its attribute or the shifts give a resource in `set`. From model 5.1 on an
+/// array has only one.
+fn bindings_in(options: &Options, program: &Program, resource: &Resource, set: u32) -> Range<u32> {
     let Some(index) = resource
         .register
         .filter(|_| BANKS.contains(&resource.class))
@@ -104,11 +106,18 @@ fn shifted_bindings(options: &Options, program: &Program, resource: &Resource) -
         space: resource.space,
         index,
     };
-    let first = index.saturating_add(shift(options, register));
-    let count = if program.profile.at_least(5, 1) {
-        1
-    } else {
-        resource.count.max(1)
+    let given = attributes(resource);
+    let (own_set, first) = match given.binding {
+        Some(binding) => (given.set.unwrap_or(0), binding),
+        None => (
+            resource.space,
+            index.saturating_add(shift(options, register)),
+        ),
+    };
+    let count = match program.profile.at_least(5, 1) {
+        _ if own_set != set => 0,
+        true => 1,
+        false => resource.count.max(1),
     };
     first..first.saturating_add(count)
 }
@@ -116,11 +125,11 @@ fn shifted_bindings(options: &Options, program: &Program, resource: &Resource) -
 /// Whether the resource `id` has to leave `slot` to another. Only one whose register the compiler
 /// chose does: to one that names its register, or else to an earlier one.
 pub fn gives_way(options: &Options, program: &Program, id: ResourceId, slot: Slot) -> bool {
-    let is_named = |resource: &Resource| resource.flags.contains(ResourceFlags::USER_BOUND);
+    let is_named = |resource: &Resource| {
+        resource.flags.contains(ResourceFlags::USER_BOUND) || attributes(resource).binding.is_some()
+    };
     let mut rivals = program.resources.iter().filter(|&(other, resource)| {
-        other != id
-            && resource.space == slot.set
-            && shifted_bindings(options, program, resource).contains(&slot.binding)
+        other != id && bindings_in(options, program, resource, slot.set).contains(&slot.binding)
     });
     !is_named(&program.resources[id])
         && rivals.any(|(other, resource)| is_named(resource) || other.index() < id.index())
@@ -129,8 +138,15 @@ pub fn gives_way(options: &Options, program: &Program, id: ResourceId, slot: Slo
 /// The lowest binding of a set that nothing else has. DXC chooses the same.
 pub fn free_slot(options: &Options, program: &Program, declared: &[Descriptor], set: u32) -> Slot {
     let mut taken = Vec::new();
-    for (_, resource) in program.resources.iter().filter(|(_, it)| it.space == set) {
-        taken.push(shifted_bindings(options, program, resource));
+    for (_, resource) in program.resources.iter() {
+        taken.push(bindings_in(options, program, resource, set));
+        let given = attributes(resource);
+        let own_set = given
+            .binding
+            .map_or(resource.space, |_| given.set.unwrap_or(0));
+        if let Some(counter) = given.counter_binding.filter(|_| own_set == set) {
+            taken.push(counter..counter.saturating_add(1));
+        }
     }
     for Descriptor { slot, .. } in declared.iter().filter(|it| it.slot.set == set) {
         taken.push(slot.binding..slot.binding.saturating_add(1));

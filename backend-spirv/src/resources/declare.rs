@@ -108,7 +108,7 @@ impl Writer<'_> {
             slot,
         };
         self.out.name(variable, &descriptor.name);
-        // The descriptors of a heap share their binding, whatever their types. So may those that
+        // The descriptors of a heap share their binding, whatever their types. So may two that
         // the source binds, and as in DXC any at shader model 6.
         let may_share = needs_no_register || attributes(resource).binding.is_some();
         if !placement.offsets.need_array() && !may_share {

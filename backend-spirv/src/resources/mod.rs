@@ -44,6 +44,8 @@ pub struct Descriptors {
     /// The source's block of push constants that the present entry point reads.
     pushed_struct: Option<ResourceId>,
     specialisation_constants: FxHashMap<ResourceId, Id>,
+    /// Those that `[[vk::binding]]` has given to a declared resource.
+    bound_slots: rustc_hash::FxHashSet<crate::Slot>,
     /// The bindings of shader model 6, once the first is needed.
     numbering: Option<numbering::Numbering>,
     structs: structs::Structs,

@@ -9,7 +9,7 @@ use crate::literal;
 use crate::token::{Kind, Token};
 
 /// What `__has_feature` and its kin say yes to.
-const FEATURES: [&str; 2] = ["c_static_assert", "noinline"];
+const FEATURES: [&str; 3] = ["c_static_assert", "hlsl_vk_buffer_pointer", "noinline"];
 
 impl Preprocessor<'_> {
     /// Puts the value of the built-in macro `name` in the output.

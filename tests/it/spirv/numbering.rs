@@ -175,6 +175,17 @@ fn attributes_leave_the_defaults_of_older_models_to_the_rest() {
 }
 
 #[test]
+fn an_attribute_does_not_take_another_binding_in_silence_at_older_models() {
+    let source = "[[vk::binding(0)]] SamplerState state; Texture2D map;
+        float4 main() : SV_Target { return map.Sample(state, 0); }";
+    assert!(error_of("ps_5_0", source, |_| {}).contains("both have binding 0 of set 0"));
+    let shifted = compile("ps_5_0", source, |it| {
+        it.shifts.push(Shift::new(Bank::Unordered, None, 9))
+    });
+    assert_eq!(bindings(&shifted), "map=1 state=0");
+}
+
+#[test]
 fn a_combined_texture_and_sampler_are_one_descriptor() {
     let source = "[[vk::combinedImageSampler]] Texture2D map : register(t1);
         [[vk::combinedImageSampler]] SamplerState state : register(s1);
@@ -278,6 +289,6 @@ fn an_attribute_is_honoured_or_named() {
     );
     assert_eq!(
         unknown.warnings,
-        ["the unknown attribute 'vk::novel' is ignored"]
+        ["the unknown attribute 'vk::novel' is ignored [-Wunknown-attributes]"]
     );
 }

@@ -78,7 +78,7 @@ impl Globals {
     /// Applies the rules on the type of a shader's global that FXC leaves until the end.
     pub(super) fn check_late(&mut self, builder: &Builder, id: VariableId) {
         if builder.is_dxc() {
-            return;
+            return refuse_buffers_in_uniforms(builder, self.buffer_owners);
         }
         let variable = &builder.module[id];
         let name = &variable.name;
@@ -125,9 +125,6 @@ impl Globals {
                 .report
                 .error(member.span, Diag::UndefinedMember, message);
         }
-        if !self.buffer_owners.is_empty() {
-            refuse_buffers_in_uniforms(builder, self.buffer_owners);
-        }
         for error in self.late_errors {
             builder.error(error.span, error.kind, error.message);
         }
@@ -149,9 +146,6 @@ impl Globals {
             }
         }
 
-        let hidden = module.hidden_resources.iter();
-        buffers.extend(hidden.filter_map(|&(id, _)| module[id].buffer));
-
         let moved: FxHashSet<VariableId> = uniforms.iter().copied().collect();
         let positions = module.globals.iter_mut().filter(|id| moved.contains(id));
         for (position, id) in positions.zip(uniforms) {
@@ -171,6 +165,9 @@ impl Globals {
 /// A field that is a buffer is only a copy of its struct, which serves in a local but would put a
 /// uniform's numbers in the wrong buffer. `owners` have such fields.
 fn refuse_buffers_in_uniforms(builder: &mut Builder, mut owners: FxHashSet<StructId>) {
+    if owners.is_empty() {
+        return;
+    }
     let module = &builder.module;
     let is_among = |owners: &FxHashSet<StructId>, ty| matches!(module.ty(module.innermost(ty).0), Type::Struct(id) if module.lineage(id).any(|id| owners.contains(&id)));
     for (id, declared) in module.structs.iter() {
