@@ -78,7 +78,7 @@ impl Globals {
     /// Applies the rules on the type of a shader's global that FXC leaves until the end.
     pub(super) fn check_late(&mut self, builder: &Builder, id: VariableId) {
         if builder.is_dxc() {
-            return refuse_buffers_in_uniforms(builder, self.buffer_owners);
+            return;
         }
         let variable = &builder.module[id];
         let name = &variable.name;
@@ -115,7 +115,7 @@ impl Globals {
     pub fn finish(self, builder: &mut Builder) {
         // DXC keeps the order of the source, and needs no definition of a static member.
         if builder.is_dxc() {
-            return;
+            return refuse_buffers_in_uniforms(builder, self.buffer_owners);
         }
         self.reorder(&mut builder.module);
         for id in self.undefined_members {
