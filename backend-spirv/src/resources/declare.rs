@@ -110,7 +110,9 @@ impl Writer<'_> {
         self.out.name(variable, &descriptor.name);
         // The descriptors of a heap share their binding, whatever their types. So may two that
         // the source binds, and as in DXC any at shader model 6.
-        let may_share = needs_no_register || attributes(resource).binding.is_some();
+        let is_bound = attributes(resource).binding.is_some();
+        let may_share =
+            needs_no_register || (is_bound && !self.descriptors.bound_slots.insert(slot));
         if !placement.offsets.need_array() && !may_share {
             self.report_clash(resource, &descriptor);
         }
