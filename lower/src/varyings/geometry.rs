@@ -89,8 +89,14 @@ impl<'a> Varyings<'a> {
         Ok(())
     }
 
-    /// Fails if no parameter of `function`, which has been lowered, named a primitive.
+    /// Fails if `function`, which has been lowered, lacks a parameter that it needs.
     pub fn check_primitive(&self, function: &Function) -> Result {
+        if self.streams.is_empty() && self.cx.rules.has_declared_signatures() {
+            let message = format!("'{}' needs a stream as a parameter", function.name);
+            return self
+                .cx
+                .fail(function.span, Diag::InvalidGeometryShader, message);
+        }
         // DXIL can say that there is none.
         if self.attributes.input_primitive != InputPrimitive::None
             || self.cx.rules.has_declared_signatures()

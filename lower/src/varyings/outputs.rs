@@ -75,7 +75,7 @@ impl<'a> Varyings<'a> {
             outputs.planes = &attribute.arguments;
             outputs.plane_wires = self.declare_clip_distances(attribute)?;
         }
-        if self.makes_control_point(phase) {
+        if self.makes_control_point(phase) && parameters.is_empty() {
             self.control_points.output = Some((function.result, outputs.wires.clone()));
         }
         Ok(outputs)
@@ -96,7 +96,7 @@ impl<'a> Varyings<'a> {
         {
             return Ok(false);
         }
-        if self.makes_control_point(phase) {
+        if self.makes_control_point(phase) && !cx.rules.has_declared_signatures() {
             let message = "a hull shader gives its control point as its result";
             return cx.fail(parameter.span, Diag::InvalidObjectUse, message);
         }

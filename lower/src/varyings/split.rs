@@ -15,6 +15,13 @@ use super::{Phase, Wires};
 use crate::Result;
 use crate::context::Context;
 
+/// In DXC those of a field replace those of its struct. In FXC they add up.
+const INTERPOLATION: Modifiers = Modifiers::LINEAR
+    .union(Modifiers::CENTROID)
+    .union(Modifiers::NOINTERPOLATION)
+    .union(Modifiers::NOPERSPECTIVE)
+    .union(Modifiers::SAMPLE);
+
 /// A parameter, a result, or a part of one.
 #[derive(Clone, Copy)]
 pub(super) struct Varying<'v> {
@@ -298,11 +305,17 @@ impl<'s, 'a> Splitter<'s, 'a> {
         mut outer: Option<&mut Numbering<'_>>,
     ) -> Result {
         for field in &self.signature.cx.module[id].fields {
+            let mut inherited = owner.modifiers;
+            if field.modifiers.intersects(INTERPOLATION)
+                && self.signature.cx.rules.has_declared_signatures()
+            {
+                inherited.remove(INTERPOLATION);
+            }
             let part = Varying {
                 name: &field.name,
                 ty: field.ty,
                 semantic: field.semantic.as_ref(),
-                modifiers: owner.modifiers | field.modifiers,
+                modifiers: inherited | field.modifiers,
                 vulkan: self.signature.cx.module.vulkan(field.vulkan),
                 span: field.span,
                 is_parameter: false,

@@ -142,6 +142,33 @@ fn a_patch_function_finds_control_points_by_their_semantics() {
 }
 
 #[test]
+fn a_hull_shader_may_give_its_control_point_through_a_parameter() {
+    let source = r#"struct Point { float a : A; };
+        float constants(OutputPatch<Point, 2> made) : M { return made[1].a; }
+        [outputtopology("point")] [outputcontrolpoints(2)] [patchconstantfunc("constants")]
+        void main(out Point made) { made.a = 1; }"#;
+    let module = compile("hs_6_0", source, |_| {});
+    assert_eq!(module.located("out.var."), places(&[(0, "A"), (1, "M")]));
+}
+
+#[test]
+fn the_interpolation_of_a_field_replaces_that_of_its_struct() {
+    let source = "struct In { float a : A; centroid float b : B; };
+        float main(nointerpolation In given) : SV_Target { return given.a + given.b; }";
+    let module = compile("ps_6_0", source, |_| {});
+    assert!(module.is_marked("in.var.A", Decoration::Flat));
+    assert!(module.is_marked("in.var.B", Decoration::Centroid));
+}
+
+#[test]
+fn a_matrix_that_shares_locations_is_split_into_vectors() {
+    let source = "float main(float a[2] : A, float2x2 m : M) : SV_Target { return m[1].x; }";
+    let module = compile("ps_6_0", source, |it| it.pack_signatures = true);
+    assert_eq!(module.variables_in(StorageClass::Input), 2);
+    assert!(!module.has(Op::TypeMatrix));
+}
+
+#[test]
 fn old_semantics_are_system_values_only_on_request() {
     let source = "float4 main(float4 p : VPOS) : COLOR1 { return p; }";
     let module = try_compile(
@@ -301,6 +328,11 @@ fn misuse_of_a_stage_is_refused() {
             "ps_6_1",
             "float3 main(float3 a : SV_Barycentrics0, centroid float3 b : SV_Barycentrics1) : SV_Target { return a + b; }",
             "just one has to be noperspective",
+        ),
+        (
+            "gs_6_0",
+            "[maxvertexcount(1)] void main(point float4 p[1] : P) {}",
+            "needs a stream",
         ),
         (
             "cs_6_5",
