@@ -186,7 +186,13 @@ impl<'a> Writer<'a> {
 
     /// Whether the module's interface is DXC's. DXIL is translated as DXBC is.
     pub fn is_model_6(&self) -> bool {
-        self.program.profile.at_least(6, 0) && self.is_from_source()
+        // VSIR text names no files unless it is asked to, but only a source gives declarations.
+        let has_declarations = || {
+            let mut resources = self.program.resources.iter();
+            !self.program.declarations.is_empty()
+                || resources.any(|(_, it)| it.declaration.is_some())
+        };
+        self.program.profile.at_least(6, 0) && (self.is_from_source() || has_declarations())
     }
 
     /// Whether the program was compiled from source. One that was read from bytecode has no files.

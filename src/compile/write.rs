@@ -16,6 +16,10 @@ pub(super) fn spirv(
     let mut spirv = options.target.spirv.clone().unwrap_or_default();
     spirv.source_lines |= options.target.flags.contains(Flags::DEBUG);
     spirv.strip_debug |= options.target.strip.contains(Strip::DEBUG);
+    // The older models need nothing of SPIR-V 1.4, and their modules serve all of Vulkan 1.1.
+    if spirv.vulkan == crate::spirv::Vulkan::V1_1Spirv1_4 && !program.profile.at_least(6, 0) {
+        spirv.vulkan = crate::spirv::Vulkan::V1_1;
+    }
     if let Some(language) = options.target.language {
         return crate::cross::write(program, spirv, language, diagnostics);
     }

@@ -22,7 +22,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::function_ids;
-use super::rebuild::{Folding, Rewrite, branch_on, rebuild};
+use super::rebuild::{Folding, Rewrite, Variants, rebuild};
 use crate::target::Target;
 use crate::{Context, Outcome, Pass};
 
@@ -61,6 +61,7 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
             users: &users,
             queries: webs.queries().map(|query| (query, Value::NONE)).collect(),
             current: InstId::new(0),
+            variants: Variants::new(function),
         };
         *function = rebuild(function, Folding::Exact, &mut decoder);
         changed = true;
@@ -334,6 +335,7 @@ struct Decoder<'u, 'w> {
     users: &'u Users<'w>,
     queries: Queries,
     current: InstId,
+    variants: Variants,
 }
 
 /// The handle that the copy of a function has for each of [`Webs::queries`].
@@ -357,9 +359,12 @@ impl Rewrite<'_> for Decoder<'_, '_> {
                 .get(&(self.current, flags))
                 .map(|&handle| [handle; 4]);
         }
-        let handles = self.users.get(&self.current)?;
+        let Some(handles) = self.users.get(&self.current) else {
+            return self.variants.status(inst.op, args);
+        };
         let mut args: SmallVec<[Value; 18]> = args.into();
         Some(emit_choices(
+            &mut self.variants,
             builder,
             inst,
             &mut args,
@@ -392,6 +397,7 @@ fn decoded(builder: &mut Builder, web: &Web, choice: u32, code: Value, queries: 
 
 /// Emits `inst` for each choice of its `handles`, and gives its lanes.
 fn emit_choices(
+    variants: &mut Variants,
     builder: &mut Builder,
     inst: &Inst,
     args: &mut [Value],
@@ -403,10 +409,16 @@ fn emit_choices(
     };
     let code = args[position];
     let chosen = formula!(builder, (URem code {web.choices()}));
-    let lanes = branch_on(builder, chosen, web.choices(), inst, |builder, choice| {
-        args[position] = decoded(builder, web, choice, code, queries);
-        emit_choices(builder, inst, args, others, queries)
-    });
+    let lanes = variants.branch_on(
+        builder,
+        chosen,
+        web.choices(),
+        inst,
+        |variants, builder, choice| {
+            args[position] = decoded(builder, web, choice, code, queries);
+            emit_choices(variants, builder, inst, args, others, queries)
+        },
+    );
     args[position] = code;
     lanes
 }

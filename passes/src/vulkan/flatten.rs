@@ -5,7 +5,7 @@ use hlslc_common::{Diag, Span};
 use hlslc_vsir::{Builder, Function, Inst, InstFlags, Op, Program, ResourceId, Role, Type, Value};
 use smallvec::SmallVec;
 
-use crate::optimise::rebuild::{Folding, Rewrite, branch_on, rebuild};
+use crate::optimise::rebuild::{Folding, Rewrite, Variants, rebuild};
 use crate::optimise::replace_functions;
 use crate::{Context, Outcome, Pass};
 
@@ -29,6 +29,7 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
         let mut splitter = Splitter {
             program,
             too_long: &mut too_long,
+            variants: Variants::new(function),
         };
         Some(rebuild(function, Folding::Exact, &mut splitter))
     });
@@ -51,64 +52,101 @@ fn is_flattened(program: &Program, id: ResourceId) -> bool {
 struct Splitter<'p> {
     program: &'p Program,
     too_long: &'p mut Option<Span>,
+    variants: Variants,
 }
 
-impl Splitter<'_> {
-    /// The first operand that chooses among the elements of a flattened array: its position, the
-    /// array and the index.
-    fn computed_element(
-        &self,
-        function: &Function,
-        op: Op,
-        args: &[Value],
-    ) -> Option<(usize, ResourceId, Value)> {
-        let of_handle = |position: usize| match args[position]
-            .is_some()
-            .then(|| function.op(args[position]))?
-        {
-            Op::Resource(array) => Some((position, array, function.args(args[position].inst())[0])),
+/// An operand that chooses among the elements of a flattened array.
+struct Choice {
+    position: usize,
+    array: ResourceId,
+    index: Value,
+}
+
+/// All such operands of an instruction.
+fn choices(
+    program: &Program,
+    function: &Function,
+    op: Op,
+    args: &[Value],
+) -> SmallVec<[Choice; 2]> {
+    let of_handle = |position: usize| {
+        let handle = Some(args[position]).filter(|it| it.is_some())?;
+        match function.op(handle) {
+            Op::Resource(array) => Some((position, array, function.args(handle.inst())[0])),
             _ => None,
-        };
-        let of_uniform = match op {
-            Op::Uniform { resource, .. } => Some((1, resource, args[1])),
-            _ => None,
-        };
-        let mut choices = op
-            .positions(Role::Handle)
-            .filter_map(of_handle)
-            .chain(of_uniform);
-        choices.find(|&(_, array, index)| {
-            index.is_some()
-                && function.constant(index).is_none()
-                && is_flattened(self.program, array)
+        }
+    };
+    let of_uniform = match op {
+        Op::Uniform { resource, .. } => Some((1, resource, args[1])),
+        _ => None,
+    };
+    let elements = op
+        .positions(Role::Handle)
+        .filter_map(of_handle)
+        .chain(of_uniform);
+    let is_computed = |it: &Choice| it.index.is_some() && function.constant(it.index).is_none();
+    elements
+        .map(|(position, array, index)| Choice {
+            position,
+            array,
+            index,
         })
-    }
+        .filter(|it| is_computed(it) && is_flattened(program, it.array))
+        .collect()
 }
 
 impl Rewrite<'_> for Splitter<'_> {
     fn inst(&mut self, builder: &mut Builder, inst: &Inst, args: &[Value]) -> Option<[Value; 4]> {
-        let (position, array, index) = self.computed_element(builder.function(), inst.op, args)?;
-        let count = self.program.resources[array].count;
-        if count > MOST_ELEMENTS {
+        let program = self.program;
+        let choices = choices(program, builder.function(), inst.op, args);
+        if choices.is_empty() {
+            return self.variants.status(inst.op, args);
+        }
+        if choices
+            .iter()
+            .any(|it| program.resources[it.array].count > MOST_ELEMENTS)
+        {
             *self.too_long = Some(inst.span);
             return None;
         }
         let mut args: SmallVec<[Value; 18]> = args.into();
         builder.flags -= InstFlags::NON_UNIFORM;
-        Some(branch_on(
+        Some(emit_elements(
+            program,
+            &mut self.variants,
             builder,
-            index,
-            count,
             inst,
-            |builder, element| {
-                args[position] = builder.int(element);
-                if !matches!(inst.op, Op::Uniform { .. }) {
-                    let index = [args[position]];
-                    args[position] = builder.emit(Op::Resource(array), Type::Handle, 1, &index)[0];
-                }
-                let further = self.inst(builder, inst, &args);
-                further.unwrap_or_else(|| builder.emit(inst.op, inst.ty, inst.lanes(), &args))
-            },
+            &mut args,
+            &choices,
         ))
     }
+}
+
+/// Emits `inst` for each element that its `choices` may name, and gives its lanes.
+fn emit_elements(
+    program: &Program,
+    variants: &mut Variants,
+    builder: &mut Builder,
+    inst: &Inst,
+    args: &mut [Value],
+    choices: &[Choice],
+) -> [Value; 4] {
+    let Some((choice, others)) = choices.split_first() else {
+        return builder.emit(inst.op, inst.ty, inst.lanes(), args);
+    };
+    let count = program.resources[choice.array].count;
+    variants.branch_on(
+        builder,
+        choice.index,
+        count,
+        inst,
+        |variants, builder, element| {
+            let index = builder.int(element);
+            args[choice.position] = match inst.op {
+                Op::Uniform { .. } => index,
+                _ => builder.emit(Op::Resource(choice.array), Type::Handle, 1, &[index])[0],
+            };
+            emit_elements(program, variants, builder, inst, args, others)
+        },
+    )
 }

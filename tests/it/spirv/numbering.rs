@@ -215,6 +215,22 @@ fn a_combined_texture_and_sampler_are_one_descriptor() {
 }
 
 #[test]
+fn each_of_the_resources_that_a_read_may_choose_gives_its_own_status() {
+    let source = "Texture2D a, b, row[3]; SamplerState state;
+        float4 main(uint i : I) : SV_Target {
+            uint status;
+            float4 colour = (CHOICE).Sample(state, 0, 0, 0, status);
+            return CheckAccessFullyMapped(status) ? colour : 1;
+        }";
+    for (choice, reads) in [("i ? a : b", 2), ("row[i]", 3), ("i > 2 ? a : row[i]", 4)] {
+        let source = source.replace("CHOICE", choice);
+        let module = compile("ps_6_0", &source, |it| it.flatten_resource_arrays = true);
+        let statuses = module.all(Op::ImageSparseTexelsResident);
+        assert_eq!(statuses.count(), reads, "{choice}");
+    }
+}
+
+#[test]
 fn reflection_names_types_and_counters() {
     let module = compile("ps_6_0", RESOURCES, |it| it.reflect = true);
     let texts: Vec<_> = module

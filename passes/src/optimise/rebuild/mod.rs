@@ -26,11 +26,13 @@ mod copier;
 mod exits;
 mod loops;
 mod plans;
+mod variants;
 
-use hlslc_vsir::{BlockId, Builder, Function, Hint, Inst, InstId, Value, formula};
+use hlslc_vsir::{BlockId, Builder, Function, Inst, InstId, Value};
 
 use self::copier::Copier;
 pub(crate) use self::plans::Plans;
+pub(crate) use self::variants::Variants;
 use crate::Context;
 use crate::analysis::Exit;
 
@@ -160,48 +162,4 @@ pub fn rebuild<'a>(
     builder.relaxed = folding == Folding::Relaxed;
     rewrite.begin(&mut builder);
     Copier::new(builder, rewrite).copy_function(source)
-}
-
-/// For a [`Rewrite`] that replaces `inst` by one of `count` variants: calls `emit` for each, under a
-/// test of `selector`, and gives the merged lanes. The last variant takes any other selector too.
-pub(crate) fn branch_on(
-    builder: &mut Builder,
-    selector: Value,
-    count: u32,
-    inst: &Inst,
-    mut emit: impl FnMut(&mut Builder, u32) -> [Value; 4],
-) -> [Value; 4] {
-    let last = count.saturating_sub(1);
-    if let Some(only) = builder
-        .function()
-        .constant(selector)
-        .or((last == 0).then_some(0))
-    {
-        return emit(builder, only.min(last));
-    }
-    let results = builder.next_slot();
-    for _ in 0..inst.lanes() {
-        builder.new_internal_slot(inst.ty);
-    }
-    for variant in 0..=last {
-        if variant != last {
-            let is_it = formula!(builder, (IEq selector {variant}));
-            builder.begin_if(is_it, Hint::Keep);
-        }
-        let lanes = emit(builder, variant);
-        for (lane, &value) in lanes[..inst.lanes()].iter().enumerate() {
-            builder.set(results.offset(lane), value);
-        }
-        if variant != last {
-            builder.begin_else();
-        }
-    }
-    for _ in 0..last {
-        builder.end_if();
-    }
-    let mut lanes = [Value::NONE; 4];
-    for (lane, value) in lanes[..inst.lanes()].iter_mut().enumerate() {
-        *value = builder.get(results.offset(lane));
-    }
-    lanes
 }
