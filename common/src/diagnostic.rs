@@ -195,7 +195,11 @@ impl Diagnostics {
                 if let Some(name) = kind.warning_name() {
                     message += &format!(" [-W{name}]");
                 }
-                self.warning_levels.by_name(kind.warning_name())
+                match self.warning_levels.by_name(kind.warning_name()) {
+                    // DXC makes this one an error unless a switch says otherwise.
+                    WarningLevel::Default if kind == Diag::MissingReturn => WarningLevel::Error,
+                    level => level,
+                }
             }
         };
         self.kept_last = false;

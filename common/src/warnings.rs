@@ -35,6 +35,7 @@ impl Diag {
             Self::IgnoredAttribute => "unknown-attributes",
             Self::LoopVariableRedeclared => "for-redefinition",
             Self::MacroRedefined => "macro-redefined",
+            Self::MissingReturn => "return-type",
             Self::EffectSyntaxIgnored => "effects-syntax",
             Self::UnknownPragma => "ignored-pragmas",
             Self::ErrorDirective => "#warnings",

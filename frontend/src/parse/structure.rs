@@ -157,15 +157,12 @@ impl Parser<'_> {
     /// `operator float() { ... }`. DXC takes one, and never calls it: a cast converts the fields.
     fn conversion_operator(&mut self) -> Parsed {
         self.require_version(HlslVersion::V2021)?;
-        let span = self.take().span;
+        self.take();
         self.type_spec()?;
         self.expect(Kind::OpenParen)?;
         self.eat(Kind::Void);
         self.expect(Kind::CloseParen)?;
-        let message = "a conversion operator is never called: a cast converts the fields";
-        self.builder()
-            .report
-            .warning(span, Diag::InvalidOperator, message);
+
         if self.eat(Kind::Semicolon) {
             Ok(())
         } else {

@@ -28,19 +28,37 @@ impl Scopes<'_> {
         if is_local || (self.has_only_stack && !self.is_qualified(name)) {
             entry.map(|entry| entry.binding)
         } else {
-            self.lookup_all(name).first().copied()
+            self.lookup_outside_blocks(name)
         }
+    }
+
+    #[inline(never)]
+    fn lookup_outside_blocks(&self, name: Token) -> Option<Binding> {
+        if self.has_one_namespace(name) {
+            return self.plain_lookup(name.symbol);
+        }
+        self.lookup_all(name).first().copied()
+    }
+
+    /// Whether the global namespace is the only one that may have `name`, as it is in most methods.
+    #[inline]
+    fn has_one_namespace(&self, name: Token) -> bool {
+        self.context.namespace == NamespaceId::GLOBAL
+            && self.directives.is_empty()
+            && self.block_directives.is_empty()
+            && !self.is_qualified(name)
+    }
+
+    fn plain_lookup(&self, name: Symbol) -> Option<Binding> {
+        self.inside_namespace(name)
+            .or_else(|| self.namespace_member(NamespaceId::GLOBAL, name))
     }
 
     /// All that `name` refers to in the nearest scope that has it.
     #[inline(never)]
     pub fn lookup_all(&self, name: Token) -> Found {
-        if self.has_only_stack && !self.is_qualified(name) {
-            return self
-                .entry(name.symbol)
-                .map(|entry| entry.binding)
-                .into_iter()
-                .collect();
+        if self.has_one_namespace(name) {
+            return self.plain_lookup(name.symbol).into_iter().collect();
         }
         // FXC takes a member whose very name is qualified.
         if self.is_qualified(name)

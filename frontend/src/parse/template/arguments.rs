@@ -66,6 +66,7 @@ impl Parser<'_> {
         let name = self.peek();
         !self.templates.is_empty()
             && name.kind == Kind::Identifier
+            && (self.ahead(1) == Kind::Less || self.templates.has_defaults)
             && match self.checker.scopes.lookup(name) {
                 binding if self.ahead(1) == Kind::Less => {
                     self.template_named(name, binding).is_some()

@@ -121,6 +121,7 @@ impl Parser<'_> {
         let mut default = None;
         if self.eat(Kind::Assign) {
             default = Some(self.at);
+            self.templates.has_defaults = true;
             self.skip_argument(own)?;
         }
         Ok(Parameter {

@@ -132,6 +132,8 @@ struct Instance {
 #[derive(Default)]
 pub(super) struct Templates {
     all: Vec<Template>,
+    /// Whether any parameter has a default. Without one, no name is an instance by itself.
+    has_defaults: bool,
     /// While a template is read: how many functions the module had at its declaration. Later ones
     /// are found only through the types of arguments.
     pub known_functions: Option<usize>,
