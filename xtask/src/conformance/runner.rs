@@ -4,7 +4,7 @@
 //! a probe. Whatever `[require]` or `if` rules out for this family's models is not counted at all.
 
 use anyhow::{Result, anyhow, bail, ensure};
-use hlslc::ShaderKind;
+use hlslc::{Flags, ShaderKind};
 
 use super::scene::Scene;
 use super::script::{
@@ -164,6 +164,16 @@ impl<'a, 'b> Runner<'a, 'b> {
             )
     }
 
+    /// Whether the shader has inputs or outputs of 16 bits, and the device does not. The files have
+    /// no requirement for that.
+    fn lacks_varyings(&mut self, shader: &Shader) -> bool {
+        let settings = self.settings;
+        settings.flags.contains(Flags::NATIVE_16_BIT_TYPES)
+            && self.gpu.lacks("16-bit-varyings")
+            && (self.compiler.module(shader, settings, &Linkage::default()))
+                .is_ok_and(|module| module.has_16_bit_varyings())
+    }
+
     /// Runs and reports one check, and gives whether it failed. Where one of `bugs` holds, a
     /// failure is the driver's, and is reported as skipped.
     fn check(
@@ -252,8 +262,11 @@ impl<'a, 'b> Runner<'a, 'b> {
                 let cannot_run = |shader: &&Shader| {
                     self.lacks_stage(shader.kind) || self.any_holds(&shader.refused)
                 };
-                self.probes = if scene.shaders_for(action).iter().any(cannot_run) {
+                let shaders = scene.shaders_for(action);
+                self.probes = if shaders.iter().any(cannot_run) {
                     Mode::Ignore
+                } else if mode == Mode::Run && shaders.iter().any(|it| self.lacks_varyings(it)) {
+                    Mode::Skip
                 } else {
                     mode
                 };

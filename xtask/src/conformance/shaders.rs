@@ -36,6 +36,19 @@ pub struct Module {
     pub descriptors: Vec<Descriptor>,
 }
 
+impl Module {
+    /// Whether it declares the capability `StorageInputOutput16`.
+    pub fn has_16_bit_varyings(&self) -> bool {
+        const HEADER: usize = 5;
+        const OP_CAPABILITY: u32 = 2 << 16 | 17;
+        const STORAGE_INPUT_OUTPUT_16: u32 = 4436;
+        let instructions = self.words[HEADER..].chunks_exact(2);
+        instructions
+            .take_while(|words| words[0] == OP_CAPABILITY)
+            .any(|words| words[1] == STORAGE_INPUT_OUTPUT_16)
+    }
+}
+
 /// How a shader is compiled.
 #[derive(Clone, Copy, Debug)]
 pub struct Settings {
@@ -166,8 +179,11 @@ impl<'a> Compiler<'a> {
     }
 
     fn options(&self, kind: ShaderKind, settings: Settings) -> Options {
+        // The files expect what DXC did before it freed the registers of unused resources.
+        let mut flags = settings.flags | self.flags();
+        flags.set(Flags::RESERVE_UNUSED_REGISTERS, settings.model[0] >= 6);
         Options::new(profile(kind, settings.model))
-            .flags(settings.flags | self.flags())
+            .flags(flags)
             .hlsl_version(hlsl_version(settings))
     }
 
@@ -241,7 +257,9 @@ impl<'a> Compiler<'a> {
         target.single_sampled = linkage.single_sampled.clone();
         let is_model_6 = settings.model[0] >= 6 && matches!(shader.code, Code::Hlsl(_));
         if is_model_6 {
-            target.next_stage = None;
+            target
+                .next_stage
+                .take_if(|_| settings.route == Route::Direct);
             follow_direct3d(&mut target);
         }
         let for_vulkan = |options: Options| {

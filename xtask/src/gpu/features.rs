@@ -95,6 +95,7 @@ pub(super) unsafe fn create_device(
         ("float16", vulkan_1_2.shader_float16),
         ("float64", core.shader_float64),
         ("int16", core.shader_int16),
+        ("16-bit-varyings", vulkan_1_1.storage_input_output16),
         ("int64", core.shader_int64),
         (
             "shared-int64-atomics",
