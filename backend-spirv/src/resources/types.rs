@@ -149,8 +149,9 @@ impl Writer<'_> {
             TexelType::None | TexelType::Unorm | TexelType::Snorm | TexelType::Float => {
                 Scalar::Float
             }
-            _ if resource.scalar == BaseType::INT64 => Scalar::Sint64,
-            _ if resource.scalar == BaseType::UINT64 => Scalar::Uint64,
+            // Vulkan's formats of 64 bits have one component. Two are held in four words.
+            _ if resource.scalar == BaseType::INT64 && resource.components == 1 => Scalar::Sint64,
+            _ if resource.scalar == BaseType::UINT64 && resource.components == 1 => Scalar::Uint64,
             TexelType::Sint => Scalar::Sint,
             _ => Scalar::Uint,
         };
