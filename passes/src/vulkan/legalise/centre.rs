@@ -2,8 +2,8 @@
 //!
 //! In Direct3D only the inputs that say `sample` then move to the sample's position. In Vulkan
 //! `FragCoord` moves, and so may every plain input. This pass asks for the centre explicitly, which
-//! changes nothing in Direct3D's terms. At shader model 6 inputs are left as Vulkan has them, as in
-//! DXC.
+//! changes nothing in Direct3D's terms. HLSL of shader model 6 leaves its inputs as Vulkan has
+//! them, as in DXC. Translated DXIL does not.
 
 use hlslc_common::signature::{ComponentType, Element, Interpolation, SystemValue};
 use hlslc_vsir::{ElementId, InstId, InterpolateAt, Op, Program, Type, Value, formula};
@@ -21,7 +21,8 @@ pub(in crate::vulkan) const PASS: Pass = Pass::new(
 .preserves(Preserved::CFG);
 
 fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
-    let is_needed = program.runs_per_sample() && !program.profile.at_least(6, 0);
+    let follows_dxc = program.profile.at_least(6, 0) && !program.declarations.is_empty();
+    let is_needed = program.runs_per_sample() && !follows_dxc;
     let Some(entry) = program.entry.filter(|_| is_needed) else {
         return Ok(false);
     };
