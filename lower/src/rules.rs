@@ -89,12 +89,12 @@ impl Rules {
     }
 
     /// Whether a `register(...)` is for all profiles, for this stage, or for just this profile.
-    /// Shader model 5.1 takes no notice of what a resource's register is for.
+    /// From shader model 5.1 on, a resource's register applies whatever it is for.
     fn applies(self, register: &Register) -> bool {
         let Some(name) = &register.profile else {
             return true;
         };
-        (self.has_ranges() && !self.is_at_least((6, 0)) && register.class != b'c')
+        (self.has_ranges() && register.class != b'c')
             || name.eq_ignore_ascii_case(self.stage().prefix())
             || Profile::parse(name) == Some(self.profile)
     }
@@ -234,6 +234,16 @@ impl Rules {
     /// Shader model 6 has only `printf`, which takes vectors too.
     pub fn has_debug_vectors(self) -> bool {
         self.profile.at_least(6, 0)
+    }
+
+    /// `tex2D` and its kin.
+    pub fn has_legacy_sampling(self) -> bool {
+        !self.is_at_least((6, 0))
+    }
+
+    /// Whether a texture, buffer or sampler can be a parameter of the entry point.
+    pub fn has_resource_parameters(self) -> bool {
+        !self.is_at_least((6, 0)) || self.stage() == ShaderKind::Library
     }
 
     /// Whether an effect's loader runs the code. It has `noise`, and exact inverse trigonometry.

@@ -41,11 +41,17 @@ impl Parser<'_> {
             return Err(self.builder().report.stop(span, limits::REGISTERS));
         }
         self.expect(Kind::OpenParen)?;
-        if self.options().dialect.is_dxc()
-            && self.ahead(1) == Kind::CloseParen
-            && let Some(space) = self.space_ahead(0)
+        // A space alone may follow a profile.
+        let space_at = if self.ahead(1) == Kind::Comma && self.at_profile() {
+            2
+        } else {
+            0
+        };
+        if self.is_dxc()
+            && self.ahead(space_at + 1) == Kind::CloseParen
+            && let Some(space) = self.space_ahead(space_at)
         {
-            self.take();
+            self.seek(self.at + space_at + 1);
             registers.push(Register::in_space(space, span));
             return self.expect(Kind::CloseParen);
         }
@@ -60,27 +66,49 @@ impl Parser<'_> {
         }
         self.expect(Kind::CloseParen)?;
 
-        // Only from model 5.1 on does FXC add the offset of `register(b5[2])` on a buffer.
-        if subject == Subject::Buffer && self.options().model < Model::FiveOne {
+        // Only from model 5.1 on does FXC add the offset of `register(b5[2])` on a buffer. DXC
+        // adds none.
+        if self.is_dxc() || (subject == Subject::Buffer && self.options().model < Model::FiveOne) {
             offset = None;
         }
         let class = self.text(name).as_bytes()[0].to_ascii_lowercase();
         let number = self.register_number(name, class);
         let index = number.saturating_add_signed(offset.unwrap_or(0));
-        let contradicts =
-            |old: &Register| old.profile == profile && old.class == class && old.index != index;
+        let is_dxc = self.is_dxc();
+        let contradicts = |old: &Register| {
+            let is_for_all = old.profile.is_none() || profile.is_none();
+            let meet = old.profile == profile || (is_dxc && is_for_all && class != b'c');
+            meet && old.class == class && old.index != index
+        };
         if registers.iter().any(contradicts) {
             let message = "two registers of one kind are given for one profile";
             self.error(span, Diag::RepeatedRegister, message);
         }
-        registers.push(Register {
+        let register = Register {
             profile,
             class,
             index,
             space,
             span,
-        });
+        };
+        // The first of the list that applies counts. For DXIL that is the last one written.
+        if is_dxc && !self.options().is_for_spirv && class != b'c' {
+            registers.insert(0, register);
+        } else {
+            registers.push(register);
+        }
         Ok(())
+    }
+
+    /// Whether the next token names a stage or a profile.
+    fn at_profile(&self) -> bool {
+        self.kind() == Kind::Identifier && self.names_profile(self.text(self.peek()))
+    }
+
+    /// DXC looks only at the stage.
+    fn names_profile(&self, text: &str) -> bool {
+        let stage = text.split_once('_').filter(|_| self.is_dxc());
+        is_stage_or_profile(stage.map_or(text, |(stage, _)| stage))
     }
 
     /// `t0` or `ps_5_0, t0`.
@@ -90,12 +118,12 @@ impl Parser<'_> {
             return Ok((None, first));
         }
         let text = self.text(first.name);
-        let is_profile = first.offset.is_none() && is_stage_or_profile(text);
+        let is_profile = first.offset.is_none() && self.names_profile(text);
         if !is_profile && self.space_ahead(1).is_some() {
             return Ok((None, first));
         }
         self.take();
-        if first.offset.is_some() {
+        if first.offset.is_some() && !self.is_dxc() {
             // What has an offset is the register, and FXC ignores a second one.
             self.subscripted()?;
             return Ok((None, first));
@@ -115,7 +143,8 @@ impl Parser<'_> {
         let letters = after_class.trim_start_matches(|next: char| next.is_ascii_digit());
         let digits = &after_class[..after_class.len() - letters.len()];
         let is_resource = matches!(class, b'b' | b's' | b't' | b'u');
-        if model >= Model::FiveOne && is_resource && !digits.is_empty() && !letters.is_empty() {
+        let is_checked = self.is_dxc() || (is_resource && !digits.is_empty());
+        if model >= Model::FiveOne && is_checked && !letters.is_empty() {
             let message = format!("'{text}' is not a register");
             self.error(name.span, Diag::InvalidRegisterIn51, message);
         }

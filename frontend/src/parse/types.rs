@@ -437,7 +437,19 @@ impl Parser<'_> {
             _ => matches!(word, ObjectWord::InputPatch | ObjectWord::OutputPatch),
         };
         self.expect(Kind::Less)?;
-        let element = self.nested(Self::element_type)?;
+        let mut element = self.nested(Self::element_type)?;
+        // In DXIL only `-Zpr` decides the order of an element that is a matrix.
+        let options = self.options();
+        if self.is_dxc()
+            && !options.is_for_spirv
+            && matches!(word, ObjectWord::View(Shape::Structured, _))
+            && let Some(ty) = options
+                .majority()
+                .unwrap_or(Majority::Column)
+                .apply(element.ty)
+        {
+            element.ty = ty;
+        }
         let mut count = 0;
         if may_have_count && self.eat(Kind::Comma) {
             count = self.template_count()?;

@@ -18,7 +18,7 @@ impl Emitter<'_> {
             UnaryOp::Negate if self.is_int_in_float(scalar) => {
                 return lanes.iter().map(|&x| self.negate_as_float(x)).collect();
             }
-            UnaryOp::Not if self.relaxed => {
+            UnaryOp::Not if self.relaxed && !self.cx.rules.computes_as_dxc() => {
                 return lanes.iter().map(|&x| self.relaxed_not(x)).collect();
             }
             UnaryOp::Negate if scalar == Scalar::Bool => Alu::Mov,

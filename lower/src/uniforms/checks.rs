@@ -65,19 +65,20 @@ pub(super) fn check_object(cx: &Context<'_>, variable: &Variable, resource: &Res
     let tolerated: &[u8] = match (class, resource.shape) {
         (RegisterClass::Unordered, _) => b"u",
         (RegisterClass::View, Shape::Buffer | Shape::Raw | Shape::Structured) => b"t",
+        (RegisterClass::Sampler, _) if rules.is_at_least((6, 0)) => b"s",
         // Old sources give a texture the register of its sampler, and the reverse.
         _ => b"ts",
     };
     let has_register = class == RegisterClass::Sampler || !rules.samplers_are_textures();
     // FXC does not make this check for an array.
-    let is_array = !resource.dimensions.is_empty();
+    let is_array = !resource.dimensions.is_empty() && !rules.is_at_least((6, 0));
     if has_register
         && !is_array
         && let Some(stray) = registers().find(|it| !tolerated.contains(&it.class))
     {
         return wrong_letter(cx, Diag::InvalidRegister, stray, name, class);
     }
-    if !rules.has_ranges() {
+    if !rules.has_ranges() || rules.is_at_least((6, 0)) {
         return Ok(());
     }
     if variable.pack_offset.is_some() {

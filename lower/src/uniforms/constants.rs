@@ -69,7 +69,14 @@ impl Uniforms<'_> {
             }
         }
         let is_placed = |&member| layout::requested_offset(cx.module, member, cx.rules).is_some();
-        if self[buffer].class == RegisterClass::ConstantBuffer && listed.iter().any(is_placed) {
+        // In DXIL, `c` registers may overlap.
+        let may_overlap = cx.rules.is_at_least((6, 0))
+            && cx.settings.declarations == crate::Declarations::None
+            && listed.iter().all(|&it| cx.module[it].pack_offset.is_none());
+        if self[buffer].class == RegisterClass::ConstantBuffer
+            && !may_overlap
+            && listed.iter().any(is_placed)
+        {
             self.check_for_overlaps(&listed)?;
         }
         self.resources[buffer].size = end.div_ceil(ROW).saturating_mul(ROW);

@@ -64,21 +64,25 @@ impl Uniforms<'_> {
         self.storage[id.index()].objects = Some(first);
         self.add_objects(variable, variable.ty, resource_name(variable))?;
 
+        let is_object = matches!(cx.types.innermost(variable.ty), Type::Object(_));
         let mut counts = RegisterCounts::default();
         for index in first.index()..self.resources.len() {
             let resource = &mut self.resources[ResourceId::new(index)];
             let before = counts.add(resource);
             resource.flags.set(ResourceFlags::FOLLOWS, before.is_some());
-            let letter = letter(resource.class);
-            if let Some(register) = cx.rules.find_register(&variable.registers, letter) {
+            let find = |letter| cx.rules.find_register(&variable.registers, letter);
+            // DXC takes the number of an `s` register for a texture's.
+            let takes_any_letter = is_object && cx.rules.is_at_least((6, 0));
+            let stray = find(b's').filter(|_| takes_any_letter);
+            if let Some(register) = find(letter(resource.class)).or(stray) {
                 resource.register = Some(register.index.saturating_add(before.unwrap_or(0)));
-                resource.space = register.space.unwrap_or(0);
+                resource.space = register.space.unwrap_or(lone_space(&variable.registers));
                 resource.flags |= ResourceFlags::USER_BOUND;
             } else {
                 resource.space = lone_space(&variable.registers);
             }
         }
-        if !matches!(cx.types.innermost(variable.ty), Type::Object(_)) {
+        if !is_object {
             return Ok(());
         }
         let resource = &mut self.resources[first];

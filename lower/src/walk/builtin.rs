@@ -93,6 +93,11 @@ impl Lowerer<'_> {
         let outer = self.code.precision;
         self.code.precision = self.cx.precision_of(call.scalar());
         let result = if let Some(function) = TexFunction::of(call.intrinsic) {
+            if !self.cx.rules.has_legacy_sampling() {
+                let name = call.intrinsic.name();
+                let message = format!("shader model 6 has no '{name}'; use a texture's method");
+                return self.code.fail(Diag::CannotExpress, message);
+            }
             function.call(&mut self.code, &mut self.uniforms, call.inputs)
         } else if evaluates_input(call.intrinsic) {
             self.storage().evaluate(call.intrinsic, call.inputs)

@@ -1,6 +1,6 @@
 //! The functions that the pipeline starts, whose parameters are inputs, outputs and uniforms.
 
-use hlslc_common::ShaderKind;
+use hlslc_common::{Diag, ShaderKind};
 use hlslc_hir::{ExprId, FunctionId, Modifiers, Type, Variable, VariableId};
 use hlslc_vsir::{self as vsir, PatchPhase, Program, Value};
 
@@ -23,6 +23,18 @@ pub(crate) fn lower_shader<'a>(
     cx.report_deferred(main)?;
     let attributes = Attributes::read(cx, id)?;
     let parameters = uniform_parameters(cx, id, attributes.patch_function);
+    let is_resource = |it: &&Variable| cx.types.holds(it.ty).contains(Holds::RESOURCES);
+    if !cx.rules.has_resource_parameters()
+        && let Some(resource) = parameters
+            .iter()
+            .map(|&id| &cx.module[id])
+            .find(is_resource)
+        && resource.semantic.is_none()
+    {
+        let name = &resource.name;
+        let message = format!("at shader model 6 the resource '{name}' has to be a global");
+        return cx.fail(resource.span, Diag::MissingInputSemantic, message);
+    }
     let uniforms = Uniforms::declare(cx, parameters)?;
     let mut lowerer = Lowerer::new(cx, uniforms, Varyings::new(cx, attributes.stage));
 

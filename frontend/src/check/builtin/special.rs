@@ -38,6 +38,7 @@ pub fn bind(call: &mut Call, intrinsic: Intrinsic) -> Option<TypeId> {
             | SourceMark,
             0,
         ) => Some(TypeId::VOID),
+        (GetRenderTargetSampleCount, 0) if call.builder.is_dxc() => Some(TypeId::UINT),
         (GetRenderTargetSampleCount, 0) => Some(TypeId::vector(Scalar::Uint, 1)),
         (GetRenderTargetSamplePosition, 1) => {
             call.bind_all(&[Parameter::ints(1)], TypeId::vector(Scalar::Float, 2))

@@ -326,7 +326,9 @@ impl Functions<'_, '_> {
             return;
         }
         if builder.is_dxc() {
-            builder.module[id].attributes.extend(header.attributes);
+            // The first of a name counts, and the definition's outranks a prototype's.
+            let attributes = &mut builder.module[id].attributes;
+            attributes.splice(..0, header.attributes);
         }
         self.define(id, header.parameters);
         let function = &mut self.builder.module[id];
@@ -410,7 +412,12 @@ impl Functions<'_, '_> {
         let attributes = std::mem::take(&mut self.builder.module[id].attributes);
         statement::refuse_repeated_attributes(self.builder, &attributes);
         let is_dxc = self.builder.options.dialect.is_dxc();
-        for Attribute { name, span, .. } in &attributes {
+        for attribute in &attributes {
+            let Attribute { name, span, .. } = attribute;
+            if is_dxc && name.as_str() == "numthreads" && attribute.arguments.len() != 3 {
+                let message = "'numthreads' takes three arguments";
+                self.builder.error(*span, Diag::InvalidAttribute, message);
+            }
             let is_of_model_6 = MODEL_6_ATTRIBUTES.contains(&name.as_str());
             if !ATTRIBUTES.contains(&name.as_str()) && !(is_of_model_6 && is_dxc) {
                 let message = format!("the attribute '{name}' means nothing on a function");
