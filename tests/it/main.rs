@@ -8,6 +8,7 @@ mod command;
 mod diff;
 mod direct3d9;
 mod dxbc;
+mod dxil;
 mod dxil_reader;
 mod effects;
 mod interface;

@@ -263,7 +263,8 @@ impl Writer {
     }
 
     fn element(&mut self, element: &SignatureElement) -> u32 {
-        let (row, column) = element.start.unwrap_or((u32::MAX, 0));
+        // An element with no place has all ones in both fields.
+        let (row, column) = element.start.unwrap_or((u32::MAX, 3));
         let shape = (element.columns - 1) | column << 2 | element.stream << 4;
         let words = vec![
             self.string(&element.name),

@@ -54,6 +54,8 @@ fn part(write: impl FnOnce(&mut Vec<u8>)) -> Vec<u8> {
 
 fn new_module(program: &Program) -> Module {
     let mut module = Module::default();
+    // LLVM does not need this type in the table, but vkd3d's reader does.
+    module.intern_type(Type::Metadata);
     module.triple = Name::new_static("dxil-ms-dx");
     // A type of minimum precision takes 32 bits in memory.
     module.data_layout = Name::new_static(if program.flags.contains(Flags::NATIVE_16_BIT_TYPES) {

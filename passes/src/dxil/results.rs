@@ -3,11 +3,10 @@
 
 use std::ops::Range;
 
-use hlslc_common::data_type::FieldAccess;
+use hlslc_common::data_type::{DataType, FieldAccess};
 use hlslc_vsir::{Builder, Inst, Op, Program, Record, RecordId, RecordRole, Slot, Type, Value};
 
 use crate::optimise::rebuild::{Folding, Rewrite, rebuild};
-use crate::optimise::replace_functions;
 use crate::{Context, Outcome, Pass};
 
 pub(super) const PASS: Pass = Pass::new(
@@ -25,7 +24,7 @@ fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
     let Some((record, Record { ty, .. })) = found else {
         return Ok(false);
     };
-    let is_by_value = |it: &hlslc_common::data_type::DataType| {
+    let is_by_value = |it: &DataType| {
         !it.is_struct() && !it.is_matrix() && it.dimensions.is_empty()
     };
     let Some(result) = ty
@@ -37,15 +36,12 @@ fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
     };
     let components = ty.components() - result.ty.components()..ty.components();
     let ty = result.ty.scalar.into();
-    Ok(replace_functions(program, |_, function| {
-        let mut sinker = Sinker {
-            record,
-            components: components.clone(),
-            ty,
-            slots: Vec::new(),
-        };
-        (function.blocks.len() > 1).then(|| rebuild(function, Folding::Exact, &mut sinker))
-    }))
+    let Some(entry) = program.entry.filter(|&id| program.functions[id].blocks.len() > 1) else {
+        return Ok(false);
+    };
+    let mut sinker = Sinker { record, components, ty, slots: Vec::new() };
+    program.functions[entry] = rebuild(&program.functions[entry], Folding::Exact, &mut sinker);
+    Ok(true)
 }
 
 struct Sinker {

@@ -20,9 +20,8 @@ pub(super) const PASS: Pass = Pass::new(
 .required()
 .after(&["pack-signatures", "bind-spaces"]);
 
-// Both count components.
+/// In components.
 const MOST_GEOMETRY_OUTPUT: u32 = 1024;
-const MOST_CONTROL_POINT_OUTPUT: u32 = 3968;
 
 /// A broken rule.
 type Fault = (Span, Diag, String);
@@ -94,11 +93,7 @@ fn unwritten_output(program: &Program) -> Option<Fault> {
 }
 
 fn oversized_output(program: &Program) -> Option<Fault> {
-    let most = match program.profile.kind {
-        ShaderKind::Geometry => MOST_GEOMETRY_OUTPUT,
-        ShaderKind::Hull => MOST_CONTROL_POINT_OUTPUT,
-        _ => return None,
-    };
+    let most = (program.profile.kind == ShaderKind::Geometry).then_some(MOST_GEOMETRY_OUTPUT)?;
     let of_vertex: u32 = elements(program, Port::Output)
         .map(|it| u32::from(it.lanes))
         .sum();

@@ -38,8 +38,8 @@ pub struct Args {
     #[arg(long)]
     route: Option<Route>,
     /// Executes our DXBC through this command, in which {in} and {out} stand for the DXBC and the
-    /// SPIR-V.
-    #[arg(long, value_name = "COMMAND", conflicts_with_all = ["models", "route"])]
+    /// SPIR-V. With `--models 6` it gets our DXIL.
+    #[arg(long, value_name = "COMMAND", conflicts_with = "route")]
     translator: Option<String>,
     /// Takes the bytecode from this command, to tell a fault of translation from one of compiling.
     /// It gets FXC's options after its own words, in which {in} and {out} stand for the HLSL and
@@ -113,7 +113,9 @@ impl Args {
     /// The runs that each file gets.
     fn runs(&self) -> Vec<Run> {
         if self.translator.is_some() {
-            return vec![Run::MODERN_BYTECODE];
+            let is_six = self.models.contains(&Family::Six);
+            let family = if is_six { Family::Six } else { Family::Modern };
+            return vec![Run { family, route: Route::Bytecode }];
         }
         let only_route = match self.compiler {
             Some(_) => Some(Route::Bytecode),
