@@ -98,6 +98,18 @@ pub struct TypeInfo {
     /// A class's base and the interfaces that it names itself, or the interface of a pointer. From
     /// shader model 5 on.
     pub supertypes: Vec<TypeInfo>,
+    /// Of an integer member: the bit fields that it holds. It has the name of the first.
+    pub bit_fields: Vec<BitField>,
+}
+
+/// Some bits of an integer member.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct BitField {
+    pub name: Name,
+    pub base: BaseType,
+    /// In bits, like the width.
+    pub offset: u8,
+    pub width: u8,
 }
 
 /// A member of a struct.

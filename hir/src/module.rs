@@ -5,7 +5,7 @@ use std::hash::BuildHasherDefault;
 use std::marker::PhantomData;
 use std::ops::{Index, IndexMut, Range};
 
-use hlslc_common::{arena_id, vulkan};
+use hlslc_common::{Name, arena_id, vulkan};
 use id_arena::Arena;
 use indexmap::IndexSet;
 use rustc_hash::FxHasher;
@@ -150,6 +150,8 @@ pub struct Module {
     pub subobjects: Vec<hlslc_common::library::Subobject>,
     /// The text of the macro that `-rootsig-define` names. It takes the place of the attribute.
     pub root_signature: Option<String>,
+    /// For reflection. Code reaches a bit field through the integer that holds it.
+    pub bit_fields: Vec<BitField>,
     pub techniques: Vec<Technique>,
     pub groups: Vec<Group>,
     pub compiles: Arena<Compile, CompileId>,
@@ -167,6 +169,18 @@ pub struct Module {
     pub cases: Vec<Case>,
     /// Those that are not encoded in their id.
     types: IndexSet<Type, BuildHasherDefault<FxHasher>>,
+}
+
+/// A named bit field of a struct.
+#[derive(Clone, Debug)]
+pub struct BitField {
+    pub owner: StructId,
+    /// The position, among the struct's fields, of the integer that holds it.
+    pub unit: u32,
+    pub name: Name,
+    pub ty: TypeId,
+    pub offset: u8,
+    pub width: u8,
 }
 
 macro_rules! index {

@@ -205,9 +205,27 @@ impl Builder {
         }
     }
 
+    /// The integer that `value` is the low bits of, if a truncation makes it.
+    fn truncated(&self, value: Value) -> Option<Value> {
+        let Value::Inst(id) = value else {
+            return None;
+        };
+        let inst = &self.graph.body.insts[id];
+        (inst.operation == Operation::Cast(CastOp::Trunc)).then(|| inst.operands[0])
+    }
+
     /// The same number as a scalar of its own kind and any width, or else the same bits.
     pub fn resize(&mut self, value: Value, ty: TypeId, sign: Sign) -> Value {
         let from = self.type_of(value);
+        if let Some(source) = self.truncated(value).filter(|&it| self.type_of(it) == ty) {
+            // Cutting an integer and widening it again needs no narrow type of the device.
+            let spare = u64::from(self.bits(ty) - self.bits(from));
+            if sign == Sign::Unsigned {
+                return self.with_constant(BinaryOp::And, source, (1 << self.bits(from)) - 1);
+            }
+            let raised = self.with_constant(BinaryOp::Shl, source, spare);
+            return self.with_constant(BinaryOp::AShr, raised, spare);
+        }
         // Widening loses nothing, so narrowing the result again gives the original.
         if let Value::Inst(id) = value
             && let Instruction {

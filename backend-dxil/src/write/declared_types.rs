@@ -16,6 +16,8 @@ pub(super) mod tag {
     pub const NAME: u32 = 6;
     pub const COMPONENT: u32 = 7;
     pub const IS_USED: u32 = 9;
+    pub const BIT_FIELDS: u32 = 11;
+    pub const WIDTH: u32 = 12;
     pub const VECTOR_LENGTH: u32 = 13;
 }
 
@@ -117,7 +119,7 @@ impl DeclaredTypes {
     /// The type of a resource's symbol.
     pub fn resource(&mut self, module: &mut Module, resource: &Resource) -> TypeId {
         let described = type_of(resource);
-        let name = format!("class.{}.{}", <&str>::from(described.kind), resource.name);
+        let kind = <&str>::from(described.kind);
         let fields = resource.constants.iter().map(|it| Field {
             name: &it.name,
             offset: it.offset,
@@ -139,7 +141,13 @@ impl DeclaredTypes {
                         ..it
                     })
                     .collect();
-                self.structure(module, &name, resource.stride, &fields)
+                let element = resource.constants.first().map_or("", |it| &it.ty.name);
+                self.structure(
+                    module,
+                    &format!("class.{kind}<{element}>"),
+                    resource.stride,
+                    &fields,
+                )
             }
             _ => {
                 let base = match resource.scalar {
@@ -150,7 +158,11 @@ impl DeclaredTypes {
                 if described.channels > 1 {
                     texel = vector(module, texel, described.channels);
                 }
-                self.named_struct(module, &name, vec![texel])
+                // The name says all that the type does, so resources of one type share it.
+                module.struct_type(
+                    format!("class.{kind}<{}, {}>", base.0, described.channels),
+                    vec![texel],
+                )
             }
         };
         match resource.count {
@@ -239,10 +251,27 @@ pub(super) fn matrix_shape(class: TypeClass, rows: u16, columns: u16) -> [u32; 3
 
 fn annotation(nodes: &mut Nodes<'_>, field: &Field<'_>) -> Node {
     let ty = field.ty;
-    let mut pairs = vec![
-        (tag::NAME, nodes.string(field.name)),
-        (tag::OFFSET, nodes.word(field.offset)),
-    ];
+    let mut pairs = vec![(tag::OFFSET, nodes.word(field.offset))];
+    // The integer that holds bit fields has no name of its own.
+    if ty.bit_fields.is_empty() {
+        pairs.push((tag::NAME, nodes.string(field.name)));
+    } else {
+        let bit_fields = ty.bit_fields.iter().map(|it| {
+            let mut operands = vec![nodes.word(tag::NAME), nodes.string(it.name.clone())];
+            let words = [
+                tag::OFFSET,
+                it.offset.into(),
+                tag::COMPONENT,
+                component_of(it.base) as u32,
+                tag::WIDTH,
+                it.width.into(),
+            ];
+            operands.extend(words.map(|word| nodes.word(word)));
+            nodes.node(operands)
+        });
+        let bit_fields: Vec<_> = bit_fields.collect();
+        pairs.push((tag::BIT_FIELDS, nodes.node(bit_fields)));
+    }
 
     match ty.class {
         TypeClass::RowMajor | TypeClass::ColumnMajor => pairs.push((

@@ -50,7 +50,11 @@ pub(super) fn of_bindings(bindings: &[Binding], stage: Stage) -> ShaderFlags {
     flags.set(ShaderFlags::UAVS_64, uavs > FEW_UAVS);
     flags.set(
         ShaderFlags::UAVS_AT_EVERY_STAGE,
-        uavs != 0 && !matches!(stage, Stage::Pixel | Stage::Compute | Stage::Library),
+        uavs != 0
+            && matches!(
+                stage,
+                Stage::Vertex | Stage::Hull | Stage::Domain | Stage::Geometry
+            ),
     );
     flags
 }

@@ -156,6 +156,10 @@ impl Graph {
             {
                 continue;
             }
+            // Passing over it would give a loop several back edges, or several ways in.
+            if self.nodes[onward.target].is_pinned && sources[id].len() > 1 {
+                continue;
+            }
             let onward = onward.clone();
             let mut own_sources = std::mem::take(&mut sources[id]);
             own_sources.dedup();

@@ -51,7 +51,10 @@ impl Resources {
                     undefined_symbol(module, ty)
                 },
                 ty: type_of(resource),
-                space: if resource.register.is_some() || resource.space != 0 {
+                space: if resource.register.is_some()
+                    || resource.space != 0
+                    || resource.name == Resource::GLOBALS
+                {
                     resource.space
                 } else {
                     UNBOUNDED

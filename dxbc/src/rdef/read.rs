@@ -330,6 +330,7 @@ impl Reader<'_> {
             elements: elements.into(),
             members,
             supertypes,
+            bit_fields: Vec::new(),
         })
     }
 }

@@ -51,6 +51,7 @@ fn ty(rng: &mut Rng, is_named: bool, depth: usize) -> TypeInfo {
         elements: rng.u32(..3),
         members,
         supertypes,
+        bit_fields: Vec::new(),
     }
 }
 

@@ -1,7 +1,7 @@
 //! What reflection says of a variable: its type and its default value.
 
 use hlslc_common::Name;
-use hlslc_common::reflection::{BaseType, Member, TypeClass, TypeInfo};
+use hlslc_common::reflection::{BaseType, BitField, Member, TypeClass, TypeInfo};
 use hlslc_hir::{Bits, Form, Module, Numeric, Object, Scalar, StringId, StructId, Type, TypeId};
 
 use crate::layout::{self, Packing};
@@ -177,13 +177,17 @@ fn struct_info(module: &Module, id: StructId, packing: Packing) -> TypeInfo {
     supertypes.extend(interfaces.map(|&id| interface_info(module, id)));
 
     let offsets = layout::field_offsets(module, id, packing);
-    for (field, offset) in declared.fields.iter().zip(offsets).skip(inherited_fields) {
+    let fields = (0..).zip(&declared.fields).zip(offsets);
+    for ((position, field), offset) in fields.skip(inherited_fields) {
         let (element, _) = module.innermost(field.ty);
         if matches!(module.ty(element), Type::Numeric(_) | Type::Struct(_)) {
             members.push(Member {
                 name: field.name.clone(),
                 offset,
-                ty: declared_type(module, field.ty, field.type_alias, packing),
+                ty: TypeInfo {
+                    bit_fields: bit_fields(module, id, position),
+                    ..declared_type(module, field.ty, field.type_alias, packing)
+                },
             });
         }
     }
@@ -197,7 +201,26 @@ fn struct_info(module: &Module, id: StructId, packing: Packing) -> TypeInfo {
         elements: 0,
         members,
         supertypes,
+        bit_fields: Vec::new(),
     }
+}
+
+/// The bit fields in one field of a struct.
+fn bit_fields(module: &Module, owner: StructId, unit: u32) -> Vec<BitField> {
+    let held = module
+        .bit_fields
+        .iter()
+        .filter(|it| it.owner == owner && it.unit == unit);
+    let described = held.map(|it| BitField {
+        name: it.name.clone(),
+        base: it
+            .ty
+            .numeric()
+            .map_or(BaseType::UINT, |ty| numeric_base(ty.scalar)),
+        offset: it.offset,
+        width: it.width,
+    });
+    described.collect()
 }
 
 fn interface_info(module: &Module, id: StructId) -> TypeInfo {

@@ -183,15 +183,23 @@ impl Packer {
     }
 
     /// Here distances may share rows with other elements, but still take two rows at most.
-    fn place_distances(&mut self, group: &[(usize, &Rectangle)], positions: &mut [Option<Position>]) {
+    fn place_distances(
+        &mut self,
+        group: &[(usize, &Rectangle)],
+        positions: &mut [Option<Position>],
+    ) {
         // An array makes the two rows neighbours. The first pair that holds all is taken.
         if group.iter().any(|(_, it)| it.rows > 1) {
             for top in 0..=ROWS - DISTANCE_ROWS {
                 let mut rows = self.rows;
                 let pair = &mut rows[top..top + DISTANCE_ROWS];
-                let places = group.iter().map(|&(index, it)| Some((index, it.first_fit(pair, 0)?)));
+                let places = group
+                    .iter()
+                    .map(|&(index, it)| Some((index, it.first_fit(pair, 0)?)));
                 if let Some(places) = places.collect::<Option<Vec<_>>>() {
-                    places.into_iter().for_each(|(index, (row, column))| positions[index] = Some((top + row, column)));
+                    places.into_iter().for_each(|(index, (row, column))| {
+                        positions[index] = Some((top + row, column))
+                    });
                     self.rows = rows;
                     return;
                 }
@@ -199,11 +207,19 @@ impl Packer {
             return;
         }
         // Otherwise they are packed among themselves, and each of their rows is placed as a whole.
-        let own: Vec<_> = group.iter().filter_map(|&(index, it)| Some((index, it, it.first_fit(&mut self.distances, 0)?))).collect();
+        let own: Vec<_> = group
+            .iter()
+            .filter_map(|&(index, it)| Some((index, it, it.first_fit(&mut self.distances, 0)?)))
+            .collect();
         for own_row in 0..DISTANCE_ROWS {
             let members = own.iter().filter(|(_, _, (row, _))| *row == own_row);
-            let ends = members.clone().map(|&(_, it, (_, column))| Rectangle { columns: column + it.columns, ..*it });
-            let start = ends.max_by_key(|it| it.columns).and_then(|it| it.first_fit(&mut self.rows, 0));
+            let ends = members.clone().map(|&(_, it, (_, column))| Rectangle {
+                columns: column + it.columns,
+                ..*it
+            });
+            let start = ends
+                .max_by_key(|it| it.columns)
+                .and_then(|it| it.first_fit(&mut self.rows, 0));
             for &(index, _, (_, column)) in members {
                 positions[index] = start.map(|(row, left)| (row, left + column));
             }

@@ -24,9 +24,8 @@ fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
     let Some((record, Record { ty, .. })) = found else {
         return Ok(false);
     };
-    let is_by_value = |it: &DataType| {
-        !it.is_struct() && !it.is_matrix() && it.dimensions.is_empty()
-    };
+    let is_by_value =
+        |it: &DataType| !it.is_struct() && !it.is_matrix() && it.dimensions.is_empty();
     let Some(result) = ty
         .fields
         .last()
@@ -36,10 +35,18 @@ fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
     };
     let components = ty.components() - result.ty.components()..ty.components();
     let ty = result.ty.scalar.into();
-    let Some(entry) = program.entry.filter(|&id| program.functions[id].blocks.len() > 1) else {
+    let Some(entry) = program
+        .entry
+        .filter(|&id| program.functions[id].blocks.len() > 1)
+    else {
         return Ok(false);
     };
-    let mut sinker = Sinker { record, components, ty, slots: Vec::new() };
+    let mut sinker = Sinker {
+        record,
+        components,
+        ty,
+        slots: Vec::new(),
+    };
     program.functions[entry] = rebuild(&program.functions[entry], Folding::Exact, &mut sinker);
     Ok(true)
 }

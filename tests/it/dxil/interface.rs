@@ -2,8 +2,8 @@
 
 use hlslc::{Flags, Strip};
 use hlslc_backend_dxil::interface::{INPUTS, ShaderFlags};
-use hlslc_backend_dxil::parts::PSV0;
-use hlslc_dxbc::Tag;
+use hlslc_backend_dxil::parts::{self, PSV0};
+use hlslc_dxbc::{Container, Tag};
 
 use super::{Shader, options};
 
@@ -39,7 +39,9 @@ fn a_hull_shader_has_the_patch_signature_and_dependences_of_dxc() {
          6f746361 580072"
     );
     // Each output has its own input. The edge factors have n.x, and the inside one n.y.
-    let dependences = [7, 7, 1, 2, 4, 8, 16, 32, 64, 13, 0, 0, 0, 0, 0x888, 0x1000, 0];
+    let dependences = [
+        7, 7, 1, 2, 4, 8, 16, 32, 64, 13, 0, 0, 0, 0, 0x888, 0x1000, 0,
+    ];
     assert_eq!(shader.interface.dependences, dependences);
 }
 
@@ -60,7 +62,8 @@ fn an_output_depends_on_the_branch_that_chooses_it() {
         o = c.x;
         [branch] if (c.y > 0) o.y = data[0]; else o.y = data[1];
     }";
-    let [inputs, outputs, of_x, of_y] = Shader::new("ps_6_0", text).interface.dependences[..] else {
+    let [inputs, outputs, of_x, of_y] = Shader::new("ps_6_0", text).interface.dependences[..]
+    else {
         panic!("two inputs have a set each");
     };
     assert_eq!([inputs, outputs, of_x, of_y], [2, 2, 0b01, 0b10]);
@@ -79,14 +82,23 @@ fn inputs_share_rows_by_interpolation_and_class() {
         bool front : SV_IsFrontFace, float clip : SV_ClipDistance, float last : L, \
         uint sample : SV_SampleIndex";
     let expected = [(0, 0), (1, 0), (3, 0), (3, 1), (4, 0), (1, 2)].map(Some);
-    assert_eq!(places(Flags::empty(), parameters), [&expected[..], &[None]].concat());
+    assert_eq!(
+        places(Flags::empty(), parameters),
+        [&expected[..], &[None]].concat()
+    );
 }
 
 #[test]
 fn tight_packing_places_the_largest_first() {
     let parameters = "float a : A, float b[2] : B, float4 c : C";
-    assert_eq!(places(Flags::empty(), parameters), [(0, 0), (0, 1), (2, 0)].map(Some));
-    assert_eq!(places(Flags::PACK_TIGHTLY, parameters), [(1, 1), (1, 0), (0, 0)].map(Some));
+    assert_eq!(
+        places(Flags::empty(), parameters),
+        [(0, 0), (0, 1), (2, 0)].map(Some)
+    );
+    assert_eq!(
+        places(Flags::PACK_TIGHTLY, parameters),
+        [(1, 1), (1, 0), (0, 0)].map(Some)
+    );
 }
 
 #[test]
@@ -104,17 +116,33 @@ fn only_resources_in_use_hold_registers_unless_told_otherwise() {
 #[test]
 fn flags_follow_the_code() {
     let flags_of = |declaration: &str, value: &str| {
-        let text = format!("{declaration} float4 main(int i : I) : SV_Target {{ return {value}; }}");
+        let text =
+            format!("{declaration} float4 main(int i : I) : SV_Target {{ return {value}; }}");
         Shader::new("ps_6_6", &text).interface.entries[0].flags
     };
     assert_eq!(flags_of("", "i"), ShaderFlags::empty());
     assert_eq!(flags_of("double d;", "d * d"), ShaderFlags::DOUBLES);
-    assert_eq!(flags_of("double d;", "d * i"), ShaderFlags::DOUBLES | ShaderFlags::DOUBLE_EXTENSIONS);
-    assert_eq!(flags_of("min16float h;", "h * h"), ShaderFlags::LOW_PRECISION);
+    assert_eq!(
+        flags_of("double d;", "d * i"),
+        ShaderFlags::DOUBLES | ShaderFlags::DOUBLE_EXTENSIONS
+    );
+    assert_eq!(
+        flags_of("min16float h;", "h * h"),
+        ShaderFlags::LOW_PRECISION
+    );
     assert_eq!(flags_of("", "WaveActiveSum(i)"), ShaderFlags::WAVES);
-    assert_eq!(flags_of("RWBuffer<float> one;", "one[i]"), ShaderFlags::empty());
-    assert_eq!(flags_of("RWBuffer<float2> two;", "two[i].y"), ShaderFlags::TYPED_UAV_LOADS);
-    assert_eq!(flags_of("RWBuffer<float> nine[9];", "nine[i][0]"), ShaderFlags::UAVS_64);
+    assert_eq!(
+        flags_of("RWBuffer<float> one;", "one[i]"),
+        ShaderFlags::empty()
+    );
+    assert_eq!(
+        flags_of("RWBuffer<float2> two;", "two[i].y"),
+        ShaderFlags::TYPED_UAV_LOADS
+    );
+    assert_eq!(
+        flags_of("RWBuffer<float> nine[9];", "nine[i][0]"),
+        ShaderFlags::UAVS_64
+    );
 }
 
 #[test]
@@ -130,6 +158,33 @@ fn names_are_only_in_the_reflection_which_can_be_left_out() {
 fn a_macro_gives_the_root_signature() {
     let text = "#define ROOT \"RootFlags(CBV_SRV_UAV_HEAP_DIRECTLY_INDEXED)\"\nvoid main() {}";
     let options = options("ps_6_6").define("__HLSLC_ROOT_SIGNATURE", "ROOT");
-    assert_eq!(Shader::with_options(&options, text).words(Tag::RTS0), "2 0 18 0 18 400");
+    assert_eq!(
+        Shader::with_options(&options, text).words(Tag::RTS0),
+        "2 0 18 0 18 400"
+    );
     assert_eq!(Shader::new("ps_6_6", text).part(Tag::RTS0), None);
+}
+
+#[test]
+fn bit_fields_are_annotated_inside_their_integer() {
+    let text = "struct S { uint a : 3; int b : 5; }; ConstantBuffer<S> s;
+        float main() : SV_Target { return s.b; }";
+    let shader = Shader::new("ps_6_0", text);
+    let container = Container::parse(&shader.bytes).unwrap();
+    let (module, _) = parts::read_program(container.find(Tag::STAT).unwrap()).unwrap();
+    let nodes = module.metadata.iter().map(|(id, _)| module.node(Some(id)));
+    let mut named_b = nodes.filter(|it| {
+        it.len() > 1
+            && module
+                .metadata_string(it[1])
+                .is_some_and(|name| name == "b")
+    });
+    let numbers = named_b.next().unwrap()[2..]
+        .iter()
+        .map(|&it| module.number(module.metadata_value(it)?));
+    // Its offset, its type and its width, each after a tag.
+    assert_eq!(
+        numbers.collect::<Option<Vec<_>>>().unwrap(),
+        [3, 3, 7, 4, 12, 5]
+    );
 }

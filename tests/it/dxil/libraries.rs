@@ -14,7 +14,11 @@ fn symbols_are_those_of_dxc() {
         export bool e(uint4 a, uint4 b, inout uint4 c, int64_t d, int64_t e) { return d < e; }
         export void none() {}";
     let shader = Shader::new("lib_6_3", text);
-    let defined = shader.module.functions.iter().filter(|(_, it)| it.body.is_some());
+    let defined = shader
+        .module
+        .functions
+        .iter()
+        .filter(|(_, it)| it.body.is_some());
     let symbols: Vec<_> = defined.map(|(_, it)| &it.name[1..]).collect();
     assert_eq!(
         symbols,
@@ -35,9 +39,18 @@ fn values_pass_by_value_and_outputs_by_address() {
         S imported(float2 v, out int n);
         export float2 f(bool b) { int n; if (b) return 1; return imported(2, n).a + n; }";
     let listing = Shader::new("lib_6_3", text).listing();
-    assert!(listing.contains("%struct.S = type { float, i32 }"), "{listing}");
-    assert!(listing.contains("(%struct.S*, <2 x float>, i32*)"), "{listing}");
-    assert!(listing.contains("define <2 x float> @\"\\01?f@@YA?AV?$vector@M$01@@_N@Z\"(i1 %arg0)"), "{listing}");
+    assert!(
+        listing.contains("%struct.S = type { float, i32 }"),
+        "{listing}"
+    );
+    assert!(
+        listing.contains("(%struct.S*, <2 x float>, i32*)"),
+        "{listing}"
+    );
+    assert!(
+        listing.contains("define <2 x float> @\"\\01?f@@YA?AV?$vector@M$01@@_N@Z\"(i1 %arg0)"),
+        "{listing}"
+    );
     assert_eq!(listing.matches("  ret <2 x float>").count(), 1, "{listing}");
 }
 
@@ -59,8 +72,18 @@ const RAYS: &str = "
 #[test]
 fn shaders_of_ray_tracing_state_their_sizes_and_leave_registers_to_the_linker() {
     let interface = Shader::new("lib_6_3", RAYS).interface;
-    let entries = interface.entries.iter().map(|it| (it.stage, it.payload_bytes, it.attribute_bytes));
-    assert_eq!(entries.collect::<Vec<_>>(), [(Stage::Library, 0, 0), (Stage::RayGeneration, 0, 0), (Stage::ClosestHit, 16, 8)]);
+    let entries = interface
+        .entries
+        .iter()
+        .map(|it| (it.stage, it.payload_bytes, it.attribute_bytes));
+    assert_eq!(
+        entries.collect::<Vec<_>>(),
+        [
+            (Stage::Library, 0, 0),
+            (Stage::RayGeneration, 0, 0),
+            (Stage::ClosestHit, 16, 8)
+        ]
+    );
     let registers: Vec<_> = interface.bindings.iter().map(|it| it.first).collect();
     assert_eq!(registers, [1, UNBOUNDED]);
 }
@@ -70,7 +93,10 @@ fn the_runtime_data_has_each_function_and_subobject() {
     let words = Shader::new("lib_6_3", RAYS).words(RDAT);
     // After its names, resources and imports a function has its stage, its two sizes, its features,
     // the stages that can run it, and its least model.
-    for record in [" 7 0 0 0 0 80 70063 0 ffffffff", " a 10 8 0 0 400 a0063 0 ffffffff"] {
+    for record in [
+        " 7 0 0 0 0 80 70063 0 ffffffff",
+        " a 10 8 0 0 400 a0063 0 ffffffff",
+    ] {
         assert!(words.contains(record), "{words}");
     }
     // The last record is the configuration, with its two sizes.

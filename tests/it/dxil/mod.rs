@@ -35,7 +35,11 @@ impl Shader {
         // Parsing checks the signature.
         let code = Container::parse(&bytes).unwrap().find(parts::DXIL).unwrap();
         let (module, interface) = parts::read_program(code).unwrap();
-        Self { bytes, module, interface }
+        Self {
+            bytes,
+            module,
+            interface,
+        }
     }
 
     #[track_caller]
@@ -55,7 +59,10 @@ impl Shader {
     /// The words of a part, in hexadecimal.
     fn words(&self, tag: Tag) -> String {
         let (words, _) = self.part(tag).unwrap().as_chunks();
-        let words: Vec<_> = words.iter().map(|&it| format!("{:x}", u32::from_le_bytes(it))).collect();
+        let words: Vec<_> = words
+            .iter()
+            .map(|&it| format!("{:x}", u32::from_le_bytes(it)))
+            .collect();
         words.join(" ")
     }
 
@@ -66,7 +73,10 @@ impl Shader {
     /// How many lines of the functions' code have `text`.
     fn count(&self, text: &str) -> usize {
         let listing = self.listing();
-        listing.lines().filter(|line| line.starts_with("  ") && line.contains(text)).count()
+        listing
+            .lines()
+            .filter(|line| line.starts_with("  ") && line.contains(text))
+            .count()
     }
 }
 
@@ -75,9 +85,15 @@ fn a_module_that_was_read_is_written_as_an_equal_one() {
     let shader = Shader::new("cs_6_6", code::LOOPS);
     let once = bitcode::write(&shader.module);
     let again = bitcode::read(&once, 0).unwrap();
-    assert_eq!(Interface::read(&again).unwrap().entries, shader.interface.entries);
+    assert_eq!(
+        Interface::read(&again).unwrap().entries,
+        shader.interface.entries
+    );
     let lengths = |module: &Module| {
-        let bodies = module.functions.iter().filter_map(|(_, it)| it.body.as_ref());
+        let bodies = module
+            .functions
+            .iter()
+            .filter_map(|(_, it)| it.body.as_ref());
         let blocks = bodies.flat_map(|body| body.blocks.iter());
         blocks.map(|(_, it)| it.insts.len()).collect::<Vec<_>>()
     };
@@ -91,6 +107,9 @@ fn every_truncation_of_bitcode_is_an_error_with_an_offset_inside_it() {
     let whole = bitcode::write(&Shader::new("cs_6_0", code::LOOPS).module);
     for length in (0..whole.len()).step_by(7) {
         let damage = bitcode::read(&whole[..length], START).unwrap_err();
-        assert!((START..=START + length).contains(&damage.offset), "{damage}");
+        assert!(
+            (START..=START + length).contains(&damage.offset),
+            "{damage}"
+        );
     }
 }

@@ -94,7 +94,8 @@ macro_rules! records {
 }
 
 records! {
-    TypeInfo { name class base rows columns elements members supertypes }
+    TypeInfo { name class base rows columns elements members supertypes bit_fields }
+    BitField { name base offset width }
     Member { name offset ty }
     Constant { name offset size ty default used user_packed is_parameter textures samplers }
     Resource {

@@ -115,7 +115,10 @@ impl Args {
         if self.translator.is_some() {
             let is_six = self.models.contains(&Family::Six);
             let family = if is_six { Family::Six } else { Family::Modern };
-            return vec![Run { family, route: Route::Bytecode }];
+            return vec![Run {
+                family,
+                route: Route::Bytecode,
+            }];
         }
         let only_route = match self.compiler {
             Some(_) => Some(Route::Bytecode),

@@ -232,7 +232,7 @@ impl Emitter<'_, '_> {
                 let exit = self.jump(header, args, plan)?;
                 let header_node = exit.edges[0].target;
                 self.b.graph.nodes[header_node].is_pinned = true;
-                // With a lone `continue` the latch has one predecessor, and is merged with that.
+                // A lone `continue` takes the latch's exit for its own.
                 let mut back = Exit::jump(Edge {
                     target: header_node,
                     args: Vec::new(),
@@ -261,9 +261,7 @@ impl Emitter<'_, '_> {
                 }
                 let mut back = std::mem::take(&mut self.b.graph.nodes[latch].exit);
                 back.edges[0] = self.edge(back.edges[0].target, args);
-                // Passing over it could make several back edges of this one.
-                let node = &mut self.b.graph.nodes[self.b.node];
-                node.is_pinned |= plan.arrivals[id.index()] > 1 || !node.phis.is_empty();
+
                 back
             }
             Terminator::Jump {

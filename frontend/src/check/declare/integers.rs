@@ -162,6 +162,15 @@ impl Structs<'_, '_> {
         }
         self.builder.type_table.add_bit_field(id, field);
         if name.kind.is_word() {
+            let listed = hlslc_hir::BitField {
+                owner: id,
+                unit: field.unit,
+                name: self.scopes.text(name).into(),
+                ty: ty.underlying(),
+                offset: field.offset,
+                width,
+            };
+            self.builder.module.bit_fields.push(listed);
             structs::declare_member(
                 self.builder,
                 self.scopes,
