@@ -196,7 +196,8 @@ impl Parser<'_> {
                 Meaning::Majority(majority) => prefix.majority == Some(majority),
                 _ => false,
             };
-            if !prefix.add(self.meaning(word)) && !(is_repeated && self.is_dxc()) {
+            let is_allowed = prefix.add(self.meaning(word)) || (is_repeated && self.is_dxc());
+            if !is_allowed {
                 let text = self.text(word);
                 let message = format!("'{text}' repeats or contradicts an earlier modifier");
                 self.error(word.span, Diag::ConflictingModifiers, message);

@@ -404,7 +404,7 @@ impl Functions<'_, '_> {
                 "'{}' can end without returning a value",
                 builder.module[id].name
             );
-            builder.error(end, Diag::MissingReturn, message);
+            builder.report.warning(end, Diag::MissingReturn, message);
         }
     }
 
