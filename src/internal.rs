@@ -95,13 +95,14 @@ pub fn with_uav_registers(mut options: Options, registers: Vec<(String, u32)>) -
 /// answer "not implemented" then.
 pub fn is_inexpressible(error: &Error) -> bool {
     use Diag::{CannotExpress, OperationNotInProfile, Recursion, SharedStoreIndex};
-    let kinds = [
-        Recursion,
-        CannotExpress,
-        SharedStoreIndex,
-        OperationNotInProfile,
-    ];
     let mut diagnostics = error.diagnostics.iter();
-    let first = diagnostics.find(|it| it.severity == crate::Severity::Error);
-    first.is_some_and(|it| kinds.iter().any(|kind| kind.code() == Some(it.code)))
+    let Some(first) = diagnostics.find(|it| it.severity == crate::Severity::Error) else {
+        return false;
+    };
+    let is = |kind: Diag| kind.code() == Some(first.code);
+    // Other errors share the code of recursion.
+    (is(Recursion) && first.message.contains("recursive"))
+        || is(CannotExpress)
+        || is(SharedStoreIndex)
+        || is(OperationNotInProfile)
 }

@@ -33,7 +33,9 @@ pub enum OptionError {
     NoDepfileTarget,
     #[error("-P and --emit write only text, to one file")]
     NotForText,
-    #[error("SPIR-V has no listing, private data or root signature: use -Fo or -Fh")]
+    #[error("GLSL and Metal have no listing: use -Fo")]
+    NotForSource,
+    #[error("SPIR-V has no listing of words, private data or root signature: use -Fo, -Fh or -Fc")]
     NotForSpirv,
     #[error("cannot read the response file {name}: {error}")]
     ResponseFile { name: String, error: io::Error },

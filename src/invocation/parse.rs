@@ -204,9 +204,9 @@ impl Invocation {
             && (needs_bytecode || outputs.header.is_some() || outputs.listing.is_some())
         {
             Err(OptionError::NotForText)
-        } else if (self.wants_spirv && needs_bytecode)
-            || (self.writes_source() && outputs.listing.is_some())
-        {
+        } else if self.writes_source() && outputs.listing.is_some() {
+            Err(OptionError::NotForSource)
+        } else if self.wants_spirv && needs_bytecode {
             Err(OptionError::NotForSpirv)
         } else if self
             .flags

@@ -253,8 +253,11 @@ impl Writer<'_> {
         if let Some(variable) = self.declared_variable(element) {
             return self.output_declared(element, variable, vertex, args);
         }
-        if let Some(&(_, copy)) = self.io.copies.iter().find(|(of, _)| *of == element) {
-            self.store_lanes(copy.class, &[copy.variable], copy.scalar, &args[..1]);
+        if let Some(&(_, copy)) = self.io.copies.iter().find(|(of, _)| *of == element)
+            && args[0].is_some()
+        {
+            let value = self.value_as(args[0], copy.scalar);
+            self.write_lane(copy, &[copy.variable], 0, value);
         }
         let Some(storage) = self.storage(element) else {
             return;

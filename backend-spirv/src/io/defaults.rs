@@ -49,12 +49,21 @@ impl Writer<'_> {
 
     /// Adds an output for the next stage to read: zeros, but before model 3 white for `COLOR0`.
     fn supply(&mut self, wanted: &Varying) {
+        let mut wanted = wanted.clone();
+        if self.options.for_source {
+            // There the whole register is one variable.
+            if (self.interface.outputs.iter()).any(|it| it.location == wanted.location) {
+                return;
+            }
+            wanted.component = 0;
+            wanted.components = 4;
+        }
         let is_diffuse = wanted.index == 0 && wanted.semantic.eq_ignore_ascii_case("color");
         let is_white = is_diffuse && self.program.profile.major < 3;
         let components = usize::from(wanted.components).clamp(1, 4);
         let form = Form::Vector(components);
         let variable = self.interface_variable(StorageClass::Output, Float, form, None);
-        self.add_varying(variable, StorageClass::Output, wanted.clone());
+        self.add_varying(variable, StorageClass::Output, wanted);
         self.fill(variable, components, if is_white { 1.0 } else { 0.0 });
     }
 

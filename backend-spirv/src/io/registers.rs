@@ -2,16 +2,16 @@
 //!
 //! Direct3D links two stages by register, and lets them differ in the types and the number of the
 //! components that they declare. Those languages want one type at a location. So each register is a
-//! vector of four floats in every stage, and an integer crosses as its bits, which a flat varying
-//! keeps.
+//! vector of four in every stage. It holds integers if its first element does, which both stages
+//! declare, and else floats. Other elements cross as their bits, which a flat varying keeps.
 
 use hlslc_common::ShaderKind::{Pixel, Vertex};
-use hlslc_common::signature::{Element, Port};
+use hlslc_common::signature::{ComponentType, Element, Port};
 use spirv::StorageClass;
 
 use super::{Form, Storage};
 use crate::Varying;
-use crate::encoder::Scalar::{self, Float};
+use crate::encoder::Scalar::{self, Float, Uint};
 use crate::writer::Writer;
 
 impl Writer<'_> {
@@ -33,6 +33,20 @@ impl Writer<'_> {
         class: StorageClass,
         vertices: Option<u32>,
     ) -> Storage {
+        let mut elements = self.program.elements.iter().map(|(_, it)| it);
+        let leader = elements.find(|it| {
+            (it.port, it.stream, it.register, it.first_component)
+                == (element.port, element.stream, element.register, 0)
+        });
+        let is_integer = matches!(
+            leader.unwrap_or(element).component_type,
+            ComponentType::Uint | ComponentType::Sint
+        );
+        let stored = if is_integer && !self.program.profile.is_d3d9() {
+            Uint
+        } else {
+            Float
+        };
         let form = Form::Vector(4);
         let key = (element.port, varying.location);
         let first = varying.component.into();
@@ -40,8 +54,12 @@ impl Writer<'_> {
         let variable = match known {
             Some(&(_, variable)) => variable,
             None => {
-                let variable = self.interface_variable(class, Float, form, vertices);
-                self.describe_varying(variable, element, scalar);
+                let variable = self.interface_variable(class, stored, form, vertices);
+                self.describe_varying(
+                    variable,
+                    element,
+                    if stored == Float { scalar } else { stored },
+                );
                 self.out
                     .decorate(variable, spirv::Decoration::Location, &[varying.location]);
                 self.io.registers.push((key, variable));
@@ -55,7 +73,7 @@ impl Writer<'_> {
         Storage {
             variable,
             class,
-            scalar: Float,
+            scalar: stored,
             form,
             first,
             vertices,

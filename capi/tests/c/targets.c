@@ -171,6 +171,9 @@ static void language(void)
     source = "float f() { return f(); } float4 main() : SV_Target { return f(); }";
     CHECK(try_hlsl(source, "ps_5_0", VKD3D_SHADER_TARGET_DXBC_TPF, NULL, NULL, 0) == VKD3D_ERROR_NOT_IMPLEMENTED);
 
+    source = "float4 main() : SV_Target { return 0; } PixelShader p = CompileShader(ps_6_0, main());";
+    CHECK(try_hlsl(source, "ps_5_0", VKD3D_SHADER_TARGET_DXBC_TPF, NULL, NULL, 0) == VKD3D_ERROR_INVALID_SHADER);
+
     struct vkd3d_shader_macro macro = {"F(x)", "1"};
     struct vkd3d_shader_preprocess_info preprocess = {TYPE(PREPROCESS_INFO), NULL, &macro, 1};
     CHECK(try_spirv("float F(float x) { return x; } float4 main() : SV_Target { return F(2); }", "ps_4_0", &preprocess) == VKD3D_OK);

@@ -112,7 +112,8 @@ fn patch_function_called(
         return cx.fail(span, Diag::EntryPointNotFound, message);
     };
     if id == entry {
-        let message = format!("'{name}' cannot be its own patch constant function");
+        let message =
+            format!("'{name}' cannot be its own patch constant function: that is recursive");
         return cx.fail(module[id].span, Diag::InvalidObjectUse, message);
     }
     for &parameter in &module[id].parameters {

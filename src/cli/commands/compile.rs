@@ -46,16 +46,6 @@ pub fn run(words: Vec<String>, manner: Manner, context: &Context<'_>) -> Command
     {
         render::to_stderr(&format!("warning: the profile is raised to {profile}\n"));
     }
-    if invocation.wants_spirv
-        && !cfg!(feature = "spirv-text")
-        && !invocation.writes_source()
-        && invocation.action == Action::Compile
-        && !invocation.outputs.has_product()
-    {
-        return Err(CommandError::Usage(
-            "SPIR-V has no listing to print: name an output with -Fo or -Fh",
-        ));
-    }
     let session = match &workbench_options {
         Some(options) => Session::start(options, context, Scope::OneSource)?,
         None => Session::default(),

@@ -58,7 +58,6 @@ pub fn listing(name: &str, binary: &[u8], options: ListingOptions) -> Result<Str
     if bytecode::is_root_signature(binary) {
         return Ok("// A root signature, with no code.\n".into());
     }
-    #[cfg(feature = "spirv-text")]
     if crate::spirv_text::is_spirv(binary) {
         return crate::spirv_text::disassemble(name, binary);
     }

@@ -39,6 +39,11 @@ pub fn compile(
         .output()
         .context("cannot run glslangValidator (Debian: glslang-tools)")?;
     let messages = String::from_utf8_lossy(&result.stdout);
-    ensure!(result.status.success(), "glslang: {}", messages.trim());
+    let first_error = messages.lines().find(|line| line.starts_with("ERROR"));
+    ensure!(
+        result.status.success(),
+        "glslang: {}",
+        first_error.unwrap_or(&messages)
+    );
     Ok(fs::read(output)?)
 }
