@@ -38,8 +38,7 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
             format!("a flattened array with a computed index can have {MOST_ELEMENTS} elements");
         return Err(context
             .diagnostics
-            .error(span, Diag::LimitExceeded, message)
-            .into());
+            .error(span, Diag::LimitExceeded, message));
     }
     Ok(changed)
 }
