@@ -111,7 +111,7 @@ static void print_shader(ID3D12ShaderReflection *shader, int version)
         HRESULT named_status = CALL(shader, GetResourceBindingDescByName, text(d.Name), &named);
         printf("binding %x %s type %u at %u+%u flags %u returns %u shape %u samples %d space %u id %u by name %x %u\n",
                status, text(d.Name), d.Type, d.BindPoint, d.BindCount, d.uFlags, d.ReturnType, d.Dimension, d.NumSamples,
-               version == 11 && sizeof(void *) == 4 ? 0 : d.Space, d.uID, named_status, named.BindPoint);
+               version == 11 && sizeof(void *) == 4 && status == S_OK ? 0 : d.Space, d.uID, named_status, named.BindPoint);
     }
     if (version == 11)
         return;
