@@ -35,6 +35,7 @@ mod intrinsic;
 mod module;
 mod print;
 mod ray;
+mod scalar;
 mod statement;
 mod type_name;
 mod types;
@@ -46,6 +47,7 @@ pub use expression::*;
 pub use intrinsic::*;
 pub use module::*;
 pub use ray::*;
+pub use scalar::Scalar;
 pub use statement::*;
 pub use types::*;
 

@@ -26,7 +26,7 @@ const SHADER: &str = "
                 switch (item.flags & 3) {
                     case 0: found[j] += item.place.y; break;
                     case 1: case 2: found[i & 3] = weights[j] * gain; break;
-                    default: found[0] -= turn[1].z;
+                    default: found[0] -= turn[1].z; break;
                 }
             }
         }

@@ -15,7 +15,8 @@ fn several_errors_are_reported_where_they_are() {
         [
             "a.hlsl(1,23): error X3000: syntax error: expected an expression, found ';'",
             "a.hlsl(3,10): error X3004: 'missing' is not declared",
-            "b.h(70,7): error X3003: 'g' is already defined",
+            "b.h(70,7): error X3003: 'g' is already defined\n\
+             a.hlsl(2,7): note: the earlier definition is here",
         ]
     );
 }

@@ -97,8 +97,8 @@ impl Receiver {
             operands.offset = remaining.vector();
         }
         let scalar = code.cx.types.texel_scalar(self.view.element);
-        if scalar.width() == Width::W64 {
-            let message = "a texture of 64-bit numbers can only be loaded";
+        if scalar.width() == Width::W64 && op != TextureOp::GatherRaw {
+            let message = "a texture of 64-bit numbers can only be loaded, or gathered raw";
             return code.fail(Diag::DoublesNotAllowed, message);
         }
         if op == TextureOp::GatherRaw {

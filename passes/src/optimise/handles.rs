@@ -31,7 +31,8 @@ pub(super) const PASS: Pass = Pass::new(
     "Turns a choice among resources into an index, or into branches.",
     run,
 )
-.required();
+.required()
+.implied_before("index-by-select");
 
 /// The most resources that one handle may choose among. An instruction can take two such handles,
 /// and gets a copy for each pair.

@@ -14,7 +14,8 @@ pub(super) const PASS: Pass = Pass::new(
     "Branches on a computed index into an array whose elements each have a binding.",
     run,
 )
-.required();
+.required()
+.implied_before("fixed-function");
 
 /// The longest flattened array that may have a computed index.
 const MOST_ELEMENTS: u32 = 64;

@@ -175,7 +175,7 @@ pub fn run(arguments: &Arguments, context: &Context<'_>) -> CommandResult {
     let list = List {
         path: config,
         base,
-        dialect: Dialect::ShaderMake(arguments.settings()?),
+        dialect: Dialect::ShaderMake(Box::new(arguments.settings()?)),
         pack: None,
         compression: Default::default(),
     };

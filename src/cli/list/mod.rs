@@ -34,7 +34,7 @@ use crate::{Compression, Error, Options, Workbench, batch};
 #[derive(Debug)]
 pub enum Dialect {
     Jobs,
-    ShaderMake(shadermake::Settings),
+    ShaderMake(Box<shadermake::Settings>),
 }
 
 /// What holds for every job of a run.

@@ -23,10 +23,14 @@ fn a_failing_job_names_its_source_and_the_others_go_on() {
     );
     assert_eq!(
         errors[1],
+        "bad.hlsl(1,1): note: in the file that is included here"
+    );
+    assert_eq!(
+        errors[2],
         "typo.hlsl: in/all.jobs(4,1): error: unknown option '-Zq' [line 4]"
     );
     assert_eq!(
-        errors[2..],
+        errors[3..],
         ["in/all.jobs(6,1): error: a '{' is not closed [line 6]"]
     );
     assert_eq!(

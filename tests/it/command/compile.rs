@@ -87,7 +87,10 @@ fn mistakes_on_the_command_line_are_named() {
         &project.fail("-T ps_5_0 b.hlsl"),
         "b.hlsl: error: cannot read",
     );
-    assert_has(&project.fail("-dumpbin a.hlsl -Fo a.bin"), "not DXBC");
+    assert_has(
+        &project.fail("-dumpbin a.hlsl -Fo a.bin"),
+        "not DXIL, DXBC or Direct3D 9",
+    );
     assert_has(&project.fail("@loop.rsp"), "limit");
 }
 

@@ -80,8 +80,14 @@ pub fn bind(call: &mut Call, intrinsic: Intrinsic) -> Option<TypeId> {
             let sum = Parameter::Scalar(Scalar::Float);
             call.bind_all(&[halves, halves, sum], TypeId::FLOAT)
         }
-        UnpackS8S16 => bind_unpack(call, narrow(call, Scalar::Int16)?),
-        UnpackU8U16 => bind_unpack(call, narrow(call, Scalar::Uint16)?),
+        UnpackS8S16 => bind_unpack(
+            call,
+            narrow(call, Scalar::Int16).unwrap_or(Scalar::Min16Int),
+        ),
+        UnpackU8U16 => bind_unpack(
+            call,
+            narrow(call, Scalar::Uint16).unwrap_or(Scalar::Min16Uint),
+        ),
         UnpackS8S32 => bind_unpack(call, Scalar::Int),
         UnpackU8U32 => bind_unpack(call, Scalar::Uint),
         PackS8 | PackU8 | PackClampS8 | PackClampU8 => bind_pack(call, intrinsic),

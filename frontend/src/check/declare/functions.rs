@@ -419,7 +419,8 @@ impl Functions<'_, '_> {
                 self.builder.error(*span, Diag::InvalidAttribute, message);
             }
             let is_of_model_6 = MODEL_6_ATTRIBUTES.contains(&name.as_str());
-            if !ATTRIBUTES.contains(&name.as_str()) && !(is_of_model_6 && is_dxc) {
+            let is_known = ATTRIBUTES.contains(&name.as_str()) || (is_of_model_6 && is_dxc);
+            if !is_known {
                 let message = format!("the attribute '{name}' means nothing on a function");
                 self.builder
                     .defer_warning(*span, Diag::IgnoredAttribute, message);
