@@ -9,7 +9,7 @@ use hlslc_hir::{
     Bits, DeferredDiagnostic, Expr, ExprId, ExprKind, FunctionId, Modifiers, Module, Numeric, Run,
     Scalar, Storage, TypeId, Variable, VariableId,
 };
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::constants::{Component, Constants, Number};
 use super::expr::bit_field::BitField;
@@ -30,6 +30,11 @@ pub struct Builder<'a> {
     pub(super) type_table: TypeTable<'a>,
     /// The unit and the field that each read of a bit field stands for.
     pub(super) bit_fields: FxHashMap<ExprId, (ExprId, BitField)>,
+    /// The plain enumerations with no stated type and no negative value. A bit field of one has no
+    /// sign.
+    pub(super) natural_enumerations: FxHashSet<TypeId>,
+    /// In DXC's dialect, the integer literals that a minus sign made. Folding hides that sign.
+    pub(super) negated_literals: FxHashSet<ExprId>,
     constants: Constants,
     /// By expression.
     heights: Vec<Height>,
@@ -73,6 +78,8 @@ impl<'a> Builder<'a> {
             report: Reporter::new(diagnostics),
             type_table: TypeTable::new(options, budget),
             bit_fields: FxHashMap::default(),
+            natural_enumerations: FxHashSet::default(),
+            negated_literals: FxHashSet::default(),
             constants: Constants::new(options.dialect, tokens / 4),
             heights: Vec::with_capacity(tokens / 2),
             body: None,

@@ -290,8 +290,8 @@ impl Parser<'_> {
         }
         let span = self.span();
         let underlying = match self.eat(Kind::Colon) {
-            true => self.base_type()?.ty,
-            false => TypeId::INT,
+            true => Some(self.base_type()?.ty),
+            false => None,
         };
         self.expect(Kind::OpenBrace)?;
         let mut enumeration = self

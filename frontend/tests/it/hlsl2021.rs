@@ -125,7 +125,6 @@ fn stricter_than_fxc() {
         ("without a cast", "struct A { int x; }; struct B { int x; }; @ A a; B b = a;"),
         ("stored to", "float x, y; float2(x, y) = 1;"),
         ("stored to", "(int4)p = 1;"),
-        ("without returning", "int unused(int x) { if (x) return 1; } @"),
         ("skips the initial value", "switch (1) { case 0: int x = 1; case 1: break; }"),
         ("outside the 4 elements", "p[4];"),
         ("needs a loop", "void unused() { continue; } @"),

@@ -249,6 +249,16 @@ impl Checker<'_> {
                     "the vertex has to be the literal 0, 1 or 2",
                 );
             }
+            Op::IncrementCounter | Op::DecrementCounter
+                if matches!(function.op(args[0]), Op::Resource(buffer)
+                    if self.program.resources[buffer].flags.contains(ResourceFlags::GLOBALLY_COHERENT)) =>
+            {
+                self.diagnostics.error(
+                    inst.span,
+                    Diag::CannotExpress,
+                    "a buffer whose counter is used cannot be globallycoherent",
+                );
+            }
             Op::IncrementCounter => {
                 let buffer = function.op(args[0]);
                 let is_opposite = |other: InstId| {

@@ -20,6 +20,7 @@ const CASES: &[(&str, &str, &str)] = &[
     ("cs_6_6", "COMPUTE(3) { u[i] = ddx(float(i)); }", "multiple of 4"),
     ("cs_6_0", "COMPUTE(1) { for (;;) u[i] += 1; }", "never ends"),
     ("cs_6_0", "COMPUTE(1) { u.IncrementCounter(); u.DecrementCounter(); }", "not both"),
+    ("cs_6_0", "globallycoherent AppendStructuredBuffer<uint> q; COMPUTE(1) { q.Append(i); }", "cannot be globallycoherent"),
     ("cs_6_0", "groupshared uint g[8193]; COMPUTE(2) { g[u[i]] = i; u[i] = g[u[1]]; }", "limit is 32768"),
     ("ms_6_5", "MESH { if (i) SetMeshOutputCounts(2, 1); v[i].p = 1; }", "every path"),
     ("ms_6_5", "MESH { SetMeshOutputCounts(2, 1); v[i].p.x = 1; }", "has to be written"),

@@ -90,6 +90,9 @@ fn enumerations() {
         ("enum class E : uint { A = 4, B = A + 1 }; @ E e = (E)j.y; return e == E::B ? (int)E::A : 0;", 4),
         ("enum E { A }; int f(E e) { return 1; } int f(int x) { return 2; } @ f(A) * 10 + f(A + 0)", 12),
         ("struct S { enum E { A, B } e[2]; }; @ S s = (S)0; s.e[u.x] = S::B; return s.e[1] * 10 + s.e[0];", 10),
+        ("enum E { A, B, C, D }; struct S { E e : 2; }; @ S s; s.e = (E)three; return s.e;", 3),
+        ("enum E : int { A, B, C, D }; struct S { E e : 2; }; @ S s; s.e = (E)three; return s.e;", -1),
+        ("enum E { A = -1, B, C }; struct S { E e : 2; }; @ S s; s.e = (E)three; return s.e;", -1),
         ("enum class E { A, B, C, D }; @ switch ((E)three) { case E::C: return 1; case E::D: return 2; default: return 3; }", 2),
     ]);
 }

@@ -287,6 +287,7 @@ fn atomics_take_64_bits_and_floats() {
     #[rustfmt::skip]
     stores(Flags::empty(), &[
         ("o.InterlockedAdd64(8, 0xfffffff8ull + u.x);", &[1, 13]),
+        ("o.InterlockedMin(0, -1); o.InterlockedMin(4, ~0); o.InterlockedMax(8, (-3)); o.InterlockedMax(12, 2 - 5);", &[!0, 4, 8, !2]),
         ("o.InterlockedMin64(0, (int64_t)i.y); o.InterlockedMin64(8, (uint64_t)i.y);", &[!2, !0, 8, 12]),
         ("uint64_t old; o.InterlockedCompareExchange64(0, 4ull << 32, i.x, old); o.Store(8, old);", &[7, 0, 0, 4]),
         ("float old; o.InterlockedExchangeFloat(0, a.x, old); o.InterlockedCompareStoreFloatBitwise(0, 0.5, 2);", &[0x4000_0000]),

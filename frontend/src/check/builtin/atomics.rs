@@ -57,7 +57,11 @@ pub fn bind_method(call: &mut Call, interlocked: Interlocked, operand: Operand) 
     let given = call.numeric(1)?.scalar;
     let is_unsigned = match width {
         Width::W64 => given == Scalar::Uint64,
-        _ => matches!(given, Scalar::Uint | Scalar::LiteralInt),
+        // The spelling counts, not the value: `-1` and `-0` are signed, and `~0` and `2 - 5` not.
+        _ if given == Scalar::LiteralInt => {
+            !call.builder.negated_literals.contains(&call.arguments[1])
+        }
+        _ => given == Scalar::Uint,
     };
     if is_unsigned || !interlocked.has_sign() {
         bind(call, interlocked, Scalar::unsigned(width))

@@ -16,6 +16,8 @@ pub struct Enumeration {
     scoping: Scoping,
     /// The value of an enumerator that is given none.
     next: i64,
+    /// Whether it is a plain `enum` with no stated type and, so far, no negative value.
+    is_natural: bool,
     enumerators: Vec<(Token, ExprId)>,
 }
 
@@ -31,9 +33,10 @@ impl Structs<'_, '_> {
         &mut self,
         name: Option<Token>,
         scoping: Scoping,
-        mut underlying: TypeId,
+        stated: Option<TypeId>,
         span: Span,
     ) -> Enumeration {
+        let mut underlying = stated.unwrap_or(TypeId::INT);
         if integer(underlying).is_none() || underlying.enumeration().is_some() {
             let message = "the type under an enumeration must be an integer";
             self.builder.error(span, Diag::IntegerNeeded, message);
@@ -59,6 +62,7 @@ impl Structs<'_, '_> {
             ty,
             scoping,
             next: 0,
+            is_natural: stated.is_none() && scoping == Scoping::Unscoped,
             enumerators: Vec::new(),
         }
     }
@@ -89,6 +93,7 @@ impl Structs<'_, '_> {
             Some(Scalar::Bool) | None => Number::Bool(enumeration.next != 0),
             Some(scalar) => Number::wrapped(enumeration.next.cast_unsigned(), scalar),
         };
+        enumeration.is_natural &= enumeration.next >= 0;
         enumeration.next = enumeration.next.wrapping_add(1);
         let plain = builder.constant(underlying, &[number], name.span);
         let own = convert::unchecked(builder, plain, enumeration.ty);
@@ -99,6 +104,9 @@ impl Structs<'_, '_> {
 
     /// Completes an enumeration, after the block of its enumerators is closed.
     pub fn end_enumeration(&mut self, enumeration: Enumeration) -> TypeId {
+        if enumeration.is_natural {
+            self.builder.natural_enumerations.insert(enumeration.ty);
+        }
         if enumeration.scoping == Scoping::Unscoped {
             for (name, value) in enumeration.enumerators {
                 names::declare(self.builder, self.scopes, name, Binding::Constant(value));

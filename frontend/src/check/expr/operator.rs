@@ -98,7 +98,11 @@ pub fn unary(builder: &mut Builder, op: UnaryOp, operand: ExprId, span: Span) ->
     };
     let scalar = folding_type(dialect, scalar);
     let values: Numbers = values.iter().map(|value| value.unary(op, scalar)).collect();
-    builder.constant(ty, &values, span)
+    let result = builder.constant(ty, &values, span);
+    if dialect.is_dxc() && op == UnaryOp::Negate && ty == TypeId::scalar(Scalar::LiteralInt) {
+        builder.negated_literals.insert(result);
+    }
+    result
 }
 
 /// The type to which both operands of `op` are converted. `None` comes after an error.
