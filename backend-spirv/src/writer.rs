@@ -179,7 +179,7 @@ impl<'a> Writer<'a> {
     pub fn entry_point(&self) -> &'a str {
         match &self.options.entry_point {
             Some(name) if !self.is_library => name,
-            _ if self.is_model_6() => &first_function(self.program).name,
+            _ if self.is_library || self.is_model_6() => &first_function(self.program).name,
             _ => "main",
         }
     }

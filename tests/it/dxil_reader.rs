@@ -138,3 +138,35 @@ fn damage_gives_an_error_or_a_module_and_no_internal_error() {
     }
     assert!(refused > 100, "only {refused} were refused");
 }
+
+#[test]
+fn the_shaders_of_a_library_keep_their_names() {
+    let text = r#"
+        struct Payload { float shade; };
+        [shader("miss")] void sky(inout Payload it) { it.shade = 1; }
+        [shader("miss")] void shadow(inout Payload it) { it.shade = 0; }"#;
+    let dxil = compiled("lib_6_6", Flags::empty(), text);
+    let mut spirv = hlslc::spirv::Options::default();
+    spirv.vulkan = hlslc::spirv::Vulkan::V1_2;
+    let options = Options::for_bytecode().spirv(spirv);
+    let module = hlslc::translate(&dxil, &options).unwrap();
+    for name in [&b"sky\0"[..], b"shadow\0"] {
+        assert!(module.bytes.windows(name.len()).any(|it| it == name));
+    }
+    assert!(!module.bytes.windows(5).any(|it| it == b"main\0"));
+}
+
+#[test]
+fn an_output_for_each_primitive_is_refused() {
+    let text = r#"
+        struct Vertex { float4 place : SV_Position; };
+        struct Face { float shade : SHADE; };
+        [numthreads(1, 1, 1)] [outputtopology("triangle")]
+        void main(out vertices Vertex v[1], out indices uint3 i[1], out primitives Face f[1]) {
+            SetMeshOutputCounts(1, 1);
+            v[0].place = 1; i[0] = 0; f[0].shade = 1;
+        }"#;
+    let dxil = compiled("ms_6_5", Flags::empty(), text);
+    let error = hlslc::translate(&dxil, &Options::for_bytecode()).unwrap_err();
+    assert!(error.to_string().contains("for each primitive"), "{error}");
+}

@@ -237,3 +237,11 @@ impl Interface {
             .flat_map(|class| self.bindings_of(class))
     }
 }
+
+/// The name in a symbol, without its namespaces.
+pub(crate) fn unmangled(symbol: &str) -> &str {
+    let mangled = symbol
+        .strip_prefix("\u{1}?")
+        .and_then(|it| it.split_once('@'));
+    mangled.map_or(symbol, |(name, _)| name)
+}

@@ -28,7 +28,7 @@ use hlslc_vsir::{PatchPhase, Program};
 
 use self::bindings::Bindings;
 use self::entry::Ports;
-use crate::interface::{EntryPoint, Interface, ShaderFlags, Stage};
+use crate::interface::{EntryPoint, Interface, ShaderFlags, Stage, unmangled};
 use crate::llvm::Module;
 use crate::parts;
 
@@ -163,7 +163,8 @@ impl<'a> Source<'a> {
         entry::check(entry)?;
         let mut unit = code::Unit::new(self, entry, ports, program);
         if let Some(function) = entry.function {
-            unit.program.entry = Some(unit.read_function(function, &entry.name, budget)?);
+            let name = unmangled(&entry.name);
+            unit.program.entry = Some(unit.read_function(function, name, budget)?);
         } else if entry.stage != Stage::Hull {
             return Err(Fault::Invalid("the entry point has no function"));
         }

@@ -13,7 +13,9 @@ use super::entry::{self, Written};
 use super::record_types::{Form, Passing, Prototype, memory_type};
 use super::resources::Resources;
 use super::{Parts, flags, part};
-use crate::interface::{Component, EntryPoint, Interface, Node, Nodes, ShaderFlags, Stage};
+use crate::interface::{
+    Component, EntryPoint, Interface, Node, Nodes, ShaderFlags, Stage, unmangled,
+};
 use crate::llvm::{Body, FunctionId, Module, Operation, Value};
 use crate::operations::Opcode;
 use crate::parts::{self, runtime_data};
@@ -287,14 +289,6 @@ fn imports(module: &Module, body: &Body) -> Vec<Name> {
         .into_iter()
         .map(|id| module.functions[id].name.clone())
         .collect()
-}
-
-/// The name in a symbol, without its namespaces.
-fn unmangled(symbol: &str) -> &str {
-    let mangled = symbol
-        .strip_prefix("\u{1}?")
-        .and_then(|it| it.split_once('@'));
-    mangled.map_or(symbol, |(name, _)| name)
 }
 
 fn describe<'a>(

@@ -231,6 +231,16 @@ impl Writer<'_> {
         class: StorageClass,
         vertices: Option<u32>,
     ) -> Option<Storage> {
+        // Vulkan wants both stages to mark such a variable, and a pixel shader's DXIL does not say
+        // which of its inputs are of the primitive.
+        let is_of_primitive =
+            (self.kind(), element.port) == (ShaderKind::Mesh, Port::PatchConstant);
+        if is_of_primitive && !self.is_model_6() {
+            let semantic = &element.semantic;
+            self.refuse(format!(
+                "'{semantic}' is an output for each primitive, which cannot be translated from DXIL"
+            ));
+        }
         if locations::meets_control_point(self.program, element) {
             let Element {
                 semantic, index, ..
