@@ -33,6 +33,8 @@ pub(crate) struct Loaded {
     pub bytes: Vec<u8>,
     /// None for a pipe, or for bytes from memory, which cannot be read again.
     state: Option<State>,
+    /// None for bytes from memory.
+    path: Option<PathBuf>,
     source: OnceLock<Arc<SourceFile>>,
     digest: OnceLock<[u8; 32]>,
 }
@@ -43,6 +45,7 @@ impl Loaded {
             name: name.into(),
             bytes,
             state: None,
+            path: None,
             source: OnceLock::new(),
             digest: OnceLock::new(),
         }
@@ -50,8 +53,12 @@ impl Loaded {
 
     /// The file decoded as text.
     pub fn source(&self) -> &Arc<SourceFile> {
-        self.source
-            .get_or_init(|| Arc::new(SourceFile::new(&self.name, &self.bytes)))
+        self.source.get_or_init(|| {
+            Arc::new(match &self.path {
+                Some(path) => SourceFile::on_disk(&self.name, &self.bytes, path),
+                None => SourceFile::new(&self.name, &self.bytes),
+            })
+        })
     }
 
     #[cfg(feature = "batch")]
@@ -165,7 +172,8 @@ impl Files {
             let limit = MOST_FILE_BYTES >> 20;
             io::Error::other(format!("the file is over the size limit of {limit} MiB"))
         };
-        let file = File::open(self.path(name))?;
+        let path = self.path(name);
+        let file = File::open(&path)?;
         let metadata = file.metadata()?;
         if metadata.len() > MOST_FILE_BYTES {
             return Err(too_large());
@@ -179,6 +187,7 @@ impl Files {
         }
         Ok(Loaded {
             state,
+            path: Some(path),
             ..Loaded::in_memory(name, bytes)
         })
     }

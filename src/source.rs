@@ -2,10 +2,13 @@
 
 use std::borrow::Cow;
 use std::io;
+use std::path::Path;
 use std::sync::Arc;
 
 use hlslc_common::text;
 use hlslc_frontend as frontend;
+
+use crate::files::name_of;
 
 /// The main file of a compile.
 #[derive(Clone, Copy, Debug)]
@@ -35,6 +38,18 @@ impl SourceFile {
     /// `name` is what diagnostics call the file; `#pragma once` takes equal names for one file.
     pub fn new(name: &str, bytes: &[u8]) -> Self {
         Self(Arc::new(frontend::Source::new(name, decode(bytes))))
+    }
+
+    /// A file of the disk. `#pragma once` knows it by its real path, since links, letter case and
+    /// absolute paths give it other names.
+    pub(crate) fn on_disk(name: &str, bytes: &[u8], path: &Path) -> Self {
+        let text = decode(bytes);
+        // Resolving a path takes a system call for each of its parts.
+        let real = text.contains("once").then(|| path.canonicalize().ok());
+        let identity = real.flatten().map(|real| name_of(real).into());
+        Self(Arc::new(
+            frontend::Source::new(name, text).with_identity(identity),
+        ))
     }
 
     /// The name that it was given.

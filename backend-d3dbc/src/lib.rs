@@ -19,7 +19,7 @@ mod token;
 mod validate;
 mod write;
 
-pub use assemble::{AssemblyError, assemble};
+pub use assemble::{AssemblyError, assemble, assembly_warning};
 pub use constant_table::{ConstantTable, RegisterSet, TableEntry};
 pub use decode::is_bytecode;
 pub use hlslc_dxbc::Damage;

@@ -44,6 +44,7 @@ diagnostics! {
     InvalidBinary: "A binary is damaged, or breaks a rule of its format.",
     InvalidText: "Assembly or VSIR text is not understood.",
     AssemblyRule: "Assembly breaks a rule of its version. FXC has a code for each rule and version.",
+    IncompleteAssembly: "Assembly lacks an output, leaves a construct open or takes too many slots.",
     File: "A file cannot be read or written.",
     ErrorDirective: "An `#error` directive was reached.",
     Message: "The text of a `#pragma message`.",
@@ -81,6 +82,7 @@ diagnostics! {
     AssemblySyntax = 2000: "Assembly does not follow its grammar.",
     UnknownAssemblyVersion = 2001: "Assembly does not start with a known version.",
     InvalidAssemblyRegister = 2005: "An operand of assembly is not a register.",
+    ObsoleteAssemblyVersion = 2015: "Assembly of version 1.0 is taken for 1.1.",
     InstructionNotInVersion = 2023: "The version of assembly lacks an instruction.",
 
     // The language.
@@ -182,6 +184,7 @@ diagnostics! {
     WarningsAreErrors = 3129: "There are warnings, and `/WX` makes them errors.",
     MisplacedInBuffer = 3132: "This declaration cannot stand in a buffer.",
     IgnoredRegister = 3202: "This declaration cannot have a register.",
+    SignMismatch = 3203: "A signed value is compared with an unsigned one, and so becomes unsigned.",
     PrecisionLoss = 3205: "A conversion may lose precision.",
     ImplicitTruncation = 3206: "A conversion drops components.",
     ConstUniformInitialiser = 3207: "A `const` global with a value is still a uniform that the application sets.",
@@ -225,9 +228,12 @@ diagnostics! {
     InvalidInterlockedTarget = 3549: "The target of an interlocked operation is not in shared memory or a UAV.",
     IndexMayBeOutOfBounds = 3550: "An index is outside its array in code that may not run.",
     IgnoredAttribute = 3554: "An attribute means nothing where it stands.",
+    LoopNeverRepeats = 3557: "A loop never comes to a second iteration.",
     UnknownPragma = 3568: "A pragma is unknown.",
     GradientForcesUnroll = 3570: "A derivative in a loop of varying length forces the loop to be unrolled.",
     PowerOfNegative = 3571: "The base of `pow` may be negative.",
+    SemanticOverridden = 3576: "The semantic of a struct takes the place of those of its fields.",
+    NeedlessClassification = 3577: "A value is tested for NaN or infinity, and can be neither.",
     OutputPartlyInitialised = 3578: "An output is not completely initialised.",
     PragmaDefIgnored = 3589: "`#pragma def` is only for Direct3D 9.",
     InvalidRegisterIn51 = 3591: "A register or a `packoffset` is wrong by the rules of shader model 5.1.",
@@ -279,7 +285,10 @@ diagnostics! {
     AmbiguousRegister = 4017: "Two registers of one kind apply to a variable.",
     OverlappingVariables = 4019: "Two variables of a buffer overlap.",
     BarrierAfterDivergence = 4026: "A barrier comes after some threads have left.",
+    ConstantBeyondInt = 4114: "A floating-point constant is converted to an `int` that cannot hold it.",
+    ConstantBeyondUint = 4115: "A floating-point constant is converted to a `uint` that cannot hold it.",
     SquareRootOfNegative = 4118: "The square root of a negative constant is taken.",
+    LogarithmOfNegative = 4119: "The logarithm of a negative constant is taken.",
 
     // The rules and limits of a profile.
     OverlappingRegisters = 4500: "Two variables take one register.",

@@ -51,13 +51,19 @@ impl Diag {
             self,
             Self::BiasClamped
                 | Self::ConstUniformInitialiser
+                | Self::ConstantBeyondInt
+                | Self::ConstantBeyondUint
                 | Self::FloatDivisionByZero
                 | Self::GradientForcesUnroll
                 | Self::GradientInVaryingLoop
                 | Self::InfiniteLoop
+                | Self::LoopNeverRepeats
+                | Self::NeedlessClassification
                 | Self::NegatedUnsigned
                 | Self::OutputPartlyInitialised
                 | Self::PrecisionLoss
+                | Self::SemanticOverridden
+                | Self::SignMismatch
                 | Self::SquareRootOfNegative
         )
     }

@@ -12,6 +12,8 @@ use crate::recording::Recording;
 #[derive(Debug)]
 pub struct Source {
     name: Name,
+    /// What all names of the file have in common, if that is known.
+    identity: Option<Name>,
     text: String,
     was_read: AtomicBool,
     /// In FXC's dialect, and in DXC's.
@@ -19,8 +21,7 @@ pub struct Source {
 }
 
 impl Source {
-    /// `name` is what diagnostics and `__FILE__` call the file. `#pragma once` takes two sources
-    /// with equal names for one file.
+    /// `name` is what diagnostics and `__FILE__` call the file.
     pub fn new(name: impl Into<Name>, mut text: String) -> Self {
         // A carriage return is blank space, as in FXC, unless nothing else ends the lines.
         if !text.contains('\n') {
@@ -28,10 +29,24 @@ impl Source {
         }
         Self {
             name: name.into(),
+            identity: None,
             text,
             was_read: AtomicBool::new(false),
             recordings: Default::default(),
         }
+    }
+
+    /// Tells which file this is, whatever its name.
+    #[must_use]
+    pub fn with_identity(mut self, identity: Option<Name>) -> Self {
+        self.identity = identity;
+        self
+    }
+
+    /// The name, and the identity if there is one. `#pragma once` takes two sources that share
+    /// either for one file.
+    pub(crate) fn aliases(&self) -> impl Iterator<Item = &Name> {
+        std::iter::once(&self.name).chain(&self.identity)
     }
 
     /// The file's name.

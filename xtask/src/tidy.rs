@@ -36,7 +36,14 @@ const CRATES: &[(&str, &[&str])] = &[
     ("wasm", &["hlslc", "passes", "vsir"]),
     (
         "capi",
-        &["backend-d3dbc", "backend-dxil", "common", "dxbc", "hlslc"],
+        &[
+            "backend-d3dbc",
+            "backend-dxil",
+            "backend-fx",
+            "common",
+            "dxbc",
+            "hlslc",
+        ],
     ),
 ];
 

@@ -43,7 +43,12 @@ pub fn target_for(triple: Option<&str>) -> PathBuf {
 
 /// [`build`] for a target triple, or for this machine.
 pub fn build_for(triple: Option<&str>, profile: &str, words: &str) -> Result<PathBuf> {
-    run(Command::new(env!("CARGO"))
+    let mut cargo = Command::new(env!("CARGO"));
+    // Windows has no DLL of MinGW's C++ library, which SPIRV-Cross needs.
+    if let Some(triple) = triple.filter(|triple| triple.ends_with("windows-gnu")) {
+        cargo.env(format!("CXXSTDLIB_{triple}"), "static:-bundle=stdc++");
+    }
+    run(cargo
         .current_dir(root())
         .args(words.split(' '))
         .args(triple.map(|triple| format!("--target={triple}")))

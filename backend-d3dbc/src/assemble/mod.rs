@@ -20,7 +20,7 @@ use crate::opcode::{Form, Opcode};
 use crate::validate::registers::{ALL_COMPONENTS, Model, W};
 use crate::{Shader, Version};
 
-/// Why assembly was refused.
+/// Why assembly was refused, or a warning on it.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("line {line}: {message}")]
 pub struct AssemblyError {
@@ -50,13 +50,27 @@ pub fn assemble(text: &str) -> Result<Shader> {
     })
 }
 
-/// Reads `vs_1_1`, or the older `vs.1.1`.
-fn version(scanner: &mut Scanner<'_>) -> Result<Version> {
+/// The only warning on assembly: that its version, 1.0, is taken for 1.1.
+pub fn assembly_warning(text: &str) -> Option<AssemblyError> {
+    let mut scanner = Scanner::new(text);
+    let name = version_name(&mut scanner).to_ascii_lowercase();
+    let stage = name.strip_suffix("_1_0")?;
+    let message = format!("{name} is obsolete, and is assembled as {stage}_1_1");
+    Some(scanner.error(Diag::ObsoleteAssemblyVersion, message))
+}
+
+/// Reads `vs_1_1`, or the older `vs.1.1`, and gives the first spelling.
+fn version_name(scanner: &mut Scanner<'_>) -> String {
     let mut name = scanner.word().to_owned();
     while scanner.eat(".") {
         name.push('_');
         name.push_str(scanner.word());
     }
+    name
+}
+
+fn version(scanner: &mut Scanner<'_>) -> Result<Version> {
+    let name = version_name(scanner);
     let (stage, number) = name.split_once('_').unwrap_or_default();
     let is_pixel = stage == "ps";
     let numbers = match number {

@@ -3,7 +3,9 @@
 //! The rules are those that Microsoft's assembler enforces. One sweep checks each instruction by
 //! itself ([`operands`]), and against what came before it: [`declarations`], [`flow`] control,
 //! the [`values`] that registers hold, and the fixed order of [`ps_1_x`](early). The first fault
-//! ends the sweep, so each part may rely on the parts that ran before it.
+//! ends the check of an instruction, so each part may rely on the parts that ran before it. The
+//! sweep goes on after a faulty instruction that only computes, and takes its result for written.
+//! Any other fault would make more in the code that follows, so it ends the sweep.
 
 mod declarations;
 mod early;
@@ -22,6 +24,8 @@ use self::values::Values;
 use crate::instruction::{Instruction, Register, register_name};
 use crate::opcode::Form;
 use crate::{AssemblyError, Shader, Version};
+
+const MOST_ERRORS: usize = 100;
 
 /// The rule that an instruction breaks, as a sentence.
 struct Broken(String);
@@ -49,22 +53,31 @@ fn name(register: Register, version: Version) -> String {
 
 impl Shader {
     /// Checks what [`assemble`](crate::assemble) gave. A fault of the whole shader, such as a
-    /// missing output, has the line of the last instruction.
-    pub fn validate(&self) -> Result<(), AssemblyError> {
-        let error = |line, Broken(message)| AssemblyError {
+    /// missing output, is looked for only if there is no other, and has the line of the last
+    /// instruction.
+    pub fn validate(&self) -> Result<(), Vec<AssemblyError>> {
+        let error = |line, kind, Broken(message)| AssemblyError {
             line,
-            kind: Diag::AssemblyRule,
+            kind,
             message,
         };
         let mut validator = Validator::new(self.version);
+        let mut errors = Vec::new();
         let mut line = 1;
         for instruction in &self.instructions {
             line = instruction.position;
-            validator
-                .check(instruction)
-                .map_err(|broken| error(line, broken))?;
+            if let Err(broken) = validator.check(instruction) {
+                errors.push(error(line, Diag::AssemblyRule, broken));
+                if errors.len() == MOST_ERRORS || !validator.recover(instruction) {
+                    break;
+                }
+            }
         }
-        validator.finish(self).map_err(|broken| error(line, broken))
+        if !errors.is_empty() {
+            return Err(errors);
+        }
+        let verdict = validator.finish(self);
+        verdict.map_err(|broken| vec![error(line, Diag::IncompleteAssembly, broken)])
     }
 }
 
@@ -107,6 +120,19 @@ impl Validator {
         operands::check(instruction, self.version)?;
         self.flow.check(instruction)?;
         self.values.check(instruction, &self.declarations)
+    }
+
+    /// Takes the result of a faulty instruction for written. Says whether the sweep can go on.
+    fn recover(&mut self, instruction: &Instruction) -> bool {
+        let Some(target) = instruction.destination else {
+            return false;
+        };
+        match (instruction.opcode.row().form, &mut self.early) {
+            (Form::Arithmetic, Some(early)) => early.assume_written(target),
+            (Form::Arithmetic | Form::Texture, None) => self.values.assume_written(target),
+            _ => return false,
+        }
+        true
     }
 
     fn finish(self, shader: &Shader) -> Verdict {

@@ -171,8 +171,12 @@ impl Values {
             }
             _ => {}
         }
-        *self.written.entry(register).or_default() |= target.mask;
+        self.assume_written(target);
         Ok(())
+    }
+
+    pub fn assume_written(&mut self, target: Destination) {
+        *self.written.entry(target.register).or_default() |= target.mask;
     }
 
     pub fn finish(&self) -> Verdict {

@@ -4,9 +4,8 @@ use hlslc_backend_d3dbc::assemble;
 
 /// `|` stands for the end of a line.
 fn verdict(text: &str) -> Result<(), String> {
-    let shader = assemble(&text.replace('|', "\n"));
-    let validated = shader.and_then(|shader| shader.validate());
-    validated.map_err(|error| error.to_string())
+    let shader = assemble(&text.replace('|', "\n")).map_err(|error| error.to_string())?;
+    shader.validate().map_err(|errors| errors[0].to_string())
 }
 
 /// Checks that a shader is valid with `right` in place of its `%`, and not with `wrong`.
@@ -208,4 +207,17 @@ fn without_the_validator_an_index_keeps_its_swizzle() {
         let listing = hlslc_backend_d3dbc::disassemble(&bytes, Default::default()).unwrap();
         assert!(listing.contains(index), "{listing}");
     }
+}
+
+#[test]
+fn each_faulty_instruction_gives_one_error() {
+    let lines = |text: &str| {
+        let errors = assemble(&text.replace('|', "\n")).unwrap().validate();
+        Vec::from_iter(errors.unwrap_err().iter().map(|error| error.line))
+    };
+    assert_eq!(
+        lines("vs_1_1|mov r0, r1|mov r2, r0|add oPos, c0, c1|mov oT0, v1"),
+        [2, 4, 5]
+    );
+    assert_eq!(lines("ps_1_1|mov r0, r1|add r0, r0, t0"), [2, 3]);
 }

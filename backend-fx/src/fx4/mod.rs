@@ -5,6 +5,7 @@
 //! point into that part. Before `fx_5_0` it is the `FX10` chunk of a container.
 
 mod codes;
+mod description;
 mod list;
 mod read;
 pub(crate) mod states;
@@ -133,17 +134,18 @@ pub enum Layout {
 pub struct ObjectType(pub u32);
 
 impl ObjectType {
-    pub(crate) const STRING: Self = Self(1);
-    pub(crate) const BLEND: Self = Self(2);
-    pub(crate) const DEPTH_STENCIL: Self = Self(3);
-    pub(crate) const RASTERIZER: Self = Self(4);
-    pub(crate) const PIXEL_SHADER: Self = Self(5);
-    pub(crate) const VERTEX_SHADER: Self = Self(6);
-    pub(crate) const GEOMETRY_SHADER: Self = Self(7);
+    pub const STRING: Self = Self(1);
+    pub const BLEND: Self = Self(2);
+    pub const DEPTH_STENCIL: Self = Self(3);
+    pub const RASTERIZER: Self = Self(4);
+    pub const PIXEL_SHADER: Self = Self(5);
+    pub const VERTEX_SHADER: Self = Self(6);
+    pub const GEOMETRY_SHADER: Self = Self(7);
     pub(crate) const STREAMING_SHADER: Self = Self(8);
+    pub const TEXTURE: Self = Self(9);
     pub(crate) const RENDER_TARGET_VIEW: Self = Self(19);
     pub(crate) const DEPTH_STENCIL_VIEW: Self = Self(20);
-    pub(crate) const SAMPLER: Self = Self(21);
+    pub const SAMPLER: Self = Self(21);
     pub(crate) const PIXEL_SHADER_5: Self = Self(25);
     pub(crate) const VERTEX_SHADER_5: Self = Self(26);
     pub(crate) const GEOMETRY_SHADER_5: Self = Self(27);

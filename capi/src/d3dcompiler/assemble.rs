@@ -1,11 +1,12 @@
 //! `D3DAssemble`: Direct3D 9 assembly, through the preprocessor, the assembler and its validator.
 
-use hlslc::{Output, Severity, SourceFile};
-use hlslc_backend_d3dbc::{AssemblyError, assemble};
+use hlslc::{Diagnostic, Output, Severity, SourceFile};
+use hlslc_backend_d3dbc::{AssemblyError, assemble, assembly_warning};
+use hlslc_common::{Diag, Diagnostics, Span};
 
 use super::blob::{BlobOut, answer_with_messages};
 use super::source::{Include, Input, Language, Macros};
-use super::{Failure, INVALID_CALL, Status, failure};
+use super::{FAIL, Failure, INVALID_CALL, Status, failure};
 use crate::abi::{apply, export};
 use crate::ffi::{Text, lines};
 
@@ -55,13 +56,27 @@ impl<'a> Lines<'a> {
         Self { code, origins }
     }
 
-    fn describe(&self, error: &AssemblyError) -> String {
+    fn describe(&self, error: AssemblyError, severity: Severity) -> Vec<Diagnostic> {
         let position = (error.line as usize - 1).min(self.origins.len() - 1);
         let Origin { file, line } = self.origins[position];
-        let file = file.replace("\\\\", "\\");
-        let code = error.kind.code().map(|code| format!(" X{code}"));
-        let code = code.unwrap_or_default();
-        format!("{file}({line},1): error{code}: {}\n", error.message)
+        let mut diagnostics = Diagnostics::new(&file.replace("\\\\", "\\"));
+        let span = Span::at(0, line, 1);
+        match severity {
+            Severity::Error => _ = diagnostics.error(span, error.kind, error.message),
+            _ => diagnostics.warning(span, error.kind, error.message),
+        }
+        diagnostics.into_items()
+    }
+
+    /// The failure that tells of `errors`, after the warnings that came before them.
+    fn refuse(&self, warnings: &[Diagnostic], errors: Vec<AssemblyError>) -> Failure {
+        let is_incomplete = errors.iter().all(|it| it.kind == Diag::IncompleteAssembly);
+        let describe = |error| self.describe(error, Severity::Error);
+        let errors: Vec<_> = errors.into_iter().flat_map(describe).collect();
+        Failure {
+            status: if is_incomplete { FAIL } else { INVALID_DATA },
+            messages: lines(warnings.iter().chain(&errors)),
+        }
     }
 }
 
@@ -76,16 +91,19 @@ fn assemble_input(input: &Input<'_>, flags: u32) -> Result<Output, Failure> {
     let mut output = input
         .preprocess(Language::Assembly)
         .map_err(|failure| invalid(failure.messages))?;
-    let messages = lines(&output.warnings);
     // The preprocessor gives its text even after errors that it can recover from.
     if (output.warnings.iter()).any(|it| it.severity == Severity::Error) {
-        return Err(invalid(messages));
+        return Err(invalid(lines(&output.warnings)));
     }
 
     let text = SourceFile::text_of(&output.bytes);
     let source = Lines::new(&text, input.name());
-    let refuse = |error| invalid(messages.clone() + &source.describe(&error));
-    let shader = assemble(&source.code).map_err(refuse)?;
+    if let Some(warning) = assembly_warning(&source.code) {
+        let warning = source.describe(warning, Severity::Warning);
+        output.warnings.extend(warning);
+    }
+    let refuse = |errors| source.refuse(&output.warnings, errors);
+    let shader = assemble(&source.code).map_err(|error| refuse(vec![error]))?;
     if flags & SKIP_VALIDATION == 0 {
         shader.validate().map_err(refuse)?;
     }

@@ -260,6 +260,11 @@ static void assembly(void)
     SHOW("invalid assembly", assemble(unwritten, 0));
     printf("    on line 3: %d\n", !!strstr(CALL(messages, GetBufferPointer), "a.asm(3,"));
     SHOW("without validation", assemble(unwritten, D3DCOMPILE_SKIP_VALIDATION));
+    SHOW("two faults", assemble("vs_1_1\nmov r0, r1\nadd oPos, c0, c1\n", 0));
+    printf("    on line 3: %d\n", !!strstr(CALL(messages, GetBufferPointer), "a.asm(3,"));
+    SHOW("no position", assemble("vs_1_1\nmov oT0, c0\n", 0));
+    SHOW("version 1.0", assemble("vs_1_0\nmov oPos, c0\n", 0));
+    printf("    warned: %d\n", !!strstr(CALL(messages, GetBufferPointer), "warning X2015"));
     SHOW("a missing register", assemble("ps_2_0\nmov r0, c32\n", D3DCOMPILE_SKIP_VALIDATION));
 }
 

@@ -265,7 +265,7 @@ impl Preprocessor<'_> {
                 return Err(reported);
             }
         };
-        if self.read_once.contains(source.name()) {
+        if source.aliases().any(|name| self.read_once.contains(name)) {
             return Ok(());
         }
         self.count_source(&source, span)?;

@@ -101,7 +101,7 @@ impl Preprocessor<'_> {
         match name {
             "once" => {
                 if let Some(file) = self.open_files.last() {
-                    self.read_once.insert(file.name().into());
+                    self.read_once.extend(file.aliases().cloned());
                 }
             }
             "pack_matrix" => {

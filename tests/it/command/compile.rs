@@ -171,6 +171,24 @@ fn includes_are_found_as_on_windows() {
 }
 
 #[test]
+fn pragma_once_knows_a_file_under_any_name() {
+    let header =
+        "#pragma once\n#ifdef VALUE\n#undef VALUE\n#define VALUE 2\n#else\n#define VALUE 1\n#endif";
+    let project = Project::new(&[("lib/v.h", header), ("copy/v.h", header)]);
+    let absolute = project.path("lib/v.h").display().to_string();
+    let mut cases = vec![("LIB/V.H", 1.0), (&absolute, 1.0), ("copy/v.h", 2.0)];
+    #[cfg(unix)]
+    std::os::unix::fs::symlink("lib", project.path("link")).unwrap();
+    cases.extend(cfg!(unix).then_some(("link/v.h", 1.0)));
+    for (second, value) in cases {
+        let source = format!("#include \"lib/v.h\"\n#include \"{second}\"\n{SHADER}");
+        project.write("a.hlsl", source);
+        project.succeed("-T ps_5_0 a.hlsl -Fo a.bin");
+        assert_eq!(project.value("a.bin"), value, "{second}");
+    }
+}
+
+#[test]
 fn files_as_people_save_them_give_the_same_bytes() {
     let text = format!("// caf\u{e9}\n#define VALUE \\\n 3\n{SHADER}");
     let project = Project::new(&[("plain.hlsl", &text)]);

@@ -89,6 +89,10 @@ impl EarlyPixel {
         }
     }
 
+    pub fn assume_written(&mut self, target: Destination) {
+        *self.written.entry(target.register).or_default() |= target.mask;
+    }
+
     pub fn finish(&self) -> Verdict {
         require!(self.matrix_rows.is_empty(), "a texm sequence does not end");
         require!(

@@ -168,20 +168,24 @@ impl Builder<'_> {
 
     /// `text` is that of an `asm { }` block, which starts at `span`.
     fn add_assembled(&mut self, text: &str, span: Span) -> Result<Added, Reported> {
-        let assembled = hlslc_backend_d3dbc::assemble(text).and_then(|shader| {
+        let assembled = hlslc_backend_d3dbc::assemble(text).map_err(|error| vec![error]);
+        let assembled = assembled.and_then(|shader| {
             if !self.flags.contains(Flags::SKIP_VALIDATION) {
                 shader.validate()?;
             }
             Ok(shader)
         });
-        let shader = assembled.map_err(|error| {
-            let line = span.line + error.line.saturating_sub(1);
-            let span = Span {
-                line,
-                column: 1,
-                ..span
-            };
-            self.diagnostics.error(span, error.kind, error.message)
+        let shader = assembled.map_err(|errors| {
+            let reports = errors.into_iter().map(|error| {
+                let span = Span {
+                    line: span.line + error.line.saturating_sub(1),
+                    column: 1,
+                    ..span
+                };
+                self.diagnostics.error(span, error.kind, error.message)
+            });
+            let last = reports.reduce(|_, later| later);
+            last.expect("a refusal has an error")
         })?;
         let bytecode = shader.encode();
         Ok(Added {
