@@ -177,6 +177,22 @@ pub fn unquote(token: &str) -> Cow<'_, str> {
     text::from_bytes(&bytes).into_owned().into()
 }
 
+/// Whether a string token has a `\x` without digits, or an escape whose value is more than a byte.
+pub fn has_bad_escape(token: &str) -> bool {
+    let mut rest = token.as_bytes();
+    while let Some(backslash) = memchr(b'\\', rest) {
+        rest = &rest[backslash + 1..];
+        let escape = Escape::read(rest);
+        if (rest.first() == Some(&b'x') && escape.length == 1)
+            || escape.value > Some(u8::MAX.into())
+        {
+            return true;
+        }
+        rest = &rest[escape.length..];
+    }
+    false
+}
+
 /// What follows a backslash.
 struct Escape {
     /// `None` for the end of a line, which the backslash only joins to the next.

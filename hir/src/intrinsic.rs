@@ -1,5 +1,7 @@
 //! Built-in functions and methods, with the types that the checker gives their arguments.
 
+use hlslc_common::Dialect;
+
 macro_rules! intrinsics {
     ($($(#[$doc:meta])* $variant:ident $name:literal,)*) => {
         /// A built-in function. Unless a variant says otherwise, all inputs have one type, which is
@@ -12,9 +14,17 @@ macro_rules! intrinsics {
             /// Every intrinsic, in declaration order.
             pub const ALL: &[Self] = &[$(Self::$variant,)*];
 
-            /// Whether only DXC's dialect has it. In FXC's its name is free.
+            /// Whether only DXC's dialect has it.
             pub const fn needs_model_6(self) -> bool {
                 self as usize >= Self::And as usize
+            }
+
+            /// Where it does not, its name is free.
+            pub fn exists_in(self, dialect: Dialect) -> bool {
+                match self {
+                    Self::Noise | Self::Errorf => !dialect.is_dxc(),
+                    _ => dialect.is_dxc() || !self.needs_model_6(),
+                }
             }
 
             /// The name in HLSL.

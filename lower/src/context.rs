@@ -10,7 +10,7 @@ use hlslc_hir::{ExprKind, Function, Intrinsic, Module, Scalar, TypeId};
 
 use crate::rules::Rules;
 use crate::types::Types;
-use crate::{Result, Settings};
+use crate::{Declarations, Result, Settings};
 
 /// The most work for one shader, before inlining and unrolling. An expression or a lane counts 1.
 const MOST_WORK: usize = 1 << 24;
@@ -65,11 +65,15 @@ impl<'a> Context<'a> {
         host: Host,
         diagnostics: &'a mut Diagnostics,
     ) -> Self {
+        let mut rules = Rules::of(settings.profile);
+        // At shader model 6 the writer of SPIR-V always asks for declarations.
+        rules.is_for_dxil =
+            rules.is_at_least((6, 0)) && settings.declarations == Declarations::None;
         Self {
             module,
             settings,
             host,
-            rules: Rules::of(settings.profile),
+            rules,
             types: Types::new(module),
             diagnostics: RefCell::new(diagnostics),
             work_left: Cell::new(MOST_WORK),

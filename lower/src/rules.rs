@@ -23,6 +23,8 @@ pub(crate) struct Rules {
     pub ray_stage: RayStage,
     /// The code is an exported function, or one of those may run while it does.
     pub shares_statics: bool,
+    /// Whether the output is DXIL. DXC gives some sources another meaning there than in SPIR-V.
+    pub is_for_dxil: bool,
 }
 
 impl fmt::Display for Rules {
@@ -37,6 +39,7 @@ impl Rules {
             profile,
             ray_stage: RayStage::None,
             shares_statics: false,
+            is_for_dxil: false,
         }
     }
 
@@ -186,6 +189,11 @@ impl Rules {
         self.is_model_5()
     }
 
+    /// FXC takes a hull shader that makes no control points.
+    pub fn fewest_control_points(self) -> u32 {
+        self.is_at_least((6, 0)).into()
+    }
+
     pub fn most_streams(self) -> u8 {
         if self.is_model_5() { 4 } else { 1 }
     }
@@ -286,7 +294,7 @@ impl Rules {
 
     /// DXC's arithmetic, which differs from FXC's in these ways. Memory gets 1 for true, and not
     /// all ones. A float's remainder and the inverse and hyperbolic functions are operations, and
-    /// not formulas. Signed integers of minimum precision divide. The old value that an atomic
+    /// not formulas. The old value that an atomic
     /// gives is converted, and not reinterpreted.
     pub fn computes_as_dxc(self) -> bool {
         self.is_at_least((6, 0))
@@ -316,7 +324,13 @@ impl Rules {
 
     /// Whether `[unroll(n)]` ends a loop after `n` iterations, and is more than a hint.
     pub fn unroll_count_ends_loop(self) -> bool {
-        !self.is_at_least((6, 0))
+        !self.is_at_least((6, 0)) || self.is_for_dxil
+    }
+
+    /// Whether the arguments of a call are evaluated from the last to the first. Outputs are stored
+    /// from the first all the same.
+    pub fn evaluates_arguments_backwards(self) -> bool {
+        self.is_for_dxil
     }
 
     /// A float between brackets is rounded down, where a cast would truncate it.

@@ -129,6 +129,13 @@ impl<'a> Writer<'a> {
                 });
             }
         }
+        // Where the caller links by semantic, each element is placed by itself, as before model 6.
+        if !self.options.input_locations.is_empty() {
+            inputs.clear();
+        }
+        if self.options.next_stage.is_some() && kind != ShaderKind::Pixel {
+            outputs.clear();
+        }
         let order_if = |stage| {
             if kind == stage {
                 IoOrder::Alphabetical

@@ -64,7 +64,7 @@ pub fn near_name(builder: &mut Builder, scopes: &Scopes, name: Token, wanted: Wa
     let mut names: Vec<&str> = declared.map(|(name, _)| name).collect();
     match wanted {
         Wanted::Function => {
-            let exists = |it: &&Intrinsic| builder.is_dxc() || !it.needs_model_6();
+            let exists = |it: &&Intrinsic| it.exists_in(builder.options.dialect);
             names.extend(Intrinsic::ALL.iter().filter(exists).map(|it| it.name()));
         }
         Wanted::Type => names.extend(BUILT_IN_TYPES.split_whitespace()),

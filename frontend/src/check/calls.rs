@@ -63,7 +63,7 @@ impl Calls<'_, '_> {
             }
             // A function hides an intrinsic only for the arguments that it can take.
             (Err(Failure::Count | Failure::Type { .. }), Meaning::Intrinsic(intrinsic))
-                if self.builder.options.dialect.is_dxc() || !intrinsic.needs_model_6() =>
+                if intrinsic.exists_in(self.builder.options.dialect) =>
             {
                 builtin::intrinsic(self.builder, intrinsic, arguments, name.span)
             }
@@ -240,10 +240,10 @@ impl Calls<'_, '_> {
             supplied.parameters(&builder.module, function).collect();
         for (index, &id) in parameters.iter().enumerate() {
             let parameter = &builder.module[id];
-            let Some(argument) = arguments.get_mut(index) else {
+            if index >= arguments.len() {
                 arguments.push(parameter.initialiser.unwrap_or(INVALID));
-                continue;
-            };
+            }
+            let argument = &mut arguments[index];
             let ty = parameter.ty;
             if !parameter.modifiers.contains(Modifiers::OUT)
                 || is_unassigned_uav(builder, function, id)

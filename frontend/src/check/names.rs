@@ -30,6 +30,10 @@ pub fn type_named(builder: &mut Builder, scopes: &Scopes, name: Token) -> Option
             Meaning::LegacyType(ty) if !builder.is_dxc() => ty,
             Meaning::SizedType(ty) if numbers::lacking(builder.options, ty).is_none() => ty,
             Meaning::Predefined(word) => word.ty(builder)?,
+            // Of the spellings in another letter case, DXC has one.
+            Meaning::Object(_) if builder.is_dxc() && scopes.text(name) != "Texture" => {
+                return None;
+            }
             Meaning::Object(word) if !builder.options.is_strict() => {
                 types::build::plain_object(builder, word, scopes.text(name), name.span)
             }

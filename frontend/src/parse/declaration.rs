@@ -90,6 +90,7 @@ impl Parser<'_> {
         let word = self.take();
         if let Meaning::Modifier(modifier @ (Modifiers::SHARED | Modifiers::SINGLE)) =
             self.meaning(word)
+            && !(modifier == Modifiers::SINGLE && self.is_dxc())
         {
             return self.buffer(modifier);
         }
@@ -151,6 +152,13 @@ impl Parser<'_> {
                 || (spec.modifiers.is_empty() && is_struct(self.builder().module.ty(spec.ty))))
         {
             // `struct S { ... };` declares only the type.
+            if self.is_dxc()
+                && !matches!(site, Site::Member(_))
+                && self.builder().types().is_unnamed(spec.ty)
+            {
+                let message = "a struct without a name has to declare something";
+                self.error(self.span(), Diag::Syntax, message);
+            }
             return self.expect(Kind::Semicolon);
         }
         self.up_to_semicolon(|parser| parser.variable(spec, site, templated_buffer))
@@ -301,15 +309,21 @@ impl Parser<'_> {
                 }
                 _ if self.at_name() && !self.at_reserved_name() => {
                     self.take();
-                    declarator.semantic = Some(Semantic {
-                        text: self.text(token).into(),
-                        span: token.span,
-                    });
+                    // The last of several counts, but in DXC only on a field.
+                    if declarator.semantic.is_none() || subject == Subject::Field || !self.is_dxc()
+                    {
+                        declarator.semantic = Some(Semantic {
+                            text: self.text(token).into(),
+                            span: token.span,
+                        });
+                    }
                 }
                 _ => return Err(self.unexpected("a semantic")),
             }
         }
-        declarator.annotations = self.annotations()?;
+        if subject != Subject::Buffer || !self.is_dxc() {
+            declarator.annotations = self.annotations()?;
+        }
         Ok(())
     }
 

@@ -303,6 +303,12 @@ impl Parser<'_> {
     }
 
     fn enumerators(&mut self, enumeration: &mut Enumeration) -> Parsed {
+        self.checker.structs().name_enumeration(enumeration);
+        // An enumerator may have the name of its enumeration.
+        self.in_block(|parser| parser.enumerator_list(enumeration))
+    }
+
+    fn enumerator_list(&mut self, enumeration: &mut Enumeration) -> Parsed {
         while !self.eat(Kind::CloseBrace) {
             let name = self.identifier()?;
             let value = self

@@ -224,14 +224,7 @@ impl Parser<'_> {
         loop {
             expr = match self.kind() {
                 Kind::Dot => self.member_access(expr)?,
-                Kind::OpenBracket => {
-                    let span = self.span();
-                    let index = self.bracketed()?;
-                    match self.overloaded(expr, "[]", &[index], span) {
-                        Some(call) => call,
-                        None => access::index(self.builder(), expr, index, span),
-                    }
-                }
+                Kind::OpenBracket => self.subscript(expr)?,
                 Kind::OpenParen if self.is_dxc() => self.call_of_object(expr)?,
                 Kind::Increment | Kind::Decrement => {
                     let Token { kind, span, .. } = self.take();
@@ -240,6 +233,20 @@ impl Parser<'_> {
                 _ => return Ok(expr),
             };
         }
+    }
+
+    /// The `[index]` after `base`.
+    fn subscript(&mut self, base: ExprId) -> Parsed<ExprId> {
+        let span = self.span();
+        let index = self.bracketed()?;
+        if let Some(call) = self.overloaded(base, "[]", &[index], span) {
+            return Ok(call);
+        }
+        let element = access::index(self.builder(), base, index, span);
+        if self.is_dxc() && !matches!(self.kind(), Kind::Dot | Kind::OpenBracket) {
+            access::check_whole_element(self.builder(), element);
+        }
+        Ok(element)
     }
 
     #[inline]
@@ -423,6 +430,10 @@ impl Parser<'_> {
         let mut text = String::new();
         while self.kind() == Kind::String {
             let token = self.take();
+            if self.is_dxc() && literal::has_bad_escape(self.text(token)) {
+                let message = "an escape in this string is not one byte";
+                self.error(token.span, Diag::Syntax, message);
+            }
             text += &literal::unquote(self.text(token));
         }
         let builder = self.builder();

@@ -204,6 +204,10 @@ impl Parser<'_> {
                 );
                 declarator.ty = DeclaredType::Complete(unbounded);
             }
+            if self.is_dxc() && self.kind() == Kind::Assign && self.ahead(1) == Kind::OpenBrace {
+                let message = "a default value cannot be a list: use a constructor";
+                self.error(self.span(), Diag::Syntax, message);
+            }
             let default = self.initialiser()?;
             parameters.push(
                 self.checker

@@ -19,10 +19,8 @@ struct Subscripted {
     offset: Option<i32>,
 }
 
-/// Whether a register can be given for `name` alone.
-fn is_stage_or_profile(name: &str) -> bool {
+fn is_stage(name: &str) -> bool {
     matches!(name, "vs" | "ps" | "gs" | "hs" | "ds" | "cs" | "tx" | "lib")
-        || Profile::parse(name).is_some()
 }
 
 fn number_or_zero(digits: &str) -> Option<u32> {
@@ -66,6 +64,10 @@ impl Parser<'_> {
         }
         self.expect(Kind::CloseParen)?;
 
+        if self.is_dxc() && offset.is_some_and(i32::is_negative) {
+            let message = "the offset of a register cannot be negative";
+            self.error(name.span, Diag::InvalidRegister, message);
+        }
         // Only from model 5.1 on does FXC add the offset of `register(b5[2])` on a buffer. DXC
         // adds none.
         if self.is_dxc() || (subject == Subject::Buffer && self.options().model < Model::FiveOne) {
@@ -105,10 +107,14 @@ impl Parser<'_> {
         self.kind() == Kind::Identifier && self.names_profile(self.text(self.peek()))
     }
 
-    /// DXC looks only at the stage.
+    /// Whether a register can be given for `text` alone. DXC looks only at the stage, and FXC knows
+    /// no profile of shader model 6.
     fn names_profile(&self, text: &str) -> bool {
-        let stage = text.split_once('_').filter(|_| self.is_dxc());
-        is_stage_or_profile(stage.map_or(text, |(stage, _)| stage))
+        if self.is_dxc() {
+            is_stage(text.split_once('_').map_or(text, |(stage, _)| stage))
+        } else {
+            is_stage(text) || Profile::parse(text).is_some_and(|it| !it.at_least(6, 0))
+        }
     }
 
     /// `t0` or `ps_5_0, t0`.
@@ -177,7 +183,8 @@ impl Parser<'_> {
         }
         let text = self.text(self.tokens[self.at + distance]);
         let (word, number) = text.split_at_checked("space".len())?;
-        number_or_zero(number).filter(|_| word.eq_ignore_ascii_case("space"))
+        let is_space = word == "space" || (word.eq_ignore_ascii_case("space") && !self.is_dxc());
+        number_or_zero(number).filter(|_| is_space)
     }
 
     /// `packoffset(c2.y)`, in components.

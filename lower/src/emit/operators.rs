@@ -106,7 +106,7 @@ impl Emitter<'_> {
             (Scalar::Double, Add | Subtract | Multiply | Divide) => Ok(()),
             (Scalar::Double, _) if !op.is_comparison() => self.refuse_doubles(op.symbol()),
             (Scalar::Min16Int | Scalar::Min12Int, Divide | Remainder)
-                if !self.cx.rules.numbers_are_floats() && !self.cx.rules.computes_as_dxc() =>
+                if !self.cx.rules.numbers_are_floats() =>
             {
                 self.fail(
                     Diag::MinimumPrecisionDivision,

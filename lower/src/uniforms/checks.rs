@@ -65,7 +65,7 @@ pub(super) fn check_object(cx: &Context<'_>, variable: &Variable, resource: &Res
     let tolerated: &[u8] = match (class, resource.shape) {
         (RegisterClass::Unordered, _) => b"u",
         (RegisterClass::View, Shape::Buffer | Shape::Raw | Shape::Structured) => b"t",
-        (RegisterClass::Sampler, _) if rules.is_at_least((6, 0)) => b"s",
+        (RegisterClass::Sampler, _) if rules.is_at_least((6, 0)) && !rules.is_for_dxil => b"s",
         // Old sources give a texture the register of its sampler, and the reverse.
         _ => b"ts",
     };
@@ -151,6 +151,9 @@ pub(super) fn check_buffer(cx: &Context<'_>, buffer: &Buffer, class: RegisterCla
             check_pack_offset(cx, &cx.module[member])?;
         }
     }
+    if rules.is_at_least((6, 0)) {
+        check_pack_overlaps(cx, buffer)?;
+    }
     // The limit is Direct3D's.
     if class == RegisterClass::ConstantBuffer && cx.settings.declarations == Declarations::None {
         for &member in &buffer.members {
@@ -177,6 +180,23 @@ fn check_pack_offset(cx: &Context<'_>, member: &Variable) -> Result {
     };
     let message = format!("'{}' {fault}", member.name);
     cx.fail(member.span, Diag::InvalidRegister, message)
+}
+
+/// DXC refuses a `packoffset` between the first and the last byte of another member, even in a
+/// buffer that is not used.
+fn check_pack_overlaps(cx: &Context<'_>, buffer: &Buffer) -> Result {
+    let members = buffer.members.iter().map(|&id| &cx.module[id]);
+    let mut placed: Vec<_> = members
+        .filter_map(|it| Some((it.pack_offset?.saturating_mul(WORD), it)))
+        .collect();
+    placed.sort_by_key(|&(start, _)| start);
+    for (&(start, first), &(next, second)) in placed.iter().zip(placed.iter().skip(1)) {
+        if layout::size(cx.module, first.ty, Packing::Constants) > next - start {
+            let message = format!("'{}' overlaps '{}'", second.name, first.name);
+            return cx.fail(second.span, Diag::OverlappingVariables, message);
+        }
+    }
+    Ok(())
 }
 
 /// No member may be larger than a constant buffer can be. All together may, as long as the code

@@ -70,9 +70,8 @@ impl Uniforms<'_> {
         }
         let is_placed = |&member| layout::requested_offset(cx.module, member, cx.rules).is_some();
         // In DXIL, `c` registers may overlap.
-        let may_overlap = cx.rules.is_at_least((6, 0))
-            && cx.settings.declarations == crate::Declarations::None
-            && listed.iter().all(|&it| cx.module[it].pack_offset.is_none());
+        let may_overlap =
+            cx.rules.is_for_dxil && listed.iter().all(|&it| cx.module[it].pack_offset.is_none());
         if self[buffer].class == RegisterClass::ConstantBuffer
             && !may_overlap
             && listed.iter().any(is_placed)

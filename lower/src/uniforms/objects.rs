@@ -71,9 +71,9 @@ impl Uniforms<'_> {
             let before = counts.add(resource);
             resource.flags.set(ResourceFlags::FOLLOWS, before.is_some());
             let find = |letter| cx.rules.find_register(&variable.registers, letter);
-            // DXC takes the number of an `s` register for a texture's.
+            // DXC takes the number of an `s` register for a texture's, and the reverse.
             let takes_any_letter = is_object && cx.rules.is_at_least((6, 0));
-            let stray = find(b's').filter(|_| takes_any_letter);
+            let stray = find(b's').or(find(b't')).filter(|_| takes_any_letter);
             if let Some(register) = find(letter(resource.class)).or(stray) {
                 resource.register = Some(register.index.saturating_add(before.unwrap_or(0)));
                 resource.space = register.space.unwrap_or(lone_space(&variable.registers));
@@ -89,6 +89,7 @@ impl Uniforms<'_> {
         // A `t` register on a sampler places the texture that `tex2D` reads through it.
         if resource.class == RegisterClass::Sampler
             && !cx.rules.samplers_are_textures()
+            && cx.rules.has_legacy_sampling()
             && let Some(register) = cx.rules.find_register(&variable.registers, b't')
         {
             let texture = (RegisterClass::View, register.index);

@@ -43,10 +43,11 @@ pub(crate) enum ControlPointPhase {
 }
 
 pub(super) fn check_control_point_count(cx: &Context<'_>, count: u32, span: Span) -> Result {
-    if count <= MOST_CONTROL_POINTS {
+    let least = cx.rules.fewest_control_points();
+    if (least..=MOST_CONTROL_POINTS).contains(&count) {
         return Ok(());
     }
-    let message = format!("a patch has at most {MOST_CONTROL_POINTS} control points");
+    let message = format!("a patch has from {least} to {MOST_CONTROL_POINTS} control points");
     cx.fail(span, Diag::TooManyControlPoints, message)
 }
 

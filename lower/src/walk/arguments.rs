@@ -2,8 +2,9 @@
 //!
 //! The object of a method is a place, which the callee works on directly. Parameters are passed by
 //! copy-in, copy-out: they are read from left to right before the call, and outputs are stored from
-//! left to right after it. Three things refine that:
+//! left to right after it. Four things refine that:
 //!
+//! - For DXIL they are read from right to left.
 //! - In FXC's dialect, the place of an output is found again after the call, if the call can move it.
 //! - Only the components that the callee may write are stored to memory that threads share. Storing
 //!   the others would undo what another thread wrote meanwhile.
@@ -48,11 +49,11 @@ impl Arguments {
         });
     }
 
-    /// Puts a method's `object` before the other arguments.
-    fn prepend(&mut self, mut object: Self) {
-        self.facts.append(&mut object.facts);
-        self.lanes.insert_from_slice(0, &object.lanes);
-        self.outputs.splice(..0, object.outputs);
+    /// Puts `earlier`, such as a method's object, before these arguments.
+    fn prepend(&mut self, earlier: Self) {
+        self.facts.splice(..0, earlier.facts);
+        self.lanes.insert_from_slice(0, &earlier.lanes);
+        self.outputs.splice(..0, earlier.outputs);
     }
 }
 
@@ -138,6 +139,32 @@ impl Lowerer<'_> {
             parameter_ty: ty,
         });
         Ok(())
+    }
+
+    /// Passes all arguments of `call` but its object.
+    pub(super) fn pass_arguments(&mut self, call: Call<'_>) -> Result<Arguments> {
+        let function = &self.module[call.function];
+        let first_position = usize::from(function.this.is_some());
+        let pairs = function.parameters.iter().zip(call.arguments).enumerate();
+        let each = pairs.map(|(index, (&parameter, &value))| Argument {
+            call,
+            position: first_position + index,
+            parameter,
+            value,
+        });
+        let mut arguments = Arguments::default();
+        if self.cx.rules.evaluates_arguments_backwards() {
+            for argument in each.rev() {
+                let mut one = Arguments::default();
+                self.pass_argument(argument, &mut one)?;
+                arguments.prepend(one);
+            }
+        } else {
+            for argument in each {
+                self.pass_argument(argument, &mut arguments)?;
+            }
+        }
+        Ok(arguments)
     }
 
     pub(super) fn pass_argument(

@@ -33,8 +33,15 @@ impl Lowerer<'_> {
     /// Evaluates the inputs of the call at `span`.
     pub(super) fn inputs(&mut self, arguments: &[ExprId], span: Span) -> Result<Inputs> {
         let mut inputs = Inputs::new();
-        for &argument in arguments {
-            inputs.push(self.value(argument)?);
+        if self.cx.rules.evaluates_arguments_backwards() {
+            for &argument in arguments.iter().rev() {
+                inputs.push(self.value(argument)?);
+            }
+            inputs.reverse();
+        } else {
+            for &argument in arguments {
+                inputs.push(self.value(argument)?);
+            }
         }
         self.code.span = span;
         Ok(inputs)

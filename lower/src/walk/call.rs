@@ -10,7 +10,7 @@ use hlslc_hir::{Block, ExprId, FunctionId, StatementKind, Type, TypeId};
 use hlslc_vsir::{self as vsir, Op, Value};
 
 use super::Lowerer;
-use super::arguments::{Argument, Arguments};
+use super::arguments::Arguments;
 use super::statement::has_return;
 use crate::context::{DECLARATION_WORK, Host};
 use crate::footprint::Call;
@@ -62,19 +62,7 @@ impl Lowerer<'_> {
             self.code.span = span;
             return self.call_other_library(call);
         }
-        let first_position = usize::from(function.this.is_some());
-        let mut arguments = Arguments::default();
-        for (index, (&parameter, &value)) in
-            function.parameters.iter().zip(call.arguments).enumerate()
-        {
-            let argument = Argument {
-                call,
-                position: first_position + index,
-                parameter,
-                value,
-            };
-            self.pass_argument(argument, &mut arguments)?;
-        }
+        let mut arguments = self.pass_arguments(call)?;
         if let Some(object) = object {
             self.code.span = span;
             self.pass_object(call.function, object, &mut arguments)?;

@@ -257,9 +257,6 @@ impl<'a> Compiler<'a> {
         target.single_sampled = linkage.single_sampled.clone();
         let is_model_6 = settings.model[0] >= 6 && matches!(shader.code, Code::Hlsl(_));
         if is_model_6 {
-            target
-                .next_stage
-                .take_if(|_| settings.route == Route::Direct);
             follow_direct3d(&mut target);
         }
         let for_vulkan = |options: Options| {

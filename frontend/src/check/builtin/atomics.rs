@@ -10,6 +10,7 @@ use hlslc_hir::{Intrinsic, Scalar};
 use super::Call;
 use super::special::Interlocked;
 use crate::check::Model;
+use crate::check::expr::convert;
 use crate::words::{self, Meaning};
 
 /// The first model with atomics of 64 bits.
@@ -94,6 +95,14 @@ fn bind(call: &mut Call, interlocked: Interlocked, scalar: Scalar) -> Option<()>
         let message = "an interlocked operation on 64 bits needs shader model 6.6";
         call.builder
             .defer_error(call.span, Diag::InterlockedNotInProfile, message);
+    }
+    // A float becomes a signed integer first, whatever the sign of the target.
+    if !scalar.is_float() && call.numeric(1)?.scalar.is_float() {
+        let signed = call
+            .builder
+            .ty(call.arguments[1])
+            .with_scalar(Scalar::signed(scalar.width()));
+        call.arguments[1] = convert::implicit(call.builder, call.arguments[1], signed);
     }
     interlocked.bind_as(call, scalar)
 }

@@ -32,8 +32,11 @@ pub fn intrinsic(
     span: Span,
 ) -> ExprId {
     let dialect = builder.options.dialect;
-    if !dialect.is_dxc() && intrinsic.needs_model_6() {
-        let message = format!("'{}' needs shader model 6", intrinsic.name());
+    if !intrinsic.exists_in(dialect) {
+        let message = match dialect.is_dxc() {
+            true => format!("shader model 6 has no '{}'", intrinsic.name()),
+            false => format!("'{}' needs shader model 6", intrinsic.name()),
+        };
         return builder.invalid(span, Diag::Undeclared, message);
     }
     let mut call = Call::new(builder, arguments, span);

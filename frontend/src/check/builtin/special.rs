@@ -129,8 +129,11 @@ fn bind_refract(call: &mut Call) -> Option<TypeId> {
     let common = |inputs| common_type(call.builder, inputs, Shapes::Vector, Scalars::Float);
     let scalar = common(call.arguments)?.scalar;
     let ty = common(&call.arguments[..2])?.id().with_scalar(scalar);
-    let parameters = [ty, ty, TypeId::scalar(scalar)].map(Parameter::In);
-    call.bind_all(&parameters, ty)
+    let ratio = match call.builder.is_dxc() {
+        true => Parameter::Scalar(scalar),
+        false => Parameter::In(TypeId::scalar(scalar)),
+    };
+    call.bind_all(&[Parameter::In(ty), Parameter::In(ty), ratio], ty)
 }
 
 /// The condition takes part in choosing the shape, but not the scalar type.

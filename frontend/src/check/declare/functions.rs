@@ -2,8 +2,8 @@
 
 use hlslc_common::{Diag, Name, Span};
 use hlslc_hir::{
-    Attribute, Block, Function, FunctionId, Modifiers, Object, Storage, StructId, StructKind, Type,
-    TypeId, Variable, VariableId,
+    Attribute, Block, ExprId, Function, FunctionId, Modifiers, Object, Storage, StructId,
+    StructKind, Type, TypeId, Variable, VariableId,
 };
 
 use super::initialiser::{self, Initialiser};
@@ -12,7 +12,7 @@ use crate::check::builder::Body;
 use crate::check::expr::cast_rules;
 use crate::check::overloads::Overloads;
 use crate::check::scopes::Context;
-use crate::check::{Binding, Builder, Scopes, flow, names, statement, types};
+use crate::check::{Binding, Builder, INVALID, Scopes, flow, names, statement, types};
 use crate::token::Token;
 
 const IN_OUT: Modifiers = Modifiers::IN.union(Modifiers::OUT);
@@ -413,9 +413,18 @@ impl Functions<'_, '_> {
         statement::refuse_repeated_attributes(self.builder, &attributes);
         let is_dxc = self.builder.options.dialect.is_dxc();
         for attribute in &attributes {
-            let Attribute { name, span, .. } = attribute;
-            if is_dxc && name.as_str() == "numthreads" && attribute.arguments.len() != 3 {
-                let message = "'numthreads' takes three arguments";
+            let Attribute {
+                name,
+                span,
+                arguments,
+            } = attribute;
+            let is_constant =
+                |&argument: &ExprId| argument == INVALID || self.builder.is_constant(argument);
+            if is_dxc
+                && name.as_str() == "numthreads"
+                && (arguments.len() != 3 || !arguments.iter().all(is_constant))
+            {
+                let message = "'numthreads' takes three constants";
                 self.builder.error(*span, Diag::InvalidAttribute, message);
             }
             let is_of_model_6 = MODEL_6_ATTRIBUTES.contains(&name.as_str());
@@ -446,13 +455,15 @@ fn parameter_fault(
         (Diag::InvalidVariableType, "cannot be void")
     } else if builder.is_dxc() && builder.types().is_interface(ty) {
         (Diag::MisplacedInterface, "cannot be an interface")
+    } else if builder.is_dxc() && ty == TypeId::STRING {
+        (Diag::InvalidVariableType, "cannot be a string")
     } else if declarator.ty.lacks_length() {
         (Diag::MissingArrayLength, "needs the length of its array")
     } else if has(Modifiers::OUT | Modifiers::UNIFORM) {
         (Diag::UniformOutput, "cannot be both 'uniform' and 'out'")
-    } else if has(Modifiers::OUT | Modifiers::CONST) && !has(Modifiers::IN) {
+    } else if has(Modifiers::OUT | Modifiers::CONST) && !has(Modifiers::IN) && !builder.is_dxc() {
         (Diag::ConstOutput, "cannot be both 'const' and 'out'")
-    } else if has_default && has(Modifiers::OUT) {
+    } else if has_default && has(Modifiers::OUT) && !builder.is_dxc() {
         let fault = "is an output, so it cannot have a default value";
         (Diag::DefaultOnOutput, fault)
     } else if has_default && builder.types().has_objects(ty) && !builder.is_dxc() {

@@ -6,7 +6,7 @@ use hlslc_hir::{ExprId, Form, Scalar, StructId, TypeId};
 use super::{Declarator, DeclaredType, Structs, structs};
 use crate::check::expr::bit_field::BitField;
 use crate::check::expr::convert;
-use crate::check::types::{Scoping, TypeSpec};
+use crate::check::types::{Scoping, TypeSpec, numbers};
 use crate::check::{Binding, INVALID, Number, names};
 use crate::token::Token;
 
@@ -14,11 +14,27 @@ use crate::token::Token;
 pub struct Enumeration {
     ty: TypeId,
     scoping: Scoping,
-    /// The value of an enumerator that is given none.
-    next: i64,
-    /// Whether it is a plain `enum` with no stated type and, so far, no negative value.
-    is_natural: bool,
-    enumerators: Vec<(Token, ExprId)>,
+    name: Option<Token>,
+    /// Whether it is a plain `enum` with no stated type, so that its values choose one.
+    is_inferred: bool,
+    enumerators: Vec<(Token, i64)>,
+}
+
+impl Enumeration {
+    /// The scalar type that holds `values`.
+    fn scalar(&self, values: impl Iterator<Item = i64>) -> Scalar {
+        match integer(self.ty) {
+            Some(stated) if !self.is_inferred => stated,
+            _ => numbers::narrowest_integer(values),
+        }
+    }
+}
+
+fn number(value: i64, scalar: Scalar) -> Number {
+    match scalar {
+        Scalar::Bool => Number::Bool(value != 0),
+        _ => Number::wrapped(value.cast_unsigned(), scalar),
+    }
 }
 
 /// The scalar type of `ty`, if it is one integer or `bool`.
@@ -50,20 +66,20 @@ impl Structs<'_, '_> {
                 self.builder.report.stop(span, limit);
                 underlying
             });
-        if let Some(name) = name {
-            names::declare(
-                self.builder,
-                self.scopes,
-                name,
-                Binding::Type(TypeSpec::plain(ty)),
-            );
-        }
         Enumeration {
             ty,
             scoping,
-            next: 0,
-            is_natural: stated.is_none() && scoping == Scoping::Unscoped,
+            name,
+            is_inferred: stated.is_none() && scoping == Scoping::Unscoped,
             enumerators: Vec::new(),
+        }
+    }
+
+    /// Declares the name of an enumeration: once for its enumerators, and once its type is final.
+    pub fn name_enumeration(&mut self, enumeration: &Enumeration) {
+        if let Some(name) = enumeration.name {
+            let binding = Binding::Type(TypeSpec::plain(enumeration.ty));
+            names::declare(self.builder, self.scopes, name, binding);
         }
     }
 
@@ -72,44 +88,50 @@ impl Structs<'_, '_> {
         &mut self,
         enumeration: &mut Enumeration,
         name: Token,
-        value: Option<ExprId>,
+        given: Option<ExprId>,
     ) {
         let builder = &mut *self.builder;
-        let underlying = enumeration.ty.underlying();
-        if let Some(value) = value.filter(|&value| value != INVALID) {
+        let mut value = (enumeration.enumerators.last()).map_or(0, |last| last.1.wrapping_add(1));
+        if let Some(given) = given.filter(|&given| given != INVALID) {
             match builder
-                .values(value)
-                .filter(|_| integer(builder.ty(value)).is_some())
+                .values(given)
+                .filter(|_| integer(builder.ty(given)).is_some())
             {
-                Some(&[Number::Unsigned(bits)]) => enumeration.next = bits.cast_signed(),
-                Some(&[number]) => enumeration.next = number.to_i64(),
+                Some(&[Number::Unsigned(bits)]) => value = bits.cast_signed(),
+                Some(&[number]) => value = number.to_i64(),
                 _ => {
                     let message = "the value of an enumerator must be a constant integer";
                     builder.error(name.span, Diag::NotConstant, message);
                 }
             }
         }
-        let number = match integer(underlying) {
-            Some(Scalar::Bool) | None => Number::Bool(enumeration.next != 0),
-            Some(scalar) => Number::wrapped(enumeration.next.cast_unsigned(), scalar),
-        };
-        enumeration.is_natural &= enumeration.next >= 0;
-        enumeration.next = enumeration.next.wrapping_add(1);
-        let plain = builder.constant(underlying, &[number], name.span);
-        let own = convert::unchecked(builder, plain, enumeration.ty);
+        let scalar = enumeration.scalar(std::iter::once(value));
+        let plain = builder.number(number(value, scalar), scalar, name.span);
         names::declare(builder, self.scopes, name, Binding::Constant(plain));
-        (self.scopes).bind_enumerator(enumeration.ty, name, Binding::Constant(own));
-        enumeration.enumerators.push((name, own));
+        (self.scopes).bind_enumerator(enumeration.ty, name, Binding::Constant(plain));
+        enumeration.enumerators.push((name, value));
     }
 
     /// Completes an enumeration, after the block of its enumerators is closed.
-    pub fn end_enumeration(&mut self, enumeration: Enumeration) -> TypeId {
-        if enumeration.is_natural {
+    pub fn end_enumeration(&mut self, mut enumeration: Enumeration) -> TypeId {
+        let values = || enumeration.enumerators.iter().map(|&(_, value)| value);
+        let scalar = enumeration.scalar(values());
+        let is_natural = enumeration.is_inferred && values().all(|value| value >= 0);
+        if let Some(number) = enumeration.ty.enumeration() {
+            enumeration.ty = TypeId::scalar(scalar).as_enumeration(number);
+        }
+        if is_natural {
             self.builder.natural_enumerations.insert(enumeration.ty);
         }
-        if enumeration.scoping == Scoping::Unscoped {
-            for (name, value) in enumeration.enumerators {
-                names::declare(self.builder, self.scopes, name, Binding::Constant(value));
+        self.name_enumeration(&enumeration);
+        for (name, value) in enumeration.enumerators {
+            let plain = self
+                .builder
+                .number(number(value, scalar), scalar, name.span);
+            let own = Binding::Constant(convert::unchecked(self.builder, plain, enumeration.ty));
+            self.scopes.bind_enumerator(enumeration.ty, name, own);
+            if enumeration.scoping == Scoping::Unscoped {
+                names::declare(self.builder, self.scopes, name, own);
             }
         }
         enumeration.ty

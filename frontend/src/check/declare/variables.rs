@@ -2,8 +2,8 @@
 
 use hlslc_common::{Diag, HlslVersion};
 use hlslc_hir::{
-    Buffer, BufferId, BufferKind, ExprId, Modifiers, Storage, StructId, Type, TypeId, Variable,
-    VariableId,
+    Buffer, BufferId, BufferKind, ExprId, Modifiers, Register, Storage, StructId, Type, TypeId,
+    Variable, VariableId,
 };
 
 use super::initialiser::{self, Initialised, Initialiser};
@@ -14,6 +14,9 @@ use crate::check::types::TypeSpec;
 use crate::check::{Binding, Builder, INVALID, Number, Scopes, heaps, names, types};
 
 use crate::token::Token;
+
+/// The classes of register that DXC takes on a number.
+const NUMERIC_REGISTERS: [u8; 4] = [b'b', b'c', b'i', Register::NO_CLASS];
 
 /// Where the declaration of a variable stands.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -223,6 +226,19 @@ impl Variables<'_, '_> {
             Type::Void => "cannot be void",
             Type::Interface(_) => "cannot be an interface",
             Type::String if !matches!(site, Site::Global(_)) => "cannot be a string",
+            Type::String
+                if declarator.ty.lacks_length() || declarator.ty.known_part() != TypeId::STRING =>
+            {
+                "cannot be an array of strings"
+            }
+            Type::Numeric(_)
+                if declarator
+                    .registers
+                    .iter()
+                    .any(|it| !NUMERIC_REGISTERS.contains(&it.class)) =>
+            {
+                "holds numbers, and so needs a 'c' register"
+            }
             Type::Struct(id) if !types.is_complete(id) && !matches!(site, Site::Member(_)) => {
                 "has a type that is not complete"
             }

@@ -234,11 +234,9 @@ pub fn index(builder: &mut Builder, base: ExprId, index: ExprId, span: Span) -> 
             let part = whole.part(at as u32 * size, size);
             return builder.leaf(ExprKind::Constant(part), ty, span);
         }
-        (Some(at), _) if builder.is_dxc() && length > 0 && !(0..length.into()).contains(&at) => {
-            let message = format!("the index {at} is outside the {length} elements");
-            match builder.numeric(base) {
-                Some(_) => builder.error(span, Diag::IndexOutOfBounds, message),
-                None => builder.defer_error(span, Diag::IndexOutOfBounds, message),
+        (Some(at), _) if builder.is_dxc() && builder.numeric(base).is_some() => {
+            if let Some(message) = outside(at, length) {
+                builder.error(span, Diag::IndexOutOfBounds, message);
             }
         }
         // An index that is out of range is left to lowering, which knows whether the code is dead.
@@ -250,6 +248,25 @@ pub fn index(builder: &mut Builder, base: ExprId, index: ExprId, span: Span) -> 
         }
     }
     builder.node(ExprKind::Index { base, index }, ty, span, &[base, index])
+}
+
+/// The message for the index `at`, if it is not one of `length`, where 0 stands for any number.
+fn outside(at: i64, length: u32) -> Option<String> {
+    (length > 0 && !(0..length.into()).contains(&at))
+        .then(|| format!("the index {at} is outside the {length} elements"))
+}
+
+/// Refuses `element` if its index is a constant outside its array. DXC does that only for an
+/// element that is used whole, so `a[2].x` compiles where `a[2]` does not.
+pub fn check_whole_element(builder: &mut Builder, element: ExprId) {
+    if let ExprKind::Index { base, index } = builder.kind(element)
+        && let Type::Array { length, .. } = builder.module.ty(builder.ty(base))
+        && let Some(message) = builder
+            .integer_value(index)
+            .and_then(|at| outside(at, length))
+    {
+        builder.defer_error(builder.span(element), Diag::IndexOutOfBounds, message);
+    }
 }
 
 /// The type of `base`, if `base.name` starts `mips[level][coordinates]` or

@@ -63,7 +63,7 @@ pub fn read(builder: &mut Builder, base: ExprId, field: BitField, span: Span) ->
 
 fn extract(builder: &mut Builder, unit: ExprId, field: BitField) -> ExprId {
     let ty = if builder.natural_enumerations.contains(&field.ty) {
-        TypeId::UINT
+        TypeId::scalar(Scalar::unsigned(scalar(field.ty).width()))
     } else {
         BitField::unit_type(field.ty)
     };

@@ -7,7 +7,7 @@
 //! [`without_casts`] does that where one place of HIR can name those components. Where none can, as
 //! with several fields of different types, [`destinations`] lists them one by one.
 
-use hlslc_hir::{BinaryOp, Expr, ExprId, ExprKind, Scalar, Type, TypeId};
+use hlslc_hir::{BinaryOp, Expr, ExprId, ExprKind, Numeric, Scalar, Type, TypeId};
 
 use super::access::{self, Swizzle};
 use super::{convert, operator};
@@ -61,6 +61,16 @@ pub fn only_drops(builder: &Builder, cast: ExprId, operand: ExprId) -> bool {
         .types()
         .scalars(builder.ty(operand))
         .starts_with(&seen)
+}
+
+/// Whether `cast` can be stored to as it is. In DXC one between a vector and a matrix cannot.
+pub fn is_place(builder: &Builder, cast: ExprId, operand: ExprId) -> bool {
+    let is_matrix = |expr| builder.numeric(expr).map(Numeric::is_matrix);
+    let changes_form = is_matrix(cast)
+        .zip(is_matrix(operand))
+        .is_some_and(|(to, from)| to != from);
+    let is_refused = builder.is_dxc() && changes_form && builder.components(cast) > 1;
+    !is_refused && only_drops(builder, cast, operand)
 }
 
 /// The components that `expr` names in the place under its casts, with the scalar types that they

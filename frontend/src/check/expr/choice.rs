@@ -7,7 +7,7 @@ use hlslc_hir::{ExprId, ExprKind, Scalar, TypeId};
 
 use super::convert;
 use crate::check::Builder;
-use crate::check::types::concrete;
+use crate::check::types::{concrete, numbers};
 
 /// The condition and the two values of `expr`, if it is a choice between literals.
 #[inline]
@@ -73,23 +73,17 @@ pub fn settled(builder: &Builder, ty: TypeId, operands: &[ExprId]) -> TypeId {
     {
         return concrete(ty);
     }
-    let mut least = 0;
-    let mut greatest = 0;
+    let mut values = Vec::new();
     let mut unseen = operands.to_vec();
     while let Some(expr) = unseen.pop() {
         unseen.extend(parts(builder, expr).iter().flat_map(|parts| &parts[1..]));
-        for value in builder.values(expr).unwrap_or(&[]) {
-            least = value.to_i64().min(least);
-            greatest = value.to_i64().max(greatest);
-        }
+        values.extend(
+            builder
+                .values(expr)
+                .unwrap_or(&[])
+                .iter()
+                .map(|it| it.to_i64()),
+        );
     }
-    ty.with_scalar(
-        if i32::try_from(least).and(i32::try_from(greatest)).is_ok() {
-            Scalar::Int
-        } else if u32::try_from(least).and(u32::try_from(greatest)).is_ok() {
-            Scalar::Uint
-        } else {
-            Scalar::Int64
-        },
-    )
+    ty.with_scalar(numbers::narrowest_integer(values.into_iter()))
 }

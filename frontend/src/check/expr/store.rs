@@ -421,7 +421,7 @@ pub fn mark_written(builder: &mut Builder, place: ExprId) -> Result<(), Unwritab
             ExprKind::Field { base, .. }
             | ExprKind::Index { base, .. }
             | ExprKind::Swizzle { base, .. } => base,
-            ExprKind::Convert(base) if cast_target::only_drops(builder, expr, base) => base,
+            ExprKind::Convert(base) if cast_target::is_place(builder, expr, base) => base,
             _ => return Err(Unwritable::NotAPlace),
         };
     }

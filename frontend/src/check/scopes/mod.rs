@@ -401,6 +401,13 @@ impl<'a> Scopes<'a> {
             (Some(entry), _) if entry.depth == self.depth => Some(entry.binding),
             // The names of the numeric types are typedefs of the global namespace.
             (_, Meaning::Type(ty)) if self.depth == 0 => Some(Binding::Type(TypeSpec::plain(ty))),
+            // In DXC so are these.
+            _ if self.depth == 0
+                && self.dialect.is_dxc()
+                && matches!(self.text(name), "vector" | "matrix" | "string") =>
+            {
+                Some(Binding::Type(TypeSpec::plain(TypeId::VOID)))
+            }
             _ => None,
         }
     }

@@ -137,10 +137,6 @@ pub fn object(
     if let Some((kind, message)) = fault {
         builder.error(span, kind, message);
     }
-    if matches!(word, ObjectWord::InputPatch | ObjectWord::OutputPatch) && count == 0 {
-        let message = "a patch needs at least one control point";
-        builder.error(span, Diag::InvalidCount, message);
-    }
     builder.module.intern(Type::Object(object))
 }
 
@@ -182,12 +178,6 @@ fn texel_fault(types: Types, element: TypeId) -> Option<(Diag, &'static str)> {
     }
     if let Some(fault) = element_fault(types, element) {
         return Some(fault);
-    }
-    if types.table.dialect.is_dxc() && element.numeric().is_none_or(|ty| ty.is_matrix()) {
-        return Some((
-            Diag::InvalidElement,
-            "the element of a typed resource must be a scalar or a vector",
-        ));
     }
     if types.module.components(element) as usize > TEXEL_WORDS {
         return Some(TOO_LARGE);

@@ -109,7 +109,7 @@ fn is_shader(object: EffectObject) -> bool {
     )
 }
 
-fn object_converts(from: Object, to: Object) -> bool {
+fn object_converts(dialect: Dialect, from: Object, to: Object) -> bool {
     const PLAIN_SAMPLER: Object = Object::Sampler {
         shape: Shape::None,
         comparison: false,
@@ -117,7 +117,7 @@ fn object_converts(from: Object, to: Object) -> bool {
     match (from, to) {
         (PLAIN_SAMPLER, Object::Sampler { comparison, .. }) => !comparison,
         (Object::Effect(EffectObject::StateBlock), Object::Sampler { .. }) => true,
-        (Object::View(from), Object::View(to @ View { samples, .. })) => {
+        (Object::View(from), Object::View(to @ View { samples, .. })) if !dialect.is_dxc() => {
             View { samples, ..from } == to
         }
         (Object::Effect(from), Object::Effect(to)) => is_shader(from) && is_shader(to),
@@ -158,10 +158,11 @@ impl Types<'_> {
                 Conversion::implicit_if(heaps::holds(heap, to))
             }
             (Type::Object(from), Type::Object(to)) => {
-                Conversion::implicit_if(object_converts(from, to))
+                Conversion::implicit_if(object_converts(self.table.dialect, from, to))
             }
             (Type::Array { element, length }, _)
-                if let Some((point, points)) = self.module.patch_points(to) =>
+                if let Some((point, points)) = self.module.patch_points(to)
+                    && !self.table.dialect.is_dxc() =>
             {
                 Conversion::implicit_if(length == points && self.same(element, point))
             }
@@ -221,9 +222,12 @@ impl Types<'_> {
         }
         let sources = self.component_types([from]);
         let targets = self.component_types([to]);
-        let is_unnamed = |ty| matches!(self.module.ty(ty), Type::Struct(id) if self.module[id].name.ends_with(UNNAMED));
-        let is_strict =
-            self.table.dialect.at_least(HlslVersion::V2021) && !is_unnamed(from) && !is_unnamed(to);
+        // HLSL 2021 wants a cast to or from a struct that has a name.
+        let is_struct = |ty| matches!(self.module.ty(ty), Type::Struct(_));
+        let is_strict = self.table.dialect.at_least(HlslVersion::V2021)
+            && (is_struct(from) || is_struct(to))
+            && !self.is_unnamed(from)
+            && !self.is_unnamed(to);
         if is_aggregate(from) && is_aggregate(to) && sources == targets && !is_strict {
             Conversion::Implicit
         } else if self.components_convert(&sources, &targets) {
@@ -233,13 +237,18 @@ impl Types<'_> {
         }
     }
 
+    /// Whether `ty` is a struct without a name.
+    pub fn is_unnamed(self, ty: TypeId) -> bool {
+        matches!(self.module.ty(ty), Type::Struct(id) if self.module[id].name.ends_with(UNNAMED))
+    }
+
     /// Whether each of `sources` converts to its counterpart. Both are [`Self::component_types`].
     pub fn components_convert(self, sources: &[TypeId], targets: &[TypeId]) -> bool {
         let converts = |from, to| match (self.module.ty(from), self.module.ty(to)) {
             _ if from == to => true,
             (Type::Numeric(_), Type::Numeric(_))
             | (Type::Null, Type::Object(_) | Type::String | Type::Interface(_)) => true,
-            (Type::Object(from), Type::Object(to)) => object_converts(from, to),
+            (Type::Object(from), Type::Object(to)) => object_converts(self.table.dialect, from, to),
             _ => false,
         };
         let mut pairs = sources.iter().zip(targets);

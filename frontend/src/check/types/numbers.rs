@@ -89,3 +89,17 @@ fn common_integer(left: Scalar, right: Scalar) -> Scalar {
         (true, _) => Scalar::unsigned(wider.width()),
     }
 }
+
+/// The first of `int`, `uint` and `int64_t` that holds all `values`.
+pub fn narrowest_integer(values: impl Iterator<Item = i64>) -> Scalar {
+    let (least, greatest) = values.fold((0, 0), |(least, greatest), value| {
+        (value.min(least), value.max(greatest))
+    });
+    if i32::try_from(least).and(i32::try_from(greatest)).is_ok() {
+        Scalar::Int
+    } else if u32::try_from(least).and(u32::try_from(greatest)).is_ok() {
+        Scalar::Uint
+    } else {
+        Scalar::Int64
+    }
+}
