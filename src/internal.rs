@@ -69,6 +69,7 @@ pub fn build(
     let built = guarded(source.name, |diagnostics| {
         let job = Job::new(options, diagnostics)?;
         let tokens = compile::tokens(&source.decode(), options, includes, diagnostics)?;
+        let job = job.with_sources(&tokens);
         let mut program = job.lower(&job.check(&tokens, diagnostics)?, diagnostics)?;
         job.run_pipeline(&mut program, diagnostics)?;
         Ok(program)

@@ -38,6 +38,8 @@ pub(crate) struct Target {
     pub spirv: Option<spirv::Options>,
     /// What the SPIR-V is turned into.
     pub language: Option<Language>,
+    /// Prefixes of file names, each with what debug data has in its place.
+    pub debug_prefixes: Vec<(String, String)>,
 }
 
 impl Target {
@@ -49,6 +51,16 @@ impl Target {
         match &self.spirv {
             Some(spirv) => options.for_spirv(1, spirv.vulkan.spirv_minor_version() as u8),
             None => options,
+        }
+    }
+
+    /// What debug data calls the file `name`.
+    pub fn debug_name(&self, name: &str) -> Name {
+        let forwards = |path: &str| path.replace('\\', "/");
+        let matches = |(old, _): &&(String, String)| forwards(name).starts_with(&forwards(old));
+        match self.debug_prefixes.iter().rfind(matches) {
+            Some((old, new)) => format!("{new}{}", &name[old.len()..]).into(),
+            None => name.into(),
         }
     }
 
@@ -78,6 +90,7 @@ impl Options {
             strip: Strip::empty(),
             spirv: None,
             language: None,
+            debug_prefixes: Vec::new(),
         };
         Self {
             defines: Vec::new(),
@@ -129,6 +142,14 @@ impl Options {
     #[must_use]
     pub fn warning(mut self, name: &str, level: WarningLevel) -> Self {
         self.target.warnings.push((name.into(), level));
+        self
+    }
+
+    /// In debug data, a file whose name starts with `old` has `new` in place of that. The last
+    /// prefix that fits counts, and a slash fits a backslash.
+    #[must_use]
+    pub fn debug_prefix(mut self, old: impl Into<String>, new: impl Into<String>) -> Self {
+        self.target.debug_prefixes.push((old.into(), new.into()));
         self
     }
 

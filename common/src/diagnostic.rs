@@ -5,6 +5,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::hash::{Hash, Hasher};
 
 use crate::warnings::WarningLevels;
 use crate::{Diag, Dialect, Name, WarningLevel, WarningPragma};
@@ -18,7 +19,8 @@ const MOST_KEPT: usize = 200;
 const MOST_NOTES: usize = 12;
 
 /// Where a construct starts. Lines and columns count from 1; line 0 means "nowhere in particular".
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+/// [`extent`](crate::extent) is about where it ends.
+#[derive(Clone, Copy, Debug, Default, Eq)]
 pub struct Span {
     pub line: u32,
     pub column: u16,
@@ -28,6 +30,41 @@ pub struct Span {
     /// share a line and a column, after `#line` or far along a very long line, but never this. So
     /// whether two spans are equal does not depend on how the source is laid out.
     pub origin: u32,
+    /// Known only in a compile with debug data. Equality leaves it out, since passes compare spans
+    /// and debug data must not change the code.
+    pub inlined_at: InlinedAt,
+}
+
+impl PartialEq for Span {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        self.identity() == other.identity()
+    }
+}
+
+impl Hash for Span {
+    #[inline]
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        self.identity().hash(hasher);
+    }
+}
+
+/// Names the call by which code was inlined. A program's debug data has the calls.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct InlinedAt(u32);
+
+impl InlinedAt {
+    /// The code stands in its own function.
+    pub const NONE: Self = Self(0);
+
+    pub fn of_index(index: usize) -> Self {
+        Self(index as u32 + 1)
+    }
+
+    /// The position of the call in its table.
+    pub fn index(self) -> Option<usize> {
+        (self.0 as usize).checked_sub(1)
+    }
 }
 
 impl Span {
@@ -38,7 +75,13 @@ impl Span {
             column,
             file,
             origin: 0,
+            inlined_at: InlinedAt::NONE,
         }
+    }
+
+    #[inline]
+    fn identity(&self) -> (u32, u16, u16, u32) {
+        (self.line, self.column, self.file, self.origin)
     }
 }
 

@@ -12,6 +12,7 @@ mod diag;
 mod diagnostic;
 mod dialect;
 pub mod double;
+pub mod extent;
 pub mod fixed_function;
 mod id;
 pub mod library;
@@ -27,7 +28,7 @@ pub mod vulkan;
 mod warnings;
 
 pub use diag::Diag;
-pub use diagnostic::{Diagnostic, Diagnostics, Reported, Severity, Span};
+pub use diagnostic::{Diagnostic, Diagnostics, InlinedAt, Reported, Severity, Span};
 pub use dialect::{Dialect, HlslVersion};
 pub use id_arena;
 pub use listing::ListingOptions;

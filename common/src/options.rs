@@ -40,6 +40,10 @@ bitflags::bitflags! {
         const UNBOUNDED_DESCRIPTOR_TABLES = 1 << 20;
         /// `/all_resources_bound`
         const ALL_RESOURCES_BOUND = 1 << 21;
+        /// `/Zss`: with `/Zi`, the binary names its PDB by a hash of the code and the sources.
+        const DEBUG_NAME_FOR_SOURCE = 1 << 22;
+        /// `/Zsb`: by a hash of the code alone.
+        const DEBUG_NAME_FOR_BINARY = 1 << 23;
         /// `/Gch`
         const CHILD_EFFECT = 1 << 32;
         /// A shader may assign to a global uniform, as with `/Gec` and as in vkd3d.

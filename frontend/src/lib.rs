@@ -14,11 +14,13 @@
 //! | `preprocess` | Directives and macros. `recording` reuses the tokens of a shared file |
 //! | `parse` | The grammar, and recovery from syntax errors |
 //! | `check` | Names, types and constants. The parser calls it, and it builds the module |
+//! | `outline` | The ends of spans, for debug data and printed diagnostics |
 
 mod check;
 mod lexer;
 mod limits;
 mod literal;
+mod outline;
 mod parse;
 mod preprocess;
 mod recording;
@@ -28,8 +30,9 @@ mod token;
 mod words;
 
 pub use check::CheckOptions;
+pub use outline::Outline;
 pub use parse::check;
 pub use preprocess::{
-    PreprocessOptions, ROOT_SIGNATURE_MACRO, Tokens, preprocess, preprocess_macro,
+    PreprocessOptions, ROOT_SIGNATURE_MACRO, ReadFile, Tokens, preprocess, preprocess_macro,
 };
 pub use source::{IncludeKind, Includer, Source};

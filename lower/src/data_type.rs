@@ -4,7 +4,9 @@ use hlslc_common::data_type::{DataField, DataScalar, DataType};
 use hlslc_common::reflection::TypeClass;
 use hlslc_hir::{Form, Module, Scalar, Type, TypeId};
 
+use crate::context::Context;
 use crate::layout;
+use crate::types::Holds;
 
 fn data_scalar(scalar: Scalar) -> DataScalar {
     match scalar {
@@ -59,5 +61,35 @@ pub(crate) fn data_type(module: &Module, ty: TypeId) -> Option<DataType> {
             })
         }
         _ => None,
+    }
+}
+
+/// The numbers in a value of the type, with their structure. `None` if it holds none.
+pub(crate) fn numbers_of(cx: &Context<'_>, ty: TypeId) -> Option<DataType> {
+    if !cx.types.holds(ty).contains(Holds::NUMBERS) || cx.types.lane_count(ty) == 0 {
+        return None;
+    }
+    match layout::contents(cx.module, ty) {
+        Type::Array { element, length } => {
+            let mut array = numbers_of(cx, element)?;
+            array.dimensions.insert(0, length);
+            Some(array)
+        }
+        Type::Struct(id) => {
+            let fields = cx.module[id].fields.iter().filter_map(|field| {
+                Some(DataField {
+                    name: field.name.clone(),
+                    ty: numbers_of(cx, field.ty)?,
+                    access: field.access,
+                })
+            });
+            Some(DataType {
+                name: cx.module[id].name.clone(),
+                class: TypeClass::Struct,
+                fields: fields.collect(),
+                ..DataType::default()
+            })
+        }
+        _ => data_type(cx.module, ty),
     }
 }

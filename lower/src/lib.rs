@@ -25,11 +25,13 @@
 //! | `storage`, `methods` | `Memory` | Its variables; loads and stores of every kind of place |
 //! | `linkage` | `ClassLinkage` | Its interfaces, classes and instances |
 //! | `functions` | `Functions` | Its functions, and the queue of callees |
+//! | `debug` | `Describer` | Its debug data |
 //! | `walk` | `Lowerer` | The recursion over HIR, and where each variable is |
 //! | `library` | | Nothing. It lowers each entry point and export of a library by itself |
 
 mod context;
 mod data_type;
+mod debug;
 mod emit;
 mod footprint;
 mod functions;

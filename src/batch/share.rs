@@ -21,7 +21,7 @@ use crate::digest::{Digest, digest};
 use crate::files::Loaded;
 use crate::outcome::guarded;
 use crate::sync::lock;
-use crate::{Error, Options, Output, ShaderKind, compile};
+use crate::{Error, Flags, Options, Output, ShaderKind, compile};
 
 /// A preprocessed source, and the modules checked from it so far.
 pub(super) struct Preprocessed {
@@ -97,7 +97,12 @@ impl Preprocessed {
         let source = self
             .digest
             .get_or_init(|| digest(&(tokens, diagnostics.files(), diagnostics.items())));
-        Ok(digest(&(source, options_digest(options))))
+        // Debug data holds the macros and the text, and not only the tokens that they give.
+        let embedded = options.target.flags.contains(Flags::DEBUG).then(|| {
+            let texts = tokens.sources.iter().map(|file| file.source.text());
+            (&options.defines, texts.collect::<Vec<_>>())
+        });
+        Ok(digest(&(source, embedded, options_digest(options))))
     }
 
     pub fn compile(&mut self, options: &Options) -> Result<Output, Error> {
@@ -105,7 +110,7 @@ impl Preprocessed {
         let modules = &mut self.modules;
         compile::with_warnings(guarded(&self.input.name, |diagnostics| {
             diagnostics.clone_from(preprocessed);
-            let job = compile::Job::new(options, diagnostics)?;
+            let job = compile::Job::new(options, diagnostics)?.with_sources(tokens);
             let wanted = job.check_options();
             let known = modules.iter().position(|known| known.options == wanted);
             let index = known.unwrap_or_else(|| {

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use hlslc_backend_tpf::WriteOptions;
 use hlslc_common::{Diag, Diagnostics, Reported, Span};
-use hlslc_frontend::{CheckOptions, Tokens};
+use hlslc_frontend::{CheckOptions, ReadFile, Tokens};
 use hlslc_hir::Module;
 use hlslc_passes::manager::{Manager, Pipeline};
 use hlslc_vsir::Program;
@@ -26,6 +26,8 @@ pub(crate) struct Job<'a> {
     pub flags: Flags,
     /// The passes that the input has been through, if it is VSIR text.
     pub progress: &'a Progress,
+    /// The files that debug data holds.
+    pub sources: &'a [ReadFile],
 }
 
 impl<'a> Job<'a> {
@@ -87,10 +89,17 @@ impl<'a> Job<'a> {
                     profile,
                     flags,
                     progress: Progress::NONE,
+                    sources: &[],
                 });
             }
         };
         Err(diagnostics.error(Span::default(), kind, message))
+    }
+
+    /// This job, for the files that gave `tokens`.
+    pub fn with_sources(self, tokens: &'a Tokens) -> Self {
+        let sources = &tokens.sources;
+        Self { sources, ..self }
     }
 
     pub fn check_options(&self) -> CheckOptions {

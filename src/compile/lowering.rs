@@ -4,7 +4,7 @@
 //! where no pass can be checked or skipped. *Plain* lowering leaves it all to the passes, so a
 //! workbench can use that in its place, or compare the two.
 
-use hlslc_common::{Diag, Diagnostics, Reported, Span};
+use hlslc_common::{Diag, Diagnostics, Flags, Reported, Span};
 use hlslc_hir::Module;
 use hlslc_lower::{Declarations, Settings};
 use hlslc_vsir::Program;
@@ -36,6 +36,13 @@ impl Job<'_> {
         diagnostics: &mut Diagnostics,
         lower: impl Fn(Settings, &mut Diagnostics) -> Result<Program, Reported>,
     ) -> Result<Program, Reported> {
+        let lower = |settings, diagnostics: &mut Diagnostics| {
+            let mut program = lower(settings, diagnostics)?;
+            if self.flags.contains(Flags::DEBUG) {
+                self.complete_debug_data(&mut program);
+            }
+            Ok(program)
+        };
         let usual = Settings {
             declarations,
             ..Settings::new(self.profile, self.flags)

@@ -3,6 +3,7 @@
 //! This file has the entry points for HLSL. Bytecode joins the line in [`translate`](mod@translate)
 //! and VSIR text in [`vsir`], both before the pipeline.
 
+mod debug;
 mod dxil;
 mod job;
 mod lowering;
@@ -79,6 +80,7 @@ pub(crate) fn compile_file(
             return job.root_signature(file, includes, diagnostics);
         }
         let tokens = tokens(file, options, includes, diagnostics)?;
+        let job = job.with_sources(&tokens);
         let module = job.check(&tokens, diagnostics);
         let output = module
             .as_ref()

@@ -27,6 +27,7 @@ pub use self::embedded::Built;
 pub use self::error::{OptionError, Refusal};
 pub use self::outputs::Outputs;
 pub use self::parse::starts_option;
+pub(crate) use self::table::switches_of;
 use crate::{Error, Flags, ListingOptions, Options, Profile, Strip, spirv};
 
 /// The forms of `--emit`.
@@ -70,6 +71,8 @@ pub struct Invocation {
     warnings: Vec<(hlslc_common::Name, crate::WarningLevel)>,
     pub strip: Strip,
     pub defines: Vec<(String, String)>,
+    /// `-fdebug-prefix-map`
+    debug_prefixes: Vec<(String, String)>,
     /// `/I`
     pub folders: Vec<String>,
     /// `-spirv`. Without it, the SPIR-V options have no effect.
@@ -164,6 +167,7 @@ impl Invocation {
             .linking(self.linking.clone())
             .hlsl_version(self.version);
         options.defines = self.defines.clone();
+        options.target.debug_prefixes = self.debug_prefixes.clone();
         options.target.warnings = self.warnings.clone();
         if let Some(name) = &self.profile {
             options.target.profile = Some(self.parse_profile(name)?);

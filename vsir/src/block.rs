@@ -3,6 +3,7 @@
 use hlslc_common::Span;
 use smallvec::SmallVec;
 
+use crate::debug::Binding;
 use crate::{FunctionId, InstId, Value, Values};
 
 hlslc_common::arena_id! {
@@ -222,4 +223,6 @@ pub struct Block {
     pub terminator: Terminator,
     /// Where the terminator stands in the source.
     pub span: Span,
+    /// Empty without debug data. [`Function::bindings_in`](crate::Function::bindings_in) places them.
+    pub bindings: Vec<Binding>,
 }

@@ -7,6 +7,7 @@ use hlslc_common::id_arena::Arena;
 use hlslc_common::signature::Precision;
 use hlslc_common::{Name, Span};
 
+use crate::debug::SourceFunctionId;
 use crate::{
     Bits, Block, BlockId, ElementId, InstId, JumpKind, Op, Role, Terminator, Traits, Type, Value,
 };
@@ -159,6 +160,12 @@ pub struct Function {
     pub index_checks: Vec<IndexCheck>,
     /// Building the function again would fold nothing more. Adding or changing operands clears it.
     pub is_simplified: bool,
+    /// With debug data: the function of the source that this is.
+    pub source: Option<SourceFunctionId>,
+    /// Whether any block may have bindings.
+    pub(crate) has_bindings: bool,
+    /// How many of the instructions the builder made, which it did in the order of the code.
+    pub(crate) built: usize,
     /// The operands of all instructions, each instruction's in one run.
     operands: Vec<Value>,
 }

@@ -34,6 +34,9 @@
 //! ([`Program::units`]): a whole program, which passes see alone and a writer links to the others.
 //! What a unit shares with other shaders, beyond its signatures, is in [`Record`]s.
 //!
+//! # Debug data
+//! It lies beside the code and never changes it. [`debug`] has its contract.
+//!
 //! # Stages
 //! - [`Stage::Generic`]: types are checked, arithmetic is one lane wide, and operands have no
 //!   modifiers.
@@ -56,6 +59,7 @@
 mod block;
 mod builder;
 mod cfg;
+pub mod debug;
 mod fold;
 mod formula;
 mod function;
@@ -72,7 +76,7 @@ mod value;
 pub mod verify;
 
 pub use block::{Block, BlockId, Case, Hint, JumpKind, Terminator};
-pub use builder::{Builder, Slot};
+pub use builder::{Builder, DebugMark, Slot};
 pub use cfg::Cfg;
 pub use function::{Allocation, DeferredWarning, Function, IndexCheck, Inst, InstFlags};
 pub use op::{

@@ -6,6 +6,7 @@ use hlslc_common::reflection::Resource;
 use hlslc_common::signature::{Declaration, Element, Precision, StageAttributes};
 use hlslc_common::{Flags, Name, Profile, ShaderKind, Span, arena_id};
 
+use crate::debug::DebugInfo;
 use crate::linkage::Linkage;
 use crate::{Function, Op, Record, RecordId, Type};
 
@@ -127,6 +128,7 @@ pub struct Program {
     pub subobjects: Vec<Subobject>,
     /// The names that spans refer to.
     pub files: Vec<Name>,
+    pub debug: Option<Box<DebugInfo>>,
 }
 
 impl Program {
@@ -152,6 +154,7 @@ impl Program {
             units: Vec::new(),
             subobjects: Vec::new(),
             files: Vec::new(),
+            debug: None,
         }
     }
 

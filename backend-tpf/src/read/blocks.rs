@@ -202,6 +202,7 @@ impl Emitter {
             insts: self.blocks.insts.clone(),
             terminator,
             span: self.span,
+            bindings: Vec::new(),
         };
         self.blocks.insts.clear();
         self.blocks.is_open = false;

@@ -126,6 +126,7 @@ impl<'a> Lexer<'a> {
             column: (at - self.line_start + 1).min(u16::MAX.into()) as u16,
             file: self.file,
             origin: self.first_origin.wrapping_add(at as u32),
+            ..Span::default()
         }
     }
 

@@ -32,6 +32,7 @@ use self::directive::Conditional;
 use self::macros::Macros;
 pub use self::output::Tokens;
 use self::positions::Origins;
+pub use self::positions::ReadFile;
 pub(crate) use self::pragma::{Def, Pragma, PragmaAt};
 pub use self::predefined::PreprocessOptions;
 use self::provenance::Provenance;
@@ -76,6 +77,7 @@ pub fn preprocess(
     Ok(Tokens {
         tokens,
         root_signature,
+        sources: preprocessor.origins.read,
         symbols: preprocessor.symbols,
         pragmas: preprocessor.pragmas,
         provenance: preprocessor.provenance,
@@ -223,7 +225,7 @@ impl<'a> Preprocessor<'a> {
         let outer = std::mem::replace(&mut self.file, state);
         self.open_files.push(source.clone());
         let mut lexer = Lexer::new(source.text(), file).in_dialect(self.dialect());
-        lexer.first_origin = self.origins.first_of(file, source.text().len());
+        lexer.first_origin = self.origins.first_of(file, source);
         let end = self.expand_all(&mut lexer)?;
         self.open_files.pop();
         let state = std::mem::replace(&mut self.file, outer);

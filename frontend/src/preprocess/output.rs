@@ -24,6 +24,8 @@ pub struct Tokens {
     pub(super) files: Vec<Name>,
     /// What [`ROOT_SIGNATURE_MACRO`](super::ROOT_SIGNATURE_MACRO) gives at the end of the source.
     pub root_signature: Option<String>,
+    /// The main file, then each include once. Their text is not part of the hash.
+    pub sources: Vec<super::ReadFile>,
 }
 
 impl Hash for Tokens {

@@ -5,16 +5,26 @@
 //! an exception, since its instructions and comments end with their lines.
 
 use std::hash::Hash;
+use std::sync::Arc;
 
 use hlslc_common::Span;
 use rustc_hash::FxHashMap;
 
 use super::{Pragma, Tokens};
+use crate::Source;
 use crate::token::Kind;
 
 /// Bytes that UTF-8 does not use, so that each ends a spelling.
 const END_OF_TOKEN: u8 = 0xff;
 const JOINED_TO_NUMBER: u8 = 0xfe;
+
+/// A file that the preprocessor has read.
+#[derive(Clone, Debug)]
+pub struct ReadFile {
+    pub source: Arc<Source>,
+    /// The [origin](Span::origin) of its first byte.
+    pub first_origin: u32,
+}
 
 /// Gives each file a run of [origins](Span::origin), one for each of its bytes.
 #[derive(Default)]
@@ -22,15 +32,21 @@ pub(super) struct Origins {
     /// By file. One that is included twice has the same origins both times.
     firsts: Vec<Option<u32>>,
     last_taken: u32,
+    /// In the order of their origins.
+    pub(super) read: Vec<ReadFile>,
 }
 
 impl Origins {
-    pub(super) fn first_of(&mut self, file: u16, length: usize) -> u32 {
+    pub(super) fn first_of(&mut self, file: u16, source: &Arc<Source>) -> u32 {
         let file = usize::from(file);
         self.firsts.resize(self.firsts.len().max(file + 1), None);
         *self.firsts[file].get_or_insert_with(|| {
             let first = self.last_taken.wrapping_add(1);
-            self.last_taken = first.wrapping_add(length as u32);
+            self.last_taken = first.wrapping_add(source.text().len() as u32);
+            self.read.push(ReadFile {
+                source: source.clone(),
+                first_origin: first,
+            });
             first
         })
     }

@@ -5,10 +5,14 @@
 //! rows are the field's vectors, so a single computed index needs no multiplication, and a field
 //! that is never indexed can be promoted to SSA values apart from the others.
 
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
 use hlslc_common::arithmetic::Width;
 use hlslc_common::id_arena::Arena;
 use hlslc_common::{Diag, Name, Span};
-use hlslc_hir::{self as hir, Bits, ExprId, Module, TypeId};
+use hlslc_hir::{self as hir, ExprId, Module, TypeId};
+use hlslc_vsir::debug::{Part, Piece};
 use hlslc_vsir::{self as vsir, Op, Value, Variable, VariableId};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -35,6 +39,9 @@ struct Source {
     name: Name,
     initial: Initial,
     span: Span,
+    /// With debug data: what each of its lanes holds.
+    parts: Option<Rc<[Option<Part>]>>,
+    is_indexed: bool,
 }
 
 #[derive(Default)]
@@ -46,6 +53,8 @@ pub(crate) struct Memory {
     fields: FxHashMap<(MemoryId, u32), VariableId>,
     tables: FxHashMap<ExprId, Root>,
     pub(super) copies: InputCopies,
+    /// See [`DebugInfo::memory`](vsir::debug::DebugInfo::memory).
+    pub described_rows: BTreeMap<VariableId, Vec<[Option<Part>; 4]>>,
 }
 
 /// One of the arrays around a field.
@@ -116,7 +125,14 @@ impl Memory {
             name: variable.name.clone(),
             initial,
             span: variable.span,
+            parts: None,
+            is_indexed: variable.dynamically_indexed,
         })
+    }
+
+    /// Gives a root that no code has touched yet its debug data.
+    pub fn describe(&mut self, id: MemoryId, parts: Rc<[Option<Part>]>) {
+        self.sources[id.0 as usize].parts = Some(parts);
     }
 
     fn add_source(&mut self, source: Source) -> Root {
@@ -133,6 +149,8 @@ impl Memory {
             name: "table".into(),
             initial: Initial::Constant(constant),
             span: module[constant].span,
+            parts: None,
+            is_indexed: true,
         });
         self.tables.insert(constant, root);
         root
@@ -223,6 +241,15 @@ impl Memory {
             let [x, y, z, w] = words;
             code.effect(Op::Store { variable, row }, &[address.computed, x, y, z, w]);
         }
+        // The optimiser may drop the stores. A binding says what the variable holds all the same.
+        let source = &self.sources[id.0 as usize];
+        if let Some(parts) = source.parts.as_ref().filter(|_| !source.is_indexed) {
+            for (lane, &value) in code.cx.types.lanes_of(place).zip(lanes) {
+                if let Some(&Some(part)) = parts.get(lane) {
+                    code.bind(part, value);
+                }
+            }
+        }
         Ok(())
     }
 
@@ -298,8 +325,10 @@ impl Memory {
             Initial::Constant(constant) => {
                 let bits = code.cx.module.constant(constant).unwrap_or(&[]);
                 let mut initial = Vec::with_capacity(rows as usize);
-                let bits = &bits[first_component as usize..];
-                push_rows(&mut initial, grid, bits, dimensions);
+                let first = first_component as usize;
+                push_rows(&mut initial, grid, first, dimensions, &|component, word| {
+                    (bits[component] >> (u32::BITS * word)) as u32
+                });
                 initial
             }
         };
@@ -312,27 +341,48 @@ impl Memory {
             initial,
             span: source.span,
         });
+        if let Some(parts) = &source.parts {
+            let mut rows = Vec::new();
+            let first = first_component as usize;
+            push_rows(&mut rows, grid, first, dimensions, &|component, word| {
+                let part = (*parts.get(component)?)?;
+                let piece = match (grid.words_per_component, word) {
+                    (1, _) => Piece::Whole,
+                    (_, 0) => Piece::Low,
+                    _ => Piece::High,
+                };
+                Some(Part { piece, ..part })
+            });
+            self.described_rows.insert(variable, rows);
+        }
         self.fields.insert((id, first_component), variable);
         Ok(variable)
     }
 }
 
-/// Appends the rows of every instance of a field. The first instance starts `bits`.
-fn push_rows(rows: &mut Vec<[u32; 4]>, grid: Grid, bits: &[Bits], dimensions: &[Dimension]) {
+/// Appends the rows of every instance of a field. The first instance starts at the component
+/// `first`. `word_of` gives what stands for a word of a component.
+fn push_rows<T: Copy + Default>(
+    rows: &mut Vec<[T; 4]>,
+    grid: Grid,
+    first: usize,
+    dimensions: &[Dimension],
+    word_of: &impl Fn(usize, u32) -> T,
+) {
     if let Some((outer, inner)) = dimensions.split_first() {
         for index in 0..outer.length {
-            let start = (index * outer.components) as usize;
-            push_rows(rows, grid, &bits[start..], inner);
+            let start = first + (index * outer.components) as usize;
+            push_rows(rows, grid, start, inner, word_of);
         }
         return;
     }
     let first_row = rows.len();
-    rows.resize(first_row + grid.rows() as usize, [0; 4]);
-    for (component, bits) in bits[..grid.components()].iter().enumerate() {
+    rows.resize(first_row + grid.rows() as usize, [T::default(); 4]);
+    for component in 0..grid.components() {
         let cell = grid.cell(component);
         let words = &mut rows[first_row + cell.row as usize][cell.lane..];
         for (position, word) in (0..).zip(&mut words[..grid.words_per_component]) {
-            *word = (bits >> (u32::BITS * position)) as u32;
+            *word = word_of(first + component, position);
         }
     }
 }

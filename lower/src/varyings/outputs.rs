@@ -5,7 +5,7 @@ use hlslc_common::arithmetic::Alu;
 use hlslc_common::signature::{Element, Port, SystemValue};
 use hlslc_common::{Diag, ShaderKind};
 use hlslc_hir::{Attribute, ExprId, Function, Modifiers, Scalar, Semantic, TypeId, VariableId};
-use hlslc_vsir::{Op, Value};
+use hlslc_vsir::{ElementId, Op, Value};
 
 use super::mesh::MESH_OUTPUTS;
 use super::signature::Site;
@@ -37,6 +37,12 @@ impl<'a> Outputs<'a> {
             planes: &[],
             plane_wires: Wires::new(),
         }
+    }
+
+    /// The lane of an output that each lane of the result goes to, then those of the parameters.
+    pub fn lanes(&self) -> impl Iterator<Item = Option<(ElementId, u8)>> {
+        let wires = self.wires.iter();
+        wires.map(|wire| wire.map(|wire| (wire.element, wire.lane)))
     }
 }
 

@@ -139,7 +139,7 @@ impl Lowerer<'_> {
     ) -> Result<vsir::FunctionId> {
         let function = &self.module[id];
         let target = self.functions.declare();
-        self.code.span = function.span;
+        self.begin_function(id);
         self.initialise_globals()?;
         self.frame.may_get_constants = !arguments.is_empty();
         let mut arguments = arguments.iter();
@@ -158,6 +158,9 @@ impl Lowerer<'_> {
         }
         let parameters = &mut self.frame.output_parameters;
         let outputs = self.varyings.declare_outputs(function, phase, parameters)?;
+        if let Some(debug) = &mut self.debug {
+            debug.describe_result(&mut self.code, id, &outputs);
+        }
         self.frame.pipeline_outputs = Some(outputs);
         self.body(id)?;
         self.finish_function(target, function.name.clone(), Vec::new());

@@ -60,7 +60,7 @@ impl Lowerer<'_> {
             let id = specialisation.function;
             let function = &self.module[id];
             self.frame.may_get_constants = callee.may_get_constants;
-            self.code.span = function.span;
+            self.begin_function(id);
             self.cx.report_deferred(function)?;
             self.bind_parameters(id, &specialisation.facts, None)?;
             self.body(id)?;
@@ -68,6 +68,14 @@ impl Lowerer<'_> {
             self.finish_function(callee.id, function.name.clone(), callee.results);
         }
         Ok(())
+    }
+
+    /// Starts to emit the function `id`.
+    pub(super) fn begin_function(&mut self, id: FunctionId) {
+        self.code.span = self.module[id].span;
+        if let Some(debug) = &mut self.debug {
+            debug.begin_function(id);
+        }
     }
 
     /// Binds the parameters of the function `id` to the lanes that an inlined call has `passed`, or
@@ -287,7 +295,8 @@ impl Lowerer<'_> {
         } else {
             0
         };
-        let function = self.code.finish_function(name, results, next_capacity);
+        let mut function = self.code.finish_function(name, results, next_capacity);
+        function.source = self.debug.as_mut().and_then(|it| it.end_function());
         self.functions.define(target, function);
     }
 }

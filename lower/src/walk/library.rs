@@ -27,7 +27,7 @@ pub(crate) fn lower_library_function<'a>(cx: &'a Context<'a>, id: FunctionId) ->
     let uniforms = Uniforms::declare(cx, Vec::new())?;
     let mut lowerer = Lowerer::new(cx, uniforms, Varyings::new(cx, attributes.stage));
     let entry = lowerer.functions.declare();
-    lowerer.code.span = function.span;
+    lowerer.begin_function(id);
     lowerer.initialise_globals()?;
     let places = match cx.rules.ray_stage {
         RayStage::None => {

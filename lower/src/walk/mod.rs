@@ -33,6 +33,7 @@ pub(crate) use self::library::lower_library_function;
 use self::scopes::Scopes;
 use crate::Result;
 use crate::context::Context;
+use crate::debug::Describer;
 use crate::emit::Emitter;
 use crate::footprint::Footprints;
 use crate::functions::Functions;
@@ -58,10 +59,13 @@ struct Lowerer<'a> {
     memory: Memory,
     linkage: Option<ClassLinkage>,
     messages: Arena<Message, MessageId>,
+    /// Present if debug data is wanted.
+    debug: Option<Box<Describer<'a>>>,
 }
 
 impl<'a> Lowerer<'a> {
     fn new(cx: &'a Context<'a>, uniforms: Uniforms<'a>, varyings: Varyings<'a>) -> Self {
+        let has_debug_data = cx.settings.flags.contains(Flags::DEBUG);
         Self {
             cx,
             module: cx.module,
@@ -75,6 +79,7 @@ impl<'a> Lowerer<'a> {
             memory: Memory::default(),
             linkage: None,
             messages: Arena::new(),
+            debug: has_debug_data.then(|| Box::new(Describer::new(cx))),
         }
     }
 
@@ -106,6 +111,7 @@ impl<'a> Lowerer<'a> {
         if resources.any(|(_, it)| it.flags.contains(ResourceFlags::ADDRESSED)) {
             program.flags |= Flags::RESOURCES_MAY_ALIAS;
         }
+        program.debug = (self.debug).map(|it| Box::new(it.finish(&mut self.memory)));
         program.variables = self.memory.into_variables();
         program.linkage = self.linkage.map(ClassLinkage::into_linkage);
         program.messages = self.messages;

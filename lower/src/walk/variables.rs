@@ -84,7 +84,17 @@ impl Lowerer<'_> {
             },
         };
         self.scopes.bind_global(id, root, variable.ty);
+        self.describe_root(id, root, variable.ty);
         Ok(whole(variable, root, variable.ty))
+    }
+
+    #[inline]
+    fn describe_root(&mut self, id: VariableId, root: Root, ty: TypeId) {
+        if let Some(debug) = &mut self.debug
+            && matches!(root, Root::Slots(_) | Root::Memory(_))
+        {
+            debug.describe_root(&mut self.code, &mut self.memory, (id, ty), root);
+        }
     }
 
     pub(super) fn read_variable(&mut self, id: VariableId) -> Result<Lanes> {
@@ -157,6 +167,7 @@ impl Lowerer<'_> {
             if self.scopes.get(id).is_none() {
                 let root = self.memory.add(variable, Initial::Undefined);
                 self.scopes.bind_global(id, root, variable.ty);
+                self.describe_root(id, root, variable.ty);
             }
             let place = self.variable(id)?;
             self.storage().store(&place, &lanes)?;
@@ -266,6 +277,7 @@ impl Lowerer<'_> {
             return self.bind_to_values(id, ty, lanes);
         };
         self.scopes.bind_local(id, root, ty);
+        self.describe_root(id, root, ty);
         match lanes {
             Some(lanes) => self.storage().store(&whole(variable, root, ty), &lanes),
             None => Ok(()),
@@ -280,6 +292,9 @@ impl Lowerer<'_> {
         };
         let modifiers = self.module[id].modifiers;
         self.code.apply_precise(ty, modifiers, &mut lanes);
+        if let Some(debug) = &mut self.debug {
+            debug.describe_value(&mut self.code, (id, ty), &lanes);
+        }
         let root = self.code.keep_values(&lanes);
         self.scopes.bind_local(id, root, ty);
         Ok(())

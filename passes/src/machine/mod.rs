@@ -104,4 +104,14 @@ pub(crate) fn substitute(function: &mut Function, new: &[Value]) {
         }
         rename(function[block].terminator.args_mut(), new);
     }
+    function.rebind(|_, value| {
+        let entry = |lane: Value| new.get(lane.index()).copied().filter(|it| it.is_some());
+        // Where some lanes of an instruction have moved, the others may have lost their meaning.
+        let has_moved = |lane| entry(lane).is_some_and(|to| to.inst() == value.inst());
+        match entry(value) {
+            Some(found) => found,
+            None if value.inst().lanes().into_iter().any(has_moved) => Value::NONE,
+            None => value,
+        }
+    });
 }

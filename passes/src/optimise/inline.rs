@@ -2,6 +2,7 @@
 
 use hlslc_common::id_arena::Arena;
 use hlslc_common::{Diag, Diagnostics, Flags, Reported, Span};
+use hlslc_vsir::debug::DebugInfo;
 use hlslc_vsir::{Builder, Function, FunctionId, InstFlags, Program, Terminator};
 use petgraph::algo::toposort;
 use petgraph::graph::{DiGraph, NodeIndex};
@@ -62,6 +63,7 @@ fn inline_all(
         functions: &functions,
         repeated_tests,
         log: context.log,
+        debug: program.debug.as_deref_mut(),
     };
     let phases = program.patch_phases.iter_mut();
     for root in (program.entry.iter_mut()).chain(phases.map(|phase| &mut phase.function)) {
@@ -159,11 +161,16 @@ struct Inliner<'a> {
     functions: &'a Arena<Function, FunctionId>,
     repeated_tests: RepeatedTests,
     log: Log<'a>,
+    debug: Option<&'a mut DebugInfo>,
 }
 
 impl<'a> Rewrite<'a> for Inliner<'a> {
     fn begin(&mut self, builder: &mut Builder) {
         builder.keeps_tests_apart = self.repeated_tests == RepeatedTests::KeepApart;
+    }
+
+    fn debug_info(&mut self) -> Option<&mut DebugInfo> {
+        self.debug.as_deref_mut()
     }
 
     fn plan(&mut self, site: &Site<'_>) -> Plan<'a> {

@@ -60,6 +60,8 @@ impl<'a> Splitter<'a> {
             _ => std::iter::repeat_n(ty, 1),
         });
         self.function.results = results.collect();
+        self.function
+            .split_bindings(|value| self.words[value.inst().index()]);
         for block in (0..self.function.blocks.len()).map(BlockId::new) {
             let params: Values = self.function[block]
                 .params

@@ -319,7 +319,11 @@ impl Builder {
         if let Some(&param) = state.params.get(&slot) {
             return param;
         }
-        let param = self.add_param(state.header, self.slots.ty(slot), state.scope);
+        let header = state.header;
+        let param = self.add_param(header, self.slots.ty(slot), state.scope);
+        if let Some(part) = self.bindings.part_of(slot) {
+            self.bind_in_header(header, part, param);
+        }
         if let Kind::Loop(state) = &mut self.constructs[position].kind {
             state.params.insert(slot, param);
             state.carried.push(Carried {

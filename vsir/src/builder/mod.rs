@@ -12,7 +12,9 @@
 //! | `merge.rs` | Closing constructs, which is where block parameters get their arguments |
 //! | `numbering.rs` | Value numbering, and adding instructions to blocks |
 //! | `facts.rs` | What the open constructs say about a condition |
+//! | `bindings.rs` | Debug data |
 
+mod bindings;
 mod facts;
 mod flow;
 mod merge;
@@ -25,6 +27,8 @@ use hlslc_common::arithmetic::{Alu, TRUE};
 use hlslc_common::signature::Precision;
 use hlslc_common::{Name, Span};
 
+use self::bindings::Bindings;
+pub use self::bindings::DebugMark;
 use self::flow::Construct;
 use self::numbering::Numbering;
 pub use self::slots::Slot;
@@ -82,6 +86,7 @@ pub struct Builder {
     constructs: Vec<Construct>,
     slots: Slots,
     numbering: Numbering,
+    bindings: Bindings,
     /// Building again would fold more: a loop's parameter has turned out never to change, a switch
     /// is on a constant, or an `if` is a [`Function::conditional_break`].
     can_fold_more: bool,
@@ -112,6 +117,7 @@ impl Builder {
             constructs: Vec::new(),
             slots: Slots::default(),
             numbering: Numbering::with_capacity(capacity),
+            bindings: Bindings::default(),
             can_fold_more: false,
         }
     }
@@ -148,6 +154,7 @@ impl Builder {
             let values = results.iter().map(|&ty| self.undef(ty)).collect();
             self.end_block(Terminator::Return(values));
         }
+        self.finish_bindings();
         self.function.results = results;
         self.function.is_simplified = self.folds && self.relaxed && !self.can_fold_more;
         self.function

@@ -47,7 +47,7 @@ impl Slot {
     }
 
     #[inline]
-    const fn index(self) -> usize {
+    pub(super) const fn index(self) -> usize {
         self.0 as usize
     }
 }
@@ -173,6 +173,9 @@ impl Builder {
         );
         if !self.is_reachable() {
             return;
+        }
+        if let Some(part) = self.bindings.part_of(slot) {
+            self.bind(part, value);
         }
         let new = self.slots.holding(value);
         let old = std::mem::replace(&mut self.slots.states[slot.index()], new);

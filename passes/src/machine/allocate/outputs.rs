@@ -145,6 +145,13 @@ fn widen(function: &mut Function, id: InstId, writes: &[OutputLane]) -> bool {
             args.extend(writes.iter().map(|write| operand[write.value.lane()]));
         }
         function.rewrite(id, op, &args);
+        function.rebind(
+            |_, value| match writes.iter().position(|it| it.value == value) {
+                Some(lane) => id.lane(lane),
+                None if value.inst() == id => Value::NONE,
+                None => value,
+            },
+        );
     } else if op != Op::Dot {
         // Of the other operations, only a dot product gives the same in every lane.
         return false;

@@ -49,6 +49,8 @@ pub(super) fn combine(
     }
     let renamed = combiner.renamed;
     if !renamed.is_empty() {
+        // An instruction that has taken over the work of its user no longer gives its own result.
+        function.unbind(renamed.iter().map(|value| value.inst()));
         substitute(function, &renamed);
     }
 }

@@ -42,6 +42,7 @@ pub(super) fn absorb(function: &mut Function, machine: Machine) -> bool {
             changed |= new != old;
         }
     }
+    function.rebind(|function, value| look_through(function, machine, value, Absorbs::Nothing));
     changed
 }
 

@@ -2,8 +2,9 @@
 
 use hlslc_common::ShaderKind;
 use hlslc_common::arithmetic::Alu;
+use hlslc_vsir::debug::{DebugInfo, Held};
 use hlslc_vsir::{Builder, Function, Inst, InstId, Op, Program, Slot, Type, Value, VariableId};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::origins::Rows;
 use super::storage::Storage;
@@ -73,6 +74,9 @@ impl Rewrite<'_> for Promoter<'_> {
                 self.make_slots(builder, variable, row);
             }
         }
+        if let Some(debug) = &self.program.debug {
+            self.describe_slots(builder, debug);
+        }
     }
 
     fn enter(&mut self, id: InstId) {
@@ -114,6 +118,37 @@ impl Promoter<'_> {
             }
             first
         });
+    }
+
+    /// Says which variables of the source the slots stand for. A lane that nothing stores to is left
+    /// out, since its stores may have been removed as dead.
+    fn describe_slots(&self, builder: &mut Builder, debug: &DebugInfo) {
+        let mut stored_lanes = FxHashSet::default();
+        for id in self.function.placed() {
+            if let Op::Store { variable, .. } = self.function[id].op {
+                let lanes = self.function.args(id)[1..].iter().enumerate();
+                let stored = lanes.filter(|(_, value)| value.is_some());
+                stored_lanes.extend(stored.map(|(lane, _)| (variable, lane)));
+            }
+        }
+        for (&id, rows) in &debug.memory {
+            for (row, parts) in (0..).zip(rows) {
+                let Some(first) = self.slots.get(&(id, row)) else {
+                    continue;
+                };
+                let initial = self.program.variables[id].initial.get(row as usize);
+                for (lane, &part) in parts.iter().enumerate() {
+                    let Some(part) = part.filter(|_| stored_lanes.contains(&(id, lane))) else {
+                        continue;
+                    };
+                    builder.describe_slot(first.offset(lane), part);
+                    if let Some(initial) = initial {
+                        let span = debug.variables[part.variable].span;
+                        builder.bind_held(part, Held::Constant(initial[lane].into()), span);
+                    }
+                }
+            }
+        }
     }
 
     /// The results of a load, or `None` if it stays.

@@ -81,7 +81,9 @@ impl<'a> Copier<'a, '_> {
         let mut results = [Values::new(), Values::new()];
         for side in 0..2 {
             self.predicate = Some(self.conjoin(outer_predicate, conditions[side]));
+            let mark = self.builder.debug_mark();
             self.copy_region(frame, arms[side]);
+            self.builder.end_bindings_since(mark);
             // Both arms write the same slots, so they are read before the next arm is copied.
             for position in 0..result_count {
                 results[side].push(self.builder.get(slots.offset(position)));
@@ -120,7 +122,9 @@ impl<'a> Copier<'a, '_> {
         for side in order {
             if speculated == Some(arms[side]) {
                 self.predicate = Some(conditions[side]);
+                let mark = self.builder.debug_mark();
                 escape = escape.or(self.copy_region(frame, arms[side]));
+                self.builder.end_bindings_since(mark);
             } else {
                 // The `if` tests the outer predicate too, so inside it none is needed.
                 self.predicate = None;

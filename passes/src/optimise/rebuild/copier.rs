@@ -1,5 +1,6 @@
 //! The walk: copies values, instructions, regions, jumps and calls.
 
+use hlslc_common::InlinedAt;
 use hlslc_vsir::{
     BlockId, Builder, DeferredWarning, Function, FunctionId, InstFlags, InstId, JumpKind, Op, Slot,
     Terminator, Value, Values,
@@ -48,6 +49,8 @@ pub(super) struct Frame<'a> {
     invariants: Vec<Value>,
     /// The test whose outcome is given in this copy of an unrolled loop's body.
     pub forced_exit: Option<Exit>,
+    /// With debug data: the call that is being inlined.
+    pub call: InlinedAt,
 }
 
 impl Frame<'_> {
@@ -62,7 +65,7 @@ impl Frame<'_> {
 /// The state of one [`rebuild`](super::rebuild), across inlined calls.
 pub(super) struct Copier<'a, 'r> {
     pub builder: Builder,
-    rewrite: &'r mut dyn Rewrite<'a>,
+    pub rewrite: &'r mut dyn Rewrite<'a>,
     /// The open constructs that a jump can leave, outermost first.
     pub levels: Vec<Level>,
     /// In a flattened arm: the condition under which the source would have run this code.
@@ -91,7 +94,7 @@ impl<'a, 'r> Copier<'a, 'r> {
             .collect();
         if self.rewrite.merges_returns() {
             // Inlining turns returns into jumps to the end, which is just what is wanted.
-            let results = self.inline(source, &args);
+            let results = self.inline(source, &args, InlinedAt::NONE);
             self.rewrite.end(&mut self.builder);
             self.builder.return_values(&results);
         } else {
@@ -99,6 +102,7 @@ impl<'a, 'r> Copier<'a, 'r> {
             self.copy_region(&mut frame, Function::ENTRY);
         }
         let mut copy = self.builder.finish(source.results.clone());
+        copy.source = source.source;
         copy.deferred_warnings.append(&mut self.deferred_warnings);
         copy
     }
@@ -126,6 +130,7 @@ impl<'a, 'r> Copier<'a, 'r> {
             returns: None,
             invariants: loops::invariant_params(source),
             forced_exit: None,
+            call: InlinedAt::NONE,
         }
     }
 
@@ -145,13 +150,13 @@ impl<'a, 'r> Copier<'a, 'r> {
         frame.copies[value.index()]
     }
 
-    fn copy_inst(&mut self, frame: &mut Frame<'a>, id: InstId) {
+    pub fn copy_inst(&mut self, frame: &mut Frame<'a>, id: InstId) {
         let inst = &frame.source[id];
         let mut args = SmallVec::<[Value; 18]>::new();
         for &arg in frame.source.args(id) {
             args.push(self.copy_value(frame, arg));
         }
-        self.builder.span = inst.span;
+        self.builder.span = self.copy_span(frame, inst.span);
         self.builder.flags = inst.flags - InstFlags::UNREAD;
         self.builder.precision = inst.precision;
         if let Some(predicate) = self.predicate {
@@ -181,7 +186,7 @@ impl<'a, 'r> Copier<'a, 'r> {
                 && source.constant(check.index).is_none();
             if !is_dead {
                 let index = self.copy_value(frame, check.index);
-                self.builder.span = check.span;
+                self.builder.span = self.copy_span(frame, check.span);
                 self.builder.check_index(index, check.length);
             }
         }
@@ -196,8 +201,12 @@ impl<'a, 'r> Copier<'a, 'r> {
         // Folding may decide a branch so that the rest cannot run. It is then left out.
         while self.builder.is_reachable() {
             guards.cover(block);
-            for &id in &source[block].insts {
-                self.copy_inst(frame, id);
+            if source[block].bindings.is_empty() {
+                for &id in &source[block].insts {
+                    self.copy_inst(frame, id);
+                }
+            } else {
+                self.copy_with_bindings(frame, block);
             }
             self.copy_index_checks(frame, block);
 
@@ -230,7 +239,7 @@ impl<'a, 'r> Copier<'a, 'r> {
         {
             args[0] = self.builder.boolean(exit.truth);
         }
-        self.builder.span = source[block].span;
+        self.builder.span = self.copy_span(frame, source[block].span);
         self.builder.flags = InstFlags::empty();
         self.builder.precision = Default::default();
         args
@@ -281,7 +290,8 @@ impl<'a, 'r> Copier<'a, 'r> {
         let source = frame.source;
         let params = &source[merge].params;
         let results = if let Plan::Inline(body) = plan {
-            self.inline(body, args)
+            let call = self.record_call(body);
+            self.inline(body, args, call)
         } else {
             let types: Vec<_> = params.iter().map(|&param| source[param].ty).collect();
             self.builder.call(callee, args, &types)
@@ -292,8 +302,9 @@ impl<'a, 'r> Copier<'a, 'r> {
     }
 
     /// Copies the body of `callee`, and returns its results.
-    fn inline(&mut self, callee: &'a Function, args: &[Value]) -> Values {
+    fn inline(&mut self, callee: &'a Function, args: &[Value], call: InlinedAt) -> Values {
         let mut frame = self.new_frame(callee, args);
+        frame.call = call;
         let slots = self.builder.next_slot();
         for &ty in &callee.results {
             self.builder.new_internal_slot(ty);

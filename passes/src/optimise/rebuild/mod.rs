@@ -23,11 +23,13 @@
 
 mod branches;
 mod copier;
+mod debug;
 mod exits;
 mod loops;
 mod plans;
 mod variants;
 
+use hlslc_vsir::debug::DebugInfo;
 use hlslc_vsir::{BlockId, Builder, Function, Inst, InstId, Value};
 
 use self::copier::Copier;
@@ -148,6 +150,11 @@ pub trait Rewrite<'a> {
 
     /// Runs before the single return of [`Self::merges_returns`].
     fn end(&mut self, _builder: &mut Builder) {}
+
+    /// Where the calls that [`Plan::Inline`] replaces are recorded, if anywhere.
+    fn debug_info(&mut self) -> Option<&mut DebugInfo> {
+        None
+    }
 }
 
 impl Rewrite<'_> for () {}
