@@ -30,9 +30,8 @@ pub struct Builder<'a> {
     pub(super) type_table: TypeTable<'a>,
     /// The unit and the field that each read of a bit field stands for.
     pub(super) bit_fields: FxHashMap<ExprId, (ExprId, BitField)>,
-    /// The plain enumerations with no stated type and no negative value. A bit field of one has no
-    /// sign.
-    pub(super) natural_enumerations: FxHashSet<TypeId>,
+    /// The enumerations that are stored as `uint`, and promoted to `int` as operands.
+    pub(super) promoted_enumerations: FxHashSet<TypeId>,
     /// In DXC's dialect, the integer literals that a minus sign made. Folding hides that sign.
     pub(super) negated_literals: FxHashSet<ExprId>,
     constants: Constants,
@@ -78,7 +77,7 @@ impl<'a> Builder<'a> {
             report: Reporter::new(diagnostics),
             type_table: TypeTable::new(options, budget),
             bit_fields: FxHashMap::default(),
-            natural_enumerations: FxHashSet::default(),
+            promoted_enumerations: FxHashSet::default(),
             negated_literals: FxHashSet::default(),
             constants: Constants::new(options.dialect, tokens / 4),
             heights: Vec::with_capacity(tokens / 2),
@@ -129,10 +128,14 @@ impl<'a> Builder<'a> {
         self.module[expr].span
     }
 
-    /// The type of `expr`, if it is a scalar, a vector or a matrix.
+    /// The type of `expr` as an operand, if it is a scalar, a vector or a matrix.
     #[inline]
     pub fn numeric(&self, expr: ExprId) -> Option<Numeric> {
-        self.ty(expr).numeric()
+        let ty = self.ty(expr);
+        if ty.enumeration().is_some() && self.promoted_enumerations.contains(&ty) {
+            return TypeId::INT.numeric();
+        }
+        ty.numeric()
     }
 
     /// The number of components of `expr`.

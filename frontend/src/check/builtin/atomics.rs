@@ -96,8 +96,8 @@ fn bind(call: &mut Call, interlocked: Interlocked, scalar: Scalar) -> Option<()>
         call.builder
             .defer_error(call.span, Diag::InterlockedNotInProfile, message);
     }
-    // A float becomes a signed integer first, whatever the sign of the target.
-    if !scalar.is_float() && call.numeric(1)?.scalar.is_float() {
+    // For a minimum or a maximum, a float becomes a signed integer first, whatever the target is.
+    if interlocked.has_sign() && call.numeric(1)?.scalar.is_float() {
         let signed = call
             .builder
             .ty(call.arguments[1])

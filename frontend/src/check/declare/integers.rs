@@ -115,13 +115,17 @@ impl Structs<'_, '_> {
     /// Completes an enumeration, after the block of its enumerators is closed.
     pub fn end_enumeration(&mut self, mut enumeration: Enumeration) -> TypeId {
         let values = || enumeration.enumerators.iter().map(|&(_, value)| value);
-        let scalar = enumeration.scalar(values());
+        let mut scalar = enumeration.scalar(values());
+        let fits_int = scalar == Scalar::Int;
         let is_natural = enumeration.is_inferred && values().all(|value| value >= 0);
+        if is_natural {
+            scalar = Scalar::unsigned(scalar.width());
+        }
         if let Some(number) = enumeration.ty.enumeration() {
             enumeration.ty = TypeId::scalar(scalar).as_enumeration(number);
         }
-        if is_natural {
-            self.builder.natural_enumerations.insert(enumeration.ty);
+        if is_natural && fits_int {
+            self.builder.promoted_enumerations.insert(enumeration.ty);
         }
         self.name_enumeration(&enumeration);
         for (name, value) in enumeration.enumerators {

@@ -62,11 +62,7 @@ pub fn read(builder: &mut Builder, base: ExprId, field: BitField, span: Span) ->
 }
 
 fn extract(builder: &mut Builder, unit: ExprId, field: BitField) -> ExprId {
-    let ty = if builder.natural_enumerations.contains(&field.ty) {
-        TypeId::scalar(Scalar::unsigned(scalar(field.ty).width()))
-    } else {
-        BitField::unit_type(field.ty)
-    };
+    let ty = BitField::unit_type(field.ty);
     let bits = convert::unchecked(builder, unit, ty);
     let value = if scalar(ty).is_unsigned() {
         let shifted = apply(builder, bits, BinaryOp::ShiftRight, field.offset.into());

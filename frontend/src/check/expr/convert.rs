@@ -133,7 +133,7 @@ fn fold_conversion(builder: &mut Builder, expr: ExprId, to: TypeId) -> Option<Ex
     let constant = builder.constant_run(expr)?;
     let span = builder.span(expr);
     let count = builder.module.components(to) as usize;
-    let sources: Components = match (builder.numeric(expr), to.numeric()) {
+    let sources: Components = match (builder.ty(expr).numeric(), to.numeric()) {
         (Some(source), _) if constant.len() == 1 => {
             Components::from_elem(Component::of(constant, 0, source.scalar), count)
         }
@@ -240,7 +240,7 @@ fn fold_list(builder: &mut Builder, parts: &[ExprId], ty: TypeId, span: Span) ->
     for &part in parts {
         let constant = builder.constant_run(part)?;
         let component = |(index, scalar)| Component::of(constant, index, scalar);
-        match builder.numeric(part) {
+        match builder.ty(part).numeric() {
             Some(numeric) => {
                 let scalars = std::iter::repeat_n(numeric.scalar, constant.len());
                 sources.extend(scalars.enumerate().map(component));
