@@ -3,6 +3,7 @@
 pub(crate) mod parts;
 
 use hlslc_backend_d3dbc as d3dbc;
+use hlslc_backend_dxil::Exports;
 use hlslc_backend_fx::Effect;
 use hlslc_backend_fx::expression::Code;
 use hlslc_common::{Diag, Span};
@@ -99,7 +100,7 @@ pub(crate) fn to_vsir(bytes: &[u8], textures: &d3dbc::Textures) -> Result<Progra
     if Effect::is_effect(bytes) {
         Err(BinaryError::NotOneShader)
     } else if hlslc_backend_dxil::is_dxil(bytes) {
-        Ok(hlslc_backend_dxil::read(bytes)?)
+        Ok(hlslc_backend_dxil::read(bytes, Exports::Read)?)
     } else if Container::is_container(bytes) {
         Ok(hlslc_backend_tpf::read(bytes)?)
     } else if d3dbc::is_bytecode(bytes) {

@@ -29,7 +29,7 @@ use hlslc_dxbc::Container;
 
 pub use self::listing::disassemble;
 pub use self::read::reflection::{LibraryFunction, Reflection, SignatureRow, reflect};
-pub use self::read::{read, read_interface};
+pub use self::read::{Exports, read, read_interface};
 pub use self::root_signature::verify_root_signature;
 pub use self::write::{WriteOptions, write};
 

@@ -177,6 +177,9 @@ pub struct Varying {
     /// In `next_stage`: the lane of the output that goes to `component`.
     #[serde(skip)]
     pub first_lane: u8,
+    /// In a pixel shader's `input_locations`: a mesh shader gives it for each primitive.
+    #[serde(skip)]
+    pub is_per_primitive: bool,
 }
 
 impl Varying {
@@ -189,6 +192,7 @@ impl Varying {
             component: 0,
             components: 4,
             first_lane: 0,
+            is_per_primitive: false,
         }
     }
 }
@@ -416,7 +420,7 @@ pub enum DescriptorType {
 }
 
 /// A descriptor that a module uses.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Descriptor {
     pub name: String,

@@ -2,6 +2,7 @@
 
 use hlslc_common::{Diag, Diagnostics, Reported, ShaderKind, Span};
 use hlslc_vsir::{Function, InstId, Op, Program, Stage, Targets, TypeSet, Value};
+use rustc_hash::FxHashSet;
 use spirv::RayQueryIntersection as Hit;
 
 use crate::encoder::{Encoder, Id, Scalar};
@@ -53,6 +54,11 @@ pub fn write(
     for unit in others {
         writer.begin_unit(unit);
         writer.write_entry_point();
+    }
+    if writer.is_library {
+        let mut listed = FxHashSet::default();
+        let descriptors = &mut writer.interface.descriptors;
+        descriptors.retain(|it| listed.insert(it.clone()));
     }
     for Problem { span, message } in writer.warnings.drain(..) {
         diagnostics.warning(span, Diag::Vulkan, message);

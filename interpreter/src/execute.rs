@@ -33,7 +33,12 @@ impl Machine<'_> {
             Op::Undef => [self.garbage_of_any_width(inst.ty); 4],
             Op::Alu(op) if function.widths(id) != Widths::uniform(Width::W32) => {
                 let operands = self.whole_operands(thread, function, id);
-                [op.evaluate_at(function.widths(id), &operands), 0, 0, 0]
+                [
+                    self.alu_at(op, function.widths(id), inst.ty, &operands),
+                    0,
+                    0,
+                    0,
+                ]
             }
             Op::Wave(op) => [self.about_lane(thread, op), 0, 0, 0],
             Op::Spirv(op) => {
@@ -299,6 +304,13 @@ impl Machine<'_> {
     fn perturb(&mut self, inst: &Inst, args: &[u32], mut results: [u32; 4]) -> [u32; 4] {
         if let Some(jitter) = &mut self.jitter {
             jitter.instruction(inst, args, &mut results);
+            // Two DXIL compilers round different constants and steps of such arithmetic to halves.
+            if inst.precision.is_minimum()
+                && computes_floats(inst.op)
+                && self.program.profile.at_least(6, 0)
+            {
+                results = results.map(|result| jitter.at_minimum_precision(result));
+            }
         }
         if self.settings.non_finite_is_undefined {
             for (lane, result) in results.iter_mut().enumerate().take(inst.lanes()) {
@@ -316,6 +328,30 @@ impl Machine<'_> {
             Op::Dot | Op::Legacy(LegacyOp::Dot2Add) => [results[0]; 4],
             _ => results,
         }
+    }
+
+    /// Arithmetic that is not all on words. It is as inexact and undefined as [`Self::perturb`]
+    /// makes the rest.
+    fn alu_at(&mut self, op: Alu, widths: Widths, ty: Type, operands: &[u64; 4]) -> u64 {
+        let mut result = op.evaluate_at(widths, operands);
+        if let Some(jitter) = &mut self.jitter {
+            result = jitter.at_width(op, widths, operands, result);
+        }
+        if !self.settings.non_finite_is_undefined {
+            return result;
+        }
+        let bits = ty.width().bits().cast_signed();
+        let reaches = |bits| widths.operands.to_float(operands[0]).abs() >= 2f64.powi(bits);
+        let is_undefined = match op {
+            Alu::FToI => reaches(bits - 1),
+            Alu::FToU => reaches(bits),
+            _ => computes_floats(Op::Alu(op)) && !ty.width().to_float(result).is_finite(),
+        };
+        if is_undefined {
+            self.outcome.had_non_finite = true;
+            return self.garbage_of_any_width(ty);
+        }
+        result
     }
 
     /// The bits of `value` on a machine that has no infinities, NaN or denormals.

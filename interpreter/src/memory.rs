@@ -352,7 +352,22 @@ impl Machine<'_> {
     }
 
     fn record_word(&mut self, view: View<'_>, word: Word, bits: u32) {
-        let resource = view.label().into();
+        let resource: hlslc_common::Name = view.label().into();
+        if let Word::Untyped { element, offset } = word
+            && self.program.profile.at_least(6, 0)
+            && let Some(halves) =
+                widths::halves(view.resource, offset, [bits, self.initial(view, word)])
+        {
+            for (offset, written) in halves {
+                let location = Location::Word {
+                    resource: resource.clone(),
+                    element,
+                    offset,
+                };
+                self.outcome.written.insert(location, written);
+            }
+            return;
+        }
         let location = match word {
             Word::Texel { coordinates, lane } => Location::Texel {
                 resource,
@@ -376,7 +391,7 @@ impl Machine<'_> {
         };
         let [bits, initial] = [bits, self.initial(view, word)].map(|bits| match word {
             Word::Untyped { offset, .. } if self.program.profile.at_least(6, 0) => {
-                widths::with_unsigned_zeros(view.resource, offset, bits)
+                widths::with_unsigned_zero(view.resource, offset, bits)
             }
             _ => bits,
         });

@@ -4,7 +4,7 @@
 //! it differs between two programs, the inputs are ill-conditioned and the difference shows
 //! nothing.
 
-use hlslc_common::arithmetic::{Alu, OperandType};
+use hlslc_common::arithmetic::{Alu, OperandType, Width, Widths};
 
 use super::seeded::mix;
 use hlslc_vsir::legacy::LegacyOp;
@@ -27,6 +27,16 @@ pub(super) fn computes_floats(op: Op) -> bool {
             Op::Dot | Op::SinCos | Op::Legacy(LegacyOp::Dot2Add | LegacyOp::Normalise)
         ),
     }
+}
+
+/// Whether the result of `op` may be nearest to the exact one, and not that.
+fn rounds(op: Alu) -> bool {
+    use Alu::*;
+    computes_floats(Op::Alu(op))
+        && !matches!(
+            op,
+            FNeg | FAbs | FMin | FMax | Saturate | Floor | Ceil | Trunc | RoundEven
+        )
 }
 
 /// A seeded source of rounding errors.
@@ -73,6 +83,44 @@ impl Jitter {
             Op::Legacy(LegacyOp::Normalise) => *results = results.map(|result| self.moved(result)),
             _ => {}
         }
+    }
+
+    /// `result` of `op`, which has 16 or 64 bits, moved unless it is exact.
+    pub fn at_width(&mut self, op: Alu, widths: Widths, operands: &[u64; 4], result: u64) -> u64 {
+        /// A double that ends in this many zeros has almost surely not been rounded.
+        const SPARE_BITS: u32 = 12;
+        let width = widths.result;
+        let is_exact = match (width, op) {
+            _ if !rounds(op) => true,
+            (Width::W64, _) => result.trailing_zeros() >= SPARE_BITS,
+            (_, Alu::IToF | Alu::UToF) => false,
+            _ => {
+                let wide = operands.map(|bits| widths.operands.to_float(bits).to_bits());
+                op.evaluate_at(Widths::uniform(Width::W64), &wide)
+                    == width.to_float(result).to_bits()
+            }
+        };
+        // Halves have few bits to spare.
+        let error = match width {
+            Width::W16 => self.next_error().signum(),
+            _ => self.next_error(),
+        };
+        let moved = result.wrapping_add_signed(error.into()) & width.mask();
+        if is_exact || !width.is_normal(result) || !width.is_normal(moved) {
+            result
+        } else {
+            moved
+        }
+    }
+
+    /// `result` moved as far as 16 bits would round it, unless they hold it.
+    pub fn at_minimum_precision(&mut self, result: u32) -> u32 {
+        const HALF_UNIT: f32 = 1.0 / 1024.0;
+        let value = f32::from_bits(result);
+        if Width::W16.to_float(Width::W16.float_bits(value.into())) == value.into() {
+            return result;
+        }
+        (value * (1.0 + self.next_error() as f32 / REACH as f32 * HALF_UNIT)).to_bits()
     }
 
     /// What `op` might give on another machine, or after reassociation.

@@ -82,29 +82,26 @@ pub fn run(
     environment: &dyn Environment,
     settings: &Settings,
 ) -> Result<Outcome, Stopped> {
+    run_and_count(program, environment, settings).0
+}
+
+/// [`run`], with the steps that it took, whether or not it gave a result.
+pub(super) fn run_and_count(
+    program: &Program,
+    environment: &dyn Environment,
+    settings: &Settings,
+) -> (Result<Outcome, Stopped>, u64) {
     if is_too_large(program) {
-        return Err(Stopped::TooLarge);
+        return (Err(Stopped::TooLarge), 0);
     }
     let mut machine = Machine::new(program, environment, settings);
-    if settings.runs_preshader {
-        machine.run_preshader()?;
-    }
-    match (program.profile.kind, program.entry) {
-        (ShaderKind::Hull, _) => machine.patch()?,
-        (_, None) => {}
-        (ShaderKind::Pixel, Some(entry)) => machine.pixel(entry)?,
-        (ShaderKind::Compute | ShaderKind::Mesh | ShaderKind::Amplification, Some(entry)) => {
-            machine.thread_group(entry)?
+    match machine.unit_of_work() {
+        Ok(()) => {
+            let steps = machine.outcome.steps;
+            (Ok(machine.outcome), steps)
         }
-        (ShaderKind::Geometry, Some(entry)) => machine.primitive(entry)?,
-        (_, Some(entry)) => {
-            let mut thread = machine.alone(entry, 0)?;
-            machine.hand_back_records(&mut thread);
-            machine.record_outputs(&thread, 0, 0);
-        }
+        Err(why) => (Err(why), machine.total_steps),
     }
-    machine.record_memory();
-    Ok(machine.outcome)
 }
 
 fn threads_in_group(program: &Program) -> u32 {
@@ -138,6 +135,28 @@ fn worker(index: u32) -> Identity {
 }
 
 impl Machine<'_> {
+    fn unit_of_work(&mut self) -> Result<(), Stopped> {
+        if self.settings.runs_preshader {
+            self.run_preshader()?;
+        }
+        match (self.program.profile.kind, self.program.entry) {
+            (ShaderKind::Hull, _) => self.patch()?,
+            (_, None) => {}
+            (ShaderKind::Pixel, Some(entry)) => self.pixel(entry)?,
+            (ShaderKind::Compute | ShaderKind::Mesh | ShaderKind::Amplification, Some(entry)) => {
+                self.thread_group(entry)?
+            }
+            (ShaderKind::Geometry, Some(entry)) => self.primitive(entry)?,
+            (_, Some(entry)) => {
+                let mut thread = self.alone(entry, 0)?;
+                self.hand_back_records(&mut thread);
+                self.record_outputs(&thread, 0, 0);
+            }
+        }
+        self.record_memory();
+        Ok(())
+    }
+
     /// Runs one invocation to its end.
     fn alone(&mut self, function: FunctionId, index: u32) -> Result<Thread, Stopped> {
         let mut threads = self.together(function, [worker(index)].into_iter())?;

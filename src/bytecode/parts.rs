@@ -54,8 +54,9 @@ pub fn reflection(bytes: &[u8]) -> Result<Vec<u8>, BinaryError> {
 
 /// Whether `bytes` hold a root signature and no code.
 pub fn is_root_signature(bytes: &[u8]) -> bool {
-    Container::parse(bytes)
-        .is_ok_and(|container| container.code().is_none() && container.find(Tag::RTS0).is_some())
+    let has_no_code =
+        |it: &Container<'_>| it.code().is_none() && !hlslc_backend_dxil::is_dxil(bytes);
+    Container::parse(bytes).is_ok_and(|it| has_no_code(&it) && it.find(Tag::RTS0).is_some())
 }
 
 /// The root signature in a container with nothing else in it, as a `rootsig` profile gives.

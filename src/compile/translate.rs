@@ -1,5 +1,6 @@
 //! Bytecode as the input: reading it into VSIR, and translating it to SPIR-V.
 
+use hlslc_backend_dxil::Exports;
 use hlslc_common::{Diag, Diagnostics, Reported, Span};
 use hlslc_passes::manager::BuiltIn;
 use hlslc_vsir::Program;
@@ -74,8 +75,14 @@ pub(crate) fn decode(
     diagnostics: &mut Diagnostics,
 ) -> Result<Program, Reported> {
     let _span = info_span!("read").entered();
-    bytecode::to_vsir(bytes, &options.textures)
-        .map_err(|message| diagnostics.error(Span::default(), Diag::InvalidBinary, message))
+    let spirv = options.target.spirv.as_ref();
+    let is_for_vulkan = spirv.is_some_and(|it| !it.exports_functions);
+    let program = if is_for_vulkan && hlslc_backend_dxil::is_dxil(bytes) {
+        hlslc_backend_dxil::read(bytes, Exports::Skip).map_err(Into::into)
+    } else {
+        bytecode::to_vsir(bytes, &options.textures)
+    };
+    program.map_err(|message| diagnostics.error(Span::default(), Diag::InvalidBinary, message))
 }
 
 fn normalise(

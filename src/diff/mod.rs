@@ -17,6 +17,7 @@
 
 mod effect;
 mod expression;
+mod library;
 mod shader;
 
 use std::fmt;
@@ -59,7 +60,7 @@ pub enum Verdict {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Part {
-    /// Where the pair stands in an effect or a `level_9` binary; empty for a plain shader.
+    /// Where the pair stands in an effect, a library or a `level_9` binary; empty for a plain shader.
     pub name: String,
     pub verdict: Verdict,
     /// The first difference and its inputs, why the pair cannot be compared, or what agreed.
@@ -143,7 +144,7 @@ impl fmt::Display for Report {
     }
 }
 
-/// Compares two binaries: DXBC, Direct3D 9 bytecode, texture shaders or effects.
+/// Compares two binaries: DXIL, DXBC, Direct3D 9 bytecode, texture shaders or effects.
 ///
 /// The first is the reference: where its result is undefined, the second's may be anything.
 pub fn diff(first: &[u8], second: &[u8], options: &Options) -> Report {

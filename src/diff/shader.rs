@@ -2,14 +2,14 @@
 
 use hlslc_backend_d3dbc as d3dbc;
 use hlslc_backend_fx::expression::{Code, Purpose};
-use hlslc_common::reflection::{Constant, RegisterClass, Resource};
+use hlslc_common::reflection::{Constant, Member, RegisterClass, Resource, TypeInfo};
 use hlslc_common::{Diagnostics, Name, ShaderKind};
 use hlslc_dxbc::{Container, Tag};
 use hlslc_interpreter::{Environment, Presets, Trials, compare_with_preshaders};
 use hlslc_passes::manager::{BuiltIn, Manager};
 use hlslc_vsir::Program;
 
-use super::{Obstacle, Part, Verdict, expression, read_both};
+use super::{Obstacle, Part, Verdict, expression, library, read_both};
 use crate::bytecode;
 
 /// These passes leave the blocks as they are, so that the blocks still count the binary's
@@ -99,7 +99,12 @@ pub(super) fn compare(binaries: [&[u8]; 2], trials: &Trials) -> Result<Vec<Part>
     }
     let shaders = read_both(binaries, Shader::read)?;
     let shaders = shaders.each_ref();
-    let mut main = compare_programs(shaders.map(|shader| &shader.program), shaders, trials);
+    let programs = shaders.map(|shader| &shader.program);
+    if programs.iter().all(|program| program.is_library()) {
+        let compare = |units: [&Program; 2]| compare_programs(units, shaders, trials);
+        return Ok(library::compare(programs, compare));
+    }
+    let mut main = compare_programs(programs, shaders, trials);
     if shaders.iter().all(|shader| shader.level9.is_none()) {
         return Ok(vec![main]);
     }
@@ -116,6 +121,7 @@ fn compare_programs(programs: [&Program; 2], shaders: [&Shader; 2], trials: &Tri
     let [mut first, mut second] = programs.map(Program::clone);
     share_reflection(&mut first, &mut second);
     share_reflection(&mut second, &mut first);
+    share_layouts(&first, &mut second);
     let programs = [&first, &second];
     let is_fixed_point = |program: &&Program| {
         program.profile.kind == ShaderKind::Pixel && program.profile.major == 1
@@ -166,6 +172,43 @@ fn share_reflection(bare: &mut Program, other: &mut Program) {
             resource.name = known.name.clone();
             resource.constants = known.constants.clone();
             resource.components = known.components;
+        }
+    }
+}
+
+/// Compilers of DXIL describe some variables in different ways: an enumeration as signed or not, and
+/// bit fields with or without a name. So where two buffers agree on the place of every name that they
+/// share, `other` takes the reference's description, and both get the same bytes.
+fn share_layouts(reference: &Program, other: &mut Program) {
+    fn agree(a: &TypeInfo, b: &TypeInfo) -> bool {
+        let mut pairs = (a.members.iter())
+            .filter_map(|own| Some((own, b.members.iter().find(|it| it.name == own.name)?)));
+        (a.class, a.elements) == (b.class, b.elements)
+            && pairs
+                .all(|(a, b)| a.name.is_empty() || (a.offset == b.offset && agree(&a.ty, &b.ty)))
+    }
+    let as_struct = |buffer: &Resource| {
+        let members = buffer.constants.iter().map(|it| Member {
+            name: it.name.clone(),
+            offset: it.offset,
+            ty: it.ty.clone(),
+        });
+        TypeInfo {
+            members: members.collect(),
+            ..TypeInfo::default()
+        }
+    };
+    if !reference.profile.at_least(6, 0) || !other.profile.at_least(6, 0) {
+        return;
+    }
+    for (_, buffer) in other.resources.iter_mut() {
+        let is_alike = |it: &&Resource| {
+            (&it.name, it.size, it.stride) == (&buffer.name, buffer.size, buffer.stride)
+                && !it.constants.is_empty()
+                && agree(&as_struct(it), &as_struct(buffer))
+        };
+        if let Some(known) = reference.resources.iter().map(|(_, it)| it).find(is_alike) {
+            buffer.constants = known.constants.clone();
         }
     }
 }

@@ -2,8 +2,10 @@
 
 use hlslc::diff::{Verdict, diff};
 use hlslc::reflection::{Bank, TypeClass};
-use hlslc::{Flags, NoIncludes, Options, Profile, Source};
-use hlslc_dxbc::Container;
+use hlslc::{Flags, NoIncludes, Options, Profile, Source, spirv};
+use hlslc_backend_dxil::llvm::Linkage;
+use hlslc_backend_dxil::{bitcode, parts};
+use hlslc_dxbc::{Container, ContainerWriter};
 
 /// Has loops with several exits, a switch, arrays, and buffers of each kind.
 const SHADER: &str = "
@@ -156,17 +158,173 @@ fn the_shaders_of_a_library_keep_their_names() {
     assert!(!module.bytes.windows(5).any(|it| it == b"main\0"));
 }
 
+/// The translation for Vulkan 1.3, and its listing.
+fn translated(dxil: &[u8], edit: impl FnOnce(&mut spirv::Options)) -> (hlslc::Output, String) {
+    let mut spirv = spirv::Options::default();
+    spirv.vulkan = spirv::Vulkan::V1_3;
+    edit(&mut spirv);
+    let output = hlslc::translate(dxil, &Options::for_bytecode().spirv(spirv)).unwrap();
+    let listing = hlslc::internal::list(&output.bytes).unwrap();
+    (output, listing)
+}
+
 #[test]
-fn an_output_for_each_primitive_is_refused() {
+fn an_output_for_each_primitive_follows_those_for_each_vertex() {
     let text = r#"
-        struct Vertex { float4 place : SV_Position; };
+        struct Vertex { float4 place : SV_Position; float2 uv : UV; };
         struct Face { float shade : SHADE; };
         [numthreads(1, 1, 1)] [outputtopology("triangle")]
         void main(out vertices Vertex v[1], out indices uint3 i[1], out primitives Face f[1]) {
             SetMeshOutputCounts(1, 1);
-            v[0].place = 1; i[0] = 0; f[0].shade = 1;
+            v[0] = (Vertex)1; i[0] = 0; f[0].shade = 1;
         }"#;
-    let dxil = compiled("ms_6_5", Flags::empty(), text);
-    let error = hlslc::translate(&dxil, &Options::for_bytecode()).unwrap_err();
-    assert!(error.to_string().contains("for each primitive"), "{error}");
+    let (mesh, listing) = translated(&compiled("ms_6_5", Flags::empty(), text), |_| {});
+    assert_eq!(listing.matches("PerPrimitive").count(), 1, "{listing}");
+    assert!(mesh.warnings[0].message.contains("SHADE0"));
+    let mut outputs = mesh.spirv_interface.unwrap().outputs;
+    let locations: Vec<_> = outputs.iter().map(|it| it.location).collect();
+    assert_eq!(locations, [1, 2]);
+
+    outputs[1].is_per_primitive = true;
+    let text = "float main(nointerpolation float shade : SHADE) : SV_Target { return shade; }";
+    let dxil = compiled("ps_6_5", Flags::empty(), text);
+    let (pixel, listing) = translated(&dxil, |it| it.input_locations = outputs);
+    assert_eq!(pixel.spirv_interface.unwrap().inputs[0].location, 2);
+    assert_eq!(listing.matches("PerPrimitive").count(), 1, "{listing}");
+}
+
+#[test]
+fn a_translation_asks_for_what_its_inputs_and_buffers_need() {
+    #[rustfmt::skip]
+    let rows = [
+        ("half main(half a : A) : SV_Target { return a; }", "StorageInputOutput16"),
+        ("float main(nointerpolation float a : A) : SV_Target { return GetAttributeAtVertex(a, 2); }", "PerVertex"),
+        ("StructuredBuffer<half> b; float main() : SV_Target { return b[1]; }", "ArrayStride 2"),
+        ("RWBuffer<uint64_t> b; void main() { InterlockedAdd(b[0], 1); }", "R64ui"),
+    ];
+    for (text, word) in rows {
+        let dxil = compiled("ps_6_6", Flags::NATIVE_16_BIT_TYPES, text);
+        let (_, listing) = translated(&dxil, |_| {});
+        assert!(listing.contains(word), "{text}\n{listing}");
+    }
+}
+
+const LIBRARY: &str = r#"
+    RWBuffer<float> result : register(u0);
+    struct Payload { float shade; };
+    float imported(inout float2 pair, float2x2 turn);
+    export float3 blend(float3 a, inout float2 b, bool flip) {
+        return flip ? a * imported(b, float2x2(a, 1)) : a.zyx + 2;
+    }
+    [shader("miss")] void sky(inout Payload it) { it.shade += result[0]; }
+    [shader("raygeneration")] void start() { result[1] = 3; }"#;
+
+#[test]
+fn the_shaders_of_a_library_share_a_descriptor() {
+    let (output, _) = translated(&compiled("lib_6_6", Flags::empty(), LIBRARY), |_| {});
+    assert_eq!(output.spirv_interface.unwrap().descriptors.len(), 1);
+}
+
+#[test]
+fn libraries_are_compared_function_by_function() {
+    let first = compiled("lib_6_3", Flags::SKIP_OPTIMISATION, LIBRARY);
+    let differing = |old, new| {
+        let second = compiled("lib_6_6", Flags::empty(), &LIBRARY.replace(old, new));
+        let parts = diff(&first, &second, &Default::default()).parts;
+        assert!(parts.iter().all(|it| it.verdict != Verdict::Incomparable));
+        let differing = parts.into_iter().filter(|it| it.verdict != Verdict::Same);
+        differing.map(|it| it.name).collect::<Vec<_>>()
+    };
+    assert_eq!(differing("+ 2", "+ 1 + 1"), [""; 0]);
+    assert_eq!(differing("a.zyx", "a.zxy"), ["blend"]);
+    assert_eq!(differing("float2x2(a, 1)", "float2x2(1, a)"), ["blend"]);
+    assert_eq!(differing("+=", "-="), ["sky"]);
+    assert_eq!(differing("start", "begin"), ["start", "begin"]);
+}
+
+#[test]
+fn rounding_of_halves_and_doubles_is_no_difference() {
+    for ty in ["half", "double"] {
+        let shader = |value| {
+            let text = format!(
+                "RWStructuredBuffer<{ty}2> b; [numthreads(1, 1, 1)] void main() {{
+                    {ty}2 x = b[0], y = b[1], z = b[2];
+                    precise {ty}2 r = {value};
+                    b[3] = r;
+                }}"
+            );
+            compiled("cs_6_6", Flags::NATIVE_16_BIT_TYPES, &text)
+        };
+        let verdict = |value| diff(&shader("x * y * z"), &shader(value), &Default::default());
+        assert_eq!(verdict("x * (y * z)").verdict(), Verdict::Same, "{ty}");
+        let wrong = verdict("x * y.yy * z");
+        assert_eq!(wrong.verdict(), Verdict::Different, "{ty}");
+    }
+}
+
+/// DXC's code has such calls for `noinline`. Here the definition of an import is put into its module.
+#[test]
+fn a_call_of_a_function_that_the_module_defines_is_inlined() {
+    let text = r#"
+        RWBuffer<float> b : register(u0);
+        float search(float limit, inout float2 sums) BODY
+        export float twin(float limit, inout float2 sums) CODE
+        [shader("raygeneration")] void start() {
+            float2 sums = 0;
+            [loop] for (int i = 0; i < 3; i++) if (search(b[i], sums) > 1) break;
+            b[8] = sums.x; b[9] = sums.y;
+        }"#;
+    let code = "{ [loop] for (int i = 0; i < 4; i++) { if (b[i] > limit) return i; sums += b[i]; }
+        sums.y *= 2; return -1; }";
+    let library = |body| {
+        let text = text.replace("BODY", body).replace("CODE", code);
+        compiled("lib_6_3", Flags::empty(), &text)
+    };
+    let calling = library(";");
+    let part = Container::parse(&calling)
+        .unwrap()
+        .find(parts::DXIL)
+        .unwrap();
+    let (mut module, interface) = parts::read_program(part).unwrap();
+    let named = |name| module.functions.iter().find(|it| it.1.name.contains(name));
+    let [search, twin] = ["?search@", "?twin@"].map(|name| named(name).unwrap().0);
+    module.functions[search].body = module.functions[twin].body.clone();
+    module.functions[search].linkage = Linkage::Internal;
+    let mut writer = ContainerWriter::new(1);
+    let bitcode = bitcode::write(&module);
+    writer.add_with(parts::DXIL, |out| {
+        parts::write_program(&interface, &bitcode, out)
+    });
+    let report = diff(&library(code), &writer.finish(), &Default::default());
+    assert_eq!(report.verdict(), Verdict::Same, "{report}");
+    assert_eq!(report.parts.len(), 2);
+}
+
+#[test]
+fn load_takes_a_bare_matrix_row_by_row() {
+    let shader = |value: &str| {
+        dxil(&format!(
+            "struct Wrapped {{ uint2x3 m; }}; ByteAddressBuffer raw; StructuredBuffer<uint2x3> all;
+            RWBuffer<uint> result;
+            [numthreads(1, 1, 1)] void main() {{ result[0] = {value}; }}"
+        ))
+    };
+    for (value, same) in [
+        ("raw.Load<uint2x3>(0)[0][1]", "raw.Load(4)"),
+        ("raw.Load<Wrapped>(0).m[0][1]", "raw.Load(8)"),
+        ("all.Load(1)[1][0]", "all[1][1][1]"),
+    ] {
+        let report = diff(&shader(value), &shader(same), &Default::default());
+        assert_eq!(report.verdict(), Verdict::Same, "{value}: {report}");
+    }
+}
+
+#[test]
+fn reflection_leaves_out_namespaces() {
+    let text = "namespace N { cbuffer B { float gain; } RWBuffer<float> result; }
+        [numthreads(1, 1, 1)] void main() { N::result[0] = N::gain; }";
+    let resources = hlslc::reflect(&dxil(text)).unwrap().resources;
+    let names: Vec<_> = resources.iter().map(|it| &*it.name).collect();
+    assert_eq!(names, ["B", "result"]);
+    assert_eq!(resources[0].constants[0].name, "gain");
 }

@@ -181,6 +181,16 @@ impl Operation {
             _ => None,
         }
     }
+
+    /// The same, to change them.
+    pub fn successors_mut(&mut self) -> &mut [BlockId] {
+        match self {
+            Self::Jump(target) => std::slice::from_mut(target),
+            Self::Branch(targets) => targets,
+            Self::Switch(targets) => targets,
+            _ => &mut [],
+        }
+    }
 }
 
 pub type Operands = SmallVec<[Value; 6]>;

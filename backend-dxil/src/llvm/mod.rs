@@ -325,6 +325,12 @@ impl Module {
         }
     }
 
+    /// Whether a global is in `groupshared` memory.
+    pub fn is_shared(&self, global: GlobalId) -> bool {
+        let pointer = &self[self.globals[global].pointer];
+        matches!(pointer, Type::Pointer { space, .. } if *space == SHARED_SPACE)
+    }
+
     pub fn is_undef(&self, value: Value) -> bool {
         matches!(value, Value::Constant(id) if self[id].kind == ConstantKind::Undef)
     }

@@ -43,7 +43,7 @@ pub(crate) fn pad(bytes: &mut Vec<u8>) {
 }
 
 /// Appends a part that holds a module: the code, or the reflection in STAT.
-pub(crate) fn write_program(interface: &Interface, bitcode: &[u8], out: &mut Vec<u8>) {
+pub fn write_program(interface: &Interface, bitcode: &[u8], out: &mut Vec<u8>) {
     let header = [
         (interface.stage as u32) << 16 | 6 << 4 | interface.minor,
         (HEADER_BYTES + bitcode.len()) as u32 / 4,

@@ -84,14 +84,14 @@ pub fn resource_of_binding(binding: &Binding) -> Resource {
     resource
 }
 
-/// DXIL declares a texel of 64 bits as one of 32, which only its atomics show to be two.
+/// DXIL declares a texel of 64 bits as words, which only its atomics show to be one number.
 pub fn widen_texels(resource: &mut Resource) {
     resource.scalar = match resource.texel {
         TexelType::Sint => BaseType::INT64,
         TexelType::Uint => BaseType::UINT64,
         _ => return,
     };
-    resource.components = 2;
+    resource.components = 1;
 }
 
 /// All that its type says of a resource.

@@ -63,15 +63,10 @@ pub fn check(entry: &EntryPoint) -> Result {
     let attributes = attributes(entry);
     let threads = entry.threads.into_iter().fold(1, u32::saturating_mul);
     let is_valid = match entry.stage {
-        Stage::Compute | Stage::Amplification => (1..=MOST_THREADS).contains(&threads),
-        Stage::Mesh => {
+        Stage::Compute | Stage::Amplification | Stage::Mesh => {
             (1..=MOST_THREADS).contains(&threads)
-                && attributes.mesh_primitive != MeshPrimitive::None
         }
-        Stage::Geometry => {
-            attributes.input_primitive != InputPrimitive::None
-                && entry.instances <= MOST_CONTROL_POINTS
-        }
+        Stage::Geometry => entry.instances <= MOST_CONTROL_POINTS,
         Stage::Hull => {
             attributes.domain != Domain::None && entry.output_vertices <= MOST_CONTROL_POINTS
         }
@@ -180,7 +175,11 @@ fn attributes(entry: &EntryPoint) -> StageAttributes {
     };
     match entry.stage {
         Stage::Mesh => {
-            attributes.mesh_primitive = numbered(MeshPrimitive::from_repr, entry.topology)
+            // DXIL has no number for points, so DXC leaves the topology undefined.
+            attributes.mesh_primitive = match numbered(MeshPrimitive::from_repr, entry.topology) {
+                MeshPrimitive::None => MeshPrimitive::Point,
+                primitive => primitive,
+            };
         }
         Stage::Hull => {
             attributes.tessellator_output = numbered(TessellatorOutput::from_repr, entry.topology);

@@ -5,6 +5,7 @@
 //!
 //! | Module | Its job |
 //! |---|---|
+//! | `inline` | One function from an entry point and all that it calls |
 //! | `structure` | Nested constructs from a CFG |
 //! | `scopes` | Which values must leave their construct, and how far |
 //! | `code` | The instructions |
@@ -18,6 +19,7 @@ mod annotations;
 mod bindings;
 mod code;
 mod entry;
+mod inline;
 pub mod reflection;
 mod scopes;
 mod structure;
@@ -25,11 +27,12 @@ mod structure;
 use hlslc_common::{Flags, Profile};
 use hlslc_dxbc::{Chunk, Container, Damage, Tag};
 use hlslc_vsir::{PatchPhase, Program};
+use rustc_hash::FxHashSet;
 
 use self::bindings::Bindings;
 use self::entry::Ports;
 use crate::interface::{EntryPoint, Interface, ShaderFlags, Stage, unmangled};
-use crate::llvm::Module;
+use crate::llvm::{Linkage, Module};
 use crate::parts;
 
 /// The most instructions of VSIR that one container may become.
@@ -66,11 +69,19 @@ struct Source<'a> {
     bindings: Bindings,
 }
 
+/// What becomes of the functions that a library exports.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exports {
+    Read,
+    /// They are left out if the library has a shader.
+    Skip,
+}
+
 /// Reads a shader or a library.
-pub fn read(bytes: &[u8]) -> std::result::Result<Program, Damage> {
+pub fn read(bytes: &[u8], exports: Exports) -> std::result::Result<Program, Damage> {
     let source = Source::new(bytes)?;
     let damage = |fault: &dyn std::fmt::Display| Damage::new(source.code.offset, fault.to_string());
-    let program = source.program().map_err(|fault| damage(&fault))?;
+    let program = source.program(exports).map_err(|fault| damage(&fault))?;
     hlslc_vsir::verify::verify(&program)
         .map_err(|error| damage(&format_args!("the code is invalid: {error}")))?;
     Ok(program)
@@ -120,7 +131,7 @@ impl<'a> Source<'a> {
         })
     }
 
-    fn program(&self) -> Result<Program> {
+    fn program(&self, exports: Exports) -> Result<Program> {
         if !self.outline.profile.exists() || self.outline.profile.at_least(6, 9) {
             return Err(Fault::unsupported(format_args!(
                 "the profile {}",
@@ -131,36 +142,54 @@ impl<'a> Source<'a> {
         if self.interface.stage != Stage::Library {
             return self.shader(&self.interface.entries[0], &mut budget);
         }
+        let entries = self.interface.entries.iter();
+        let shaders: Vec<_> = entries.filter(|it| it.function.is_some()).collect();
+        let mut exported = Vec::new();
+        if exports == Exports::Read || shaders.is_empty() {
+            exported = self.exported();
+        }
         let mut library = self.outline.clone();
-        for entry in self
-            .interface
-            .entries
-            .iter()
-            .filter(|it| it.function.is_some())
-        {
+        for entry in shaders.into_iter().chain(&exported) {
             // Each unit has a copy of the resources.
             budget = budget.saturating_sub(library.resources.len());
             library.units.push(self.shader(entry, &mut budget)?);
         }
         if library.units.is_empty() {
-            return Err(Fault::unsupported(
-                "only exported functions, and no shader,",
-            ));
+            return Err(Fault::unsupported("a library with no function"));
         }
         Ok(library)
     }
 
-    /// Reads one entry point. `budget` is what is left of [`MOST_INSTRUCTIONS`].
+    /// The functions of a library that others can call, and that are no part of a shader.
+    fn exported(&self) -> Vec<EntryPoint> {
+        let entries = self.interface.entries.iter();
+        let of_shaders: FxHashSet<_> = entries
+            .flat_map(|it| it.function.into_iter().chain(it.patch_function))
+            .collect();
+        let functions = self.module.functions.iter().filter(|(id, it)| {
+            it.body.is_some() && it.linkage == Linkage::External && !of_shaders.contains(id)
+        });
+        let entries = functions.map(|(id, function)| EntryPoint {
+            function: Some(id),
+            name: function.name.clone(),
+            stage: Stage::Library,
+            ..EntryPoint::default()
+        });
+        entries.collect()
+    }
+
+    /// Reads one entry point or exported function. `budget` is what is left of [`MOST_INSTRUCTIONS`].
     fn shader(&self, entry: &EntryPoint, budget: &mut usize) -> Result<Program> {
-        match entry.stage {
-            Stage::Node => return Err(Fault::unsupported("work graphs")),
-            Stage::Library => return Err(Fault::Invalid("an entry point has no stage")),
-            _ => {}
+        if entry.stage == Stage::Node {
+            return Err(Fault::unsupported("work graphs"));
         }
         let mut program = self.outline.clone();
         program.profile.kind = entry.stage.kind();
         let ports: Ports = entry::declare(entry, &mut program);
         entry::check(entry)?;
+        if self.interface.stage == Stage::Library && entry.stage != Stage::Hull {
+            program.attributes.symbol = entry.name.clone();
+        }
         let mut unit = code::Unit::new(self, entry, ports, program);
         if let Some(function) = entry.function {
             let name = unmangled(&entry.name);

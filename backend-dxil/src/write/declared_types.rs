@@ -121,7 +121,7 @@ impl DeclaredTypes {
         let described = type_of(resource);
         let kind = <&str>::from(described.kind);
         let fields = resource.constants.iter().map(|it| Field {
-            name: &it.name,
+            name: unqualified(&it.name),
             offset: it.offset,
             ty: &it.ty,
             is_used: it.used,
@@ -129,7 +129,7 @@ impl DeclaredTypes {
         let element = match resource.shape {
             Shape::Constants => self.structure(
                 module,
-                &resource.name,
+                unqualified(&resource.name),
                 constants_size(resource),
                 &fields.collect::<Vec<_>>(),
             ),
@@ -292,4 +292,9 @@ fn annotation(nodes: &mut Nodes<'_>, field: &Field<'_>) -> Node {
         .flat_map(|(tag, value)| [nodes.word(tag), value])
         .collect();
     nodes.node(operands)
+}
+
+/// Reflection names a variable or a buffer without its namespaces, as DXC's does.
+pub(super) fn unqualified(name: &str) -> &str {
+    name.rsplit("::").next().unwrap_or(name)
 }

@@ -7,7 +7,7 @@ use hlslc_vsir::{Program, ResourceId};
 use rustc_hash::FxHashMap;
 
 use super::builder::Builder;
-use super::declared_types::DeclaredTypes;
+use super::declared_types::{DeclaredTypes, unqualified};
 use crate::interface::{Binding, Component, ResourceClass, ResourceKind, ResourceType, UNBOUNDED};
 use crate::llvm::{
     CastOp, ConstantKind, Global, Linkage, Module, Operation, SHARED_SPACE, Type, TypeId, Value,
@@ -44,7 +44,7 @@ impl Resources {
         let bindings = used.iter().map(|(_, resource)| {
             let ty = types.resource(module, resource);
             Binding {
-                name: resource.name.clone(),
+                name: unqualified(&resource.name).into(),
                 symbol: if are_symbols {
                     global_symbol(module, program, resource, ty)
                 } else {

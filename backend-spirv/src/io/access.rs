@@ -141,10 +141,12 @@ impl Writer<'_> {
         if let Some(variable) = self.declared_variable(element) {
             return self.interpolate_declared(id, element, variable, at, args);
         }
-        if at == InterpolateAt::Vertex {
-            return self.refuse("this input has no value for each vertex");
-        }
         let is_varying = built_in(self.program, &self.program.elements[element]).is_none();
+        match at {
+            InterpolateAt::Vertex if is_varying => return self.input(id, element, args[0]),
+            InterpolateAt::Vertex => return self.refuse("this input has no value for each vertex"),
+            _ => {}
+        }
         let storage = self
             .storage(element)
             .filter(|it| is_varying && it.scalar == Float);

@@ -6,19 +6,16 @@ use hlslc_common::ShaderKind;
 use hlslc_common::data_type::DataScalar;
 use hlslc_common::reflection::TypeClass;
 use hlslc_common::signature::{Declaration, Element, Interpolation, Port};
-use hlslc_vsir::{ElementId, InstId, InterpolateAt, Op as Operation, Value};
+use hlslc_vsir::{ElementId, InstId, InterpolateAt, Value};
 use smallvec::{SmallVec, smallvec};
-use spirv::{Capability, Decoration, StorageClass};
+use spirv::{Decoration, StorageClass};
 
 use super::numbering::Numbered;
-use super::{is_output, scalar_of_element};
+use super::{CORNERS, is_output, scalar_of_element};
+use crate::Varying;
 use crate::data::{Vectors, indices_of};
 use crate::encoder::{Id, Path, Scalar};
 use crate::writer::Writer;
-use crate::{Varying, Vulkan};
-
-/// The vertices of a triangle, which a pixel shader may read one by one.
-const CORNERS: u32 = 3;
 
 /// The variable of a declaration.
 #[derive(Clone, Copy)]
@@ -120,8 +117,7 @@ impl<'a> Writer<'a> {
             }
             self.decorate_variable(id, element);
             if is_read_by_vertex {
-                self.allow_barycentrics();
-                self.out.decorate(id, Decoration::PerVertexKHR, &[]);
+                self.decorate_per_vertex(id);
             }
         }
         self.list_varying(element, numbered);
@@ -134,31 +130,13 @@ impl<'a> Writer<'a> {
         }
     }
 
-    /// Whether any code asks for the declaration of `element` at a vertex of the triangle.
-    fn is_read_by_vertex(&self, element: &Element) -> bool {
-        let program = self.program;
-        let reads_it = |op| match op {
-            Operation::Interpolate(id, InterpolateAt::Vertex) => {
-                program.elements[id].declaration == element.declaration
-            }
-            _ => false,
-        };
-        let mut functions = program.roots().map(|id| &program.functions[id]);
-        self.kind() == ShaderKind::Pixel
-            && functions.any(|function| function.placed().any(|id| reads_it(function[id].op)))
-    }
-
     fn decorate_variable(&mut self, id: Id, element: &Element) {
         use DataScalar::{Float16, Int16, Min16Float, Min16Int, Min16Uint, Uint16};
         match self.declaration_of(element).ty.scalar {
             Min16Float | Min16Int | Min16Uint => {
                 self.out.decorate(id, Decoration::RelaxedPrecision, &[]);
             }
-            Float16 | Int16 | Uint16 => self.out.extension(
-                Capability::StorageInputOutput16,
-                "SPV_KHR_16bit_storage",
-                Some(Vulkan::V1_1),
-            ),
+            Float16 | Int16 | Uint16 => self.allow_16_bit_varyings(),
             _ => {}
         }
         match (self.kind(), element.port) {

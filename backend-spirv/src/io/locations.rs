@@ -1,6 +1,6 @@
 //! The location of each input and output that is not built in.
 
-use hlslc_common::ShaderKind::{Hull, Pixel, Vertex};
+use hlslc_common::ShaderKind::{Hull, Mesh, Pixel, Vertex};
 use hlslc_common::signature::{Declaration, Element, Port};
 use hlslc_vsir::{ElementId, Program};
 
@@ -51,6 +51,9 @@ pub fn place(program: &Program, options: &Options, element: &Element) -> Option<
         (Port::Output, Some(wanted)) if program.profile.kind != Pixel => {
             Some(wanted.iter().find(has_semantic)?)
         }
+        (Port::PatchConstant, Some(wanted)) if program.profile.kind == Mesh => {
+            Some(wanted.iter().find(has_semantic)?)
+        }
         (Port::Input, _) => options.input_locations.iter().find(has_semantic),
         _ => None,
     };
@@ -75,6 +78,11 @@ pub fn place(program: &Program, options: &Options, element: &Element) -> Option<
         component,
         components: components.clamp(1, 4 - component),
         first_lane: 0,
+        is_per_primitive: match (program.profile.kind, element.port) {
+            (Mesh, Port::PatchConstant) => true,
+            (Pixel, Port::Input) => chosen.is_some_and(|it| it.is_per_primitive),
+            _ => false,
+        },
     })
 }
 
@@ -99,8 +107,13 @@ fn location(program: &Program, element: &Element) -> u32 {
             earlier.filter(|other| other.register.is_none() && built_in(program, other).is_none());
         return registers(peers).saturating_add(unbound.count() as u32);
     };
-    if element.port == Port::PatchConstant {
-        return patch_location(register);
+    match (kind, element.port) {
+        // What a mesh has for each primitive follows what it has for each vertex.
+        (Mesh, Port::PatchConstant) => {
+            return register.saturating_add(registers(siblings(program, Port::Output)));
+        }
+        (_, Port::PatchConstant) => return patch_location(register),
+        _ => {}
     }
     // The streams of a geometry shader follow one another.
     let skipped: u32 = (0..element.stream)
@@ -125,7 +138,7 @@ fn patch_location(register: u32) -> u32 {
 pub fn meets_control_point(program: &Program, element: &Element) -> bool {
     let Some(register) = element
         .register
-        .filter(|_| element.port == Port::PatchConstant)
+        .filter(|_| element.port == Port::PatchConstant && program.profile.kind != Mesh)
     else {
         return false;
     };

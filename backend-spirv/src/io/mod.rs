@@ -13,18 +13,22 @@ mod locations;
 mod numbering;
 mod registers;
 
+use hlslc_common::arithmetic::Width;
 use hlslc_common::signature::{ComponentType, Element, Interpolation, Port, SystemValue};
 use hlslc_common::{Flags, ShaderKind};
-use hlslc_vsir::{ElementId, Program, Value};
+use hlslc_vsir::{ElementId, InterpolateAt, Op, Program, Value};
 use smallvec::SmallVec;
 use spirv::{BuiltIn, Capability, Decoration, StorageClass};
 
 use self::built_ins::{BuiltInPart, built_in};
 use self::captures::Captured;
-use crate::Varying;
 use crate::encoder::Id;
 use crate::encoder::Scalar::{self, Float, Uint};
-use crate::writer::Writer;
+use crate::writer::{Problem, Writer};
+use crate::{Varying, Vulkan};
+
+/// The vertices of a triangle, which a pixel shader may read one by one.
+const CORNERS: u32 = 3;
 
 /// The type of a variable, for one vertex.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -231,16 +235,6 @@ impl Writer<'_> {
         class: StorageClass,
         vertices: Option<u32>,
     ) -> Option<Storage> {
-        // Vulkan wants both stages to mark such a variable, and a pixel shader's DXIL does not say
-        // which of its inputs are of the primitive.
-        let is_of_primitive =
-            (self.kind(), element.port) == (ShaderKind::Mesh, Port::PatchConstant);
-        if is_of_primitive && !self.is_model_6() {
-            let semantic = &element.semantic;
-            self.refuse(format!(
-                "'{semantic}' is an output for each primitive, which cannot be translated from DXIL"
-            ));
-        }
         if locations::meets_control_point(self.program, element) {
             let Element {
                 semantic, index, ..
@@ -276,6 +270,8 @@ impl Writer<'_> {
             varying.components = 4;
         }
         let form = Form::Vector(varying.components.into());
+        let is_read_by_vertex = self.is_read_by_vertex(element);
+        let vertices = vertices.or(is_read_by_vertex.then_some(CORNERS));
         let variable = self.interface_variable(class, scalar, form, vertices);
         let declaration = locations::declaration_of(self.program, element);
         if let Some(index) = declaration.and_then(|it| it.blend_index) {
@@ -286,7 +282,18 @@ impl Writer<'_> {
                 .decorate(variable, Decoration::Index, &[varying.location]);
             varying.location = 0;
         }
-        self.describe_varying(variable, element, scalar);
+        if is_read_by_vertex {
+            self.name_element(variable, element);
+            self.decorate_per_vertex(variable);
+        } else {
+            self.describe_varying(variable, element, scalar);
+        }
+        if scalar.width() == Width::W16 {
+            self.allow_16_bit_varyings();
+        }
+        if varying.is_per_primitive {
+            self.decorate_per_primitive(variable, element, varying.location);
+        }
         self.add_varying(variable, class, varying);
         Some(Storage {
             variable,
@@ -323,7 +330,10 @@ impl Writer<'_> {
         } else {
             &mut self.interface.inputs
         };
-        list.push(varying);
+        list.push(Varying {
+            is_per_primitive: false,
+            ..varying
+        });
     }
 
     fn name_element(&mut self, variable: Id, element: &Element) {
@@ -339,6 +349,7 @@ impl Writer<'_> {
     fn describe_varying(&mut self, variable: Id, element: &Element, scalar: Scalar) {
         self.name_element(variable, element);
         match (self.kind(), element.port) {
+            (ShaderKind::Mesh, _) => {}
             (_, Port::PatchConstant) => self.out.decorate(variable, Decoration::Patch, &[]),
             (ShaderKind::Pixel, Port::Input) if scalar == Float => {
                 self.decorate_interpolation(variable, element.interpolation);
@@ -347,6 +358,58 @@ impl Writer<'_> {
             _ => {}
         }
         self.put_in_stream(variable, element.stream);
+    }
+
+    fn allow_16_bit_varyings(&mut self) {
+        self.out.extension(
+            Capability::StorageInputOutput16,
+            "SPV_KHR_16bit_storage",
+            Some(Vulkan::V1_1),
+        );
+    }
+
+    /// Whether any code asks for `element`, or for another of its declaration, at a vertex of the
+    /// triangle.
+    fn is_read_by_vertex(&self, element: &Element) -> bool {
+        let program = self.program;
+        let reads_it = |op| match op {
+            Op::Interpolate(id, InterpolateAt::Vertex) if element.declaration.is_some() => {
+                program.elements[id].declaration == element.declaration
+            }
+            Op::Interpolate(id, InterpolateAt::Vertex) => {
+                std::ptr::eq(&program.elements[id], element)
+            }
+            _ => false,
+        };
+        let mut functions = program.roots().map(|id| &program.functions[id]);
+        self.kind() == ShaderKind::Pixel
+            && program.profile.at_least(6, 0)
+            && functions.any(|function| function.placed().any(|id| reads_it(function[id].op)))
+    }
+
+    fn decorate_per_vertex(&mut self, variable: Id) {
+        self.allow_barycentrics();
+        self.out.decorate(variable, Decoration::PerVertexKHR, &[]);
+    }
+
+    /// Vulkan wants both stages to mark what a mesh shader gives for each primitive. A pixel
+    /// shader's DXIL does not say which of its inputs those are, so the caller has to.
+    fn decorate_per_primitive(&mut self, variable: Id, element: &Element, location: u32) {
+        self.allow_meshes();
+        self.out
+            .decorate(variable, Decoration::PerPrimitiveEXT, &[]);
+        if self.kind() == ShaderKind::Mesh && self.options.next_stage.is_none() {
+            let Element {
+                semantic, index, ..
+            } = element;
+            self.warnings.push(Problem {
+                span: element.span,
+                message: format!(
+                    "{semantic}{index} is for each primitive, at location {location}; the pixel \
+                     shader's translation has to be told so"
+                ),
+            });
+        }
     }
 
     fn decorate_interpolation(&mut self, variable: Id, interpolation: Interpolation) {

@@ -98,7 +98,9 @@ impl Writer<'_> {
         let Some(handle) = self.handle(args[0]) else {
             return;
         };
-        if self.function[id].ty.width() != handle.ty.scalar.width() {
+        let width = self.function[id].ty.width();
+        let handle = self.for_width(handle, width);
+        if width != handle.ty.scalar.width() {
             return self.load_from_words(id, &handle, args);
         }
         let address = self.address(&handle, args[1], args[2]);
@@ -141,7 +143,9 @@ impl Writer<'_> {
         let Some(handle) = self.handle(args[0]) else {
             return;
         };
-        if self.function.ty(args[3]).width() != handle.ty.scalar.width() {
+        let width = self.function.ty(args[3]).width();
+        let handle = self.for_width(handle, width);
+        if width != handle.ty.scalar.width() {
             return self.store_to_words(&handle, args);
         }
         let address = self.address(&handle, args[1], args[2]);

@@ -261,7 +261,8 @@ impl Writer<'_> {
         // array of descriptors.
         let is_alias =
             |other: &Descriptor| has_map && (other.ty == new.ty || other.register == new.register);
-        let mut earlier = self.interface.descriptors.iter();
+        // Each shader of a library has variables of its own, and may have a local root signature.
+        let mut earlier = self.interface.descriptors[self.descriptors.of_earlier_units..].iter();
         let Some(other) = earlier.find(|other| other.slot == new.slot && !is_alias(other)) else {
             return;
         };

@@ -18,6 +18,7 @@ mod types;
 mod uniforms;
 mod widths;
 
+use hlslc_common::arithmetic::Width;
 use hlslc_common::reflection::{Resource, ResourceFlags, Shape};
 use hlslc_vsir::{InstFlags, InstId, ResourceId, Value};
 use rustc_hash::FxHashMap;
@@ -38,9 +39,12 @@ pub struct Descriptors {
     units: FxHashMap<Id, crate::Slot>,
     /// The constants of specialised buffers, by their ids in the pipeline.
     specialised_words: FxHashMap<u32, Id>,
-    /// For the variable of a buffer of words: the one that sees it as 64-bit integers, and the type
-    /// of that buffer.
-    wide_aliases: FxHashMap<Id, (Id, Id)>,
+    /// By variable: the position of its descriptor in the interface.
+    positions: FxHashMap<Id, usize>,
+    /// How many of the interface's descriptors belong to earlier units of a library.
+    of_earlier_units: usize,
+    /// By the variable of a buffer of words and a width: its alias, and the type of that.
+    aliases: FxHashMap<(Id, Width), (Id, ResourceType)>,
     /// The source's block of push constants that the present entry point reads.
     pushed_struct: Option<ResourceId>,
     specialisation_constants: FxHashMap<ResourceId, Id>,
@@ -226,7 +230,12 @@ impl<'a> Writer<'a> {
             return Some(known);
         }
         self.declare_counter_first(key, count);
+        let position = self.interface.descriptors.len();
         let declared = self.declare(key, count)?;
+        if position < self.interface.descriptors.len() {
+            let positions = &mut self.descriptors.positions;
+            positions.insert(declared.variable, position);
+        }
         self.descriptors.declared.insert(key, declared);
         Some(declared)
     }
@@ -274,6 +283,7 @@ impl<'a> Writer<'a> {
             .declared
             .retain(|key, _| is_shared(key.resource));
         self.descriptors.structs.retain(is_shared);
+        self.descriptors.of_earlier_units = self.interface.descriptors.len();
     }
 
     pub fn acceleration_structure(&mut self, value: Value) -> Id {

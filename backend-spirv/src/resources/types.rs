@@ -93,7 +93,9 @@ impl Writer<'_> {
                 scalar: Scalar::Float,
                 shape,
             },
-            DescriptorType::StorageBuffer => self.storage_buffer_type(resource, shape),
+            DescriptorType::StorageBuffer => {
+                self.storage_buffer_type(resource, shape, Scalar::Uint)
+            }
             _ => self.image_type(id, shape, NOT_DEPTH),
         }
     }
@@ -113,12 +115,17 @@ impl Writer<'_> {
         self.out.block(Decoration::Block, &array)
     }
 
-    /// A raw or structured buffer is an array of words.
-    fn storage_buffer_type(&mut self, resource: &Resource, shape: Shape) -> ResourceType {
+    /// A raw or structured buffer is an array of numbers of one type.
+    pub(super) fn storage_buffer_type(
+        &mut self,
+        resource: &Resource,
+        shape: Shape,
+        scalar: Scalar,
+    ) -> ResourceType {
         let (class, decoration) = self.storage_buffer_class();
         let array = BufferArray {
-            element: self.out.scalar(Scalar::Uint),
-            stride: WORD_BYTES,
+            element: self.out.scalar(scalar),
+            stride: scalar.width().bytes(),
             length: None,
             offset: 0,
         };
@@ -131,7 +138,7 @@ impl Writer<'_> {
         ResourceType {
             class,
             id,
-            scalar: Scalar::Uint,
+            scalar,
             shape,
         }
     }

@@ -1,7 +1,8 @@
 //! Numbers of 16 and 64 bits in buffers that are arrays of words, and images of 64-bit integers.
 //!
 //! A 64-bit number is two words. A 16-bit one is half of a word whose other half may belong to
-//! another invocation, so it is stored by atomics, unless one store fills the whole word.
+//! another invocation, so it is stored by atomics, unless one store fills the whole word. Where
+//! that will not do, the buffer gets an *alias*: another variable, whose numbers have that width.
 
 use hlslc_common::arithmetic::{Alu, Width};
 use hlslc_common::reflection::RegisterClass;
@@ -11,11 +12,11 @@ use spirv::{Capability, Decoration, MemorySemantics, Op, Scope};
 use super::buffers::Address;
 use super::types::WORD_BYTES;
 use super::{Handle, ResourceType};
-use crate::Vulkan;
+use crate::encoder::Id;
 use crate::encoder::Scalar::{self, Uint, Uint16, Uint64};
-use crate::encoder::{BufferArray, Id};
 use crate::values::scalar_of;
 use crate::writer::Writer;
+use crate::{Descriptor, Vulkan};
 
 const HALF_BYTES: u32 = Width::W16.bytes();
 const HALF_MASK: u32 = u16::MAX as u32;
@@ -145,9 +146,8 @@ impl<'a> Writer<'a> {
         self.update_unless_discarded(Op::AtomicOr, Uint, &[pointer, scope, relaxed, set]);
     }
 
-    /// What a 64-bit atomic works on. For an array of words that is a second variable with the same
-    /// descriptor, whose elements have 64 bits.
-    pub(super) fn for_wide_atomic(&mut self, mut handle: Handle<'a>) -> Option<Handle<'a>> {
+    /// What a 64-bit atomic works on.
+    pub(super) fn for_wide_atomic(&mut self, handle: Handle<'a>) -> Option<Handle<'a>> {
         self.out.capability(Capability::Int64Atomics);
         if handle.ty.scalar.width() == Width::W64 {
             return Some(handle);
@@ -158,53 +158,68 @@ impl<'a> Writer<'a> {
             );
             return None;
         }
-        let words = handle.path[0];
-        let (variable, id) = match self.descriptors.wide_aliases.get(&words) {
+        let alias = self.alias(&handle, Uint64);
+        if alias.is_none() {
+            self.refuse("an atomic of 64 bits needs a buffer with a descriptor of its own");
+        }
+        alias
+    }
+
+    /// What an access to numbers of `width` works on.
+    ///
+    /// Only a translation has an alias for 16 bits. Direct3D 12 lets a view end in the middle of a
+    /// word, and a robust device gives zero for all of that word. From source, as in DXC, a raw
+    /// buffer asks for no feature of storage.
+    pub(super) fn for_width(&mut self, handle: Handle<'a>, width: Width) -> Handle<'a> {
+        let is_in_storage = !handle.is_image() && handle.resource.class != RegisterClass::Shared;
+        if width != Width::W16 || !is_in_storage || self.follows_dxc() {
+            return handle;
+        }
+        self.out.extension(
+            Capability::StorageBuffer16BitAccess,
+            "SPV_KHR_16bit_storage",
+            Some(Vulkan::V1_1),
+        );
+        self.alias(&handle, Uint16).unwrap_or(handle)
+    }
+
+    /// A buffer of words as an array of `scalar`: a second variable with the same descriptor.
+    fn alias(&mut self, handle: &Handle<'a>, scalar: Scalar) -> Option<Handle<'a>> {
+        let key = (handle.path[0], scalar.width());
+        let (variable, ty) = match self.descriptors.aliases.get(&key) {
             Some(&known) => known,
-            None => self.declare_wide_alias(&handle)?,
+            None => self.declare_alias(handle, scalar)?,
         };
-        self.descriptors.wide_aliases.insert(words, (variable, id));
-        handle.path[0] = variable;
-        handle.ty = ResourceType {
-            id,
-            scalar: Uint64,
-            ..handle.ty
-        };
-        Some(handle)
+        self.descriptors.aliases.insert(key, (variable, ty));
+        let mut path = handle.path.clone();
+        path[0] = variable;
+        Some(Handle {
+            ty,
+            path,
+            ..*handle
+        })
     }
 
     /// The variable, and the type of one of its buffers.
-    fn declare_wide_alias(&mut self, handle: &Handle) -> Option<(Id, Id)> {
-        let mut descriptors = self.interface.descriptors.iter();
-        let Some(descriptor) = descriptors.find(|it| it.name == handle.resource.name.as_str())
-        else {
-            self.refuse("an atomic of 64 bits needs a buffer with a descriptor of its own");
-            return None;
-        };
-        let array = BufferArray {
-            element: self.out.scalar(Uint64),
-            stride: Width::W64.bytes(),
-            length: None,
-            offset: 0,
-        };
-        let kind = match self.options.vulkan {
-            Vulkan::V1_0 => Decoration::BufferBlock,
-            _ => Decoration::Block,
-        };
-        let block = self.out.block(kind, &array);
-        let whole = match descriptor.count {
-            _ if handle.path.len() == 1 => block,
-            0 => self.out.distinct_type(Op::TypeRuntimeArray, &[block]),
-            count => self.out.array(block, count),
+    fn declare_alias(&mut self, handle: &Handle, scalar: Scalar) -> Option<(Id, ResourceType)> {
+        let words = handle.path[0];
+        let position = *self.descriptors.positions.get(&words)?;
+        let Descriptor { slot, count, .. } = self.interface.descriptors[position];
+        let ty = self.storage_buffer_type(handle.resource, handle.ty.shape, scalar);
+        let whole = match count {
+            _ if handle.path.len() == 1 => ty.id,
+            0 => self.out.distinct_type(Op::TypeRuntimeArray, &[ty.id]),
+            count => self.out.array(ty.id, count),
         };
         let out = &mut self.out;
-        let variable = out.variable(handle.ty.class, whole, None);
-        out.decorate(variable, Decoration::DescriptorSet, &[descriptor.slot.set]);
-        out.decorate(variable, Decoration::Binding, &[descriptor.slot.binding]);
-        for alias in [handle.path[0], variable] {
-            out.decorate(alias, Decoration::Aliased, &[]);
+        let variable = out.variable(ty.class, whole, None);
+        out.decorate(variable, Decoration::DescriptorSet, &[slot.set]);
+        out.decorate(variable, Decoration::Binding, &[slot.binding]);
+        out.decorate(variable, Decoration::Aliased, &[]);
+        if self.descriptors.aliases.keys().all(|&(it, _)| it != words) {
+            out.decorate(words, Decoration::Aliased, &[]);
         }
-        Some((variable, block))
+        Some((variable, ty))
     }
 
     /// Defines the lanes of `id`, which are words, from a texel of four 64-bit integers.

@@ -60,7 +60,7 @@ impl Writer<'_> {
         }
     }
 
-    pub(super) fn allow_meshes(&mut self) {
+    pub fn allow_meshes(&mut self) {
         match self.mesh_vendor() {
             Vendor::Khronos => self.out.extension(Capability::MeshShadingEXT, EXT, None),
             Vendor::Nvidia => self.out.extension(Capability::MeshShadingNV, NV, None),

@@ -78,7 +78,7 @@ impl Default for Trials {
             seed: 0,
             count: 256,
             step_budget: 20_000_000,
-            step_ceiling: u64::MAX,
+            step_ceiling: 40_000_000,
             unit_inputs: false,
             allow_extra_outputs: false,
             relation: Relation::Peers,
@@ -176,6 +176,13 @@ fn find_obstacle(programs: [&Program; 2]) -> Option<String> {
         if let Err(error) = verify(program) {
             return Some(format!("the {which} shader is invalid: {error}"));
         }
+    }
+    if programs.iter().any(|program| program.is_library()) {
+        return Some("a library is compared shader by shader".into());
+    }
+    let [of_first, of_second] = programs.map(|program| program.attributes.ray_stage);
+    if of_first != of_second {
+        return Some("they are of different stages of ray tracing".into());
     }
     let [first, second] = programs.map(|program| program.profile);
     (first.kind != second.kind)

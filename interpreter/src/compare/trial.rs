@@ -11,7 +11,7 @@ use super::{Preshader, Relation, Trials};
 use crate::outcome::{Location, Outcome, Stopped};
 use crate::races::{Poison, Race};
 use crate::seeded::Seeded;
-use crate::stages::{Settings, run, semantic_of};
+use crate::stages::{Settings, run_and_count, semantic_of};
 
 /// How often the reference runs again with other garbage, in a trial with a suspect.
 const GARBAGE_RERUNS: u64 = 4;
@@ -308,14 +308,8 @@ impl<'a> Trial<'a> {
 
     fn run(&self, side: Side, mut settings: Settings) -> Result<Outcome, Stopped> {
         settings.presets = self.preshaders[side as usize](&self.environment);
-        let result = run(self.programs[side as usize], &self.environment, &settings);
-        let steps = match &result {
-            Ok(outcome) => outcome.steps,
-            Err(Stopped::StepLimit) => settings.step_limit,
-            Err(Stopped::TotalStepLimit) => settings.total_step_limit,
-            // It took less than the run before it, which has been counted.
-            Err(Stopped::BrokenPromise | Stopped::TooLarge) => 0,
-        };
+        let program = self.programs[side as usize];
+        let (result, steps) = run_and_count(program, &self.environment, &settings);
         self.steps.set(self.steps.get() + steps);
         result
     }

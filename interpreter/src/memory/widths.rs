@@ -3,14 +3,16 @@
 
 use hlslc_common::arithmetic::Width;
 use hlslc_common::reflection::{BaseType, Resource};
-use hlslc_vsir::{AtomicOp, Effect, Function, InstId, Op, Role};
+use hlslc_vsir::{AtomicOp, Effect, Function, InstId, Op, Role, Type};
 use smallvec::SmallVec;
 
 use super::{Address, HALF_MASK, Word, atomic_address};
 use crate::environment::View;
 use crate::layout::scalar_at;
 use crate::machine::Machine;
+use crate::outcome::Written;
 use crate::races::Touch;
+use crate::records::{narrowed, written};
 use crate::thread::Thread;
 
 impl Address {
@@ -43,24 +45,42 @@ fn parts(view: View<'_>, args: &[u32], width: Width, lane: usize) -> SmallVec<[A
     words.iter().map(|&word| Address { handle, word }).collect()
 }
 
-/// The word at `offset` of a structured element, with no sign on any half or double that is zero.
+/// The word at `offset` of a structured element, with no sign if it ends a double that is zero.
 ///
-/// Optimisation may change that sign. Outcomes compare 32-bit floats by value, but these by their bits.
-pub(super) fn with_unsigned_zeros(resource: &Resource, offset: u32, mut bits: u32) -> u32 {
-    const HALF_SIGN: u32 = Width::W16.sign_bit() as u32;
-    const WORD_SIGN: u32 = Width::W32.sign_bit() as u32;
-    for byte in [0, Width::W16.bytes()] {
-        let shift = byte * u8::BITS;
-        match scalar_at(resource, offset.wrapping_add(byte)).map(|it| (it.base, it.byte)) {
-            Some((BaseType::FLOAT16, _)) if bits >> shift & HALF_MASK == HALF_SIGN => {
-                bits ^= HALF_SIGN << shift;
-            }
-            // The high word of a double.
-            Some((BaseType::DOUBLE, 4)) if bits == WORD_SIGN => bits = 0,
-            _ => {}
-        }
+/// Optimisation may change that sign. Outcomes compare other floats by value, but these by their bits.
+pub(super) fn with_unsigned_zero(resource: &Resource, offset: u32, bits: u32) -> u32 {
+    let is_in_double = scalar_at(resource, offset)
+        .is_some_and(|it| (it.base, it.byte) == (BaseType::DOUBLE, Width::W32.bytes()));
+    if is_in_double && u64::from(bits) == Width::W32.sign_bit() {
+        0
+    } else {
+        bits
     }
-    bits
+}
+
+/// If a word at `offset` of a structured element holds a `half`: each half of the word, with its
+/// offset. `words` are what it holds, and what it held before the run.
+pub(super) fn halves(
+    resource: &Resource,
+    offset: u32,
+    words: [u32; 2],
+) -> Option<[(u32, Written); 2]> {
+    let halves = [0, Width::W16.bytes()].map(|byte| {
+        let offset = offset.wrapping_add(byte);
+        let is_float = scalar_at(resource, offset).is_some_and(|it| it.base == BaseType::FLOAT16);
+        let ty = if is_float { Type::Half } else { Type::Int16 };
+        let [now, initial] = words.map(|word| (word >> (byte * u8::BITS) & HALF_MASK).into());
+        let initial = Some(narrowed(initial, ty));
+        (
+            offset,
+            Written {
+                initial,
+                ..written(now, ty)
+            },
+        )
+    });
+    let has_float = halves.iter().any(|(_, it)| it.is_float == Some(true));
+    has_float.then_some(halves)
 }
 
 impl Machine<'_> {

@@ -130,7 +130,7 @@ pub(crate) fn apply(code: &mut Emitter<'_>, call: Application<'_>) -> Result<Lan
         }
         // `Emitter::emit_indexed` marks the accesses.
         NonUniformResourceIndex => inputs[0].clone(),
-        CheckAccessFullyMapped => smallvec![code.bitcast(inputs[0][0], vsir::Type::Bool)],
+        CheckAccessFullyMapped => smallvec![crate::methods::check_status(code, inputs[0][0])],
         // An absent resource stands for the render target.
         GetRenderTargetSampleCount => {
             smallvec![code.emit_scalar(Op::SampleCount, vsir::Type::Int, &[Value::NONE])]

@@ -6,7 +6,7 @@ mod sampling;
 use hlslc_common::Diag;
 use hlslc_common::arithmetic::Alu;
 use hlslc_common::reflection::Shape;
-use hlslc_hir::{Access, Method, Scalar, TypeId, View};
+use hlslc_hir::{Access, Form, Method, Scalar, Type, TypeId, View};
 use hlslc_vsir::{self as vsir, Op, Value};
 use smallvec::smallvec;
 
@@ -62,6 +62,11 @@ impl Receiver {
             Method::Load if self.view.shape == Shape::Structured => {
                 let element = texels::element_place(code, self.ty, handle, &inputs[0], None)?;
                 storage.load(&element)?
+            }
+            Method::LoadValue(_) => {
+                let element = texels::element_place(code, self.ty, handle, &inputs[0], None)?;
+                let declared = code.cx.module.ty(self.view.element);
+                in_order_of_memory(storage.load(&element)?, declared)
             }
             Method::Load => return self.load_texel(code, inputs),
             Method::LoadRaw { words } => {
@@ -149,7 +154,7 @@ impl Receiver {
             Shape::Structured => self.is_element_mapped(code, inputs[0][0]),
             _ => is_mapped(code, outcome.access),
         };
-        code.bitcast(is_mapped, vsir::Type::Int)
+        as_status(code, is_mapped)
     }
 
     /// An element touches two tiles at most, so its first and last words tell.
@@ -211,7 +216,37 @@ pub(crate) fn status_of_all(code: &mut Emitter<'_>, reads: &[Value]) -> Value {
         let is_mapped = is_mapped(code, read);
         are_mapped = code.alu(Alu::And, &[are_mapped, is_mapped]);
     }
-    code.bitcast(are_mapped, vsir::Type::Int)
+    as_status(code, are_mapped)
+}
+
+/// A status is all ones in FXC, and 1 in DXC.
+fn as_status(code: &mut Emitter<'_>, is_mapped: Value) -> Value {
+    if !code.cx.rules.is_at_least((6, 0)) {
+        return code.bitcast(is_mapped, vsir::Type::Int);
+    }
+    let [one, zero] = [1, 0].map(|it| code.int(it));
+    code.alu(Alu::Select, &[is_mapped, one, zero])
+}
+
+/// `CheckAccessFullyMapped`
+pub(crate) fn check_status(code: &mut Emitter<'_>, status: Value) -> Value {
+    if !code.cx.rules.is_at_least((6, 0)) {
+        return code.bitcast(status, vsir::Type::Bool);
+    }
+    let zero = code.int(0);
+    code.alu(Alu::INe, &[status, zero])
+}
+
+/// The components of a value of type `ty`, which come row by row, as they lie in a buffer.
+fn in_order_of_memory(lanes: Lanes, ty: Type) -> Lanes {
+    match ty {
+        Type::Numeric(matrix) if matrix.form == Form::Matrix => {
+            let [rows, columns] = [matrix.rows, matrix.columns].map(usize::from);
+            let positions = (0..lanes.len()).map(|it| it % rows * columns + it / rows);
+            positions.map(|it| lanes[it]).collect()
+        }
+        _ => lanes,
+    }
 }
 
 /// Whether the load or sample that gave `result` found its tiles.

@@ -2,6 +2,7 @@
 //! assignment in DXC's dialect.
 
 use hlslc_common::arithmetic::Alu;
+use hlslc_common::reflection::Shape;
 use hlslc_common::{Diag, Span};
 use hlslc_hir::{BinaryOp, Expr, ExprId, ExprKind, Method, Run, Scalar, TypeId};
 use hlslc_vsir::Value;
@@ -100,7 +101,9 @@ impl Lowerer<'_> {
                 object,
                 arguments,
                 status,
-            } => self.raw_access(expr, order, object, &module[arguments], status),
+            } if matches!(module.ty(module[object].ty), hlslc_hir::Type::Object(hlslc_hir::Object::View(view)) if view.shape == Shape::Raw) => {
+                self.raw_access(expr, order, object, &module[arguments], status)
+            }
             ExprKind::Method {
                 method,
                 object,

@@ -12,7 +12,7 @@ pub const TROUBLE: u8 = 2;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// The reference: DXBC, Direct3D 9 bytecode, a texture shader or an effect
+    /// The reference: DXIL, DXBC, Direct3D 9 bytecode, a texture shader or an effect
     first: String,
     /// The binary to compare with it
     second: String,

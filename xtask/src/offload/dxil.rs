@@ -17,7 +17,7 @@ fn bank_of(kind: ResourceKind) -> Bank {
 }
 
 /// Each resource goes from its registers to the binding that the pipeline has for it in Vulkan.
-pub fn translate(dxil: &[u8], pipeline: &Pipeline) -> Result<Vec<u8>> {
+pub fn translate(dxil: &[u8], entry: &str, pipeline: &Pipeline) -> Result<Vec<u8>> {
     let declared = hlslc::reflect(dxil)?.resources;
     let mut bindings = Vec::new();
     for (set, descriptors) in (0..).zip(pipeline.descriptor_sets.iter().flatten()) {
@@ -51,5 +51,6 @@ pub fn translate(dxil: &[u8], pipeline: &Pipeline) -> Result<Vec<u8>> {
     let mut options = spirv::Options::default();
     options.vulkan = Vulkan::V1_3;
     options.bindings = Some(bindings);
+    options.entry_point = Some(entry.into());
     Ok(hlslc::translate(dxil, &hlslc::Options::for_bytecode().spirv(options))?.bytes)
 }

@@ -168,10 +168,10 @@ impl<'a> Runner<'a> {
         let description = workspace::read(folder.join(description))?;
         let mut pipeline = Pipeline::parse(&String::from_utf8_lossy(&description))?;
         let mut modules = Vec::new();
-        for path in paths.take(pipeline.shaders.len()) {
+        for (path, shader) in paths.zip(&pipeline.shaders) {
             let mut path = folder.join(path);
             if self.args.via_dxil {
-                let module = dxil::translate(&workspace::read(&path)?, &pipeline)?;
+                let module = dxil::translate(&workspace::read(&path)?, &shader.entry, &pipeline)?;
                 path.add_extension("spv");
                 fs::write(&path, module)?;
             }

@@ -5,6 +5,7 @@ use hlslc_vsir::{self as vsir, Derivative, Kind, Op, Type};
 use smallvec::smallvec;
 
 use super::{Lanes, Reader, Sign, WRONG_TYPE};
+use crate::interface::Stage;
 use crate::llvm::{CastOp, InstId, Instruction, Value};
 use crate::operations::meaning::{Form, form_of};
 use crate::operations::{Effect, Opcode, Slot};
@@ -84,14 +85,20 @@ impl Reader<'_, '_> {
         }
     }
 
-    /// LLVM's markers of lifetimes and of variables mean nothing to the code.
-    fn other_call(&self, inst: &Instruction) -> Result<Lanes> {
+    /// A call of no operation. LLVM's markers of lifetimes and of variables mean nothing to the code.
+    fn other_call(&mut self, inst: &Instruction) -> Result<Lanes> {
         let Some(&Value::Function(callee)) = inst.operands.first() else {
             return Err(Fault::unsupported("a call through an address"));
         };
         let name = &self.module.functions[callee].name;
         if name.starts_with("llvm.lifetime.") || name.starts_with("llvm.dbg.") {
             return Ok(Lanes::new());
+        }
+        let is_import = self.unit.source.interface.stage == Stage::Library
+            && !name.starts_with("dx.")
+            && !name.starts_with("llvm.");
+        if is_import {
+            return self.call_import(callee, &inst.operands[1..], inst.ty);
         }
         Err(Fault::unsupported(format_args!(
             "a call of '{}'",

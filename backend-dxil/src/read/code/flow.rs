@@ -1,14 +1,16 @@
 //! Walks a function's structure, and passes values along its edges.
 
 use hlslc_common::Span;
+use hlslc_common::signature::Precision;
 use hlslc_vsir::{self as vsir, Builder, Hint, InstFlags, Slot, Type};
 use rustc_hash::FxHashMap;
 
 use super::{Lanes, Reader, Sign, Unit, WRONG_TYPE};
+use crate::interface::Stage;
 use crate::llvm::{self, BlockId, Body, InstId, Instruction, Operation, Value};
 use crate::read::scopes::{self, Declarations};
 use crate::read::structure::{self, Destination, Exit, Node, Statement, Structure};
-use crate::read::{Fault, Result};
+use crate::read::{Fault, Result, inline};
 
 impl Unit<'_> {
     /// Adds a function to the program, and takes its instructions from `budget`.
@@ -19,11 +21,15 @@ impl Unit<'_> {
         budget: &mut usize,
     ) -> Result<vsir::FunctionId> {
         let module = &self.source.module;
-        let body = module.functions[id]
-            .body
-            .as_ref()
-            .filter(|it| it.blocks.len() > 0);
+        let body = inline::body_of(module, id);
         let body = body.ok_or(Fault::Invalid("an entry point has no code"))?;
+        let constructors = inline::constructors(module);
+        if self.entry.stage == Stage::Library && !constructors.is_empty() {
+            return Err(Fault::unsupported(
+                "exported functions beside static variables with computed first values",
+            ));
+        }
+        let body = &*inline::inlined(module, body, &constructors, *budget)?;
         let exits: Vec<Exit> = body
             .blocks
             .iter()
@@ -45,11 +51,16 @@ impl Unit<'_> {
             used_lanes: used_lanes(body),
             queries: FxHashMap::default(),
             shared_payload: None,
+            exported: None,
+            arguments: Vec::new(),
             budget: *budget,
         };
         reader.b.argument_budget = *budget;
         reader.shared_payload = reader.find_shared_payload();
         reader.allocate_queries()?;
+        if reader.unit.entry.stage == Stage::Library {
+            reader.receive_parameters(id)?;
+        }
         let declarations =
             scopes::declarations(body, &structure.statements, |id| reader.is_deferred(id))?;
         let mut walk = Walk {
@@ -98,12 +109,18 @@ struct Walk<'s> {
     declarations: std::vec::IntoIter<Declarations>,
 }
 
-impl<'a> Reader<'_, 'a> {
+impl<'u> Reader<'u, '_> {
     pub(super) fn check_budget(&self) -> Result {
         if self.b.function().insts.len() > self.budget || self.b.is_over_budget() {
             return Err(Fault::TooLarge("it becomes too many instructions"));
         }
         Ok(())
+    }
+
+    /// Takes the components of a variable or a record from the budget.
+    pub(super) fn spend(&mut self, components: u32) -> Result {
+        self.budget = self.budget.saturating_sub(components as usize);
+        self.check_budget()
     }
 
     fn scope(&mut self, statements: &[Statement], walk: &mut Walk<'_>) -> Result {
@@ -166,7 +183,7 @@ impl<'a> Reader<'_, 'a> {
         Ok(())
     }
 
-    fn last_of(&self, block: Node) -> Result<&'a Instruction> {
+    fn last_of(&self, block: Node) -> Result<&'u Instruction> {
         let last = self.body.blocks[BlockId::new(block)].insts.last();
         Ok(&self.body.insts[*last.ok_or(Fault::Invalid("a block is empty"))?])
     }
@@ -240,11 +257,18 @@ impl<'a> Reader<'_, 'a> {
             // An instruction's number stands for its line.
             self.b.span = Span::at(0, id.index() as u32 + 1, 1);
             let inst = &self.body.insts[id];
+            if let (Operation::Return, &[value]) = (&inst.operation, &inst.operands[..]) {
+                self.give_result(value)?;
+            }
             if self.is_deferred(id) || inst.operation.successors().is_some() {
                 continue;
             }
             let types = self.lane_types(inst.ty)?;
             self.b.flags.set(InstFlags::PRECISE, self.is_precise(inst));
+            self.b.precision = match self.module[inst.ty] {
+                llvm::Type::Half if !self.has_16_bit_types() => Precision::Min16Float,
+                _ => Precision::Full,
+            };
             let lanes = match inst.operation {
                 Operation::Phi(_) => {
                     let first = self.phis[&id];
@@ -268,6 +292,7 @@ impl<'a> Reader<'_, 'a> {
             self.check_budget()?;
         }
         self.b.flags = InstFlags::empty();
+        self.b.precision = Precision::Full;
         Ok(())
     }
 

@@ -1,21 +1,16 @@
-//! Loads, stores and atomics on variables, `groupshared` memory and records.
+//! Loads, stores and atomics on variables and `groupshared` memory.
 //!
 //! VSIR's variables and shared resources hold numbers of one width. So a global or an allocation
 //! becomes one of them for each width that code moves, with a place for every component in each.
 
 use hlslc_common::arithmetic::{Alu, Width};
-use hlslc_common::data_type::{DataField, DataScalar, DataType};
-use hlslc_common::reflection::{BaseType, RegisterClass, Resource, Shape, TypeClass};
-use hlslc_vsir::{
-    self as vsir, AtomicOp, Kind, Op, Record, RecordId, RecordRole, ResourceId, Type, Variable,
-    VariableId,
-};
+use hlslc_common::reflection::{BaseType, RegisterClass, Resource, Shape};
+use hlslc_vsir::{self as vsir, AtomicOp, Op, ResourceId, Type, Variable, VariableId};
 use smallvec::smallvec;
 
 use super::pointers::{Pointer, Root, components};
 use super::{Lanes, Reader, Sign, WRONG_TYPE};
-use crate::interface::Stage;
-use crate::llvm::{self, ConstantKind, TypeId, Value};
+use crate::llvm::{self, ConstantKind, Value};
 use crate::read::{Fault, Result};
 
 const NONE: vsir::Value = vsir::Value::NONE;
@@ -120,8 +115,8 @@ impl Reader<'_, '_> {
             }
             _ => {}
         }
-        if let Some(role) = self.role_of(pointer.root)? {
-            let record = self.record(role, pointer.root_type)?;
+        if let Some((record, first)) = self.record_at(&pointer)? {
+            pointer.component = pointer.component.wrapping_add(first);
             return self.access_record(record, &pointer, access);
         }
         match self.storage(&pointer, ty)? {
@@ -217,21 +212,13 @@ impl Reader<'_, '_> {
             return Ok(known);
         }
         let rows = components(self.module, pointer.root_type, None)?.max(1);
-        self.budget = self.budget.saturating_sub(rows as usize);
+        self.spend(rows)?;
         let global = match pointer.root {
             Root::Global(id) => Some(&self.module.globals[id]),
             _ => None,
         };
         let name = global.map(|it| it.name.clone()).unwrap_or_default();
-        let is_shared = global.is_some_and(|it| {
-            matches!(
-                self.module[it.pointer],
-                llvm::Type::Pointer {
-                    space: llvm::SHARED_SPACE,
-                    ..
-                }
-            )
-        });
+        let is_shared = matches!(pointer.root, Root::Global(id) if self.module.is_shared(id));
         let storage = if is_shared {
             Storage::Shared(self.unit.program.resources.alloc(Resource {
                 name,
@@ -277,7 +264,14 @@ impl Reader<'_, '_> {
         let Value::Constant(id) = value else {
             return Err(Fault::unsupported("an address in a constant"));
         };
-        let constant = &self.module[id];
+        self.add_numbers(&self.module[id], rows)
+    }
+
+    pub(super) fn add_numbers(
+        &self,
+        constant: &llvm::Constant,
+        rows: &mut Vec<[u32; 4]>,
+    ) -> Result {
         match &constant.kind {
             &ConstantKind::Number(bits) => {
                 let bits = self.stored_bits(constant.ty, bits);
@@ -297,157 +291,5 @@ impl Reader<'_, '_> {
             _ => rows.extend((0..components(self.module, constant.ty, None)?).map(|_| [0; 4])),
         }
         Ok(())
-    }
-
-    /// What a root is to other shaders, if it is a record.
-    fn role_of(&self, root: Root) -> Result<Option<RecordRole>> {
-        Ok(Some(match (root, self.unit.entry.stage) {
-            (Root::Global(id), _) if Some(id) == self.shared_payload => {
-                RecordRole::SharedMeshPayload
-            }
-            (Root::Global(_) | Root::Allocation(_), _) => return Ok(None),
-            (Root::MeshPayload, _) => RecordRole::IncomingMeshPayload,
-            (Root::Parameter(0), Stage::AnyHit | Stage::ClosestHit | Stage::Miss) => {
-                RecordRole::IncomingRayPayload
-            }
-            (Root::Parameter(1), Stage::AnyHit | Stage::ClosestHit) => {
-                RecordRole::IncomingHitAttributes
-            }
-            (Root::Parameter(0), Stage::Callable) => RecordRole::IncomingCallableData,
-            (Root::Parameter(_), _) => {
-                return Err(Fault::Invalid("the entry point has a parameter too many"));
-            }
-        }))
-    }
-
-    pub(super) fn record(&mut self, role: RecordRole, ty: TypeId) -> Result<RecordId> {
-        if let Some(&known) = self.unit.records.get(&(role, ty)) {
-            return Ok(known);
-        }
-        // This bounds the type's size, and so the work below.
-        components(self.module, ty, None)?;
-        let data = self.data_type(ty)?;
-        let id = self.unit.program.records.alloc(Record {
-            name: data.name.clone(),
-            role,
-            ty: data,
-            ..Record::default()
-        });
-        self.unit.records.insert((role, ty), id);
-        Ok(id)
-    }
-
-    fn data_type(&self, ty: TypeId) -> Result<DataType> {
-        match &self.module[ty] {
-            &llvm::Type::Array { length, element } => {
-                let mut data = self.data_type(element)?;
-                data.dimensions.insert(0, length as u32);
-                Ok(data)
-            }
-            &llvm::Type::Vector {
-                length: length @ 1..=4,
-                element,
-            } => Ok(DataType {
-                class: TypeClass::Vector,
-                columns: length as u8,
-                ..self.data_type(element)?
-            }),
-            llvm::Type::Struct { name, fields, .. } => {
-                let field = |(position, &ty): (usize, &TypeId)| {
-                    Ok(DataField {
-                        name: format!("field{position}").into(),
-                        ty: self.data_type(ty)?,
-                        ..DataField::default()
-                    })
-                };
-                Ok(DataType {
-                    name: name
-                        .as_deref()
-                        .unwrap_or_default()
-                        .trim_start_matches("struct.")
-                        .into(),
-                    class: TypeClass::Struct,
-                    fields: fields
-                        .iter()
-                        .enumerate()
-                        .map(field)
-                        .collect::<Result<_>>()?,
-                    ..DataType::default()
-                })
-            }
-            _ => Ok(DataType {
-                scalar: match self.scalar_type(ty)? {
-                    Type::Half => DataScalar::Float16,
-                    Type::Float => DataScalar::Float,
-                    Type::Double => DataScalar::Double,
-                    Type::Int16 => DataScalar::Uint16,
-                    Type::Int64 => DataScalar::Uint64,
-                    _ => DataScalar::Uint,
-                },
-                rows: 1,
-                columns: 1,
-                ..DataType::default()
-            }),
-        }
-    }
-
-    /// The type of a record's component, which a cast of its address may hide.
-    pub(super) fn component_type(&self, record: RecordId, component: u32) -> Result<Type> {
-        let path = self.unit.program.records[record].ty.locate(component);
-        Ok(path
-            .ok_or(Fault::Invalid("an address is outside its record"))?
-            .leaf
-            .scalar
-            .into())
-    }
-
-    fn access_record(
-        &mut self,
-        record: RecordId,
-        pointer: &Pointer,
-        access: Access,
-    ) -> Result<Lanes> {
-        let steps = pointer.steps.iter().filter(|step| !step.is_in_vector);
-        let mut args: Lanes = steps.map(|step| step.index).collect();
-        let computed = |args: &[vsir::Value]| args.iter().filter(|it| it.is_some()).count();
-        args.resize(Record::MOST_INDICES, NONE);
-        if computed(&args)
-            != pointer
-                .steps
-                .iter()
-                .filter(|step| step.index.is_some())
-                .count()
-        {
-            return Err(Fault::unsupported(
-                "a computed index into a vector of a payload",
-            ));
-        }
-        let component = pointer.component;
-        let ty = self.component_type(record, component)?;
-        let (op, wanted, data) = match access {
-            Access::Load(wanted) => (
-                Op::LoadRecord { record, component },
-                Some(wanted),
-                [NONE; 2],
-            ),
-            Access::Store(value) => (Op::StoreRecord { record, component }, None, [value, NONE]),
-            Access::Atomic(op, data) => (
-                Op::AtomicRecord {
-                    op,
-                    record,
-                    component,
-                },
-                Some(Type::new(Kind::Int, ty.width())),
-                data,
-            ),
-        };
-        for value in data.into_iter().filter(|it| it.is_some()) {
-            args.push(self.reinterpret(value, ty)?);
-        }
-        let old = self.emit(op, ty, wanted.iter().len(), &args);
-        old.into_iter()
-            .zip(wanted)
-            .map(|(value, ty)| self.reinterpret(value, ty))
-            .collect()
     }
 }

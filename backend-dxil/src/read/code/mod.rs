@@ -8,10 +8,12 @@ mod arithmetic;
 mod buffers;
 mod calls;
 mod flow;
+mod functions;
 mod handles;
 mod memory;
 mod pointers;
 mod ports;
+mod records;
 mod stages;
 mod textures;
 
@@ -23,6 +25,7 @@ use hlslc_vsir::{
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
+use self::functions::Prototype;
 use self::memory::Storage;
 use self::pointers::Root;
 use super::entry::Ports;
@@ -49,6 +52,9 @@ pub struct Unit<'a> {
     /// What holds the numbers of each width that are in a global or an allocation.
     storage: FxHashMap<(Root, Width), Storage>,
     records: FxHashMap<(RecordRole, TypeId), RecordId>,
+    /// The records of static variables, and of the functions that are exported or imported.
+    statics: FxHashMap<llvm::GlobalId, RecordId>,
+    prototypes: FxHashMap<(llvm::FunctionId, RecordRole), Prototype>,
 }
 
 impl<'a> Unit<'a> {
@@ -66,6 +72,8 @@ impl<'a> Unit<'a> {
             heaps: FxHashMap::default(),
             storage: FxHashMap::default(),
             records: FxHashMap::default(),
+            statics: FxHashMap::default(),
+            prototypes: FxHashMap::default(),
         }
     }
 }
@@ -73,7 +81,7 @@ impl<'a> Unit<'a> {
 struct Reader<'u, 'a> {
     unit: &'u mut Unit<'a>,
     module: &'a Module,
-    body: &'a Body,
+    body: &'u Body,
     b: Builder,
     /// By instruction, once it has been read.
     results: Vec<Lanes>,
@@ -88,6 +96,9 @@ struct Reader<'u, 'a> {
     queries: FxHashMap<InstId, vsir::Value>,
     /// The `groupshared` global that an amplification shader passes on.
     shared_payload: Option<llvm::GlobalId>,
+    /// If the function is exported: its record, and the parameters that come by value.
+    exported: Option<Prototype>,
+    arguments: Vec<Lanes>,
     /// The most instructions that the function may become.
     budget: usize,
 }
@@ -143,11 +154,39 @@ impl Reader<'_, '_> {
         }
     }
 
+    /// The number and the type of the components, if `ty` is a matrix. That is a struct around an
+    /// array of vectors, and only the functions of a library pass it as a value.
+    fn matrix(&self, ty: TypeId) -> Option<(usize, TypeId)> {
+        use llvm::Type::{Array, Struct, Vector};
+        if let Struct {
+            name: Some(name),
+            fields,
+            ..
+        } = &self.module[ty]
+            && name.starts_with("class.matrix.")
+            && let [vectors] = fields[..]
+            && let Array {
+                length: rows @ 1..=4,
+                element: row,
+            } = self.module[vectors]
+            && let Vector {
+                length: columns @ 1..=4,
+                element,
+            } = self.module[row]
+        {
+            return Some(((rows * columns) as usize, element));
+        }
+        None
+    }
+
     fn lane_types(&self, ty: TypeId) -> Result<SmallVec<[Type; 5]>> {
         match &self.module[ty] {
             llvm::Type::Void => Ok(SmallVec::new()),
             &llvm::Type::Vector { length, element } if length <= MOST_LANES as u64 => {
                 Ok(smallvec![self.scalar_type(element)?; length as usize])
+            }
+            _ if let Some((count, element)) = self.matrix(ty) => {
+                Ok(smallvec![self.scalar_type(element)?; count])
             }
             llvm::Type::Struct { fields, .. } if fields.len() <= MOST_LANES => fields
                 .iter()
@@ -163,6 +202,7 @@ impl Reader<'_, '_> {
         let inst = &self.body.insts[id];
         match &self.module[inst.ty] {
             llvm::Type::Pointer { .. } => true,
+            _ if self.matrix(inst.ty).is_some() => false,
             llvm::Type::Struct { name, .. } => {
                 matches!(inst.operation, Operation::Load { .. })
                     || name.as_deref() == Some("dx.types.Handle")
@@ -175,6 +215,12 @@ impl Reader<'_, '_> {
         let id = match value {
             Value::Inst(id) => id,
             Value::Constant(id) => return self.constant(&self.module[id]),
+            Value::Argument(position)
+                if let Some(lanes) = self.arguments.get(position as usize)
+                    && !lanes.is_empty() =>
+            {
+                return Ok(lanes.clone());
+            }
             _ => return Err(Fault::unsupported("an address or a parameter as a value")),
         };
         let lanes = &self.results[id.index()];
@@ -198,6 +244,14 @@ impl Reader<'_, '_> {
             &ConstantKind::Number(bits) if let [ty] = types[..] => Ok(smallvec![
                 self.number(ty, self.stored_bits(constant.ty, bits))
             ]),
+            ConstantKind::Aggregate(_) if self.matrix(constant.ty).is_some() => {
+                let mut rows = Vec::new();
+                self.add_numbers(constant, &mut rows)?;
+                let bits =
+                    |[low, high, ..]: [u32; 4]| u64::from(low) | u64::from(high) << u32::BITS;
+                let typed = types.into_iter().zip(rows);
+                Ok(typed.map(|(ty, row)| self.number(ty, bits(row))).collect())
+            }
             // The members are scalars, so this goes no deeper.
             ConstantKind::Aggregate(members) if members.len() == types.len() => {
                 let typed = members.iter().zip(types);

@@ -2,16 +2,15 @@
 
 use hlslc_common::reflection::Shape;
 use hlslc_vsir::{
-    self as vsir, Invocation, Kind, MeshOp, Op, RayOp, RayValue, RecordRole, Type, WaveOp,
+    self as vsir, Barrier, Invocation, Kind, MeshOp, Op, RayOp, RayValue, RecordRole, Type, WaveOp,
 };
 use smallvec::smallvec;
 use strum::VariantArray;
 
 use super::calls::Call;
-use super::memory::Access;
-use super::pointers::components;
+use super::pointers::{Root, components};
 use super::{Lanes, Reader, WRONG_TYPE};
-use crate::llvm::{self, GlobalId, Value};
+use crate::llvm::{GlobalId, Value};
 use crate::operations::Opcode;
 use crate::operations::meaning::{ray_opcodes, wave_call};
 use crate::read::{Fault, Result};
@@ -205,23 +204,18 @@ impl Reader<'_, '_> {
             return Ok(self.effect(Op::Invoke(invocation, record), &args));
         }
 
-        let record = self.record(role, ty)?;
-        let all = 0..components(self.module, ty, None)?;
-        for component in all.clone() {
-            let ty = self.component_type(record, component)?;
-            let mut stored: Lanes = smallvec![vsir::Value::NONE; vsir::Record::MOST_INDICES];
-            stored.extend(self.access(&pointer, component, Access::Load(ty))?);
-            self.effect(Op::StoreRecord { record, component }, &stored);
-            self.check_budget()?;
+        // The call waits for the group before it reads the payload, and so must the copy.
+        if matches!(pointer.root, Root::Global(id) if self.module.is_shared(id)) {
+            let barrier = Barrier::THREADS | Barrier::SHARED_MEMORY;
+            self.effect(Op::Barrier(barrier), &[]);
         }
+        let record = self.record(role, ty)?;
+        let count = components(self.module, ty, None)?;
+        self.copy_in(&pointer, count, record, 0)?;
         let lanes = (invocation == Invocation::ReportHit).into();
         let result = self.emit(Op::Invoke(invocation, record), Type::Bool, lanes, &args);
         if matches!(invocation, Invocation::TraceRay | Invocation::CallShader) {
-            for component in all {
-                let ty = self.component_type(record, component)?;
-                let value = self.emit(Op::LoadRecord { record, component }, ty, 1, &[])[0];
-                self.access(&pointer, component, Access::Store(value))?;
-            }
+            self.copy_out(&pointer, count, record, 0)?;
         }
         Ok(result)
     }
@@ -233,15 +227,7 @@ impl Reader<'_, '_> {
             else {
                 return None;
             };
-            let pointer = &self.module[self.module.globals[id].pointer];
-            matches!(
-                pointer,
-                llvm::Type::Pointer {
-                    space: llvm::SHARED_SPACE,
-                    ..
-                }
-            )
-            .then_some(id)
+            self.module.is_shared(id).then_some(id)
         })
     }
 }

@@ -2,9 +2,12 @@
 
 use hlslc_common::reflection::Shape;
 use hlslc_common::{Diag, Span};
-use hlslc_hir::{Access, ExprId, ExprKind, Method, Object, Scalar, Type, TypeId, View};
+use hlslc_hir::{
+    Access, ExprId, ExprKind, MatrixOrder, Method, Object, Scalar, Type, TypeId, View,
+};
 
 use super::method_signature::{self, Signature, dimension_count};
+use super::raw::loads_by_rows;
 use super::raw::{self, RawAccess};
 use super::special::Interlocked;
 use super::{Call, Parameter, atomics, no_matching_overload, stages};
@@ -175,8 +178,16 @@ fn bind(call: &mut Call, ty: Type, name: &str, meaning: Meaning) -> Result<Bound
     if !call.bind(0, &signature.parameters, signature.required) {
         return Err(Failure::WrongArguments);
     }
+    let method = match (signature.method, object) {
+        (Method::Load, Object::View(view))
+            if view.shape == Shape::Structured && loads_by_rows(call.builder, view.element) =>
+        {
+            Method::LoadValue(MatrixOrder::Rows)
+        }
+        (method, _) => method,
+    };
     Ok(Bound {
-        method: signature.method,
+        method,
         result: signature.result,
         has_status: signature.has_status && call.arguments.len() == signature.parameters.len(),
     })

@@ -81,8 +81,11 @@ pub fn raw_access(
 }
 
 fn bind(call: &mut Call, access: RawAccess, ty: TypeId) -> Option<Bound> {
-    let order = matrix_order(call.builder);
+    let mut order = matrix_order(call.builder);
     if access == RawAccess::Load {
+        if loads_by_rows(call.builder, ty) {
+            order = MatrixOrder::Rows;
+        }
         let fits = call.bind(0, &[Parameter::UINT, Parameter::OutUint], 1);
         return fits.then_some(Bound {
             method: Method::LoadValue(order),
@@ -115,4 +118,12 @@ fn matrix_order(builder: &Builder) -> MatrixOrder {
         options if options.has_row_major_raw_buffers() => MatrixOrder::Rows,
         _ => MatrixOrder::Columns,
     }
+}
+
+/// For DXIL, DXC's `Load` reads a matrix that is in no struct row by row, whatever its type says. That
+/// holds for structured buffers too, though not for their `operator[]`.
+pub(super) fn loads_by_rows(builder: &Builder, ty: TypeId) -> bool {
+    builder.options.dialect.is_dxc()
+        && !builder.options.is_for_spirv
+        && matches!(builder.module.ty(ty), Type::Numeric(it) if it.is_matrix())
 }

@@ -97,6 +97,7 @@ impl Descriptors {
         resource: &Resource,
     ) -> Result<Vec<Descriptor>> {
         use vk::DescriptorType as Type;
+        const ROW_BYTES: usize = 16;
         let name = &resource.name;
         let ty = descriptor_type(resource.kind);
         let mut sampler = vk::Sampler::null();
@@ -132,6 +133,11 @@ impl Descriptors {
                     let format = vulkan_format(host.format, host.channels)?;
                     let view = objects.texel_view(buffer, format)?;
                     (Descriptor::Texels(view), Written::Buffer(buffer))
+                }
+                // Direct3D binds whole rows, and DXIL reads them.
+                Type::UNIFORM_BUFFER => {
+                    let buffer = objects.buffer(data, data.len().next_multiple_of(ROW_BYTES))?;
+                    (Descriptor::Buffer(buffer.handle), Written::Buffer(buffer))
                 }
                 _ => {
                     let buffer = objects.buffer(data, 0)?;
