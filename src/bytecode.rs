@@ -1,5 +1,6 @@
 //! Finished binaries of any format: telling them apart, listing them, and editing their chunks.
 
+mod debug;
 pub(crate) mod parts;
 
 use hlslc_backend_d3dbc as d3dbc;
@@ -10,6 +11,7 @@ use hlslc_common::{Diag, Span};
 use hlslc_dxbc::{Chunk, Container, Damage};
 use hlslc_vsir::Program;
 
+pub(crate) use self::debug::*;
 pub(crate) use self::parts::*;
 use crate::outcome::guarded;
 use crate::{Error, ListingOptions, Strip};

@@ -59,7 +59,7 @@ impl Tag {
     pub const SDBG: Self = Self(*b"SDBG");
     /// Debug data as a PDB.
     pub const SPDB: Self = Self(*b"SPDB");
-    /// Source lines, in our own form.
+    /// Source lines, as release 0.1 of hlslc wrote them. They are only ever stripped.
     pub const HLIN: Self = Self(*b"HLIN");
     /// The name of a separate debug file.
     pub const ILDN: Self = Self(*b"ILDN");

@@ -64,6 +64,11 @@ impl<'a> Job<'a> {
                 let message = "-enable-16bit-types needs shader model 6.2 and HLSL 2018, or later";
                 (Diag::InvalidOption, message.into())
             }
+            _ if flags.contains(Flags::DEBUG_NAME_FOR_SOURCE | Flags::DEBUG_NAME_FOR_BINARY) => {
+                let message =
+                    "a PDB is named for its sources (-Zss) or its binary (-Zsb), not both";
+                (Diag::InvalidOption, message.into())
+            }
             ShaderKind::Library if !profile.at_least(6, 0) => (
                 Diag::UnknownProfile,
                 format!("{profile}: libraries are not supported"),

@@ -19,6 +19,13 @@ impl Invocation {
             return Ok(binary);
         }
         let about = |error| Error::about(&self.input, error);
+        // A debugger finds the PDB by this name once the binary is stripped.
+        if let Some(name) = self.outputs.debug.as_ref().filter(|it| !it.ends_with('/'))
+            && bytecode::pdb(built).is_some()
+        {
+            let name = self.options()?.target.debug_name(name);
+            binary = Cow::Owned(bytecode::with_debug_name(&binary, &name).map_err(about)?);
+        }
         if !self.strip.is_empty() {
             binary = bytecode::strip(&binary, self.strip).map_err(about)?.into();
         }

@@ -172,6 +172,14 @@ impl Invocation {
         for name in outputs.all_mut().filter(|name| name.contains('\\')) {
             *name = name.replace('\\', "/");
         }
+        // A PDB that goes into a folder takes its name from the binary.
+        let has_pdb_folder = outputs.debug.as_ref().is_some_and(|it| it.ends_with('/'));
+        if has_pdb_folder
+            && self.flags.contains(Flags::DEBUG)
+            && !self.flags.contains(Flags::DEBUG_NAME_FOR_BINARY)
+        {
+            self.flags |= Flags::DEBUG_NAME_FOR_SOURCE;
+        }
         if self.action == Action::ExtractRootSignature {
             let name = outputs
                 .root_signature

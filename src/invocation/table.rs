@@ -136,7 +136,7 @@ static OPTIONS: &[Row] = &[
     row(
         "Fd",
         Effect::Path(|job| &mut job.outputs.debug),
-        "Write the unstripped listing (not a PDB)",
+        "Write the PDB; in a folder, if the name ends in a slash",
     ),
     row(
         "MD",
@@ -210,6 +210,16 @@ static OPTIONS: &[Row] = &[
         "Zi",
         Effect::Flag(Flags::DEBUG),
         "Add debug data: the sources, their lines and the places of variables",
+    ),
+    row(
+        "Zss",
+        Effect::Flag(Flags::DEBUG_NAME_FOR_SOURCE),
+        "With -Zi, name the PDB by a hash of the code and the sources",
+    ),
+    row(
+        "Zsb",
+        Effect::Flag(Flags::DEBUG_NAME_FOR_BINARY),
+        "With -Zi, name the PDB by a hash of the code",
     ),
     row(
         "fdebug-prefix-map",
@@ -356,8 +366,6 @@ static OPTIONS: &[Row] = &[
     ),
     row("Cc", Effect::None, "No effect"),
     row("Gdp", Effect::None, "No effect"),
-    row("Zss", Effect::None, "No effect"),
-    row("Zsb", Effect::None, "No effect"),
     row("Fl", Effect::Unsupported, "Not supported"),
     row("compress", Effect::Unsupported, "Not supported"),
     row("decompress", Effect::Unsupported, "Not supported"),

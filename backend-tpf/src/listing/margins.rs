@@ -1,30 +1,26 @@
 //! What stands around the text of each instruction: source lines, numbers, offsets and tokens.
 
 use hlslc_common::ListingOptions;
-use hlslc_dxbc::lines::SourceLines;
 use hlslc_dxbc::{Chunk, Container, Damage, Tag};
 
-use super::{Escaped, put};
+use super::debug::DebugNotes;
+use super::put;
 use crate::token::{Instruction, Opcode};
 
 pub(super) struct Margins<'a> {
     pub options: ListingOptions,
     code: Chunk<'a>,
-    lines: SourceLines,
-    /// How many of their runs have been shown.
-    shown: usize,
+    debug: DebugNotes,
     /// The number of the next instruction.
     number: u32,
 }
 
 impl<'a> Margins<'a> {
     pub fn new(container: &Container<'a>, options: ListingOptions) -> Result<Self, Damage> {
-        let lines = container.read_or_default(Tag::HLIN, SourceLines::read)?;
         Ok(Self {
             options,
             code: crate::code_chunk(container)?,
-            lines,
-            shown: 0,
+            debug: container.read_or_default(Tag::SPDB, DebugNotes::read)?,
             number: 0,
         })
     }
@@ -36,9 +32,9 @@ impl<'a> Margins<'a> {
     pub fn before(&mut self, out: &mut String, instruction: &Instruction) {
         let offset = instruction.offset - self.code.offset;
         if instruction.runs() {
-            self.source_line(out);
+            self.debug.before(out, offset);
             self.position(out, Some(self.number), offset);
-            // Source lines go by the count in the statistics, which leaves `abort` out.
+            // Numbers go by the count in the statistics, which leaves `abort` out.
             if instruction.opcode != Opcode::Abort {
                 self.number += 1;
             }
@@ -59,32 +55,10 @@ impl<'a> Margins<'a> {
                 put!(out, " {:08x}", u32::from_le_bytes(word));
             }
         }
-        out.push('\n');
-    }
-
-    fn source_line(&mut self, out: &mut String) {
-        let Some(run) = self
-            .lines
-            .runs
-            .get(self.shown)
-            .filter(|run| run.first <= self.number)
-        else {
-            return;
-        };
-        let before = self.lines.runs[..self.shown].last();
-        if before.is_some() {
-            out.push('\n');
-        }
-        put!(out, "#line {}", run.line);
-        if before.is_none_or(|before| before.file != run.file) {
-            put!(
-                out,
-                " \"{}\"",
-                Escaped(&self.lines.files[run.file as usize])
-            );
+        if let Some(next) = next.filter(|_| instruction.runs()) {
+            self.debug.after(out, next.offset - self.code.offset);
         }
         out.push('\n');
-        self.shown += 1;
     }
 
     fn position(&self, out: &mut String, number: Option<u32>, offset: usize) {

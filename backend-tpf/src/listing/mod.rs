@@ -2,6 +2,7 @@
 
 mod classes;
 mod code;
+mod debug;
 mod declaration;
 mod margins;
 mod operand;

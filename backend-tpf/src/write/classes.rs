@@ -3,11 +3,11 @@
 
 use hlslc_dxbc::classes::{ClassInstance, ClassType, Classes, SlotRange};
 use hlslc_vsir::linkage::Linkage;
-use hlslc_vsir::{Op, Value};
+use hlslc_vsir::{BlockId, Op, Value};
 
 use super::Stream;
 use super::code::Emitter;
-use super::flow::Line;
+use super::flow::{Line, Site};
 use crate::token::{File, Instruction, Opcode, Operand, Selection, codes};
 
 /// The calls through one interface variable.
@@ -38,8 +38,8 @@ fn cases(lines: &[Line]) -> Option<(Vec<Case>, usize)> {
     let mut open = Vec::new();
     for (position, &line) in lines.iter().enumerate() {
         let opcode = match line {
-            Line::Plain(opcode) | Line::Test(opcode, ..) => opcode,
-            Line::Case(_) => Opcode::Case,
+            Line::Plain(opcode, _) | Line::Test(opcode, ..) => opcode,
+            Line::Case(..) => Opcode::Case,
             _ => Opcode::Nop,
         };
         let line = match (opcode, line) {
@@ -49,15 +49,17 @@ fn cases(lines: &[Line]) -> Option<(Vec<Case>, usize)> {
                     cases.push(Case::default());
                 }
                 let label = match line {
-                    Line::Case(label) => Some(label),
+                    Line::Case(label, _) => Some(label),
                     _ => None,
                 };
                 cases.last_mut()?.labels.push(label);
                 continue;
             }
-            (Opcode::Break, _) if open.is_empty() => Line::Plain(Opcode::Ret),
-            (Opcode::Breakc, Line::Test(_, condition, span)) if open.is_empty() => {
-                Line::Test(Opcode::Retc, condition, span)
+            (Opcode::Break, Line::Plain(_, site)) if open.is_empty() => {
+                Line::Plain(Opcode::Ret, site)
+            }
+            (Opcode::Breakc, Line::Test(_, condition, block)) if open.is_empty() => {
+                Line::Test(Opcode::Retc, condition, block)
             }
             (Opcode::Continue | Opcode::Continuec, _) if !open.contains(&Opcode::Loop) => {
                 return None;
@@ -80,7 +82,12 @@ fn cases(lines: &[Line]) -> Option<(Vec<Case>, usize)> {
 impl Emitter<'_> {
     /// Writes an `fcall` if the switch on `selector` is one, and then says how many of the lines
     /// after it that takes.
-    pub fn interface_call(&mut self, selector: Value, lines: &[Line]) -> Option<usize> {
+    pub fn interface_call(
+        &mut self,
+        selector: Value,
+        block: BlockId,
+        lines: &[Line],
+    ) -> Option<usize> {
         let linkage = self.program.linkage.as_ref()?;
         let Op::Uniform { resource, row } = self.function.op(selector) else {
             return None;
@@ -90,9 +97,10 @@ impl Emitter<'_> {
             .filter(|_| resource == linkage.selectors)?;
         let interface = &linkage.interfaces[position];
         let (mut cases, length) = cases(lines)?;
+        let ret = Line::Plain(Opcode::Ret, Site::end_of(block));
         for Case { body, .. } in &mut cases {
-            if body.last() != Some(&Line::Plain(Opcode::Ret)) {
-                body.push(Line::Plain(Opcode::Ret));
+            if !body.last().is_some_and(|line| line.is(Opcode::Ret)) {
+                body.push(ret);
             }
         }
 
@@ -102,8 +110,7 @@ impl Emitter<'_> {
         for &class in &interface.classes {
             let labelled = |label| cases.iter().find(|case| case.labels.contains(&label));
             let case = labelled(Some(class as u32)).or_else(|| labelled(None));
-            let body =
-                case.map_or_else(|| vec![Line::Plain(Opcode::Ret)], |case| case.body.clone());
+            let body = case.map_or_else(|| vec![ret], |case| case.body.clone());
             self.phase
                 .bodies
                 .push_back((self.usage.function_bodies, body));

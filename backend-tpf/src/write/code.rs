@@ -2,11 +2,13 @@
 
 use hlslc_common::{Diag, Diagnostics, Flags, ShaderKind, Span};
 use hlslc_dxbc::Features;
-use hlslc_vsir::{Function, InstFlags, InstId, MessageId, Op, Program, Value};
+use hlslc_vsir::debug::Point;
+use hlslc_vsir::{Function, FunctionId, InstFlags, InstId, MessageId, Op, Program, Value};
 use smallvec::SmallVec;
 
 use super::Stream;
-use super::flow::{self, Line};
+use super::debug::Mark;
+use super::flow::{self, Line, Site};
 use super::phase::Phase;
 use super::usage::Usage;
 use crate::token::{File, Instruction, Message, Opcode, Operand, Selection, codes};
@@ -42,6 +44,8 @@ pub(super) fn write_phases(
             stream,
             diagnostics,
             span: Span::default(),
+            id,
+            site: Site::end_of(Function::ENTRY),
         };
         emitter.lines(&lines);
         phase.tokens = start..stream.tokens.len();
@@ -59,6 +63,8 @@ pub(super) fn write_phases(
             stream,
             diagnostics,
             span: Span::default(),
+            id,
+            site: Site::end_of(Function::ENTRY),
         };
         while let Some((number, body)) = emitter.phase.bodies.pop_front() {
             let label = Operand::new(File::FunctionBody, &[number], Selection::None);
@@ -80,6 +86,9 @@ pub(super) struct Emitter<'a> {
     diagnostics: &'a mut Diagnostics,
     /// Where the line being written comes from.
     pub span: Span,
+    id: FunctionId,
+    /// For debug data. Its block does not count for an instruction of VSIR.
+    site: Site,
 }
 
 impl Emitter<'_> {
@@ -87,25 +96,31 @@ impl Emitter<'_> {
         while let Some(&line) = lines.split_off_first() {
             match line {
                 Line::Inst(id) => {
+                    self.site.point = Point::Before(id);
                     let status = self.take_status(id, &mut lines);
                     self.instruction(id, status);
                 }
-                Line::Plain(opcode) => self.push(&Instruction::new(opcode)),
-                Line::Test(opcode, value, span) => {
-                    self.span = span;
+                Line::Plain(opcode, site) => {
+                    self.site = site;
+                    self.push(&Instruction::new(opcode));
+                }
+                Line::Test(opcode, value, block) => {
+                    self.site = Site::end_of(block);
+                    self.span = self.function[block].span;
                     if opcode == Opcode::Switch
-                        && let Some(length) = self.interface_call(value, lines)
+                        && let Some(length) = self.interface_call(value, block, lines)
                     {
                         lines = &lines[length..];
                     } else {
                         self.test(opcode, value);
                     }
                 }
-                Line::Case(label) => {
+                Line::Case(label, site) => {
+                    self.site = site;
                     self.push(&Instruction::new(Opcode::Case).operand(Operand::scalar(label)));
                 }
-                Line::Call(span) => {
-                    self.span = span;
+                Line::Call(block) => {
+                    self.span = self.function[block].span;
                     self.not_legal("a call");
                 }
                 Line::Gone => {}
@@ -217,10 +232,27 @@ impl Emitter<'_> {
             );
         }
         self.usage.features |= features;
-        if self.program.flags.contains(Flags::DEBUG) {
-            self.stream.mark_line(self.span);
-        }
+        let start = self.stream.tokens.len();
         self.stream.push(instruction);
+        if self.program.flags.contains(Flags::DEBUG) && instruction.runs() {
+            self.mark(start);
+        }
+    }
+
+    /// Records the instruction that has just been written from the token `start` on.
+    #[cold]
+    fn mark(&mut self, start: usize) {
+        let Site { block, point } = self.site;
+        self.stream.marks.push(Mark {
+            tokens: start..self.stream.tokens.len(),
+            shift: 0,
+            function: self.id,
+            point,
+            span: match point {
+                Point::Before(id) => self.function[id].span,
+                _ => self.function[block].span,
+            },
+        });
     }
 
     /// Writes a `switch`, or an instruction that takes a condition. A negated one tests for zero.

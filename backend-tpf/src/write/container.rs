@@ -2,10 +2,9 @@
 
 use hlslc_common::signature::{Element, Port};
 use hlslc_common::{Flags, Profile, ShaderKind};
-use hlslc_dxbc::lines::SourceLines;
 use hlslc_dxbc::root_signature::RootSignature;
 use hlslc_dxbc::signature::RecordForm;
-use hlslc_dxbc::{ContainerWriter, Features, Tag, rdef, signature};
+use hlslc_dxbc::{ContainerWriter, Features, Tag, debug_name, rdef, signature};
 use hlslc_vsir::Program;
 use hlslc_vsir::linkage::Linkage;
 use smallvec::{SmallVec, smallvec};
@@ -13,7 +12,7 @@ use smallvec::{SmallVec, smallvec};
 use super::usage::Usage;
 use super::{Stream, WriteOptions, classes};
 
-const CREATOR: &str = concat!("hlslc ", env!("CARGO_PKG_VERSION"));
+pub(super) const CREATOR: &str = concat!("hlslc ", env!("CARGO_PKG_VERSION"));
 
 /// What a container holds, one to a chunk.
 #[derive(Clone, Copy)]
@@ -24,7 +23,9 @@ enum Part<'a> {
     Code,
     Features,
     Statistics,
-    Lines,
+    Pdb(&'a [u8]),
+    /// A hash of the code, and of this.
+    DebugName(&'a [u8]),
     Level9(&'a [u8]),
     RootSignature(&'a RootSignature),
 }
@@ -34,6 +35,7 @@ fn parts<'a>(
     program: &'a Program,
     options: &WriteOptions<'a>,
     features: Features,
+    pdb: Option<&'a [u8]>,
 ) -> SmallVec<[Part<'a>; 10]> {
     let ports: &[Port] = match program.profile.kind {
         ShaderKind::Hull => &[Port::Input, Port::Output, Port::PatchConstant],
@@ -49,13 +51,23 @@ fn parts<'a>(
         parts.push(Part::Features);
     }
     parts.push(Part::Statistics);
+    if let Some(pdb) = pdb {
+        let is_last = options.level9.is_none();
+        parts.insert(parts.len() - usize::from(!is_last), Part::Pdb(pdb));
+    }
     if let Some(data) = options.level9 {
         // A `level_9` container has both kinds of code first, and then what describes them.
         parts.rotate_left(described);
         parts.insert(0, Part::Level9(data));
     }
-    if program.flags.contains(Flags::DEBUG) {
-        parts.push(Part::Lines);
+    match pdb {
+        Some(pdb) if program.flags.contains(Flags::DEBUG_NAME_FOR_SOURCE) => {
+            parts.push(Part::DebugName(pdb));
+        }
+        Some(_) if program.flags.contains(Flags::DEBUG_NAME_FOR_BINARY) => {
+            parts.push(Part::DebugName(&[]));
+        }
+        _ => {}
     }
     parts.extend(options.root_signature.map(Part::RootSignature));
     parts
@@ -66,6 +78,7 @@ pub(super) fn write(
     options: &WriteOptions<'_>,
     usage: &Usage,
     stream: &Stream,
+    pdb: Option<&[u8]>,
 ) -> Vec<u8> {
     let profile = program.profile;
     let features = usage.features;
@@ -75,7 +88,7 @@ pub(super) fn write(
     };
     let elements: Vec<Element> = program.elements.iter().map(with_use).collect();
 
-    let parts = parts(program, options, features);
+    let parts = parts(program, options, features, pdb);
     let mut container = ContainerWriter::new(parts.len());
     for part in parts {
         match part {
@@ -105,17 +118,15 @@ pub(super) fn write(
             Part::Statistics => {
                 container.add_with(Tag::STAT, |out| stream.statistics.write(profile.major, out))
             }
-            Part::Lines => {
-                let runs = stream
-                    .lines
-                    .iter()
-                    .copied()
-                    .filter(|run| (run.file as usize) < program.files.len());
-                let lines = SourceLines {
-                    files: program.files.clone(),
-                    runs: runs.collect(),
-                };
-                container.add_with(Tag::HLIN, |out| lines.write(out));
+            Part::Pdb(data) => container.add(Tag::SPDB, data),
+            Part::DebugName(more) => {
+                let mut hash = md5::Context::new();
+                for token in &stream.tokens {
+                    hash.consume(token.to_le_bytes());
+                }
+                hash.consume(more);
+                let name = debug_name::of_hash(hash.finalize().0);
+                container.add(Tag::ILDN, &debug_name::to_bytes(name.as_bytes()));
             }
             Part::Level9(data) => container.add(Tag::AON9, data),
             Part::RootSignature(signature) => {

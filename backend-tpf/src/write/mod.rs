@@ -10,6 +10,7 @@ mod bindings;
 mod classes;
 mod code;
 mod container;
+mod debug;
 mod features;
 mod flow;
 mod limits;
@@ -23,12 +24,14 @@ mod tables;
 mod textures;
 mod usage;
 
-use hlslc_common::{Diag, Diagnostics, Reported, Span};
+use std::ops::Range;
+
+use hlslc_common::{Diag, Diagnostics, Flags, Reported, Span};
 use hlslc_dxbc::Statistics;
-use hlslc_dxbc::lines::Run;
 use hlslc_dxbc::root_signature::RootSignature;
 use hlslc_vsir::{Program, Stage};
 
+use self::debug::Mark;
 use self::usage::Usage;
 use crate::token::Instruction;
 
@@ -47,7 +50,7 @@ struct Stream {
     tokens: Vec<u32>,
     statistics: Statistics,
     /// Kept only for `/Zi`.
-    lines: Vec<Run>,
+    marks: Vec<Mark>,
 }
 
 impl Stream {
@@ -56,21 +59,14 @@ impl Stream {
         instruction.encode(&mut self.tokens);
     }
 
-    /// Says that the instructions from here on come from `span`.
-    fn mark_line(&mut self, span: Span) {
-        let run = Run {
-            first: self.statistics.instructions,
-            file: span.file.into(),
-            line: span.line,
-        };
-        if span.line != 0
-            && self
-                .lines
-                .last()
-                .is_none_or(|last| (last.file, last.line) != (run.file, run.line))
-        {
-            self.lines.push(run);
+    /// Appends the `range` of `code`, after the declarations so far.
+    fn append_code(&mut self, code: &[u32], range: Range<usize>) {
+        for mark in &mut self.marks {
+            if range.contains(&mark.tokens.start) {
+                mark.shift = self.tokens.len() - range.start;
+            }
         }
+        self.tokens.extend_from_slice(&code[range]);
     }
 }
 
@@ -106,5 +102,13 @@ pub fn write(
     usage.features |= features::of_interface(program, &usage);
     let code = std::mem::take(&mut stream.tokens);
     stage::assemble(program, &usage, &phases, &code, &mut stream);
-    Ok(container::write(program, options, &usage, &stream))
+    let pdb = (program.flags.contains(Flags::DEBUG))
+        .then(|| debug::describe(program, &phases, &stream.marks, stream.tokens.len()).to_bytes());
+    Ok(container::write(
+        program,
+        options,
+        &usage,
+        &stream,
+        pdb.as_deref(),
+    ))
 }

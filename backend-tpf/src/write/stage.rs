@@ -37,11 +37,10 @@ pub(super) fn assemble(
     }
     for phase in phases {
         declare_phase(program, usage, phase, stream);
-        stream.tokens.extend_from_slice(&code[phase.tokens.clone()]);
+        stream.append_code(code, phase.tokens.clone());
     }
-    stream
-        .tokens
-        .extend_from_slice(&code[phases.last().map_or(0, |last| last.tokens.end)..]);
+    let bodies = phases.last().map_or(0, |last| last.tokens.end)..code.len();
+    stream.append_code(code, bodies);
     // The second token is the length of the program.
     stream.tokens[1] = stream.tokens.len() as u32;
 }

@@ -5,7 +5,7 @@ use hlslc_common::reflection::*;
 use hlslc_common::signature::{ComponentType, Element, Port, Precision, SystemValue};
 use hlslc_common::{Name, Profile, ShaderKind};
 use hlslc_dxbc::classes::{ClassInstance, ClassType, Classes, SlotRange};
-use hlslc_dxbc::lines::{Run, SourceLines};
+use hlslc_dxbc::debug_name;
 use hlslc_dxbc::{Container, Tag, rdef, signature};
 
 use super::{chunk, survives_damage, written};
@@ -261,33 +261,14 @@ fn classes() {
 }
 
 #[test]
-fn source_lines() {
-    let runs = vec![
-        Run {
-            first: 0,
-            file: 1,
-            line: 9,
-        },
-        Run {
-            first: 4,
-            file: 0,
-            line: 2,
-        },
-    ];
-    let lines = SourceLines {
-        files: vec!["a.hlsl".into(), "größe/b.h".into()],
-        runs,
-    };
-    let mut data = written(|out| lines.write(out));
-    assert_eq!(SourceLines::read(chunk(Tag::HLIN, &data)), Ok(lines));
-    survives_damage(&data, |data| SourceLines::read(chunk(Tag::HLIN, data)));
-    data[0] = 2;
-    assert!(
-        SourceLines::read(chunk(Tag::HLIN, &data))
-            .unwrap_err()
-            .message
-            .contains("version 2")
+fn a_debug_name_is_padded_to_whole_words() {
+    let data = debug_name::to_bytes(b"ab.pdb");
+    assert_eq!(data, b"\0\0\x06\0ab.pdb\0\0");
+    assert_eq!(
+        debug_name::read(chunk(Tag::ILDN, &data)),
+        Ok(&b"ab.pdb"[..])
     );
+    assert!(debug_name::read(chunk(Tag::ILDN, &data[..9])).is_err());
 }
 
 /// Microsoft's reflection follows subtypes to their end, so a cycle would crash it.

@@ -193,6 +193,9 @@ impl Lowerer<'_> {
         let caller_may_get_constants = self.frame.may_get_constants;
         self.frame.may_get_constants |= self.may_pass_constant(arguments);
         self.frame.open_calls.push(id);
+        if let Some(debug) = &mut self.debug {
+            debug.begin_call(&self.code, id);
+        }
 
         self.cx.report_deferred(function)?;
         self.bind_parameters(id, &arguments.facts, Some(&arguments.lanes))?;
@@ -210,6 +213,9 @@ impl Lowerer<'_> {
             lanes.extend_from_slice(&output);
         }
 
+        if let Some(debug) = &mut self.debug {
+            debug.end_call(&mut self.code);
+        }
         self.frame.open_calls.pop();
         self.frame.may_get_constants = caller_may_get_constants;
         self.frame.output_parameters.truncate(first_output);

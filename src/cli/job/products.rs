@@ -97,9 +97,12 @@ pub fn products<'a>(
     if let Some(name) = &outputs.debug {
         let mut name = name.clone();
         if name.ends_with('/') {
-            name += &format!("{}.pdb", &blake3::hash(binary).to_hex()[..32]);
+            let of_hash = || format!("{}.pdb", &blake3::hash(binary).to_hex()[..32]);
+            name += &bytecode::pdb_file_name(built).unwrap_or_else(of_hash);
         }
-        products.push(Product::text(&name, &list(built, job.listing)?));
+        // A build that names the file expects one, even of a binary that has no debug data.
+        let pdb = bytecode::pdb(built).unwrap_or_else(|| hlslc_pdb::Pdb::default().to_bytes());
+        products.push(Product::new(&name, pdb));
     }
     if let Some(name) = &outputs.root_signature {
         let container = bytecode::root_signature(built).map_err(about)?;

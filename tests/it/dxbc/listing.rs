@@ -51,7 +51,7 @@ fn source_lines_are_listed_until_they_are_stripped() {
     let bytes = compile_with("ps_5_0", Flags::DEBUG, text).unwrap();
     assert_lists(
         &bytes,
-        "#line 20 \"wave.h\"\nsincos r0.x, null, v0.x\n#line 5 \"a.hlsl\"\nsqrt o0.x, r0.x",
+        "#line 20 \"wave.h\"\nsincos r0.x, null, v0.x // r0.x <- height\n#line 5 \"a.hlsl\"\nsqrt o0.x, r0.x",
     );
     let mut container = Container::parse(&bytes).unwrap();
     container.strip(Strip::DEBUG);

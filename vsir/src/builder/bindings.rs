@@ -55,14 +55,28 @@ impl Builder {
 
     /// The same for anything that a part can hold.
     pub fn bind_held(&mut self, part: Part, held: Held, span: Span) {
+        self.copy_binding(Binding {
+            part,
+            held,
+            span,
+            is_merge: false,
+            before: InstId::new(0),
+        });
+    }
+
+    /// Adds a binding at this point, wherever it stood before.
+    pub fn copy_binding(&mut self, mut binding: Binding) {
         if let Some(block) = self.current {
-            let binding = Binding {
-                part,
-                held,
-                span,
-                before: self.function.insts.next_id(),
-            };
+            binding.before = self.function.insts.next_id();
             self.add_binding(block, binding);
+        }
+    }
+
+    /// Marks the bindings of a merge block that has just been closed.
+    #[inline]
+    pub(super) fn mark_merges(&mut self, merge: BlockId) {
+        for binding in &mut self.function[merge].bindings {
+            binding.is_merge = true;
         }
     }
 
@@ -73,6 +87,7 @@ impl Builder {
             part,
             held: Held::Value(param),
             span: self.span,
+            is_merge: true,
             before: InstId::new(0),
         };
         self.add_binding(header, binding);

@@ -87,6 +87,7 @@ impl Builder {
             };
             self.set(slot, value);
         }
+        self.mark_merges(merge);
     }
 
     /// The slots that may hold something else at the innermost construct's `exits` than they did

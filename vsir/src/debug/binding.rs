@@ -91,6 +91,8 @@ pub struct Binding {
     pub held: Held,
     /// The assignment or the declaration.
     pub span: Span,
+    /// It is no assignment: it says what the part holds where paths have met.
+    pub is_merge: bool,
     /// The instruction that the builder made next, in this block or in a later one. The builder
     /// numbers instructions in order, so this still says where the binding stands when that
     /// instruction is gone.

@@ -11,6 +11,7 @@
 //! | In which function? | [`DebugInfo::calls`] of its span, inside [`Function::source`] |
 //! | What does a variable hold? | The last [`Binding`] of each component on the path taken |
 //! | Which variable is an array in memory? | [`DebugInfo::memory`] |
+//! | Which register is a variable in? | [`locate()`], once registers are allocated |
 //!
 //! **Debug data never changes the code.** It is no instruction and no use, it takes no id from any
 //! arena that code refers to, and spans that differ only in their calls are equal. A value that the
@@ -21,6 +22,7 @@
 //! [`Function::source`]: crate::Function::source
 
 mod binding;
+mod locate;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -32,6 +34,7 @@ use hlslc_common::{InlinedAt, Name, Span, arena_id};
 use rustc_hash::FxHashMap;
 
 pub use self::binding::{Binding, Held, Part, Piece};
+pub use self::locate::{Location, Point, Residence, locate};
 use crate::VariableId;
 
 arena_id! {

@@ -43,7 +43,7 @@ impl<'a> Copier<'a, '_> {
         }
     }
 
-    fn copy_binding(&mut self, frame: &Frame<'a>, binding: Binding) {
+    fn copy_binding(&mut self, frame: &Frame<'a>, mut binding: Binding) {
         let mut held = binding.held;
         // An edit in place may have made a leaf of the value, which has no copy until it is used.
         if let Held::Value(value) = held {
@@ -58,7 +58,8 @@ impl<'a> Copier<'a, '_> {
                 Held::Nothing
             };
         }
-        let span = self.copy_span(frame, binding.span);
-        self.builder.bind_held(binding.part, held, span);
+        binding.held = held;
+        binding.span = self.copy_span(frame, binding.span);
+        self.builder.copy_binding(binding);
     }
 }
