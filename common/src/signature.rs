@@ -323,6 +323,8 @@ pub struct StageAttributes {
     /// The source has minimum precision where FXC asks for that feature, whether or not the code
     /// still shows it.
     pub needs_minimum_precision: bool,
+    /// The same for doubles.
+    pub needs_doubles: bool,
     /// `WaveSize`: the least size, the greatest and the preferred. Each is zero if it is not given.
     pub wave_size: [u32; 3],
     /// `WaveOpsIncludeHelperLanes`

@@ -37,6 +37,10 @@ pub(crate) struct Context<'a> {
     diagnostics: RefCell<&'a mut Diagnostics>,
     work_left: Cell<usize>,
     survey: OnceCell<Survey>,
+    /// The source asks for doubles in a way that leaves no trace in the code.
+    pub needs_doubles: Cell<bool>,
+    /// The same for minimum precision.
+    pub needs_minimum_precision: Cell<bool>,
 }
 
 /// Intrinsics that change how other code is lowered if any function of the source calls them.
@@ -78,6 +82,8 @@ impl<'a> Context<'a> {
             diagnostics: RefCell::new(diagnostics),
             work_left: Cell::new(MOST_WORK),
             survey: OnceCell::new(),
+            needs_doubles: Cell::new(false),
+            needs_minimum_precision: Cell::new(false),
         }
     }
 
@@ -139,6 +145,11 @@ impl<'a> Context<'a> {
     #[inline]
     pub fn precision_of(&self, scalar: Scalar) -> Precision {
         self.rules.precision(scalar, self.settings.flags)
+    }
+
+    /// `/Od`
+    pub fn is_unoptimised(&self) -> bool {
+        (self.settings.flags).contains(hlslc_common::Flags::SKIP_OPTIMISATION)
     }
 
     pub fn survey(&self) -> Survey {

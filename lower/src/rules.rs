@@ -382,6 +382,11 @@ impl Rules {
         !self.profile.is_d3d9()
     }
 
+    /// Whether a variable of minimum precision can make a shader ask for that feature.
+    pub fn asks_for_narrow_variables(self) -> bool {
+        !self.targets_d3d9_hardware() && !self.is_at_least((6, 0))
+    }
+
     /// See [`hlslc_vsir::Builder::keeps_tests_apart`].
     pub fn keeps_tests_apart(self) -> bool {
         !self.profile.is_d3d9()

@@ -27,7 +27,7 @@ bitflags::bitflags! {
         const UNREAD = 8;
         /// It is neither folded nor merged with an equal instruction, because FXC keeps it and
         /// binds the resources behind it. See [`Builder::keeps_tests_apart`] and
-        /// [`Builder::keeps_zero_products`].
+        /// [`Builder::keeps_zero_products`]. On a copy it marks the use of a narrow variable.
         ///
         /// [`Builder::keeps_tests_apart`]: crate::Builder::keeps_tests_apart
         /// [`Builder::keeps_zero_products`]: crate::Builder::keeps_zero_products

@@ -39,6 +39,9 @@ pub(super) fn of_interface(program: &Program, usage: &Usage) -> Features {
     if program.attributes.needs_minimum_precision {
         features |= Features::MINIMUM_PRECISION;
     }
+    if program.attributes.needs_doubles && program.profile.major >= 5 {
+        features |= Features::DOUBLES;
+    }
     features
 }
 

@@ -2,7 +2,7 @@
 
 use hlslc_common::arithmetic::Alu;
 use hlslc_hir::{Numeric, Scalar, TypeId};
-use hlslc_vsir::{self as vsir, Value};
+use hlslc_vsir::{self as vsir, Op, Value};
 
 use super::Emitter;
 use crate::types::{Scalars, by_kind, lane_type, leaf_lanes};
@@ -79,7 +79,23 @@ impl Emitter<'_> {
         lanes.iter().map(convert).collect()
     }
 
-    pub fn convert_scalar(&mut self, value: Value, from: Scalar, to: Scalar) -> Value {
+    /// Marks a value of a narrow type that is widened here, if FXC may hold it in a narrow register.
+    /// The pass `note-narrow-variables` reads the marks.
+    fn mark_narrow(&mut self, value: Value, scalar: Scalar) -> Value {
+        let source = self.function().op(value);
+        let may_be_merged = matches!(source, Op::Param | Op::Alu(Alu::Select));
+        if self.cx.rules.asks_for_narrow_variables() && (may_be_merged || self.cx.is_unoptimised())
+        {
+            self.with_precision(scalar, |code| code.marked_copy(value))
+        } else {
+            value
+        }
+    }
+
+    pub fn convert_scalar(&mut self, mut value: Value, from: Scalar, to: Scalar) -> Value {
+        if from.is_minimum_precision() && !to.is_minimum_precision() {
+            value = self.mark_narrow(value, from);
+        }
         let ty = lane_type(to);
         if lane_type(from) == ty {
             return value;

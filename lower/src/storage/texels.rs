@@ -136,6 +136,13 @@ pub(super) fn store(
         channels[..count].copy_from_slice(&old[..count]);
     }
     for (lane, &value) in code.cx.types.lanes_of(place).zip(lanes) {
+        // FXC's optimiser drops a cast to a narrow type, but not a narrow literal.
+        if scalars[lane].is_some_and(|it| it.is_minimum_precision())
+            && code.cx.rules.asks_for_narrow_variables()
+            && (code.cx.is_unoptimised() || code.function().constant(value).is_some())
+        {
+            code.cx.needs_minimum_precision.set(true);
+        }
         let mut words = Lanes::new();
         let value = scalars[lane].map_or(value, |scalar| code.widened(value, scalar));
         code.encode_words(value, &mut words);

@@ -27,7 +27,8 @@ pub(super) fn check_registers(cx: &Context<'_>, registers: &[Register]) -> Resul
             let message = "register spaces need shader model 5.1";
             return cx.fail(register.span, Diag::SpacesNotInProfile, message);
         }
-        if register.index == NOT_A_NUMBER && !rules.has_constant_buffers() {
+        let is_register = register.index != NOT_A_NUMBER && b"bcistu".contains(&register.class);
+        if !is_register && !rules.has_constant_buffers() {
             let message = "this is not a register";
             return cx.fail(register.span, Diag::InvalidRegister, message);
         }

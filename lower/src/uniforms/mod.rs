@@ -263,7 +263,7 @@ impl<'a> Uniforms<'a> {
     }
 
     /// Direct3D 9 has no buffers, so a variable is a resource of its own. A pass may move it from
-    /// the `c` registers to those for integers or booleans.
+    /// the `c` registers to those for integers or booleans. No code may read one of a `tbuffer`.
     fn declare_float_registers(&mut self, variable: &Variable) -> ResourceId {
         let cx = self.cx;
         let named = |class| {
@@ -271,7 +271,11 @@ impl<'a> Uniforms<'a> {
             Some(register.index)
         };
         let name = resource_name(variable);
-        let mut resource = rows(name, RegisterClass::LegacyFloat, variable.span);
+        let class = match variable.buffer.map(|id| cx.module[id].kind) {
+            Some(BufferKind::Texture) => RegisterClass::View,
+            _ => RegisterClass::LegacyFloat,
+        };
+        let mut resource = rows(name, class, variable.span);
         resource.size = layout::size(cx.module, variable.ty, Packing::Legacy);
         resource.count = resource.size / ROW;
         resource.dimensions = layout::dimensions(cx.module, variable.ty);
@@ -279,7 +283,9 @@ impl<'a> Uniforms<'a> {
         if resource.register.is_some() {
             resource.flags |= ResourceFlags::USER_BOUND;
         }
-        for class in [RegisterClass::LegacyInt, RegisterClass::LegacyBool] {
+        // Those of objects can hold no number, but a uniform that names one gets no `c` register.
+        use RegisterClass::{LegacyBool, LegacyInt, Sampler, Unordered, View};
+        for class in [LegacyInt, LegacyBool, Sampler, View, Unordered] {
             if let Some(register) = named(class) {
                 resource.other_registers.push((class, register));
             }

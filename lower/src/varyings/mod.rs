@@ -95,7 +95,9 @@ impl<'a> Varyings<'a> {
     }
 
     pub fn finish(mut self, program: &mut Program) {
-        self.attributes.needs_minimum_precision = self.signature.hides_minimum_precision;
+        self.attributes.needs_minimum_precision =
+            self.signature.hides_minimum_precision || self.cx.needs_minimum_precision.take();
+        self.attributes.needs_doubles = self.cx.needs_doubles.take();
         program.attributes = self.attributes;
         program.elements = self.signature.elements;
         program.declarations = self.signature.declarations;

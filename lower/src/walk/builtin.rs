@@ -129,7 +129,16 @@ impl Lowerer<'_> {
             }
         });
         let ty = match call.intrinsic {
-            Intrinsic::AsUint => call.types[0].with_scalar(Scalar::Uint),
+            Intrinsic::AsUint => {
+                // FXC takes a double apart with an instruction, even one that `asdouble` has made.
+                let is_computed = |&it: &Value| self.code.function().constant_bits(it).is_none();
+                if !self.cx.rules.is_at_least((6, 0))
+                    && (self.cx.is_unoptimised() || call.inputs[0].iter().any(is_computed))
+                {
+                    self.cx.needs_doubles.set(true);
+                }
+                call.types[0].with_scalar(Scalar::Uint)
+            }
             _ => call.types[0],
         };
         if let [only] = *outputs {

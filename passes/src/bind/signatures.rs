@@ -17,10 +17,8 @@ pub(super) const PASS: Pass = Pass::new(
 fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
     check_coverage(program, context.diagnostics)?;
     check_inputs(program, context.diagnostics)?;
-    if program.profile.kind != ShaderKind::Geometry {
-        for root in program.roots() {
-            check_outputs(program, &program.functions[root], context.diagnostics)?;
-        }
+    for root in program.roots() {
+        check_outputs(program, &program.functions[root], context.diagnostics)?;
     }
     Ok(false)
 }
@@ -89,6 +87,7 @@ fn undefined_output_kind(output: &Element, stage: ShaderKind) -> Option<Diag> {
     use SystemValue::*;
     let is_control_point = stage == ShaderKind::Hull && output.port == Port::Output;
     match output.system_value {
+        _ if stage == ShaderKind::Geometry => Some(Diag::Uninitialised),
         Position if is_control_point => Some(Diag::PositionNotFloat4),
         None | Target | DepthGreaterEqual | DepthLessEqual => Option::None,
         _ if is_control_point => Option::None,

@@ -135,11 +135,21 @@ impl Binder<'_> {
     fn named_register(&self, resource: &Resource) -> Option<u32> {
         if resource.class == self.class && resource.register.is_some() {
             resource.register
-        } else if resource.class == RegisterClass::LegacyFloat {
+        } else if resource.class == RegisterClass::LegacyFloat
+            && self.class != RegisterClass::Sampler
+        {
             other_register(resource, self.class)
         } else {
             None
         }
+    }
+
+    /// Whether a uniform that names no `c` register names one of another class. The buffer that a
+    /// uniform of `level_9` is copied from is not the source's.
+    fn names_only_others(&self, resource: &Resource) -> bool {
+        let mut others = resource.other_registers.iter();
+        self.class == RegisterClass::LegacyFloat
+            && others.any(|&(class, _)| class != RegisterClass::ConstantBuffer)
     }
 
     /// A variable reserves all the registers of its type, read or not. But it is an error only if
@@ -169,7 +179,7 @@ impl Binder<'_> {
                         .error(resource.span, Diag::OverlappingRegisters, message);
                 }
                 read.push(own);
-            } else if need != 0 && names_flow_register(resource) {
+            } else if need != 0 && self.names_only_others(resource) {
                 let name = &resource.name;
                 let message =
                     format!("'{name}' is read as a float, so it needs a `c` register too");
@@ -229,12 +239,6 @@ impl Binder<'_> {
 
 fn overlap(a: &Range<u32>, b: &Range<u32>) -> bool {
     a.start.max(b.start) < a.end.min(b.end)
-}
-
-/// Whether the source gives a uniform a `b` or an `i` register.
-fn names_flow_register(resource: &Resource) -> bool {
-    other_register(resource, RegisterClass::LegacyInt).is_some()
-        || other_register(resource, RegisterClass::LegacyBool).is_some()
 }
 
 /// Adds to `reserved`, which stays sorted, the lowest `count` registers in a row that it leaves

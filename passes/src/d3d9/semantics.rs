@@ -284,6 +284,12 @@ fn check(
             let message = format!("{profile} interpolates every input, and in perspective");
             return problem(Diag::InterpolationNotInProfile, message);
         }
+        if (end, profile.major, semantic.usage) == (End::PixelInput, 2, Some("color"))
+            && element.interpolation == Interpolation::LinearCentroid
+        {
+            let message = format!("{profile} cannot read the colour '{name}' at the centroid");
+            return problem(Diag::ColourAtCentroid, message);
+        }
         return Ok(());
     }
 
@@ -364,7 +370,6 @@ fn check_main_outputs(program: &Program, diagnostics: &mut Diagnostics) -> Resul
         return Err(diagnostics.error(Span::default(), kind, message));
     }
     if is_pixel
-        && program.profile.major < 3
         && let Some(element) = outputs().find(|it| it.index > 0 && !is_written(it.index - 1))
     {
         let message = format!(

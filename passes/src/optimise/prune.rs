@@ -90,14 +90,19 @@ fn prune(
     Some(pruned)
 }
 
-/// One element of a resource, or the part of one uniform that lies in one row.
+/// What a function takes from the application or the device.
 #[derive(PartialEq, Eq, Hash)]
-struct Read {
-    op: Op,
-    /// In an array of resources, if it is a constant.
-    element: Option<u32>,
-    /// The offset of the uniform.
-    uniform: Option<u32>,
+enum Read {
+    /// One element of a resource, or the part of one uniform that lies in one row.
+    Resource {
+        op: Op,
+        /// In an array of resources, if it is a constant.
+        element: Option<u32>,
+        /// The offset of the uniform.
+        uniform: Option<u32>,
+    },
+    /// The optional feature.
+    Doubles,
 }
 
 fn reads(program: &Program, function: &Function) -> FxHashSet<Read> {
@@ -109,9 +114,9 @@ fn reads(program: &Program, function: &Function) -> FxHashSet<Read> {
                 let offset = row.saturating_mul(ROW_BYTES) | (WORD_BYTES * value.lane() as u32);
                 program.resources[resource].constant_at(offset)
             }
-            _ => return None,
+            _ => return (function.ty(value) == Type::Double).then_some(Read::Doubles),
         };
-        Some(Read {
+        Some(Read::Resource {
             op,
             element: function.constant(*function.args(value.inst()).last()?),
             uniform: uniform.map(|uniform| uniform.offset),
@@ -136,6 +141,8 @@ enum Edit {
     Operand(User, usize, Value),
     /// A switch loses the case at a position.
     Case(BlockId, usize),
+    /// A block loses a store.
+    Store(BlockId, InstId),
 }
 
 impl Edit {
@@ -155,6 +162,7 @@ impl Edit {
             }
             Self::Operand(user, position, value) => operands(function, user)[position] = value,
             Self::Case(head, position) => close_cases(function, &[(head, position)]),
+            Self::Store(block, id) => function[block].insts.retain(|&it| it != id),
         }
     }
 }
@@ -175,7 +183,12 @@ impl Finder<'_> {
             if function[id].flags.contains(InstFlags::DISTINCT) {
                 continue;
             }
-            if let Some(simpler) = self.simpler(id) {
+            if let Op::Store { variable, .. } = function[id].op
+                && self.effort == Effort::Optimised
+                && self.knowledge.is_never_loaded(id, variable)
+            {
+                self.edits.push(Edit::Store(block, id));
+            } else if let Some(simpler) = self.simpler(id) {
                 self.edits.push(Edit::Inst(id, simpler));
             } else if has_facts || !function[id].op.is_lanewise() || self.reads_array(id) {
                 self.visit_operands(User::Inst(id), function.args(id), block, &equalities);
@@ -305,7 +318,16 @@ impl Finder<'_> {
             return;
         };
         for (position, &result) in function[exit].terminator.args().iter().enumerate() {
-            // Running the loop is costly, so it waits for a result that has this form.
+            let user = User::Terminator(exit);
+            // Running the loop is costly, so it waits for a result that has one of two forms.
+            if self.effort == Effort::Optimised
+                && self.knowledge.is_product(head, result)
+                && let Some(bits) =
+                    (self.knowledge).constant(function[merge].params[position].lane(0))
+            {
+                self.edits.push(Edit::Constant(user, position, bits));
+                continue;
+            }
             if self
                 .knowledge
                 .value_after_first_trip(head, result)
@@ -313,7 +335,6 @@ impl Finder<'_> {
             {
                 continue;
             }
-            let user = User::Terminator(exit);
             self.edits
                 .extend(match self.knowledge.loop_result(head, position) {
                     Some(LoopResult::Constant(bits)) => Some(Edit::Constant(user, position, bits)),

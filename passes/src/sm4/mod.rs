@@ -22,6 +22,7 @@ pub const PASSES: &[Pass] = &[
     legalise::PASS,
     races::PASS,
     shifts::PASS,
+    precision::feature::PASS,
     precision::PASS,
     spares::PASS,
     arrays::PASS,
@@ -31,12 +32,12 @@ pub const PASSES: &[Pass] = &[
 pub const PIPELINES: &[(&str, &str)] = &[
     (
         "sm4-Od",
-        "generic, split-doubles, find-races, bind, index-inputs, legalise-sm4, fuse, \
+        "generic, note-narrow-variables, split-doubles, find-races, bind, index-inputs, legalise-sm4, fuse, \
          allocate-registers, assign-precisions, copy-through-spares, initialise-arrays",
     ),
     (
         "sm4",
-        "generic, split-doubles, find-races, bind, optimise-bound, index-inputs, \
+        "generic, note-narrow-variables, split-doubles, find-races, bind, optimise-bound, index-inputs, \
          legalise-sm4, fuse, join-accesses, sink-outputs, lift, pack, pair, shift, schedule, \
          allocate-registers, assign-precisions, copy-through-spares, initialise-arrays",
     ),

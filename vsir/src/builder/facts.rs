@@ -1,7 +1,8 @@
 //! What the open `if`s and switches say about a condition.
 //!
 //! Inside `if (c)`, `c` is true, and inside `if (i == 2)` or `case 2:`, `i == 3` is false. FXC
-//! knows as much, and binds no resource that is used only under a condition that cannot hold.
+//! knows as much of an `if`, and binds no resource that is used only under a condition that cannot
+//! hold. Of a case it knows nothing, so that waits for [`Builder::knows_cases`].
 
 use hlslc_common::arithmetic::Alu;
 
@@ -59,7 +60,7 @@ impl Builder {
                 Terminator::Switch {
                     selector, cases, ..
                 },
-            ) => {
+            ) if self.knows_cases => {
                 let case = cases.last()?;
                 match case.labels[..] {
                     [label] if !case.is_default => self.truth_if_equal(condition, *selector, label),

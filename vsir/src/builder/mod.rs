@@ -69,6 +69,9 @@ pub struct Builder {
     /// Gives [`InstFlags::DISTINCT`] to a product with zero, and to each conversion of a double,
     /// as `/Od` needs. It is off at first.
     pub keeps_zero_products: bool,
+    /// Inside a case with one label, decides whether the selector equals a constant. It is off at
+    /// first, and must stay off until the resources have their registers.
+    pub knows_cases: bool,
     /// How many more values jumps may pass. Their number can grow as the product of slots and
     /// paths. Once this is 0 the builder passes none, and what it makes must be thrown away. There
     /// is no limit at first.
@@ -108,6 +111,7 @@ impl Builder {
             relaxed: false,
             keeps_tests_apart: false,
             keeps_zero_products: false,
+            knows_cases: false,
             argument_budget: usize::MAX,
             function,
             current: Some(entry),

@@ -120,6 +120,7 @@ impl Builder {
 
         let tests_for_zero = op == Alu::INe && operands.second_is_zero(0);
         let rewritten = match op {
+            Alu::Mov if self.flags.contains(InstFlags::DISTINCT) => Some(self.marked_copy(args[0])),
             Alu::Mov => Some(self.fold_copy(ty, args[0])),
             Alu::INe if tests_for_zero => self.boolean_behind(args[0]),
             Alu::FToF | Alu::FToI | Alu::FToU if self.function.ty(args[0]) == Type::Double => {
@@ -196,6 +197,15 @@ impl Builder {
     fn undefined_like(&mut self, value: Value, ty: Type) -> Option<Value> {
         let inst = self.function[value.inst()];
         (inst.op == Op::Undef).then(|| self.undef_with(ty, inst.flags))
+    }
+
+    /// A copy of `value` that stays while it is in use, unless `value` is a constant or undefined.
+    pub fn marked_copy(&mut self, value: Value) -> Value {
+        if matches!(self.function.op(value), Op::Const(_) | Op::Undef) {
+            return value;
+        }
+        let ty = self.function.ty(value);
+        self.place_alu(Alu::Mov, ty, &[value], InstFlags::DISTINCT)
     }
 
     fn fold_copy(&mut self, ty: Type, mut source: Value) -> Value {

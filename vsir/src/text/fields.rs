@@ -123,7 +123,7 @@ records! {
     StageAttributes {
         thread_group early_depth_stencil input_primitive input_vertices output_vertices output_primitives
         mesh_primitive ray_stage fragment_modes topologies instances domain
-        partitioning tessellator_output max_tessellation_factor needs_minimum_precision
+        partitioning tessellator_output max_tessellation_factor needs_minimum_precision needs_doubles
         wave_size waves_include_helpers symbol is_unit binding_space
         root_signature
     }

@@ -220,6 +220,10 @@ fn of_words(
         {
             Some(Interval::Int(range))
         }
+        // There FXC allows for a fraction of 1, and sizes arrays of uniforms by that.
+        Op::Alu(Alu::Frac) if program.profile.is_d3d9() && !operands[0].is_finite() => {
+            Some(Interval::Float(FloatRange::UNIT))
+        }
         Op::Alu(op) => Some(arithmetic(op, inst.ty, args, operands)),
         Op::Dot => Some(Interval::Float(dot(args, operands))),
         _ => None,

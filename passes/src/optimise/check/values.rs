@@ -1,5 +1,6 @@
 //! Reports the operands that optimisation has left illegal, in one walk over the instructions.
 
+use hlslc_common::reflection::RegisterClass;
 use hlslc_common::{Diag, Diagnostics, Span};
 use hlslc_vsir::{
     DeferredWarning, Function, InstFlags, InstId, Op, Program, Terminator, Type, Value,
@@ -128,6 +129,14 @@ impl OperandChecker<'_> {
         match function.op(operand) {
             Op::Undef if self.is_uninitialised(operand) => self.check_uninitialised(user, position),
             Op::Param if function.ty(operand) == Type::Handle => self.report_unknown_resource(span),
+            Op::Uniform { resource, .. }
+                if self.program.profile.is_d3d9()
+                    && self.program.resources[resource].class == RegisterClass::View =>
+            {
+                let message = "a texture buffer cannot be read before shader model 4";
+                self.diagnostics
+                    .error(span, Diag::TextureBufferNotInProfile, message);
+            }
             Op::Table { .. } | Op::Resource(_) | Op::Input(_) => {
                 self.check_bounds(operand.inst(), span);
             }

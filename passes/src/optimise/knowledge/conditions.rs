@@ -182,7 +182,8 @@ impl Comparison {
         let (Op::Alu(op), &[left, right]) = (inst.op, function.args(condition.inst())) else {
             return None;
         };
-        if inst.flags.contains(InstFlags::DISTINCT) || !function.ty(left).is_word() {
+        let ty = function.ty(left);
+        if inst.flags.contains(InstFlags::DISTINCT) || !(ty.is_word() || ty == Type::Double) {
             return None;
         }
         let (left, relation, right) = match (op, truth) {
@@ -292,6 +293,11 @@ impl Knowledge<'_> {
 
     fn truth_of_comparison(&self, condition: Value, facts: &[Fact]) -> Option<bool> {
         let asked = Comparison::of(self.function, condition, true)?;
+        if self.function.ty(asked.left) == Type::Double {
+            let [left, right] = [asked.left, asked.right].map(|it| self.double_bounds(it));
+            let truth = asked.truth_for(left?, right?);
+            return truth.filter(|_| !self.is_precise(condition.inst()));
+        }
         let [left, right] = [asked.left, asked.right].map(|it| self.refine(it, self.of(it), facts));
         let truth = self
             .truth_by_values(asked, left, right)
@@ -428,7 +434,7 @@ impl Knowledge<'_> {
     fn meaning(&self, fact: Fact) -> Option<Comparison> {
         let given = Comparison::of(self.function, fact.condition, fact.truth)?;
         let may_mislead = given.order == Order::Float && self.is_precise(fact.condition.inst());
-        (!may_mislead).then_some(given)
+        (!may_mislead && self.function.ty(given.left).is_word()).then_some(given)
     }
 
     /// Whether FXC keeps the `if` that `head` opens. Without an attribute it flattens arithmetic.

@@ -6,10 +6,11 @@
 
 use std::rc::Rc;
 
+use hlslc_common::arithmetic::Alu;
 use hlslc_vsir::{BlockId, InstId, Op, Terminator, Value};
 use rustc_hash::FxHashMap;
 
-use super::{Knowledge, Known};
+use super::{Effort, Knowledge, Known};
 use crate::analysis::Loop;
 use crate::optimise::incoming_values;
 
@@ -25,8 +26,8 @@ pub(super) struct CountedLoop {
     params: FxHashMap<Value, Known>,
     /// The bits of each argument of the loop's only `break`, when that is taken.
     results: FxHashMap<Value, u32>,
-    /// The body runs through at least once.
-    continues: bool,
+    /// How often the header is entered: once more than the body runs through.
+    entries: usize,
 }
 
 /// What a loop leaves in one parameter of its merge block.
@@ -63,6 +64,15 @@ impl Knowledge<'_> {
             }
             _ => {}
         }
+        if let Terminator::Loop { header, .. } = function[head].terminator
+            && self.effort == Effort::Optimised
+            && (block == header || self.only_break(head).is_some())
+            && let Some(counted) = self.run_loop(head)
+            && let Some(()) =
+                self.follow_loop(head, counted.entries, |it| counted.params.get(&it).copied())
+        {
+            return self.values.borrow().get(&param.lane(0)).copied();
+        }
         let mut incoming = incoming_values(function, self.analyses.cfg(function), block, param);
         let first = self.of(incoming.next()?);
         Some(incoming.fold(first, |known, value| known.or(self.of(value))))
@@ -85,11 +95,24 @@ impl Knowledge<'_> {
         }
         // Once the body has run through, what a parameter entered with is gone.
         let value = self.value_after_first_trip(head, result)?;
-        counted.continues.then_some(LoopResult::Invariant(value))
+        (counted.entries > 1).then_some(LoopResult::Invariant(value))
     }
 
     /// The value from before the loop that every `continue` gives to the header's parameter `param`.
     pub fn value_after_first_trip(&self, head: BlockId, param: Value) -> Option<Value> {
+        let next = self.next_value(head, param)?;
+        (self.block_of(next.inst()) <= head).then_some(next)
+    }
+
+    /// Whether each iteration makes the header's parameter `param` a product, which one factor of
+    /// zero decides.
+    pub fn is_product(&self, head: BlockId, param: Value) -> bool {
+        let next = self.next_value(head, param).map(|it| self.function.op(it));
+        matches!(next, Some(Op::Alu(Alu::FMul | Alu::IMul | Alu::And)))
+    }
+
+    /// The value that every `continue` gives to `param`, if that is a parameter of the header.
+    fn next_value(&self, head: BlockId, param: Value) -> Option<Value> {
         let function = self.function;
         let header = function[head].terminator.receiver()?;
         if function.op(param) != Op::Param {
@@ -101,7 +124,7 @@ impl Knowledge<'_> {
             .filter(|&from| from != head)
             .map(|from| function[from].terminator.args()[position]);
         let first = passed.next()?;
-        (self.block_of(first.inst()) <= head && passed.all(|it| it == first)).then_some(first)
+        passed.all(|it| it == first).then_some(first)
     }
 
     fn run_loop(&self, head: BlockId) -> Option<Rc<CountedLoop>> {
@@ -148,7 +171,7 @@ impl Knowledge<'_> {
         Some(CountedLoop {
             params,
             results: results.collect(),
-            continues: entries.len() > 1,
+            entries: entries.len(),
         })
     }
 }

@@ -1,7 +1,7 @@
 //! What FXC knows of a value when it decides which code is dead, and so which resources are bound.
 //!
 //! The aim is to know neither more nor less than FXC, since either would move registers. The rules
-//! were found by compiling probes with it, and `docs/optimiser.md` lists them. There are four
+//! were found by compiling probes with it, and `docs/optimiser.md` lists them. These are its
 //! parts:
 //!
 //! | Part | Example |
@@ -10,6 +10,9 @@
 //! | Known bits (`bits.rs`) | `i * 4` is even |
 //! | The conditions of the arms around the code (`conditions.rs`) | Inside `if (x > 1)`, `x < 0` is false |
 //! | Loops that constants count (`loops.rs`) | `i` stays below 9 in `for (i = 0; i < 8; i++)` |
+//! | What such a loop carries (`sums.rs`) | Eight terms of `saturate(x)` come to at most 8 |
+//! | What an array holds (`arrays.rs`) | `a[i]` is at most 1, if nothing greater has been stored yet |
+//! | The ranges of doubles (`doubles.rs`) | `(double)saturate(x) * 2` is at most 2 |
 //!
 //! Values are evaluated on demand and remembered, so the cost follows the questions and not the
 //! function's size. That is also why this analysis is not in the cache.
@@ -17,18 +20,22 @@
 //! What is known holds for every input, with FXC's two exceptions: a float is taken not to be NaN
 //! unless the instruction that reads it is precise, and `abs` of an integer is never negative.
 
+mod arrays;
 mod bits;
 mod conditions;
+mod doubles;
 mod loops;
+mod sums;
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;
 
 use hlslc_common::arithmetic::Alu;
-use hlslc_vsir::{BlockId, Function, InstFlags, InstId, Op, Program, Type, Value, VariableId};
+use hlslc_vsir::{BlockId, Function, InstFlags, InstId, Op, Program, Type, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use self::arrays::Accesses;
 use self::bits::KnownBits;
 use self::conditions::Conditions;
 use self::loops::CountedLoop;
@@ -38,9 +45,6 @@ use crate::target::Target;
 
 /// How long a chain of operands is followed at once.
 const DEEPEST: u32 = 64;
-
-/// The longest array whose contents are looked at.
-const MOST_ROWS: u32 = 1024;
 
 /// How hard FXC looks.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -104,6 +108,10 @@ impl Known {
         self.interval.integers().contains(value) && self.bits.admits(value)
     }
 
+    fn is_zero(self) -> bool {
+        matches!(self.interval, Interval::Float(range) if range.low == 0.0 && range.high == 0.0)
+    }
+
     fn is_unbounded_float(self) -> bool {
         self.interval == Interval::any(Type::Float)
     }
@@ -120,10 +128,14 @@ pub struct Knowledge<'a> {
     values: RefCell<FxHashMap<Value, Known>>,
     /// By head: the loops that have been run. `None` for one that is not counted.
     loops: RefCell<FxHashMap<BlockId, Option<Rc<CountedLoop>>>>,
-    stores: OnceCell<FxHashMap<VariableId, Vec<InstId>>>,
+    /// The keys of `values` in the order in which they came, so that the latest can be forgotten.
+    remembered: RefCell<Vec<Value>>,
+    accesses: OnceCell<Accesses>,
     depth: Cell<u32>,
     /// What may still be spent on running loops.
     steps_left: Cell<usize>,
+    /// The same for following what they carry.
+    sum_steps_left: Cell<usize>,
 }
 
 impl<'a> Knowledge<'a> {
@@ -142,9 +154,11 @@ impl<'a> Knowledge<'a> {
             conditions: Conditions::new(function),
             values: RefCell::default(),
             loops: RefCell::default(),
-            stores: OnceCell::new(),
+            remembered: RefCell::default(),
+            accesses: OnceCell::new(),
             depth: Cell::new(0),
             steps_left: Cell::new(loops::MOST_STEPS),
+            sum_steps_left: Cell::new(sums::MOST_STEPS),
         }
     }
 
@@ -191,8 +205,13 @@ impl<'a> Knowledge<'a> {
         self.depth.set(self.depth.get() + 1);
         let known = self.evaluate(value).unwrap_or(unknown);
         self.depth.set(self.depth.get() - 1);
-        self.values.borrow_mut().insert(value, known);
+        self.remember(value, known);
         known
+    }
+
+    fn remember(&self, value: Value, known: Known) {
+        self.values.borrow_mut().insert(value, known);
+        self.remembered.borrow_mut().push(value);
     }
 
     fn evaluate(&self, value: Value) -> Option<Known> {
@@ -214,6 +233,17 @@ impl<'a> Knowledge<'a> {
                 Some(false) => self.at(args[2], block),
                 None => self.at(args[1], block).or(self.at(args[2], block)),
             }),
+            Op::Alu(Alu::FToF) if function.ty(args[0]) == Type::Double => {
+                let bounds = self
+                    .double_bounds(args[0])
+                    .filter(|_| !self.is_precise(id))?;
+                let [low, high] = [bounds.low, bounds.high]
+                    .map(|end| Known::exactly(Type::Float, (end as f32).to_bits()));
+                Some(Known {
+                    may_be_nan: true,
+                    ..low.or(high)
+                })
+            }
             Op::Alu(_) | Op::Dot | Op::Derivative(_) => self.of_arithmetic(value, block),
             // Thread numbers, and `unorm` resources.
             Op::Input(_) | Op::Texture(_) | Op::LoadTexel => Some(self.by_intervals(value, &[])),
@@ -259,6 +289,9 @@ impl<'a> Knowledge<'a> {
             }
         } else if op == Frac && self.is_whole(args[0]) {
             known.interval = Interval::exactly(Type::Float, 0);
+        } else if op == FMul && operands.iter().any(|it| it.is_zero()) && !is_precise {
+            // As in the relaxed rule, the product has no sign.
+            known = Known::exactly(Type::Float, 0);
         } else {
             let is_number = |it: Known| !it.may_be_nan && it.interval.is_finite();
             known.may_be_nan = match op {
@@ -316,62 +349,6 @@ impl<'a> Knowledge<'a> {
                 ..Known::any(ty)
             },
         }
-    }
-
-    /// One lane of a read of an array holds what the rows in reach start with, or what any store
-    /// gives that lane. A read out of bounds is undefined, and so adds nothing.
-    fn of_array(&self, read: Value, id: VariableId, first: u32, block: BlockId) -> Option<Known> {
-        let function = self.function;
-        let variable = &self.program.variables[id];
-        let ty = function.ty(read);
-        if variable.rows > MOST_ROWS || variable.ty != ty || ty == Type::Handle {
-            return None;
-        }
-        let index = function.args(read.inst())[0];
-        let index = index.is_some().then(|| self.at(index, block));
-        let is_in_reach = |row: u32| match index {
-            Some(index) => index.admits(row.wrapping_sub(first)),
-            None => row == first,
-        };
-
-        let mut contents: Option<Known> = None;
-        let mut add = |known: Known| contents = Some(contents.map_or(known, |it| it.or(known)));
-        for (row, words) in (0..).zip(&variable.initial) {
-            if is_in_reach(row) {
-                add(Known::exactly(ty, words[read.lane()]));
-            }
-        }
-        // What an array holds that only computed indices fill is unknown.
-        let stores = self.stores_to(id);
-        let is_indexed = |&store: &InstId| function.args(store)[0].is_some();
-        if variable.initial.is_empty() && stores.iter().all(is_indexed) {
-            return None;
-        }
-        for &store in stores {
-            let stored = function.args(store)[1 + read.lane()];
-            if stored.is_none() || function.op(stored) == Op::Undef {
-                continue;
-            }
-            let known = self.of(stored);
-            if function.ty(stored) != ty || known.is_unbounded_float() {
-                return None;
-            }
-            add(known);
-        }
-        contents
-    }
-
-    fn stores_to(&self, variable: VariableId) -> &[InstId] {
-        let stores = self.stores.get_or_init(|| {
-            let mut stores = FxHashMap::<_, Vec<_>>::default();
-            for id in self.function.placed() {
-                if let Op::Store { variable, .. } = self.function[id].op {
-                    stores.entry(variable).or_default().push(id);
-                }
-            }
-            stores
-        });
-        stores.get(&variable).map_or(&[], Vec::as_slice)
     }
 
     /// The operand that a minimum or a maximum always gives.

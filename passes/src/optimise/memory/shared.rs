@@ -1,4 +1,4 @@
-//! Store-to-load forwarding for `groupshared` memory, where that removes all loads of a variable.
+//! Store-to-load forwarding for `groupshared` memory, where that removes all loads of a field.
 //!
 //! Without a barrier a thread cannot count on seeing another's write, so a load may take what the
 //! thread itself has just stored there. Across a barrier that holds only for memory in which each
@@ -8,10 +8,11 @@
 use hlslc_common::ShaderKind;
 use hlslc_common::signature::SystemValue;
 use hlslc_vsir::{
-    BlockId, Builder, Effect, Function, Inst, InstId, Op, Program, Terminator, Traits, Value,
+    BlockId, Builder, Effect, Function, Inst, InstId, Op, Program, Terminator, Value,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::unread::field_of;
 use super::words::{Address, FIRST_WORD, stored_words};
 use crate::analysis::{FunctionAnalyses, Nesting};
 use crate::optimise::rebuild::{Folding, Rewrite, rebuild};
@@ -39,7 +40,7 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
         replace_analysed_functions(program, context.analyses, |program, function, analyses| {
             let mut sources = find_sources(program, function, analyses);
             if !sources.is_empty() {
-                keep_whole_variables(function, &mut sources);
+                keep_whole_fields(function, &mut sources);
             }
             if sources.is_empty() {
                 return None;
@@ -137,19 +138,28 @@ fn find_sources(
     sources
 }
 
-/// Forgets the sources of a variable that would still be loaded somewhere. It stays in that case,
-/// and a value that is kept in a register meanwhile may cost more than its load.
-fn keep_whole_variables(function: &Function, sources: &mut FxHashMap<Value, Source>) {
-    let variable_of = |value: Value| function.args(value.inst())[0];
-    let is_still_read = |value: &Value| {
-        function.op(*value).has(Traits::READS_RESOURCE) && !sources.contains_key(value)
+/// Forgets the sources of a field that would still be read somewhere. It stays in that case, and a
+/// value that is kept in a register meanwhile may cost more than its load.
+fn keep_whole_fields(function: &Function, sources: &mut FxHashMap<Value, Source>) {
+    // A read at a computed offset may be of any field, and has `None` for one.
+    let field = |value: Value| {
+        let first = field_of(function, value.inst());
+        let within = function.moved_width(value.inst()).bytes() * value.lane() as u32;
+        (
+            function.args(value.inst())[0],
+            first.map(|it| it.wrapping_add(within)),
+        )
     };
-    let staying: FxHashSet<Value> = function
-        .uses()
-        .filter(is_still_read)
-        .map(variable_of)
-        .collect();
-    sources.retain(|&value, _| !staying.contains(&variable_of(value)));
+    let is_still_read = |value: &Value| {
+        matches!(function.op(*value), Op::LoadBuffer { .. } | Op::Atomic(_))
+            && !sources.contains_key(value)
+    };
+    let staying: FxHashSet<_> = function.uses().filter(is_still_read).map(field).collect();
+    let variables: FxHashSet<Value> = staying.iter().map(|&(variable, _)| variable).collect();
+    sources.retain(|&value, _| match field(value) {
+        (variable, None) => !variables.contains(&variable),
+        own @ (variable, _) => !staying.contains(&own) && !staying.contains(&(variable, None)),
+    });
 }
 
 /// Whether the word at `address` is the same after the instruction `id`.

@@ -43,8 +43,11 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
 }
 
 /// The byte offset within an element of the first word that `access` touches, if it is a constant.
-fn field_of(function: &Function, access: InstId) -> Option<u32> {
-    function.constant(function.args(access)[2])
+pub(super) fn field_of(function: &Function, access: InstId) -> Option<u32> {
+    let args = function.args(access);
+    // The address of an atomic has no place for an element where there is none.
+    let offset = if args[2].is_some() { args[2] } else { args[1] };
+    function.constant(offset)
 }
 
 fn accesses(function: &Function, id: InstId, resource: ResourceId) -> bool {
@@ -68,6 +71,7 @@ fn read_fields(function: &Function, uses: &Uses, resource: ResourceId) -> Option
                 let bytes = function.moved_width(id).bytes();
                 read.extend(lanes.map(|lane| first.wrapping_add(bytes * lane)));
             }
+            Op::Atomic(_) => read.extend([field_of(function, id)?]),
             _ => return None,
         }
     }

@@ -102,22 +102,11 @@ fn combine_with_attribute(function: &Function, head: BlockId, trips: Trips) -> O
 
 /// Stops a loop after `trips` whole iterations, by forcing its own test in the last copy.
 fn cut_short(function: &Function, head: BlockId, trips: u32) -> Option<Unrolling> {
-    let Terminator::Loop { header, hint, .. } = function[head].terminator else {
-        return None;
-    };
-    // The loop's own test is its first exit. A later one is a `break` of the source, whose arm may
-    // do work that must not be forced to happen.
-    let mut top_level = std::iter::successors(Some(header), |&it| function[it].terminator.merge());
-    let exit = top_level.find_map(|block| exit_at(function, block))?;
-
+    let exit = own_test(function, head)?;
     // A `do` loop tests at its end, so its last copy is a whole iteration. Any other loop needs a
     // further copy, which leaves before it does anything.
-    let rest = &function[function[exit.block].terminator.merge()?];
-    let tests_last = rest.insts.is_empty()
-        && rest.terminator.merge().is_none()
-        && hint != Hint::SingleTrip
-        && trips > 0;
-    let copies = if tests_last {
+    let runs_once = function[head].terminator.hint() == Some(Hint::SingleTrip);
+    let copies = if tests_last(function, head) && !runs_once && trips > 0 {
         trips
     } else {
         trips.saturating_add(1)
@@ -125,6 +114,24 @@ fn cut_short(function: &Function, head: BlockId, trips: u32) -> Option<Unrolling
     Some(Unrolling {
         copies,
         forced_exit: Some(exit),
+    })
+}
+
+/// A loop's own test is its first exit. A later one is a `break` of the source, whose arm may do
+/// work that must not be forced to happen.
+fn own_test(function: &Function, head: BlockId) -> Option<Exit> {
+    let Terminator::Loop { header, .. } = function[head].terminator else {
+        return None;
+    };
+    let mut top_level = std::iter::successors(Some(header), |&it| function[it].terminator.merge());
+    top_level.find_map(|block| exit_at(function, block))
+}
+
+/// Whether nothing follows the loop's own test, as in a `do` loop.
+pub(super) fn tests_last(function: &Function, head: BlockId) -> bool {
+    let rest = own_test(function, head).and_then(|exit| function[exit.block].terminator.merge());
+    rest.is_some_and(|it| {
+        function[it].insts.is_empty() && function[it].terminator.merge().is_none()
     })
 }
 

@@ -88,10 +88,8 @@ impl Body {
         }
     }
 
-    /// Whether `copies` copies, the last test included, are better than a loop. The last copy
-    /// is taken to be only a test, so a `do` loop is charged for one iteration too few.
-    pub fn is_cheaper_unrolled(&self, copies: u32) -> bool {
-        let trips = copies - 1;
+    /// Whether copies of `trips` whole iterations are better than a loop.
+    pub fn is_cheaper_unrolled(&self, trips: u32) -> bool {
         let budget = if self.indexes_array && trips <= MOST_TRIPS_FOR_ARRAYS {
             BUDGET_FOR_ARRAYS
         } else {
@@ -104,8 +102,8 @@ impl Body {
 
     /// Whether the copies are little longer than a loop in which each read of constants selects
     /// among as many rows as there are iterations.
-    pub fn beats_selecting(&self, copies: u32) -> bool {
-        let trips = u64::from(copies - 1);
+    pub fn beats_selecting(&self, trips: u32) -> bool {
+        let trips = u64::from(trips);
         let further_bodies = trips.saturating_sub(1) * u64::from(self.kept);
         let reads = u64::from(self.constant_reads.max(1));
         further_bodies <= u64::from(BUDGET) + reads * trips * u64::from(COST_OF_SELECTING)

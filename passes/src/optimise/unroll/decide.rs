@@ -10,6 +10,7 @@ use std::fmt;
 use hlslc_common::Flags;
 use hlslc_vsir::{BlockId, Effect, Hint, InstId};
 
+use super::copies::tests_last;
 use super::cost::Body;
 use super::needs::Need;
 use super::{Constants, MOST_STEPS, Unroller};
@@ -120,6 +121,8 @@ impl Unroller<'_> {
     ) -> Result<Motive, Obstacle> {
         let need = self.needs[head.index()];
         let body = || Body::estimate(self.function, head, outside);
+        // The last copy of a loop that tests first is only that test.
+        let trips = copies - u32::from(!tests_last(self.function, head));
         let growth = self.insts_inside(head).count() * copies as usize;
         // Direct3D 9 has few instruction slots, so its preferences hold only while the code fits.
         let room = self.target.flow.room_for_unrolling();
@@ -130,7 +133,7 @@ impl Unroller<'_> {
             (Some(LoopSupport::PreferKept), Need::IndexesUniforms)
                 if !self.avoids_flow_control() && !self.takes_derivatives(head) =>
             {
-                return if body().beats_selecting(copies) {
+                return if body().beats_selecting(trips) {
                     Ok(Motive::Needed(need))
                 } else {
                     Err(Obstacle::TargetPrefersLoop)
@@ -161,7 +164,7 @@ impl Unroller<'_> {
             Ok(Motive::AvoidFlowControl)
         } else if copies <= FEW_COPIES {
             Ok(Motive::FewCopies)
-        } else if body().is_cheaper_unrolled(copies) {
+        } else if body().is_cheaper_unrolled(trips) {
             Ok(Motive::Cheaper)
         } else {
             Err(Obstacle::TooLarge)

@@ -8,6 +8,7 @@
 //! register for each precision that it holds. That breaks up no operand and no block parameter,
 //! because the values that meet there are given the same precision.
 
+pub(super) mod feature;
 mod rules;
 mod webs;
 
