@@ -201,6 +201,18 @@ impl Calls<'_, '_> {
         if result == TypeId::ERROR {
             return INVALID;
         }
+        let mut left_out = callee.parameters[arguments.len()..]
+            .iter()
+            .map(|&id| &module[id]);
+        if let Some(parameter) = left_out.find(|it| it.initialiser == Some(INVALID)) {
+            let message = format!(
+                "the default value of '{}' has an error in '{}'",
+                parameter.name, callee.name
+            );
+            return self
+                .builder
+                .invalid(span, Diag::MissingDefaultArgument, message);
+        }
         self.check_parameter_precision(function, span);
         let mut stores = Stores::default();
         self.pass_arguments(function, arguments, Supplied::All, &mut stores);

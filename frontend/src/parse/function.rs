@@ -1,14 +1,15 @@
 //! Functions and methods, and attributes.
 
 use hlslc_common::{Diag, Name};
-use hlslc_hir::{Attribute, FunctionId, Statement, StatementKind, StructId};
+use hlslc_hir::{Attribute, FunctionId, Statement, StatementKind, StructId, TypeId};
 use smallvec::SmallVec;
 
 use super::declaration::Subject;
 use super::{Parsed, Parser};
-use crate::check::declare::{Declarator, DeclaredType, Header, Parameter};
+use crate::check::declare::{Declarator, DeclaredType, Header, Initialiser, Parameter};
+use crate::check::expr::convert;
 use crate::check::types::TypeSpec;
-use crate::check::{Arguments, statement};
+use crate::check::{Arguments, INVALID, statement};
 use crate::token::{Kind, Token};
 
 type Parameters = SmallVec<[Parameter; 8]>;
@@ -204,11 +205,7 @@ impl Parser<'_> {
                 );
                 declarator.ty = DeclaredType::Complete(unbounded);
             }
-            if self.is_dxc() && self.kind() == Kind::Assign && self.ahead(1) == Kind::OpenBrace {
-                let message = "a default value cannot be a list: use a constructor";
-                self.error(self.span(), Diag::Syntax, message);
-            }
-            let default = self.initialiser()?;
+            let default = self.default_argument(declarator.ty.known_part())?;
             parameters.push(
                 self.checker
                     .functions()
@@ -217,6 +214,27 @@ impl Parser<'_> {
         }
         self.templated_buffer = None;
         Ok(parameters)
+    }
+
+    /// The `= value` of a parameter of the type `ty`, if that follows.
+    fn default_argument(&mut self, ty: TypeId) -> Parsed<Initialiser> {
+        if !self.is_dxc() || !self.eat(Kind::Assign) {
+            return self.initialiser();
+        }
+        if self.checker.scopes.context().arguments.is_none() {
+            return self.assignment().map(Initialiser::Expr);
+        }
+        // In an instance of a template, an error counts only for a call that needs the value.
+        let start = self.cursor();
+        let value = self.attempt(|parser| {
+            let value = parser.assignment()?;
+            Ok(convert::implicit(parser.builder(), value, ty))
+        });
+        if value.is_none() {
+            self.go_to(start);
+            self.skip_value()?;
+        }
+        Ok(Initialiser::Expr(value.unwrap_or(INVALID)))
     }
 
     /// Goes to the body of a function and reads it. This may happen inside another body.

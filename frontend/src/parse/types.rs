@@ -281,7 +281,7 @@ impl Parser<'_> {
                 self.take();
                 TypeId::VOID
             }
-            (Kind::StringType, _) => {
+            (Kind::StringType, _) if !self.is_dxc() || self.text(token) == "string" => {
                 self.take();
                 TypeId::STRING
             }

@@ -18,7 +18,7 @@ use crate::{Lanes, Result};
 /// The sampler that a call's `inputs` start with.
 fn sampler(code: &Emitter<'_>, inputs: &[Lanes]) -> Result<Value> {
     let handle = inputs[0][0];
-    if code.is_undefined(handle) {
+    if code.is_undefined(handle) && !code.cx.rules.allows_undefined_values() {
         let message = "this sampler has not been given a value";
         return code.fail(Diag::UnsetSampler, message);
     }

@@ -25,7 +25,7 @@ pub const PASSES: &[Pass] = &[
 pub const PIPELINES: &[(&str, &str)] = &[
     (
         "dxil",
-        "sink-results, generic, optimise-dxil, legalise-dxil, pack-signatures, bind-spaces, check-dxil, check-dxil-stage",
+        "sink-results, generic, confine-accesses, optimise-dxil, legalise-dxil, pack-signatures, bind-spaces, check-dxil, check-dxil-stage",
     ),
     ("optimise-dxil-Od", "merge-tests"),
     ("optimise-dxil", "merge-tests, narrow-precision"),

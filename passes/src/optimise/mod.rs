@@ -6,6 +6,7 @@
 //! of these passes run even at `/Od`, and have a part that bisection cannot skip.
 
 mod check;
+mod confine;
 mod dce;
 mod flatten;
 mod handles;
@@ -66,6 +67,7 @@ pub const PASSES: &[Pass] = &[
     check::barriers::CHECK,
     check::gradients::PASS,
     check::values::PASS,
+    confine::PASS,
     merge_tests::PASS,
     narrow::AFTER_BINDING,
 ];

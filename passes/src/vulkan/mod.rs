@@ -43,7 +43,7 @@ pub const PIPELINES: &[(&str, &str)] = &[
     // At shader model 6 the writer gives out bindings, by the declarations and not by use.
     (
         "spirv-sm6",
-        "generic, optimise-bound, flatten-resource-arrays, fixed-function",
+        "generic, confine-accesses, optimise-bound, flatten-resource-arrays, fixed-function",
     ),
     (
         "spirv-d3d9",

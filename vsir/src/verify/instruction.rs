@@ -288,8 +288,9 @@ impl Subject<'_> {
     fn variable(self, id: VariableId, inst: &Inst, args: &[Value]) -> Checked {
         let variable = (self.program.variables.get(id)).ok_or(Violation::Undeclared("variable"))?;
         let is_indexed = args[0].is_some();
+        // Folding can bring a source's bad index to light, for a later pass to report or confine.
         require!(
-            is_indexed || inst.op.row() < Some(variable.rows),
+            is_indexed || self.is_generic() || inst.op.row() < Some(variable.rows),
             Violation::FewerRows
         );
 

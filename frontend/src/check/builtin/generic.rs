@@ -210,6 +210,10 @@ pub fn common_type(
         }
         _ => {}
     }
+    // DXC has no intrinsic that gives a vector of `half`, unless that has 16 bits.
+    if dialect.is_dxc() && common.scalar == Scalar::Half && common.form != Form::Scalar {
+        common.scalar = Scalar::Float;
+    }
     let scalar = scalars.choose(dialect, common.scalar)?;
     let ty = shapes.choose(common)?.id().with_scalar(scalar);
     operator::literal_if_constant(builder, ty, inputs).numeric()

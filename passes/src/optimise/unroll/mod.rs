@@ -5,7 +5,7 @@
 //! 1. `needs.rs` finds each loop's [`Need`]: the strongest reason to unroll it, if there is one.
 //! 2. The function is [rebuilt](super::rebuild). As the walk meets a loop, `decide.rs` says whether
 //!    to unroll it. It takes the number of copies from `copies.rs`, and their cost from `cost.rs`.
-//! 3. `confine.rs` makes legal the accesses whose index has become a literal out of bounds.
+//! 3. `../confine.rs` makes legal the accesses whose index has become a literal out of bounds.
 //!
 //! Deciding during the walk goes from the outside in. An inner loop is met once for each copy of
 //! the outer one, when the outer counter is a constant. So `for (j = 0; j < i; j++)` gets a trip
@@ -27,7 +27,6 @@
 //! - Nothing fails for want of a trip count here, since a later round of the optimiser may find it.
 //!   `check-loops` reports the loops that had to go and are still there.
 
-mod confine;
 mod copies;
 mod cost;
 mod decide;
@@ -127,7 +126,7 @@ impl Unroller<'_> {
                 Decision::Keep(_) => {}
                 Decision::Unroll(..) => {
                     let mut unrolled = rebuild(function, folding, &mut self);
-                    confine::confine_accesses(self.program, &mut unrolled);
+                    super::confine::confine_accesses(self.program, &mut unrolled);
                     return Some(unrolled);
                 }
             }

@@ -1,12 +1,32 @@
-//! Makes legal the accesses that unrolling has put out of bounds.
+//! Makes legal the accesses whose index has become a literal that is out of bounds.
 //!
-//! A copy may index past the end of an array behind a condition that is only known at run time. As
-//! in FXC, that access is taken never to run. But its index is now a literal, which no target
-//! accepts, so the unroller has to mend it for its output to be valid.
+//! No target accepts one. An unrolled copy of a loop may have such an access behind a condition
+//! that is only known at run time, and as in FXC it is taken never to run. At shader model 6 any
+//! such access is undefined and no error, so the pass mends those that are left at the end.
 
 use hlslc_vsir::{Function, InstFlags, InstId, Op, Program, Type};
 
-use crate::optimise::ROW_BYTES;
+use super::indices::names_missing_element;
+use super::{ROW_BYTES, replace_functions};
+use crate::{Context, Outcome, Pass};
+
+pub(super) const PASS: Pass = Pass::new(
+    "confine-accesses",
+    "Moves inside its variable each access whose literal index is outside.",
+    run,
+)
+.required();
+
+fn run(program: &mut Program, _: &mut Context<'_>) -> Outcome {
+    Ok(replace_functions(program, |program, function| {
+        let is_outside = |id| names_missing_element(program, function, id);
+        function.placed().any(is_outside).then(|| {
+            let mut confined = function.clone();
+            confine_accesses(program, &mut confined);
+            confined
+        })
+    }))
+}
 
 /// A read out of bounds takes the first element, as in FXC, and a store goes.
 pub(super) fn confine_accesses(program: &Program, function: &mut Function) {
@@ -42,6 +62,6 @@ fn is_out_of_bounds(program: &Program, function: &Function, id: InstId) -> bool 
             let size = program.resources[resource].size;
             function.args(id)[0].is_none() && size > 0 && row >= size.div_ceil(ROW_BYTES)
         }
-        _ => crate::optimise::indices::names_missing_element(program, function, id),
+        _ => names_missing_element(program, function, id),
     }
 }
