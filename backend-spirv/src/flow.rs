@@ -77,6 +77,7 @@ impl<'a> Writer<'a> {
     pub fn body(&mut self, function: &'a Function) {
         self.function = function;
         self.values = Values::of(function);
+        self.describe_function();
         let count = function.blocks.len();
         let mut plans = Plans {
             first_label: self.out.ids(count),
@@ -87,12 +88,17 @@ impl<'a> Writer<'a> {
                 self.begin_block(id, &plans);
             }
             self.span = Span::default();
-            for &inst in &block.insts {
+            let mut bindings = self.described_bindings(id).into_iter().peekable();
+            for (position, &inst) in block.insts.iter().enumerate() {
+                while let Some((_, binding)) = bindings.next_if(|&(at, _)| at == position) {
+                    self.describe_binding(&binding);
+                }
                 if !self.is_dead(inst) {
                     self.locate(function[inst].span);
                     self.instruction(inst);
                 }
             }
+            bindings.for_each(|(_, binding)| self.describe_binding(&binding));
             self.locate(block.span);
             self.terminator(block, &mut plans);
         }

@@ -17,10 +17,12 @@
 //! | `resources` | Descriptors, and the instructions that use them |
 //! | `io` | Inputs and outputs |
 //! | `data` | The types of varyings and records, which other modules have to agree on |
+//! | `debug` | Sources, lines, scopes and the values of variables |
 //! | `stage` | Execution modes, the entry point, and what only one stage can do |
 
 mod arithmetic;
 mod data;
+mod debug;
 mod encoder;
 mod flow;
 mod host;

@@ -264,6 +264,15 @@ pub enum IoOrder {
     Alphabetical,
 }
 
+/// What a module with `NonSemantic.Shader.DebugInfo.100` has of its files.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum DebugInfo {
+    /// Only their names.
+    WithoutSource,
+    WithSource,
+}
+
 /// How to write a module. Start from the default and set fields.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -276,6 +285,9 @@ pub struct Options {
     pub strip_debug: bool,
     /// Gives each instruction its source line, as `/Zi` asks.
     pub source_lines: bool,
+    /// Describes functions, inlined calls and variables to a debugger. The compile needs the flag
+    /// for debug data too.
+    pub debug_info: Option<DebugInfo>,
     /// With any of these, a binding is its register plus its bank's shift, as in DXC. A resource
     /// that names no register takes the lowest free binding if another resource wants its own.
     pub shifts: Vec<Shift>,

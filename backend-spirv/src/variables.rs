@@ -37,6 +37,7 @@ impl Writer<'_> {
         let initial = self.initial_value(id, ty);
         let variable = self.out.variable(PRIVATE, ty, initial);
         self.out.name(variable, &declared.name);
+        self.describe_array(id, variable);
         self.arrays[id.index()] = Some(LocalArray { variable, initial });
         variable
     }

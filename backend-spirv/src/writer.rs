@@ -5,7 +5,8 @@ use hlslc_vsir::{Function, InstId, Op, Program, Stage, Targets, TypeSet, Value};
 use rustc_hash::FxHashSet;
 use spirv::RayQueryIntersection as Hit;
 
-use crate::encoder::{Encoder, Id, Scalar};
+use crate::debug::Debug;
+use crate::encoder::{Encoder, Scalar};
 use crate::flow::ConstructCounts;
 use crate::io::Io;
 use crate::resources::Descriptors;
@@ -45,6 +46,10 @@ pub fn write(
         .filter(|_| !program.profile.at_least(6, 0))
     {
         let message = format!("{option} needs shader model 6");
+        return Err(diagnostics.error(Span::default(), Diag::InvalidOption, message));
+    }
+    if options.debug_info.is_some() && first.debug.is_none() {
+        let message = "scopes and variables need a source that is compiled with debug data";
         return Err(diagnostics.error(Span::default(), Diag::InvalidOption, message));
     }
     let mut writer = Writer::new(first, options);
@@ -114,8 +119,7 @@ pub(crate) struct Writer<'a> {
     pub values: Values,
     /// Where in the source the code that is being written comes from.
     pub span: Span,
-    /// If the module has source lines: the id of the first file's name, which the others follow.
-    first_file: Option<Id>,
+    pub debug: Debug<'a>,
 
     error: Option<Problem>,
     pub warnings: Vec<Problem>,
@@ -125,13 +129,7 @@ impl<'a> Writer<'a> {
     fn new(program: &'a Program, options: &'a Options) -> Self {
         let function = first_function(program);
         let mut out = Encoder::new(options, function.insts.len());
-        let mut first_file = None;
-        if options.source_lines && !options.strip_debug && !program.files.is_empty() {
-            let version =
-                100 * u32::from(program.profile.major) + 10 * u32::from(program.profile.minor);
-            let files = program.files.iter().map(|file| file.as_str());
-            first_file = Some(out.source_files(version, files));
-        }
+        let debug = Debug::begin(program, options, &mut out);
         Self {
             program,
             options,
@@ -149,7 +147,7 @@ impl<'a> Writer<'a> {
             function,
             values: Values::default(),
             span: Span::default(),
-            first_file,
+            debug,
             error: None,
             warnings: Vec::new(),
         }
@@ -159,6 +157,7 @@ impl<'a> Writer<'a> {
     fn begin_unit(&mut self, unit: &'a Program) {
         self.out.begin_next_entry_point();
         self.forget_own_resources(unit);
+        self.debug.begin_unit(unit);
         self.program = unit;
         self.function = first_function(unit);
         self.survey = Survey::of(unit);
@@ -204,21 +203,6 @@ impl<'a> Writer<'a> {
     /// Whether the program was compiled from source. One that was read from bytecode has no files.
     pub fn is_from_source(&self) -> bool {
         !self.program.files.is_empty()
-    }
-
-    /// Gives the code that follows the line of `span`.
-    #[inline]
-    pub fn locate(&mut self, span: Span) {
-        if let Some(first_file) = self.first_file
-            && span.line != 0
-            && (span.line != self.span.line || span.file != self.span.file)
-            && usize::from(span.file) < self.program.files.len()
-        {
-            let file = first_file + u32::from(span.file);
-            self.out
-                .effect(spirv::Op::Line, &[file, span.line, span.column.into()]);
-        }
-        self.span = span;
     }
 
     /// Writes one instruction, and defines its results.

@@ -5,7 +5,7 @@ use hlslc_common::reflection::RegisterClass;
 use super::table::{Effect, Row, bad_value, row, set};
 use super::{Invocation, OptionError};
 use crate::Flags;
-use crate::spirv::{Binding, BufferLayout, IoOrder, Register, Shift, Slot, Vulkan};
+use crate::spirv::{DebugInfo, Binding, BufferLayout, IoOrder, Register, Shift, Slot, Vulkan};
 
 const SHIFT: &[&str] = &["amount", "space|all"];
 const SLOT: &[&str] = &["binding", "set"];
@@ -205,8 +205,8 @@ pub static OPTIONS: &[Row] = &[
     ),
     row(
         "fspv-debug",
-        Effect::Word("file|line", set_debug),
-        "Keep file names and source lines, as -Zi does",
+        Effect::Word("kind", set_debug),
+        "Add debug data: line, or vulkan-with-source for scopes and variables too",
     ),
     row(
         "fspv-reduce-load-size",
@@ -316,13 +316,19 @@ fn set_io_order(job: &mut Invocation, name: &str) -> Result<(), OptionError> {
 
 fn set_debug(job: &mut Invocation, category: &str) -> Result<(), OptionError> {
     match category {
-        "file" | "line" => job.spirv.source_lines = true,
-        "source" | "tool" | "rich" | "rich-with-source" | "vulkan" | "vulkan-with-source" => {
+        "file" => job.spirv.source_lines = true,
+        "line" | "source" | "tool" => {}
+        "vulkan" => _ = job.spirv.debug_info.get_or_insert(DebugInfo::WithoutSource),
+        "vulkan-with-source" => job.spirv.debug_info = Some(DebugInfo::WithSource),
+        "rich" | "rich-with-source" => {
             return Err(OptionError::Unsupported(
-                "fspv-debug for more than files and lines",
+                "OpenCL's debug data (use -fspv-debug=vulkan-with-source)",
             ));
         }
-        _ => return Err(bad_value(category, "file or line")),
+        _ => return Err(bad_value(category, "file, line, source, tool, vulkan or vulkan-with-source")),
+    }
+    if category != "file" {
+        job.flags |= crate::Flags::DEBUG;
     }
     Ok(())
 }

@@ -136,6 +136,7 @@ impl Encoder {
     pub fn begin_function(&mut self, id: Id) {
         let void = self.shared_type(Op::TypeVoid, &[]);
         let signature = self.shared_type(Op::TypeFunction, &[void]);
+        self.function = id;
         self.define(
             id,
             Op::Function,

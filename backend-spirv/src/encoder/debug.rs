@@ -1,25 +1,55 @@
-//! Debug data: the names of ids and of source files.
+//! Debug data: the names of ids, strings and source files.
 
 use spirv::{Capability, Op};
 
-use super::{Encoder, Id, put, put_with_text};
+use super::{Encoder, Id, put, put_with_long_text, put_with_text};
 use crate::Vulkan;
 
+/// The bytes of text that fit into one instruction beside its other operands.
+const LONGEST_PIECE: usize = (u16::MAX as usize - 8) * 4;
+
+/// `text` in pieces that each fit into an instruction. An empty text has none.
+pub fn pieces_of_text(mut text: &str) -> impl Iterator<Item = &str> {
+    std::iter::from_fn(move || {
+        let (piece, rest) = text.split_at(text.floor_char_boundary(LONGEST_PIECE));
+        text = rest;
+        (!piece.is_empty()).then_some(piece)
+    })
+}
+
 impl Encoder {
-    /// Names the source files, and returns the id of the first; the others follow it.
-    pub fn source_files<'a>(&mut self, version: u32, files: impl Iterator<Item = &'a str>) -> Id {
+    /// Declares strings, and returns the id of the first; the others follow it.
+    pub fn strings<'a>(&mut self, texts: impl Iterator<Item = &'a str>) -> Id {
         let first = self.next_id;
-        for file in files {
-            let id = self.id();
-            put_with_text(&mut self.sources, Op::String, &[id], file, &[]);
-        }
-        put(
-            &mut self.sources,
-            Op::Source,
-            &[spirv::SourceLanguage::HLSL as u32, version, first],
-            &[],
-        );
+        texts.for_each(|text| _ = self.string(text));
         first
+    }
+
+    /// Says that the file whose name is the string `file` is HLSL, and embeds any text.
+    pub fn source(&mut self, version: u32, file: Id, text: Option<&str>) {
+        let head = [spirv::SourceLanguage::HLSL as u32, version, file];
+        let mut pieces = pieces_of_text(text.unwrap_or_default());
+        match pieces.next() {
+            Some(first) => put_with_long_text(&mut self.sources, Op::Source, &head, first, &[]),
+            None => put(&mut self.sources, Op::Source, &head, &[]),
+        }
+        for piece in pieces {
+            put_with_long_text(&mut self.sources, Op::SourceContinued, &[], piece, &[]);
+        }
+    }
+
+    /// Says how the module was made. SPIR-V 1.0 has no instruction for that.
+    pub fn note_process(&mut self, text: &str) {
+        if self.vulkan >= Vulkan::V1_1 {
+            put_with_text(&mut self.processes, Op::ModuleProcessed, &[], text, &[]);
+        }
+    }
+
+    /// Declares one of [`pieces_of_text`].
+    pub fn long_string(&mut self, piece: &str) -> Id {
+        let id = self.id();
+        put_with_long_text(&mut self.sources, Op::String, &[id], piece, &[]);
+        id
     }
 
     pub fn string(&mut self, text: &str) -> Id {

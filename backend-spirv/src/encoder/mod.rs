@@ -16,6 +16,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use spirv::{Capability, Decoration, ExecutionMode, Op};
 
+pub use self::debug::pieces_of_text;
 pub use self::types::{BufferArray, Scalar};
 use crate::{Options, Vulkan};
 
@@ -54,6 +55,7 @@ pub struct Encoder {
     modes: Vec<u32>,
     sources: Vec<u32>,
     names: Vec<u32>,
+    processes: Vec<u32>,
     decorations: Vec<u32>,
     globals: Vec<u32>,
     code: Vec<u32>,
@@ -70,7 +72,8 @@ pub struct Encoder {
     pointers: FxHashMap<u64, Id>,
     /// All other shared types, by opcode and operands.
     interned: FxHashMap<SmallVec<[u32; 8]>, Id>,
-    /// The block that code is being added to.
+    /// The function and the block that code is being added to.
+    pub function: Id,
     pub label: Id,
 }
 
@@ -82,10 +85,16 @@ fn put(section: &mut Vec<u32>, op: Op, head: &[u32], tail: &[u32]) {
     section.extend(std::iter::once(&first).chain(head).chain(tail).copied());
 }
 
-/// Appends an instruction with a string between its other operands.
+/// Appends an instruction with a string between its other operands. A long one is cut.
 fn put_with_text(section: &mut Vec<u32>, op: Op, head: &[u32], text: &str, tail: &[u32]) {
     const LONGEST: usize = 4096;
-    let bytes = &text.as_bytes()[..text.floor_char_boundary(LONGEST)];
+    let text = &text[..text.floor_char_boundary(LONGEST)];
+    put_with_long_text(section, op, head, text, tail);
+}
+
+/// The same for a string that is known to fit.
+fn put_with_long_text(section: &mut Vec<u32>, op: Op, head: &[u32], text: &str, tail: &[u32]) {
+    let bytes = text.as_bytes();
     let bytes = CStr::from_bytes_until_nul(bytes).map_or(bytes, CStr::to_bytes);
     let (whole_words, rest) = bytes.as_chunks();
     // At most three bytes are left, so this word also holds the NUL that ends the string.
@@ -119,6 +128,7 @@ impl Encoder {
             modes: Vec::new(),
             sources: Vec::new(),
             names: Vec::with_capacity(if keeps_names { 240 } else { 0 }),
+            processes: Vec::new(),
             name_buffer: String::with_capacity(32),
             decorations: Vec::with_capacity(128),
             globals: Vec::with_capacity(240),
@@ -128,6 +138,7 @@ impl Encoder {
             constants: FxHashMap::with_capacity_and_hasher(24, Default::default()),
             pointers: FxHashMap::with_capacity_and_hasher(12, Default::default()),
             interned: FxHashMap::with_capacity_and_hasher(6, Default::default()),
+            function: 0,
             label: 0,
         }
     }
@@ -140,6 +151,7 @@ impl Encoder {
             &self.modes,
             &self.sources,
             &self.names,
+            &self.processes,
             &self.decorations,
             &self.globals,
             &self.code,

@@ -65,6 +65,12 @@ impl Encoder {
         id
     }
 
+    /// Whether the type asks for no capability that the module lacks so far.
+    pub fn has_scalar(&self, scalar: Scalar) -> bool {
+        let capability = scalar.capability();
+        capability.is_none_or(|it| self.capabilities.contains(&it))
+    }
+
     /// Declares a type, or finds it.
     pub fn shared_type(&mut self, op: Op, operands: &[u32]) -> Id {
         let key = std::iter::once(op as u32)

@@ -51,6 +51,7 @@ impl Writer<'_> {
             }
         }
         let id = self.out.main();
+        self.out.function = id;
         self.out.export(id, &function.name);
         let ty = self.out.shared_type(Op::TypeFunction, &signature);
         self.out.define(

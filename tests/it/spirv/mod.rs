@@ -2,6 +2,7 @@
 
 mod bindings;
 mod code;
+mod debug;
 mod interface;
 mod numbering;
 mod opengl;

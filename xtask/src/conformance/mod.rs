@@ -53,6 +53,9 @@ pub struct Args {
     /// feature hlslc/cross.
     #[arg(long, conflicts_with = "translator")]
     glsl: bool,
+    /// Gives the SPIR-V of each source its scopes and variables, as -fspv-debug=vulkan-with-source.
+    #[arg(long)]
+    debug_data: bool,
     /// Compiles with /Od.
     #[arg(long)]
     unoptimised: bool,

@@ -181,6 +181,7 @@ impl<'a> Compiler<'a> {
     fn options(&self, kind: ShaderKind, settings: Settings) -> Options {
         // The files expect what DXC did before it freed the registers of unused resources.
         let mut flags = settings.flags | self.flags();
+        flags.set(Flags::DEBUG, self.args.debug_data);
         flags.set(Flags::RESERVE_UNUSED_REGISTERS, settings.model[0] >= 6);
         Options::new(profile(kind, settings.model))
             .flags(flags)
@@ -258,6 +259,10 @@ impl<'a> Compiler<'a> {
         let is_model_6 = settings.model[0] >= 6 && matches!(shader.code, Code::Hlsl(_));
         if is_model_6 {
             follow_direct3d(&mut target);
+        }
+        let is_from_source = matches!(shader.code, Code::Hlsl(_)) && settings.route == Route::Direct;
+        if self.args.debug_data && is_from_source {
+            target.debug_info = Some(spirv::DebugInfo::WithSource);
         }
         let for_vulkan = |options: Options| {
             let options = options
