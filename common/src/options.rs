@@ -60,6 +60,8 @@ bitflags::bitflags! {
         const RESERVE_UNUSED_REGISTERS = 1 << 55;
         /// `-denorm ftz`: in DXIL, arithmetic on 32-bit floats flushes denormals to zero.
         const FLUSH_DENORMALS = 1 << 56;
+        /// `-flegacy-macro-expansion`: as in FXC, the arguments beside `##` are expanded first.
+        const LEGACY_MACRO_EXPANSION = 1 << 59;
         /// `-denorm preserve`: it keeps them.
         const KEEP_DENORMALS = 1 << 57;
         /// `-enable-16bit-types`: at shader model 6.2 and later, `half` and the `min16` types have

@@ -109,7 +109,7 @@ const WITHOUT_EFFECT: &[(&str, usize)] = &[
 /// The other options of DXC that hlslc lacks. They are told from a slip of the keyboard.
 const UNSUPPORTED: &str = "Oconfig Odump Qkeep_reflect_in_dxil ast-dump ast-dump-implicit \
     binding-table-define external external-fn fcgl fdiagnostics-format \
-    flegacy-macro-expansion fspv-max-id fspv-print-all fspv-use-descriptor-heap \
+    fspv-max-id fspv-print-all fspv-use-descriptor-heap \
     fspv-use-emulated-heap ftime-report \
     ftime-trace ftime-trace-granularity ignore-line-directives ignore-opt-semdefs ignore-semdef \
     import-binding-table link metal  override-semdef \

@@ -28,6 +28,11 @@ pub static OPTIONS: &[Row] = &[
         "Model 6: take the shader's root signature from this macro",
     ),
     row(
+        "flegacy-macro-expansion",
+        Effect::Flag(Flags::LEGACY_MACRO_EXPANSION),
+        "Model 6: expand a macro's arguments before ## pastes them, as FXC does",
+    ),
+    row(
         "flegacy-resource-reservation",
         Effect::Flag(Flags::RESERVE_UNUSED_REGISTERS),
         "DXIL: give no resource the registers that an unused one names",

@@ -12,6 +12,7 @@ pub struct PreprocessOptions {
     dxc: Option<DxcTarget>,
     /// The major and minor version of the output, if that is SPIR-V.
     spirv: Option<(u8, u8)>,
+    pub(super) expands_before_pasting: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -32,6 +33,7 @@ impl PreprocessOptions {
         Self {
             dxc: Dialect::new(profile, version).is_dxc().then_some(target),
             spirv: None,
+            expands_before_pasting: flags.contains(Flags::LEGACY_MACRO_EXPANSION),
         }
     }
 

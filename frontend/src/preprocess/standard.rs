@@ -112,17 +112,16 @@ impl Preprocessor<'_> {
         Ok(())
     }
 
-    /// Whether `#` or `##` takes the token at `position` of a body.
+    /// Whether `#` or `##` takes the token at `position` of a body as it was written.
     fn is_operand(&self, definition: Macro, position: usize) -> bool {
         let kind_at = |at: usize| {
             let is_inside = definition.body().contains(&at);
             is_inside.then(|| self.macros.body_tokens()[at].kind)
         };
+        let [before, after] = [position.wrapping_sub(1), position + 1].map(kind_at);
+        let is_pasted = before == Some(Kind::Paste) || after == Some(Kind::Paste);
         definition.has_operators
-            && (matches!(
-                kind_at(position.wrapping_sub(1)),
-                Some(Kind::Hash | Kind::Paste)
-            ) || kind_at(position + 1) == Some(Kind::Paste))
+            && (before == Some(Kind::Hash) || (is_pasted && !self.options.expands_before_pasting))
     }
 
     fn substitute_as_c(
