@@ -80,8 +80,8 @@ pub use workbench::{PipelineError, Workbench};
 /// The options of SPIR-V output, and the interface of a module.
 pub mod spirv {
     pub use hlslc_backend_spirv::{
-        Binding, BufferLayout, Capture, DebugInfo, Denormals, Descriptor, DescriptorType, Interface, IoOrder,
-        Offsets, OpenGl, Options, Parameter, PushConstants, Register, Shift, Slot,
-        SpecialisedBuffer, TextureUnit, Usage, Varying, Vulkan,
+        Binding, BufferLayout, Capture, DebugInfo, Denormals, Descriptor, DescriptorType,
+        Interface, IoOrder, Offsets, OpenGl, Options, Parameter, PushConstants, Register, Shift,
+        Slot, SpecialisedBuffer, TextureUnit, Usage, Varying, Vulkan,
     };
 }

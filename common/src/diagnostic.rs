@@ -17,6 +17,8 @@ const NO_CODE: u16 = 0;
 const MOST_KEPT: usize = 200;
 /// The most notes under one diagnostic.
 const MOST_NOTES: usize = 12;
+/// How many of the things that take the most of a limit are named.
+const MOST_TAKERS: usize = 3;
 
 /// Where a construct starts. Lines and columns count from 1; line 0 means "nowhere in particular".
 /// [`extent`](crate::extent) is about where it ends.
@@ -172,6 +174,12 @@ pub struct Diagnostics {
     dialect: Dialect,
     /// Whether the diagnostic that was reported last is the last of `items`, and so can take notes.
     kept_last: bool,
+    /// The arguments of each [`Self::note_later`].
+    waiting_notes: Vec<(Span, Span, String)>,
+    /// The errors in inlined code that have no notes on its calls yet, by their place in `items`.
+    inlined_errors: Vec<(usize, InlinedAt)>,
+    /// Where each inlined call stands and what it calls, once that is known.
+    calls: Vec<(Span, Name)>,
 }
 
 impl Diagnostics {
@@ -185,6 +193,9 @@ impl Diagnostics {
             warning_levels: WarningLevels::default(),
             dialect: Dialect::Fxc,
             kept_last: false,
+            waiting_notes: Vec::new(),
+            inlined_errors: Vec::new(),
+            calls: Vec::new(),
         }
     }
 
@@ -223,6 +234,15 @@ impl Diagnostics {
     pub fn error(&mut self, span: Span, kind: Diag, message: impl Into<String>) -> Reported {
         self.errors += 1;
         self.record(Severity::Error, span, kind, message.into());
+        for (subject, at, note) in self.waiting_notes.clone() {
+            if subject == span {
+                self.note(at, note);
+            }
+        }
+        if self.kept_last && span.inlined_at != InlinedAt::NONE {
+            self.inlined_errors
+                .push((self.items.len() - 1, span.inlined_at));
+        }
         Reported(())
     }
 
@@ -261,6 +281,66 @@ impl Diagnostics {
     pub fn note(&mut self, span: Span, message: impl Into<String>) {
         if self.kept_last {
             self.note_at(self.items.len() - 1, span, message.into());
+        }
+    }
+
+    /// Adds notes on those of `takers` that take the most of a limit. Each is a place, what a note
+    /// calls it, and how many `units` it takes.
+    #[cold]
+    pub fn note_largest(
+        &mut self,
+        units: &str,
+        takers: impl IntoIterator<Item = (Span, String, u32)>,
+    ) {
+        let mut takers = Vec::from_iter(takers);
+        takers.sort_by_key(|&(.., amount)| std::cmp::Reverse(amount));
+        for (span, taker, amount) in takers.into_iter().take(MOST_TAKERS) {
+            self.note(span, format!("{taker} takes {amount} of the {units}"));
+        }
+    }
+
+    /// Keeps a note for any error that a later stage reports at `subject`.
+    #[cold]
+    pub fn note_later(&mut self, subject: Span, span: Span, message: String) {
+        self.waiting_notes.push((subject, span, message));
+    }
+
+    /// Says that each error since [`Self::items`] had `count` of them is in a call of `callee`.
+    #[cold]
+    pub fn note_call_since(&mut self, count: usize, call: Span, callee: &str) {
+        for index in count..self.items.len() {
+            if self.items[index].severity == Severity::Error {
+                self.note_call(index, call, callee);
+            }
+        }
+    }
+
+    fn note_call(&mut self, index: usize, call: Span, callee: &str) {
+        self.note_at(index, call, format!("in this call of '{callee}'"));
+    }
+
+    /// Takes a program's inlined calls, by [`InlinedAt::index`], for [`Self::note_inlined_calls`].
+    pub fn set_inlined_calls(&mut self, calls: Vec<(Span, Name)>) {
+        self.calls = calls;
+    }
+
+    /// Adds to each error in inlined code the calls that lead there, innermost first.
+    pub fn note_inlined_calls(&mut self) {
+        let calls = std::mem::take(&mut self.calls);
+        for (index, mut inlined_at) in std::mem::take(&mut self.inlined_errors) {
+            while let Some((call, callee)) = inlined_at.index().and_then(|it| calls.get(it)) {
+                self.note_call(index, *call, callee);
+                inlined_at = call.inlined_at;
+            }
+        }
+    }
+
+    /// Gives each diagnostic the notes of its twin in `other`.
+    pub fn adopt_notes(&mut self, other: Self) {
+        for twin in other.items {
+            if let Some(item) = self.items.iter_mut().find(|item| item.repeats(&twin)) {
+                item.notes = twin.notes;
+            }
         }
     }
 
@@ -324,6 +404,9 @@ impl Diagnostics {
             warning_levels: self.warning_levels.clone(),
             dialect: self.dialect,
             kept_last: false,
+            waiting_notes: Vec::new(),
+            inlined_errors: Vec::new(),
+            calls: Vec::new(),
         }
     }
 

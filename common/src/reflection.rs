@@ -348,6 +348,12 @@ pub struct Resource {
 }
 
 impl Resource {
+    /// The resource as an item for [`Diagnostics::note_largest`](crate::Diagnostics::note_largest).
+    #[doc(hidden)]
+    pub fn taking(&self, amount: u32) -> (Span, String, u32) {
+        (self.span, format!("'{}'", self.name), amount)
+    }
+
     /// The name of the buffer of the globals that are in no other.
     pub const GLOBALS: &str = "$Globals";
 

@@ -1,16 +1,21 @@
 //! Diagnostics on standard error: as text, on a terminal with the source under each line, or as JSON.
 
 use std::io::{self, IsTerminal, Write};
-use std::sync::Mutex;
+use std::ops::Range;
+use std::sync::{Arc, Mutex};
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use hlslc_common::text::to_bytes;
+use hlslc_frontend::Outline;
 use serde_json::{Value, json};
 
 use super::error::{CommandError, CommandResult, IoContext};
 use crate::files::Files;
 use crate::sync::lock;
-use crate::{Diagnostic, Severity};
+use crate::{Diagnostic, Severity, SourceFile};
+
+/// Of a longer construct, only so many lines are shown.
+const MOST_MARKED_LINES: usize = 4;
 
 #[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
 pub enum Form {
@@ -74,6 +79,10 @@ pub fn note(text: &str) {
 pub fn print(diagnostic: &Diagnostic, origin: Option<&Origin<'_>>, files: &Files) {
     if *lock(&FORM) == Form::Json {
         let mut object = to_json(diagnostic);
+        if let Some(marked) = Marked::of(diagnostic, files) {
+            let [start, end] = [marked.bytes.start, marked.bytes.end].map(|it| marked.position(it));
+            object["range"] = json!({"start": start, "end": end});
+        }
         if let Some(origin) = origin {
             object["job"] = origin.job.as_str().into();
             object["jobs"] = origin.jobs.into();
@@ -166,18 +175,56 @@ pub fn without_controls(line: &str) -> String {
     )
 }
 
+/// The construct that a diagnostic is about.
+struct Marked {
+    file: Arc<SourceFile>,
+    bytes: Range<usize>,
+}
+
+impl Marked {
+    fn of(diagnostic: &Diagnostic, files: &Files) -> Option<Self> {
+        // `#line` can name any path, so only files that the compile itself opened are shown.
+        let loaded = files.loaded();
+        let file = loaded.iter().find(|file| file.name == diagnostic.file)?;
+        let file = file.source().clone();
+        let text = file.text();
+        let lines_before = (diagnostic.line as usize).checked_sub(1)?;
+        let mut lines = text.split_inclusive('\n');
+        let line_start: usize = lines.by_ref().take(lines_before).map(str::len).sum();
+        let line = lines.next()?.trim_end_matches(['\r', '\n']);
+        let column = line.floor_char_boundary(usize::from(diagnostic.column).saturating_sub(1));
+        let start = line_start + column;
+        // Where no token starts, the mark covers one character.
+        let character = start..line_start + line.ceil_char_boundary(column + 1);
+        let found = Outline::new(text).expression_at(start);
+        let bytes = found.filter(|it| text.get(it.clone()).is_some());
+        let bytes = bytes.unwrap_or(character);
+        Some(Self { file, bytes })
+    }
+
+    fn line_start(&self, offset: usize) -> usize {
+        let newline = self.file.text()[..offset].rfind('\n');
+        newline.map_or(0, |newline| newline + 1)
+    }
+
+    /// The line and the column of a byte.
+    fn position(&self, offset: usize) -> [usize; 2] {
+        let line = self.file.text()[..offset].matches('\n').count() + 1;
+        [line, offset - self.line_start(offset) + 1]
+    }
+}
+
 fn excerpt(diagnostic: &Diagnostic, files: &Files, renderer: &Renderer) -> Option<String> {
-    // `#line` can name any path, so only files that the compile itself opened are shown.
-    let loaded = files.loaded();
-    let file = loaded.iter().find(|file| file.name == diagnostic.file)?;
-    let line_index = (diagnostic.line as usize).checked_sub(1)?;
-    let line = file.source().text().lines().nth(line_index)?;
-    // A diagnostic has no end, so the mark covers the word there, or else one character.
-    let start = line.floor_char_boundary(usize::from(diagnostic.column).saturating_sub(1));
-    let is_in_word = |letter: char| letter.is_alphanumeric() || letter == '_';
-    let word_length = line[start..].len() - line[start..].trim_start_matches(is_in_word).len();
-    let end = line.ceil_char_boundary(start + word_length.max(1));
-    let snippet = Snippet::source(line).line_start(diagnostic.line as usize);
+    let marked = Marked::of(diagnostic, files)?;
+    let Range { start, end } = marked.bytes;
+    let [first_line, last_line] = [start, end].map(|offset| marked.position(offset)[0]);
+    let count = (last_line - first_line + 1).min(MOST_MARKED_LINES);
+    let offset = marked.line_start(start);
+    let rest = &marked.file.text()[offset..];
+    let length = rest.split_inclusive('\n').take(count).map(str::len).sum();
+    let lines = rest[..length].trim_end_matches(['\r', '\n']);
+    let [start, end] = [start, end].map(|it| (it - offset).min(lines.len()));
+    let snippet = Snippet::source(lines).line_start(first_line).fold(false);
     let level = match diagnostic.severity {
         Severity::Error => Level::ERROR,
         Severity::Note => Level::NOTE,
@@ -194,18 +241,36 @@ mod tests {
 
     use super::*;
 
-    #[test]
-    fn the_excerpt_marks_the_word() {
+    /// The excerpt for an error at a line and a column of `source`.
+    fn marked(source: &str, line: u32, column: u16) -> String {
         let folder = tempfile::tempdir().unwrap();
-        std::fs::write(folder.path().join("a.hlsl"), "\r\nreturn colour;\r\n").unwrap();
+        std::fs::write(folder.path().join("a.hlsl"), source).unwrap();
         let files = Files::new(folder.path().into());
         files.load("a.hlsl").unwrap();
         let mut diagnostics = Diagnostics::new("a.hlsl");
-        diagnostics.error(Span::at(0, 2, 8), hlslc_common::Diag::Undeclared, "unknown");
-        let text = excerpt(&diagnostics.items()[0], &files, &Renderer::plain()).unwrap();
-        assert!(
-            text.contains("2 | return colour;\n  |        ^^^^^^"),
-            "{text}"
-        );
+        let span = Span::at(0, line, column);
+        diagnostics.error(span, hlslc_common::Diag::Undeclared, "unknown");
+        excerpt(&diagnostics.items()[0], &files, &Renderer::plain()).unwrap()
+    }
+
+    #[test]
+    fn the_excerpt_marks_the_whole_construct() {
+        for (source, column, expected) in [
+            (
+                "\r\nreturn colour;\r\n",
+                8,
+                "2 | return colour;\n  |        ^^^^^^",
+            ),
+            (
+                "\nx = a * b + f(c);",
+                11,
+                "2 | x = a * b + f(c);\n  |     ^^^^^^^^^^^^",
+            ),
+            ("\nx = f(a,\n  b);", 5, "3 | |   b);\n  | |____^"),
+            ("\nx = 1;", 7, "2 | x = 1;\n  |       ^"),
+        ] {
+            let text = marked(source, 2, column);
+            assert!(text.contains(expected), "{text}");
+        }
     }
 }

@@ -136,7 +136,8 @@ impl<'a> Job<'a> {
             crate::effect::compile(self, module, diagnostics)?.into()
         } else {
             let program = self.lower(module, diagnostics)?;
-            self.finish(program, diagnostics)?
+            let output = self.finish(program, diagnostics);
+            output.inspect_err(|_| self.trace_calls(module, diagnostics))?
         };
         self.deliver(output, diagnostics)
     }
@@ -234,7 +235,9 @@ impl<'a> Job<'a> {
             return Ok(Cow::default());
         }
         let default = passes::default_pipeline(program.profile, self.options);
-        passes::run_main(default, self.progress, self.options, program, diagnostics)
+        let ran = passes::run_main(default, self.progress, self.options, program, diagnostics);
+        super::calls::record(program, diagnostics);
+        ran
     }
 
     /// Runs the pipeline for a texture shader, or for an expression in the state of an effect.

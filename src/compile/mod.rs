@@ -3,6 +3,7 @@
 //! This file has the entry points for HLSL. Bytecode joins the line in [`translate`](mod@translate)
 //! and VSIR text in [`vsir`], both before the pipeline.
 
+mod calls;
 mod debug;
 mod dxil;
 mod job;

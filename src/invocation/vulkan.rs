@@ -5,7 +5,7 @@ use hlslc_common::reflection::RegisterClass;
 use super::table::{Effect, Row, bad_value, row, set};
 use super::{Invocation, OptionError};
 use crate::Flags;
-use crate::spirv::{DebugInfo, Binding, BufferLayout, IoOrder, Register, Shift, Slot, Vulkan};
+use crate::spirv::{Binding, BufferLayout, DebugInfo, IoOrder, Register, Shift, Slot, Vulkan};
 
 const SHIFT: &[&str] = &["amount", "space|all"];
 const SLOT: &[&str] = &["binding", "set"];
@@ -325,7 +325,12 @@ fn set_debug(job: &mut Invocation, category: &str) -> Result<(), OptionError> {
                 "OpenCL's debug data (use -fspv-debug=vulkan-with-source)",
             ));
         }
-        _ => return Err(bad_value(category, "file, line, source, tool, vulkan or vulkan-with-source")),
+        _ => {
+            return Err(bad_value(
+                category,
+                "file, line, source, tool, vulkan or vulkan-with-source",
+            ));
+        }
     }
     if category != "file" {
         job.flags |= crate::Flags::DEBUG;

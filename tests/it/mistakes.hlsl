@@ -146,3 +146,34 @@ float4 main(float2 uv : UV) : SV_Target { float4 c = 0;
 
 //- widening
 float4 main(float3 c : C) : SV_Target { return c; }
+
+//- bounds in a call: ps_5_0
+float w[3];
+float get(int i) { if (i < 0) return 0; return w[i]; }
+float sum(int i) { return get(0) + get(i); }
+float4 main() : SV_Target { return sum(1) +
+ sum(3); }
+
+//- signs: ps_5_0
+int x; uint width;
+float4 main() : SV_Target { return x < width; }
+
+//- constant range: ps_5_0
+float4 main() : SV_Target { uint none = -1.0; int all = 1e10; return none + all * log(-2.0); }
+
+//- needless isnan: ps_5_0
+float4 main(float4 c : C) : SV_Target { return isnan(saturate(c)); }
+
+//- hidden semantic: ps_5_0
+struct Targets { float4 colour : SV_Target1; };
+Targets main() : SV_Target { return (Targets)1; }
+
+//- counting race: cs_5_0
+RWStructuredBuffer<uint> count;
+[numthreads(8, 1, 1)] void main() { count[0] += 1; }
+
+//- shared memory: cs_5_0 cs_6_0
+groupshared float4 tile[2000];
+groupshared float depth[1000]; RWBuffer<float4> result;
+[numthreads(8, 1, 1)] void main(uint i : SV_GroupIndex) {
+ tile[i] = i; depth[i] = i; GroupMemoryBarrierWithGroupSync(); result[i] = tile[7 - i] + depth[7 - i]; }

@@ -128,7 +128,9 @@ impl Writer<'_> {
             && entry.is_some_and(|entry| std::ptr::eq(entry, self.function))
         {
             let arguments = command_line(self.program, &describer.tables.compilation);
-            describer.set.entry_point(&mut self.out, described, &arguments);
+            describer
+                .set
+                .entry_point(&mut self.out, described, &arguments);
         }
     }
 }

@@ -34,7 +34,8 @@ impl Describer<'_> {
         self.variables.begin_function(function);
         self.enter(out, InlinedAt::NONE);
         let operands = [described, out.function];
-        self.set.emit(out, Instruction::FunctionDefinition, &operands);
+        self.set
+            .emit(out, Instruction::FunctionDefinition, &operands);
         Some(described)
     }
 
@@ -61,7 +62,12 @@ impl Describer<'_> {
     }
 
     /// The operands for code that was inlined by `call`: its function, then any call.
-    fn scope(&mut self, out: &mut Encoder, outermost: SourceFunctionId, call: InlinedAt) -> Vec<Id> {
+    fn scope(
+        &mut self,
+        out: &mut Encoder,
+        outermost: SourceFunctionId,
+        call: InlinedAt,
+    ) -> Vec<Id> {
         let Some(inlined) = self.tables.call(call) else {
             return vec![self.function(out, outermost)];
         };

@@ -142,7 +142,13 @@ impl Set {
     }
 
     /// The operands that say where something is declared: the source, the line and the column.
-    pub fn place(&self, out: &mut Encoder, Span { file, line, column, .. }: Span) -> [Id; 3] {
+    pub fn place(
+        &self,
+        out: &mut Encoder,
+        Span {
+            file, line, column, ..
+        }: Span,
+    ) -> [Id; 3] {
         let found = self.position(file, Position { line, column });
         let (source, at) = found.unwrap_or((self.files[0].source, Position::default()));
         [source, out.uint(at.line), out.uint(at.column.into())]
@@ -215,7 +221,13 @@ impl Set {
         }
         let name = out.string(&ty.name);
         let [tag, size] = [STRUCTURE, end].map(|number| out.uint(number));
-        let head = [name, tag, source, line, column, self.unit, name, size, flags];
-        self.declare(out, Instruction::TypeComposite, &[&head[..], &members].concat())
+        let head = [
+            name, tag, source, line, column, self.unit, name, size, flags,
+        ];
+        self.declare(
+            out,
+            Instruction::TypeComposite,
+            &[&head[..], &members].concat(),
+        )
     }
 }

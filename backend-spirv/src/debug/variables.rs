@@ -45,7 +45,9 @@ fn path_to(ty: &DataType, component: u32) -> Option<(Vec<u32>, DataScalar)> {
     match Vectors::of(path.leaf) {
         Vectors { count: 2.., .. } => indices.extend([row, column]),
         // A matrix of one row or one column is a vector.
-        Vectors { components: 2.., .. } => indices.push(row + column),
+        Vectors {
+            components: 2.., ..
+        } => indices.push(row + column),
         _ => {}
     }
     Some((indices, path.leaf.scalar))
@@ -117,7 +119,9 @@ impl Writer<'_> {
     #[inline]
     pub fn described_bindings(&self, block: BlockId) -> Vec<(usize, Binding)> {
         match &self.debug {
-            Debug::Described(it) if it.scopes.outermost.is_some() => self.function.bindings_in(block),
+            Debug::Described(it) if it.scopes.outermost.is_some() => {
+                self.function.bindings_in(block)
+            }
             _ => Vec::new(),
         }
     }
@@ -180,7 +184,9 @@ impl Writer<'_> {
         let ty = set.type_of(out, &ty);
         let [source, line, column] = set.place(out, array.span);
         let flags = out.uint(DEFINITION);
-        let operands = [name, ty, source, line, column, set.unit, name, declared, flags];
+        let operands = [
+            name, ty, source, line, column, set.unit, name, declared, flags,
+        ];
         set.declare(out, Instruction::GlobalVariable, &operands);
     }
 }

@@ -42,11 +42,15 @@ pub(super) fn check_resources(program: &Program, diagnostics: &mut Diagnostics) 
         if resource.class == RegisterClass::Shared {
             shared_bytes += u64::from(resource.size);
             shared_items += 1;
-            report(
-                diagnostics,
-                resource.span,
-                shared_limit(program, resource, shared_bytes, shared_items),
-            );
+            let refusal = shared_limit(program, resource, shared_bytes, shared_items);
+            let is_full = matches!(refusal, Some((Diag::TooMuchSharedMemory, _)));
+            report(diagnostics, resource.span, refusal);
+            if is_full {
+                let all = program.resources.iter().map(|(_, it)| it);
+                let shared = all.filter(|it| it.class == resource.class && it.register.is_some());
+                diagnostics.note_largest("bytes", shared.map(|it| it.taking(it.size)));
+                return;
+            }
         }
     }
 }
@@ -58,7 +62,13 @@ pub(super) fn check_code(
     diagnostics: &mut Diagnostics,
 ) {
     for phase in phases {
-        report(diagnostics, Span::default(), phase_limit(program, phase));
+        let refusal = phase_limit(program, phase);
+        let is_full = matches!(refusal, Some((Diag::TooManyTemporaries, _)));
+        report(diagnostics, Span::default(), refusal);
+        if is_full {
+            let arrays = phase.arrays.iter().map(|&id| &program.variables[id]);
+            note_largest_arrays(arrays, diagnostics);
+        }
     }
     let rows = usage.tables.rows.len();
     if rows > MOST_ROWS as usize {
@@ -67,6 +77,8 @@ pub(super) fn check_code(
             Diag::ConstantArraysTooLarge,
             format!("constant arrays take {rows} rows; the limit is {MOST_ROWS}"),
         );
+        let variables = program.variables.iter().map(|(_, it)| it);
+        note_largest_arrays(variables.filter(|it| !it.initial.is_empty()), diagnostics);
     }
     for ((_, resource), used) in program.resources.iter().zip(&usage.resources) {
         let is_declared =
@@ -96,6 +108,14 @@ pub(super) fn check_code(
         );
         diagnostics.error(Span::default(), Diag::FailsValidation, message);
     }
+}
+
+fn note_largest_arrays<'a>(
+    arrays: impl Iterator<Item = &'a hlslc_vsir::Variable>,
+    diagnostics: &mut Diagnostics,
+) {
+    let takers = arrays.map(|it| (it.span, format!("'{}'", it.name), it.rows));
+    diagnostics.note_largest("registers", takers);
 }
 
 fn hull_limit(program: &Program) -> Option<Refusal> {

@@ -70,7 +70,17 @@ pub fn near_name(builder: &mut Builder, scopes: &Scopes, name: Token, wanted: Wa
         Wanted::Type => names.extend(BUILT_IN_TYPES.split_whitespace()),
         Wanted::Value => {}
     }
-    offer(builder, text, names);
+    if let Some(near) = spelling::nearest(text, names) {
+        let binding = scopes.visible().find(|&(name, _)| name == near);
+        let span = binding.and_then(|(_, it)| span_of(&builder.module, it));
+        suggest(builder, near, span);
+    }
+}
+
+/// `span` is where the source declares `near`, if it does.
+fn suggest(builder: &mut Builder, near: &str, span: Option<Span>) {
+    let message = format!("did you mean '{near}'?");
+    builder.report.note(span.unwrap_or_default(), message);
 }
 
 /// Offers the nearest of `names` for `name`, and says whether there is one.
@@ -81,9 +91,7 @@ pub fn offer<'a>(
 ) -> bool {
     let near = spelling::nearest(name, names);
     if let Some(near) = near {
-        builder
-            .report
-            .note(Span::default(), format!("did you mean '{near}'?"));
+        suggest(builder, near, None);
     }
     near.is_some()
 }
@@ -93,6 +101,13 @@ pub fn offer<'a>(
 pub fn members(builder: &mut Builder, ty: TypeId, name: &str) {
     const MOST_LISTED: usize = 12;
     let module = &builder.module;
+    if let Type::Struct(id) = module.ty(ty)
+        && let fields = &module[id].fields
+        && let Some(near) = spelling::nearest(name, fields.iter().map(|it| it.name.as_str()))
+        && let Some(field) = fields.iter().find(|it| it.name == near)
+    {
+        return suggest(builder, &field.name.clone(), Some(field.span));
+    }
     let names: Vec<String> = match module.ty(ty) {
         Type::Struct(id) | Type::Interface(id) => {
             let fields = module[id].fields.iter().map(|field| field.name.to_string());

@@ -293,7 +293,17 @@ impl<'a> Parser<'a> {
             (None, Kind::Integer) => "an integer".into(),
             (None, keyword) => format!("'{keyword:?}'").to_lowercase(),
         };
-        self.unexpected(&wanted)
+        let was_stopped = self.stopped().is_some();
+        let reported = self.unexpected(&wanted);
+        // The next token may be lines away from where the semicolon belongs.
+        if kind == Kind::Semicolon
+            && !was_stopped
+            && let Some(last) = self.at.checked_sub(1).map(|at| self.tokens[at].span)
+            && last.line != self.span().line
+        {
+            self.builder().report.note(last, "it belongs after this");
+        }
+        reported
     }
 
     /// Reports that the next token is not what `wanted` describes.

@@ -2,8 +2,8 @@
 
 use std::f32::consts::{FRAC_PI_2, LN_2, LOG2_E, LOG10_2, PI};
 
-use hlslc_common::Diag;
 use hlslc_common::arithmetic::Alu;
+use hlslc_common::{Diag, Flags};
 use hlslc_hir::{Intrinsic, Scalar};
 use hlslc_vsir::{Builder, Derivative, Op, Type, Value, formula};
 
@@ -295,6 +295,19 @@ fn classify(code: &mut Emitter<'_>, intrinsic: Intrinsic, x: Value) -> Value {
             Intrinsic::IsInf => formula!(code, (FEq (Rcp x) [0.0])),
             _ => code.boolean(intrinsic == Intrinsic::IsFinite),
         };
+    }
+    if matches!(
+        code.function().op(x),
+        Op::Alu(Alu::IToF | Alu::UToF | Alu::Saturate)
+    ) && !code.cx.settings.flags.contains(Flags::IEEE_STRICT)
+        && code.is_reachable()
+    {
+        let message = format!(
+            "'{}' always gives the same here: an integer or a saturated value is finite",
+            intrinsic.name()
+        );
+        code.cx
+            .warn(code.span, Diag::NeedlessClassification, message);
     }
     const LEAST_NORMAL_HALF: f32 = 1.0 / 16384.0;
     let least_normal = match code.function().ty(x) {

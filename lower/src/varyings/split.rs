@@ -273,6 +273,14 @@ impl<'s, 'a> Splitter<'s, 'a> {
         numbering: &mut Numbering<'_>,
     ) -> Result {
         let cx = self.signature.cx;
+        // The very text, and not an equal one, tells that the numbering is this declaration's.
+        if let Some(own) = value.semantic
+            && !std::ptr::eq(own.text.as_str(), numbering.written.0)
+        {
+            let [name, own, outer] = [value.name.as_str(), &own.text, numbering.written.0];
+            let message = format!("'{name}' loses its semantic {own} to the {outer} around it");
+            cx.warn(value.span, Diag::SemanticOverridden, message);
+        }
         if self.next_field == self.declarations.len() {
             self.declarations.push(None);
         }

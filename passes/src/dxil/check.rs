@@ -152,6 +152,15 @@ impl Checker<'_> {
                     fault,
                     format!("{what} '{name}' takes {size} bytes, and the limit is {most}"),
                 );
+                if fault == Diag::TooMuchSharedMemory {
+                    let all = program.resources.iter().map(|(_, it)| it);
+                    let takers = all
+                        .filter(|it| it.class == resource.class)
+                        .filter(|it| !it.flags.contains(ResourceFlags::UNUSED));
+                    self.diagnostics
+                        .note_largest("bytes", takers.map(|it| it.taking(it.size)));
+                    return;
+                }
             }
         }
     }

@@ -3,13 +3,15 @@
 //!
 //! The uniformity analysis says what *may* vary, and an error needs to know what *must*. So this is
 //! a forward sweep of its own with three values, in which whatever comes through a block parameter
-//! or an array is unknown.
+//! or an array is unknown. Where only the analysis says that the values differ, or they are read
+//! from shared memory, as in `count += 1`, the store gets a warning.
 
 use hlslc_common::reflection::RegisterClass;
 use hlslc_common::signature::SystemValue;
 use hlslc_common::{Diag, ShaderKind};
 use hlslc_vsir::{BlockId, Effect, Function, InstId, Op, Program, Terminator, Traits, Value};
 
+use crate::analysis::Among;
 use crate::{Context, Outcome, Pass};
 
 pub(super) const PASS: Pass = Pass::new(
@@ -25,6 +27,8 @@ enum Spread {
     Uniform,
     Varying,
     Unknown,
+    /// Unknown, and read from shared memory.
+    FromShared,
 }
 
 struct Sweep<'a> {
@@ -53,15 +57,30 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
             .all(|head| sweep.is_uniform_if(head));
         for &id in &contents.insts {
             sweep.spreads[id.index()] = sweep.of_result(id);
-            if is_run_by_all && let Some(class) = sweep.race(id) {
-                let kind = if class == RegisterClass::Shared {
-                    Diag::RaceOnSharedMemory
-                } else {
-                    Diag::RaceOnResource
-                };
+            let Some((kind, values)) = sweep.store_to_one_place(id).filter(|_| is_run_by_all)
+            else {
+                continue;
+            };
+            let span = function[id].span;
+            let has = |spread| {
+                values
+                    .iter()
+                    .any(|&it| it.is_some() && sweep.of(it) == spread)
+            };
+            if has(Spread::Varying) {
                 let message = "all threads write their own value to this one place: \
                     let only one of them write";
-                return Err(context.diagnostics.error(function[id].span, kind, message));
+                return Err(context.diagnostics.error(span, kind, message));
+            }
+            let may_vary = || {
+                let analyses = context.analyses.of(entry);
+                let uniformity = analyses.uniformity(program, function, Among::ThreadGroup);
+                values.iter().any(|&value| uniformity.varies(value))
+            };
+            if has(Spread::FromShared) || (has(Spread::Unknown) && may_vary()) {
+                let message = "all threads write to this one place, and may write different \
+                    values: use an interlocked operation, or let only one of them write";
+                context.diagnostics.warning(span, kind, message);
             }
         }
         // After a return that only some threads take, one may be all that is left.
@@ -106,7 +125,10 @@ impl Sweep<'_> {
             op if op.effect() == Effect::Reads
                 && self.of_all(self.function.args(id)) != Spread::Varying =>
             {
-                Spread::Unknown
+                match self.class_of(id) {
+                    Some(RegisterClass::Shared) => Spread::FromShared,
+                    _ => Spread::Unknown,
+                }
             }
             Op::Load { .. } => Spread::Unknown,
             _ => self.of_all(self.function.args(id)),
@@ -120,21 +142,26 @@ impl Sweep<'_> {
         }
     }
 
-    /// The class of the resource that `id` writes, if it stores a varying value at a uniform
-    /// address.
-    fn race(&self, id: InstId) -> Option<RegisterClass> {
+    /// That of the resource which `id` accesses, if it has one.
+    fn class_of(&self, id: InstId) -> Option<RegisterClass> {
+        let handle = self.function.args(id).first().filter(|it| it.is_some())?;
+        match self.function.op(*handle) {
+            Op::Resource(resource) => Some(self.program.resources[resource].class),
+            _ => None,
+        }
+    }
+
+    /// If `id` stores at a uniform address: the kind of race that it would be, and the values.
+    fn store_to_one_place(&self, id: InstId) -> Option<(Diag, &[Value])> {
         let (address, values) = match self.function[id].op {
             Op::StoreBuffer => self.function.args(id).split_at(3),
             Op::StoreTexel => self.function.args(id).split_at(4),
             _ => return None,
         };
-        let Op::Resource(resource) = self.function.op(address[0]) else {
-            return None;
+        let kind = match self.class_of(id)? {
+            RegisterClass::Shared => Diag::RaceOnSharedMemory,
+            _ => Diag::RaceOnResource,
         };
-        let varies = values
-            .iter()
-            .any(|&value| value.is_some() && self.of(value) == Spread::Varying);
-        (varies && self.of_all(address) == Spread::Uniform)
-            .then(|| self.program.resources[resource].class)
+        (self.of_all(address) == Spread::Uniform).then_some((kind, values))
     }
 }

@@ -45,7 +45,10 @@ impl<'a> Reader<'a> {
     fn new(module: &'a Module) -> Self {
         let has_type = |op| {
             use Op::*;
-            matches!(op, ExtInst | Constant | Undef | Load | CompositeExtract | Dot)
+            matches!(
+                op,
+                ExtInst | Constant | Undef | Load | CompositeExtract | Dot
+            )
         };
         let typed = module.instructions.iter().filter(|(op, _)| has_type(*op));
         let definitions = typed.map(|(op, words)| (words[1], (*op, &words[2..])));
@@ -58,13 +61,17 @@ impl<'a> Reader<'a> {
     /// The number and the operands of each instruction of the debugging set.
     fn described(&self) -> impl Iterator<Item = (u32, &'a [u32])> {
         let mut imports = self.module.all(Op::ExtInstImport);
-        let set = imports.find(|it| text(&it[1..]).contains("DebugInfo")).unwrap()[0];
+        let set = imports
+            .find(|it| text(&it[1..]).contains("DebugInfo"))
+            .unwrap()[0];
         let of_set = self.module.all(Op::ExtInst).filter(move |it| it[2] == set);
         of_set.map(|words| (words[3], &words[4..]))
     }
 
     fn all(&self, wanted: u32) -> impl Iterator<Item = &'a [u32]> {
-        let found = self.described().filter(move |&(number, _)| number == wanted);
+        let found = self
+            .described()
+            .filter(move |&(number, _)| number == wanted);
         found.map(|(_, operands)| operands)
     }
 
@@ -95,7 +102,10 @@ impl<'a> Reader<'a> {
                         Some((Op::CompositeExtract, from)) => format!("lane {}", from[1]),
                         other => format!("{:?}", other.map(|(op, _)| op)),
                     };
-                    values.push(format!("{function}: {}{indices:?} = {what}", self.name(variable)));
+                    values.push(format!(
+                        "{function}: {}{indices:?} = {what}",
+                        self.name(variable)
+                    ));
                 }
                 _ => {}
             }
@@ -147,7 +157,10 @@ fn variables_have_their_values_in_their_functions() {
             "shade: light[0, 1] = lane 0",
             "shade: k[] = Some(Dot)",
         ] {
-            assert!(values.iter().any(|it| it == wanted), "{wanted}: {values:#?}");
+            assert!(
+                values.iter().any(|it| it == wanted),
+                "{wanted}: {values:#?}"
+            );
         }
     }
 }
@@ -162,7 +175,10 @@ fn calls_lines_arrays_and_options_are_described() {
     assert!(reader.all(SOURCE).all(|operands| operands.len() == 1));
 
     let call = reader.all(INLINED_AT).next().unwrap();
-    assert_eq!((reader.number(call[0]), reader.name(call[1])), (10, "main".into()));
+    assert_eq!(
+        (reader.number(call[0]), reader.name(call[1])),
+        (10, "main".into())
+    );
     // `dot(n, light.to)`
     let place = |it: &[u32]| [it[1], it[2], it[3], it[4]].map(|id| reader.number(id));
     assert!(reader.all(LINE).any(|it| place(it) == [3, 3, 15, 30]));

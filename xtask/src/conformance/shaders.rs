@@ -260,7 +260,8 @@ impl<'a> Compiler<'a> {
         if is_model_6 {
             follow_direct3d(&mut target);
         }
-        let is_from_source = matches!(shader.code, Code::Hlsl(_)) && settings.route == Route::Direct;
+        let is_from_source =
+            matches!(shader.code, Code::Hlsl(_)) && settings.route == Route::Direct;
         if self.args.debug_data && is_from_source {
             target.debug_info = Some(spirv::DebugInfo::WithSource);
         }

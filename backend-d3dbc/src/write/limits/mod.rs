@@ -74,9 +74,6 @@ pub(super) fn check_shader(
     diagnostics.check()
 }
 
-/// How many of the things that take the most of a limit are named.
-const MOST_NAMED: usize = 3;
-
 fn note_busiest_lines(program: &Program, diagnostics: &mut Diagnostics) {
     let mut lines = std::collections::BTreeMap::new();
     for (_, function) in program.functions.iter() {
@@ -89,25 +86,16 @@ fn note_busiest_lines(program: &Program, diagnostics: &mut Diagnostics) {
             }
         }
     }
-    let mut lines: Vec<(Span, u32)> = lines.into_values().collect();
-    lines.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
-    for (span, count) in lines.into_iter().take(MOST_NAMED) {
-        diagnostics.note(span, format!("{count} instructions come from this line"));
-    }
+    let lines = lines.into_values();
+    let takers = lines.map(|(span, count)| (span, "this line".into(), count));
+    diagnostics.note_largest("instructions", takers);
 }
 
 fn note_largest_uniforms(program: &Program, diagnostics: &mut Diagnostics) {
-    let mut uniforms: Vec<_> = program.resources.iter().map(|(_, it)| it).collect();
-    uniforms.retain(|it| {
-        it.class == hlslc_common::reflection::RegisterClass::LegacyFloat && it.register.is_some()
-    });
-    uniforms.sort_by_key(|it| std::cmp::Reverse(it.count));
-    for uniform in uniforms.into_iter().take(MOST_NAMED) {
-        diagnostics.note(
-            uniform.span,
-            format!("'{}' takes {} of them", uniform.name, uniform.count),
-        );
-    }
+    let class = hlslc_common::reflection::RegisterClass::LegacyFloat;
+    let uniforms = program.resources.iter().map(|(_, it)| it);
+    let uniforms = uniforms.filter(|it| it.class == class && it.register.is_some());
+    diagnostics.note_largest("registers", uniforms.map(|it| it.taking(it.count)));
 }
 
 impl<'a> Checker<'a> {

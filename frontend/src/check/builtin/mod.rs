@@ -195,6 +195,12 @@ fn fold(
             let message = "a floating-point number is divided by zero";
             builder.defer_warning(span, Diag::FloatDivisionByZero, message);
         }
+        Intrinsic::Log | Intrinsic::Log2 | Intrinsic::Log10
+            if has_nan(&values) && !has_nan(inputs[0]) =>
+        {
+            let message = "this takes the logarithm of a negative number";
+            builder.defer_warning(span, Diag::LogarithmOfNegative, message);
+        }
         // FXC computes `acos` and `asin` with a square root.
         Intrinsic::Sqrt | Intrinsic::Rsqrt | Intrinsic::Acos | Intrinsic::Asin
             if has_nan(&values) && !has_nan(inputs[0]) =>

@@ -133,6 +133,12 @@ fn fold_conversion(builder: &mut Builder, expr: ExprId, to: TypeId) -> Option<Ex
     let constant = builder.constant_run(expr)?;
     let span = builder.span(expr);
     let count = builder.module.components(to) as usize;
+    if let (Some(source), Some(target)) = (builder.numeric(expr), to.numeric())
+        && source.scalar.is_float()
+        && constant.len() <= count
+    {
+        super::suspect::check_range(builder, expr, target.scalar);
+    }
     let sources: Components = match (builder.ty(expr).numeric(), to.numeric()) {
         (Some(source), _) if constant.len() == 1 => {
             Components::from_elem(Component::of(constant, 0, source.scalar), count)

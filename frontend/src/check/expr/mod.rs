@@ -14,3 +14,4 @@ mod form;
 pub mod logic;
 pub mod operator;
 pub mod store;
+mod suspect;

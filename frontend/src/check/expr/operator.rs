@@ -158,6 +158,9 @@ pub fn binary(
     let Some(common) = operand_type(builder, op, written, span) else {
         return INVALID;
     };
+    if op.is_comparison() && common.scalar.is_unsigned() {
+        super::suspect::check_signs(builder, written, span);
+    }
     let common = literal_if_constant(builder, common.id(), &written);
     let left = convert::implicit(builder, left, common);
     let right = convert::implicit(builder, right, common);

@@ -174,11 +174,20 @@ impl Stores {
             Err(Unwritable::NotAPlace) => "this is a value, not something that can be stored to",
             Err(Unwritable::Constant) => "this is constant, and cannot be stored to",
             Err(Unwritable::Unbounded) => "an array of resources with no length cannot be assigned",
+            Err(Unwritable::Uniform) if builder.is_dxc() => {
+                "a uniform cannot be stored to: declare it 'static', or store to a copy"
+            }
             Err(Unwritable::Uniform) => {
                 "a uniform cannot be stored to: declare it 'static', or compile with /Gec"
             }
         };
-        builder.invalid(builder.span(expr), Diag::NotAssignable, message)
+        let invalid = builder.invalid(builder.span(expr), Diag::NotAssignable, message);
+        if let ExprKind::Variable(id) = builder.kind(root) {
+            let variable = &builder.module[id];
+            let note = format!("'{}' is declared here", variable.name);
+            builder.report.note(variable.span, note);
+        }
+        invalid
     }
 
     /// [`Self::target`] for an expression that has casts among its steps.

@@ -1,12 +1,12 @@
 //! Reports the loops that had to be unrolled and are still there, and those that never end.
 
 use hlslc_common::signature::Port;
-use hlslc_common::{Diag, Diagnostics};
+use hlslc_common::{Diag, Diagnostics, Span};
 use hlslc_vsir::{BlockId, Effect, Function, Hint, Op, Program, Terminator};
 
 use crate::analysis::Nesting;
 use crate::optimise::loop_heads;
-use crate::optimise::unroll::needs::find_needs;
+use crate::optimise::unroll::needs::survey_needs;
 use crate::target::Target;
 use crate::{Context, Outcome, Pass};
 
@@ -27,17 +27,22 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
             continue;
         }
         let analyses = context.analyses.of(id);
-        let needs = find_needs(program, function, analyses, context.diagnostics);
+        let needs = survey_needs(program, function, analyses, context.diagnostics);
+        for (user, head) in needs.literals {
+            let obstacle = match function[head].terminator.hint() {
+                Some(Hint::Keep) => "it is marked [loop]",
+                _ => "its length is not known; give one with [unroll(n)]",
+            };
+            let note = format!("unrolling this loop could make it a literal, but {obstacle}");
+            let [subject, span] = [function[user].span, function[head].span];
+            context.diagnostics.note_later(subject, span, note);
+        }
         for head in loop_heads(function) {
-            if needs[head.index()].is_forced() {
+            let need = needs.of_loops[head.index()];
+            if need.is_forced() {
                 report_not_unrolled(program, function, head, context.diagnostics);
-                let reason = format!(
-                    "it must be unrolled because {}",
-                    needs[head.index()].reason()
-                );
-                context
-                    .diagnostics
-                    .note(hlslc_common::Span::default(), reason);
+                let reason = format!("it must be unrolled because {}", need.reason());
+                context.diagnostics.note(Span::default(), reason);
             } else if never_ends(function, head) {
                 report_endless(program, function, head, context.diagnostics);
             }

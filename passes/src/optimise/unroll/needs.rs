@@ -61,13 +61,31 @@ impl Need {
     }
 }
 
-/// The need of each loop, by head. Warns of derivatives in loops whose trip count varies.
-pub(in crate::optimise) fn find_needs(
+/// What the loops of a function need.
+pub(in crate::optimise) struct Needs {
+    /// By head.
+    pub of_loops: Vec<Need>,
+    /// The instructions that want a literal, each with a loop that its operand is computed from.
+    pub literals: Vec<(InstId, BlockId)>,
+}
+
+/// [`Needs::of_loops`].
+pub(super) fn find_needs(
     program: &Program,
     function: &Function,
     analyses: &FunctionAnalyses,
     diagnostics: &mut Diagnostics,
 ) -> Vec<Need> {
+    survey_needs(program, function, analyses, diagnostics).of_loops
+}
+
+/// Warns of derivatives in loops whose trip count varies.
+pub(in crate::optimise) fn survey_needs(
+    program: &Program,
+    function: &Function,
+    analyses: &FunctionAnalyses,
+    diagnostics: &mut Diagnostics,
+) -> Needs {
     let mut finder = Finder {
         program,
         function,
@@ -89,8 +107,10 @@ pub(in crate::optimise) fn find_needs(
             }
         }
     }
-    finder.trace_operands();
-    finder.needs
+    Needs {
+        literals: finder.trace_operands(),
+        of_loops: finder.needs,
+    }
 }
 
 struct Finder<'a> {
@@ -99,8 +119,8 @@ struct Finder<'a> {
     analyses: &'a FunctionAnalyses,
     target: Target,
     needs: Vec<Need>,
-    /// The computed values that should be literals, and how badly.
-    operands: Vec<(Value, Need)>,
+    /// The computed values that should be literals, how badly, and for which instruction.
+    operands: Vec<(Value, Need, InstId)>,
 }
 
 impl Finder<'_> {
@@ -168,25 +188,25 @@ impl Finder<'_> {
         let target = self.target;
         let args = function.args(inst);
         match function[inst].op {
-            Op::Resource(_) if !target.indexable_resources => self.want(args, Need::Literal),
+            Op::Resource(_) if !target.indexable_resources => self.want(inst, args, Need::Literal),
             Op::Texture(op) => {
                 if op.gathered().is_none() || !target.computed_gather_offsets {
                     let offsets = &args[TextureOperands::OFFSET..TextureOperands::LEVEL];
-                    self.want(offsets, Need::Literal);
+                    self.want(inst, offsets, Need::Literal);
                 }
                 if op == TextureOp::FetchSample && !target.computed_sample_indices {
-                    self.want(&[args[TextureOperands::LEVEL]], Need::Literal);
+                    self.want(inst, &[args[TextureOperands::LEVEL]], Need::Literal);
                 }
             }
             Op::Load { variable, .. } | Op::Store { variable, .. } => {
                 if self.program.variables[variable].ty == Type::Handle && !target.computed_handles {
-                    self.want(&args[..1], Need::Literal);
+                    self.want(inst, &args[..1], Need::Literal);
                 } else if !target.indexable_temps {
-                    self.want(&args[..1], Need::IndexesVariable);
+                    self.want(inst, &args[..1], Need::IndexesVariable);
                 }
             }
             Op::Uniform { .. } | Op::Table { .. } if !target.indexable_constants => {
-                self.want(&args[..1], Need::IndexesUniforms);
+                self.want(inst, &args[..1], Need::IndexesUniforms);
             }
             _ => {}
         }
@@ -204,32 +224,34 @@ impl Finder<'_> {
                 && function.ty(arg) == Type::Handle
                 && !matches!(function.op(arg), Op::Resource(_))
             {
-                self.want(&[arg], Need::Literal);
+                self.want(inst, &[arg], Need::Literal);
             }
         }
     }
 
-    fn want(&mut self, operands: &[Value], need: Need) {
+    fn want(&mut self, user: InstId, operands: &[Value], need: Need) {
         for &operand in operands {
             if operand.is_some() && !self.function.is_leaf(operand.inst()) {
-                self.operands.push((operand, need));
+                self.operands.push((operand, need, user));
             }
         }
     }
 
-    /// Passes each operand's need to the loops whose parameters it is computed from.
-    fn trace_operands(&mut self) {
+    /// Passes each operand's need to the loops whose parameters it is computed from. Gives
+    /// [`Needs::literals`].
+    fn trace_operands(&mut self) -> Vec<(InstId, BlockId)> {
+        let mut literals = Vec::new();
         let mut work = std::mem::take(&mut self.operands);
         if work.is_empty() {
-            return;
+            return literals;
         }
         let function = self.function;
         let nesting = self.analyses.nesting(function);
         let cfg = self.analyses.cfg(function);
         // The stack yields the strongest needs first, so each instruction needs only one visit.
-        work.sort_by_key(|&(_, need)| need);
+        work.sort_by_key(|&(_, need, _)| need);
         let mut is_visited = vec![false; function.insts.len()];
-        while let Some((value, need)) = work.pop() {
+        while let Some((value, need, user)) = work.pop() {
             let id = value.inst();
             let Some(block) = nesting.block_of(id) else {
                 continue;
@@ -237,21 +259,24 @@ impl Finder<'_> {
             if std::mem::replace(&mut is_visited[id.index()], true) {
                 continue;
             }
-            let with_need = |&source: &Value| (source, need);
+            let with_need = |&source: &Value| (source, need, user);
             work.extend(function.args(id).iter().map(with_need));
             let (Op::Param, Some(head)) = (function[id].op, nesting.owner(block)) else {
                 continue;
             };
-            work.extend(incoming_values(function, cfg, block, id).map(|source| (source, need)));
+            work.extend(incoming_values(function, cfg, block, id).map(|it| with_need(&it)));
             match &function[head].terminator {
-                Terminator::Loop {
-                    hint: Hint::Keep, ..
-                } => {}
-                Terminator::Loop { .. } => self.raise(head, need),
+                Terminator::Loop { hint, .. } => {
+                    literals.extend((need == Need::Literal).then_some((user, head)));
+                    if *hint != Hint::Keep {
+                        self.raise(head, need);
+                    }
+                }
                 // What a branch merges is a literal only if its condition is one too.
                 branch => work.extend(branch.args().iter().map(with_need)),
             }
         }
+        literals
     }
 
     fn raise(&mut self, head: BlockId, need: Need) {
