@@ -176,32 +176,32 @@ impl Shader {
 }
 
 /// Appends to the table. Each method returns the offset of what it has written.
-struct Writer {
-    data: Vec<u8>,
+pub(crate) struct Writer {
+    pub data: Vec<u8>,
 }
 
 impl Writer {
-    fn fill(&mut self, offset: usize, words: &[u32]) {
+    pub fn fill(&mut self, offset: usize, words: &[u32]) {
         for (slot, word) in self.data[offset..].chunks_exact_mut(4).zip(words) {
             slot.copy_from_slice(&word.to_le_bytes());
         }
     }
 
-    fn text(&mut self, text: &str) -> u32 {
+    pub fn text(&mut self, text: &str) -> u32 {
         let offset = self.data.len();
         self.data.extend_from_slice(text.as_bytes());
         self.data.push(0);
         offset as u32
     }
 
-    fn aligned(&mut self, bytes: impl IntoIterator<Item = u8>) -> u32 {
+    pub fn aligned(&mut self, bytes: impl IntoIterator<Item = u8>) -> u32 {
         let offset = self.data.len().next_multiple_of(4);
         self.data.resize(offset, token::PADDING);
         self.data.extend(bytes);
         offset as u32
     }
 
-    fn ty(&mut self, ty: &TypeInfo) -> u32 {
+    pub fn ty(&mut self, ty: &TypeInfo) -> u32 {
         let members: Vec<_> = ty
             .members
             .iter()

@@ -52,6 +52,7 @@ impl Shader {
         let mut shader = Self {
             version,
             comments: Vec::new(),
+            debug: None,
             instructions: Vec::new(),
         };
         loop {

@@ -27,10 +27,19 @@ impl Shader {
         for comment in &self.comments {
             encoder.comment(comment);
         }
+        let mut offsets = Vec::new();
         for instruction in &self.instructions {
+            if self.debug.is_some() {
+                offsets.push(encoder.bytes.len());
+            }
             encoder.instruction(instruction);
         }
         encoder.token(token::END);
+        if let Some(comment) = self.debug.as_ref().and_then(|it| it.encode(&offsets)) {
+            let after_version = encoder.bytes.split_off(4);
+            encoder.comment(&comment);
+            encoder.bytes.extend(after_version);
+        }
         encoder.bytes
     }
 }

@@ -7,6 +7,7 @@
 
 mod assemble;
 mod constant_table;
+mod debug_table;
 mod decode;
 mod encode;
 mod instruction;
@@ -21,6 +22,7 @@ mod write;
 
 pub use assemble::{AssemblyError, assemble, assembly_warning};
 pub use constant_table::{ConstantTable, RegisterSet, TableEntry};
+pub use debug_table::SourceLine;
 pub use decode::is_bytecode;
 pub use hlslc_dxbc::Damage;
 pub use level9::Level9;

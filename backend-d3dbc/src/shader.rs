@@ -4,6 +4,7 @@ use std::fmt;
 
 use hlslc_common::{Profile, ShaderKind, Variant};
 
+use crate::debug_table::DebugTable;
 use crate::instruction::{File, Instruction};
 use crate::opcode::{Form, Opcode};
 
@@ -115,6 +116,8 @@ pub struct Shader {
     /// They are written in this order, before the code.
     pub comments: Vec<Comment>,
     pub(crate) instructions: Vec<Instruction>,
+    /// It becomes the first comment, once the offsets of the instructions are known.
+    pub(crate) debug: Option<Box<DebugTable>>,
 }
 
 impl Shader {

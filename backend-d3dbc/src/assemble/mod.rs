@@ -46,6 +46,7 @@ pub fn assemble(text: &str) -> Result<Shader> {
     Ok(Shader {
         version,
         comments: Vec::new(),
+        debug: None,
         instructions,
     })
 }

@@ -5,7 +5,9 @@ use std::fmt::{self, Formatter, Write};
 use hlslc_common::ListingOptions;
 use hlslc_common::abilities::USAGES;
 
+use super::debug::DebugNotes;
 use super::number::float;
+use crate::debug_table::DebugTable;
 use crate::instruction::{
     Destination, File, Index, Instruction, MASK_XYZW, Modifier, Register, Source, Swizzle,
     TEXTURE_KINDS, places, register_name,
@@ -20,13 +22,16 @@ const DEEPEST_INDENT: usize = 32;
 pub(super) fn write(
     out: &mut Formatter<'_>,
     shader: &Shader,
+    debug: &DebugTable,
     options: ListingOptions,
 ) -> fmt::Result {
     use Opcode::*;
     writeln!(out, "    {}", shader.version)?;
     let mut depth = 0usize;
     let mut slot = 0;
-    for instruction in &shader.instructions {
+    let mut notes = DebugNotes::new(debug);
+    for (index, instruction) in shader.instructions.iter().enumerate() {
+        notes.before(out, index)?;
         if matches!(instruction.opcode, Else | EndIf | EndLoop | EndRep) {
             depth = depth.saturating_sub(1);
         }
@@ -56,6 +61,8 @@ pub(super) fn write(
             ""
         )?;
         line(out, instruction, shader.version, options)?;
+        notes.after(out, index, instruction.opcode)?;
+        out.write_char('\n')?;
         depth += usize::from(matches!(
             instruction.opcode,
             If | IfCompare | Else | Loop | Rep
@@ -114,7 +121,7 @@ fn line(
             }
         }
     }
-    out.write_char('\n')
+    Ok(())
 }
 
 fn mnemonic(out: &mut Formatter<'_>, instruction: &Instruction, version: Version) -> fmt::Result {

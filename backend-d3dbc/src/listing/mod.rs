@@ -1,6 +1,7 @@
 //! The text form, laid out as FXC's disassembler does, since tools read it.
 
 mod code;
+mod debug;
 mod mappings;
 mod number;
 mod parameters;
@@ -20,9 +21,10 @@ impl Shader {
             .filter(|_| !options.instructions_only)
             .map(|table| table.listing())
             .unwrap_or_default();
+        let debug = self.debug_table()?;
         Ok(format!(
             "{header}{}",
-            fmt::from_fn(|out| code::write(out, self, options))
+            fmt::from_fn(|out| code::write(out, self, &debug, options))
         ))
     }
 }
@@ -38,10 +40,12 @@ impl Level9 {
     /// What a `level_9` listing has between the output signature's closing `//` and the shader
     /// model 4 code.
     pub fn listing(&self) -> String {
+        // The code can be listed without its debug data.
+        let debug = self.shader.debug_table().unwrap_or_default();
         let text = fmt::from_fn(|out| {
             mappings::write(out, &self.mappings)?;
             out.write_str("//\n// Level9 shader bytecode:\n//\n")?;
-            code::write(out, &self.shader, ListingOptions::default())
+            code::write(out, &self.shader, &debug, ListingOptions::default())
         });
         text.to_string()
     }

@@ -117,9 +117,14 @@ impl Writer<'_> {
         ))
     }
 
-    pub(super) fn declare(&self, out: &mut Vec<Instruction>) {
+    pub(super) fn declare(&mut self, out: &mut Vec<Instruction>) {
         for (&register, &(id, used)) in &self.declared.elements {
-            out.extend(self.declare_element(register, id, used));
+            if let Some(declaration) = self.declare_element(register, id, used) {
+                if self.origins.is_wanted() {
+                    self.origins.declarations.push((id, out.len()));
+                }
+                out.push(declaration);
+            }
         }
         for (&number, shape) in &self.declared.samplers {
             let name = match shape {

@@ -38,9 +38,13 @@ impl Writer<'_> {
         loop {
             for (position, &id) in function[block].insts.iter().enumerate() {
                 self.rest_of_block = &function[block].insts[position..];
+                self.origins
+                    .note(self.code.len(), function[id].span, Some(id));
                 self.instruction(id)?;
             }
             self.rest_of_block = &[];
+            self.origins
+                .note(self.code.len(), function[block].span, None);
             match function[block].terminator {
                 Terminator::If {
                     condition,

@@ -7,6 +7,7 @@
 
 mod address;
 mod code;
+mod debug;
 mod declarations;
 mod flow;
 mod limits;
@@ -23,6 +24,7 @@ use hlslc_common::reflection::{RegisterClass, Resource, ResourceFlags};
 use hlslc_common::{Diag, Diagnostics, Reported, Span};
 use hlslc_vsir::{Function, InstId, Program};
 
+use self::debug::Origins;
 use crate::instruction::Instruction;
 use crate::{Level9, Shader, Version};
 
@@ -72,16 +74,20 @@ fn write_code(program: &Program, diagnostics: &mut Diagnostics) -> Result<Shader
         .entry
         .ok_or_else(|| Fault::NoEntry.report(diagnostics))?;
     let function = &program.functions[entry];
+    let mut origins = Origins::new(program);
     let instructions = if program.profile.is_early_pixel() {
-        ps1::instructions(program, function)
+        ps1::instructions(program, function, &mut origins)
     } else {
         limits::check_temporaries(program, function, diagnostics)?;
-        Writer::new(program, function).instructions()
+        Writer::new(program, function, &mut origins).instructions()
     };
+    let instructions = instructions.map_err(|fault| fault.report(diagnostics))?;
+    let table = || Box::new(origins.table(program, function, instructions.len()));
     let shader = Shader {
         version: Version::of(program.profile),
         comments: Vec::new(),
-        instructions: instructions.map_err(|fault| fault.report(diagnostics))?,
+        debug: origins.is_wanted().then(table),
+        instructions,
     };
     limits::check_shader(program, &shader, diagnostics)?;
     Ok(shader)
@@ -101,10 +107,11 @@ struct Writer<'a> {
     /// The current instruction, and those that follow it in its block.
     rest_of_block: &'a [InstId],
     counts: Vec<flow::FixedCount>,
+    origins: &'a mut Origins,
 }
 
 impl<'a> Writer<'a> {
-    fn new(program: &'a Program, function: &'a Function) -> Self {
+    fn new(program: &'a Program, function: &'a Function, origins: &'a mut Origins) -> Self {
         /// Room for control flow and loads of `a0`.
         const SPARE: usize = 8;
         Self {
@@ -118,6 +125,7 @@ impl<'a> Writer<'a> {
             addresses: [None; 4],
             rest_of_block: &[],
             counts: Vec::new(),
+            origins,
         }
     }
 
@@ -127,6 +135,7 @@ impl<'a> Writer<'a> {
         let mut instructions = self.define_literals()?;
         instructions.extend(self.counts.iter().map(flow::FixedCount::definition));
         self.declare(&mut instructions);
+        self.origins.prologue = instructions.len();
         instructions.append(&mut self.code);
         Ok(instructions)
     }

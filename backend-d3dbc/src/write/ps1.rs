@@ -30,6 +30,7 @@ struct Definition {
 pub(super) fn instructions(
     program: &Program,
     function: &Function,
+    origins: &mut super::Origins,
 ) -> Result<Vec<Instruction>, Fault> {
     if function.blocks.len() > 1 {
         return Err(Fault::ControlFlow);
@@ -43,6 +44,7 @@ pub(super) fn instructions(
         is_in_pair: false,
     };
     for id in function.placed() {
+        origins.note(writer.code.len(), function[id].span, Some(id));
         match (function[id].op, Pipe::of(&function[id])) {
             (Op::Legacy(LegacyOp::Phase), _) => {
                 writer.code.push(Instruction::new(Opcode::Phase, None, &[]))
@@ -54,6 +56,7 @@ pub(super) fn instructions(
             (op, None) => return Err(Fault::NoInstruction(op.name())),
         }
     }
+    origins.prologue = writer.definitions.len();
     let define = |Definition { register, numbers }| {
         let literal = numbers.map(|number| number.unwrap_or(0.0).to_bits());
         Instruction::define(

@@ -1,7 +1,7 @@
 //! `D3DAssemble`: Direct3D 9 assembly, through the preprocessor, the assembler and its validator.
 
 use hlslc::{Diagnostic, Output, Severity, SourceFile};
-use hlslc_backend_d3dbc::{AssemblyError, assemble, assembly_warning};
+use hlslc_backend_d3dbc::{AssemblyError, Shader, SourceLine, assemble, assembly_warning};
 use hlslc_common::{Diag, Diagnostics, Span};
 
 use super::blob::{BlobOut, answer_with_messages};
@@ -56,9 +56,25 @@ impl<'a> Lines<'a> {
         Self { code, origins }
     }
 
+    fn origin(&self, line: u32) -> Origin<'a> {
+        self.origins[(line as usize - 1).min(self.origins.len() - 1)]
+    }
+
+    /// Gives the shader that was assembled from these lines its debug comment.
+    fn add_to(&self, shader: &mut Shader) {
+        let mut files: Vec<&str> = self.origins.iter().map(|origin| origin.file).collect();
+        files.sort_unstable();
+        files.dedup();
+        let names = files.iter().map(|name| name.replace("\\\\", "\\").into());
+        shader.add_debug_lines(names.collect(), |line| {
+            let Origin { file, line } = self.origin(line);
+            let file = files.partition_point(|&other| other < file) as u16;
+            SourceLine { file, line }
+        });
+    }
+
     fn describe(&self, error: AssemblyError, severity: Severity) -> Vec<Diagnostic> {
-        let position = (error.line as usize - 1).min(self.origins.len() - 1);
-        let Origin { file, line } = self.origins[position];
+        let Origin { file, line } = self.origin(error.line);
         let mut diagnostics = Diagnostics::new(&file.replace("\\\\", "\\"));
         let span = Span::at(0, line, 1);
         match severity {
@@ -103,9 +119,12 @@ fn assemble_input(input: &Input<'_>, flags: u32) -> Result<Output, Failure> {
         output.warnings.extend(warning);
     }
     let refuse = |errors| source.refuse(&output.warnings, errors);
-    let shader = assemble(&source.code).map_err(|error| refuse(vec![error]))?;
+    let mut shader = assemble(&source.code).map_err(|error| refuse(vec![error]))?;
     if flags & SKIP_VALIDATION == 0 {
         shader.validate().map_err(refuse)?;
+    }
+    if flags & DEBUG != 0 {
+        source.add_to(&mut shader);
     }
     output.bytes = shader.encode();
     Ok(output)

@@ -63,6 +63,11 @@ impl Allocator<'_> {
         for block in splitter.function.block_ids() {
             splitter.split_block(block);
         }
+        let renamed = splitter.renamed;
+        function.rebind(|_, mut value| {
+            rename(std::slice::from_mut(&mut value), &renamed);
+            value
+        });
     }
 }
 
