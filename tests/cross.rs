@@ -124,6 +124,57 @@ fn what_metal_lacks_is_an_error() {
     );
 }
 
+/// What only shader model 6 has, in a compute shader.
+const WAVES: &str = "template <typename T> T twice(T x) { return x + x; }
+    cbuffer Frame { uint scale; uint64_t bias; }; RWStructuredBuffer<uint> sums;
+    [numthreads(32, 1, 1)] void cs(uint i : SV_GroupIndex) {
+        sums[i] = WaveActiveSum(twice(i) * scale) + uint((bias + i) >> 32); }";
+
+const MESH: &str = r#"struct V { float4 p : SV_Position; };
+    [outputtopology("triangle")] [numthreads(3, 1, 1)]
+    void ms(uint i : SV_GroupIndex, out vertices V v[3], out indices uint3 t[1]) {
+        SetMeshOutputCounts(3, 1); v[i].p = i; t[0] = uint3(0, 1, 2); }"#;
+
+#[test]
+fn model_6_has_its_waves_and_meshes() {
+    let compiles_for_vulkan = |name: &str, text: &str| {
+        let folder = tempfile::tempdir().unwrap();
+        std::fs::write(folder.path().join(name), text).unwrap();
+        let mut glslang = Command::new("glslangValidator");
+        glslang
+            .current_dir(&folder)
+            .args(["--target-env", "vulkan1.2", name]);
+        let result = glslang.output().unwrap();
+        let messages = String::from_utf8_lossy(&result.stdout);
+        assert!(result.status.success(), "{messages}\n{text}");
+    };
+    compiles_for_vulkan("a.comp", &glsl(WAVES, "cs_6_0", "vulkan"));
+    compiles_for_vulkan("a.mesh", &glsl(MESH, "ms_6_5", "vulkan"));
+    assert_links(&[("a.comp", &glsl(WAVES, "cs_6_0", "460"))]);
+    let [vertex, pixel] = ["vs_6_0", "ps_6_0"].map(|it| glsl(SCENE, it, "450"));
+    assert_links(&[("a.vert", &vertex), ("a.frag", &pixel)]);
+
+    for (source, profile, wanted) in [(WAVES, "cs_6_0", "simd_sum("), (MESH, "ms_6_5", "[[mesh]]")]
+    {
+        let output = try_write(source, profile, Language::Metal(Metal::default())).unwrap();
+        let text = String::from_utf8(output.bytes).unwrap();
+        assert!(text.contains(wanted), "{text}");
+    }
+}
+
+#[test]
+fn what_would_be_invalid_glsl_is_an_error() {
+    let shadow = "Texture1D t; SamplerComparisonState s;
+        float ps(float x : X) : SV_Target { return t.SampleCmp(s, x, 0.5); }";
+    for (source, profile, wanted) in [
+        (MESH, "ms_6_5", "no mesh shaders"),
+        (shadow, "ps_5_0", "Texture1D"),
+    ] {
+        let error = try_write(source, profile, Language::Glsl(Glsl::default())).unwrap_err();
+        assert!(error.to_string().contains(wanted), "{error}");
+    }
+}
+
 #[test]
 fn the_command_prints_the_text() {
     let run = |options: &[&str]| {

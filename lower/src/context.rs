@@ -6,7 +6,7 @@ use std::cell::{Cell, OnceCell, RefCell};
 
 use hlslc_common::signature::Precision;
 use hlslc_common::{Diag, Diagnostics, Name, Span};
-use hlslc_hir::{ExprKind, Function, Intrinsic, Module, Scalar, TypeId};
+use hlslc_hir::{ExprKind, Function, FunctionId, Intrinsic, Module, Scalar, TypeId};
 
 use crate::rules::Rules;
 use crate::types::Types;
@@ -95,6 +95,18 @@ impl<'a> Context<'a> {
     #[cold]
     pub fn warn(&self, span: Span, kind: Diag, message: impl Into<String>) {
         self.diagnostics.borrow_mut().warning(span, kind, message);
+    }
+
+    /// How many diagnostics there are, for [`Self::note_call_since`].
+    pub fn diagnostic_count(&self) -> usize {
+        self.diagnostics.borrow().items().len()
+    }
+
+    /// Says that the errors since there were `count` diagnostics are in a call of `callee`.
+    #[cold]
+    pub fn note_call_since(&self, count: usize, call: Span, callee: FunctionId) {
+        let name = &self.module[callee].name;
+        (self.diagnostics.borrow_mut()).note_call_since(count, call, name);
     }
 
     /// Fails because the profile does not have `what`.

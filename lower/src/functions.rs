@@ -3,8 +3,8 @@
 //! A function of the source is *specialised*: it is lowered once for each set of [`Fact`]s that its
 //! callers have about the arguments. Callees wait in a queue, so deep calls cost no stack.
 
-use hlslc_common::Diag;
 use hlslc_common::id_arena::Arena;
+use hlslc_common::{Diag, Span};
 use hlslc_hir::{FunctionId, TypeId};
 use hlslc_vsir as vsir;
 use indexmap::IndexMap;
@@ -56,6 +56,7 @@ pub(crate) struct Callee {
     pub results: Vec<vsir::Type>,
     /// Whether some call so far may pass a constant.
     pub may_get_constants: bool,
+    pub first_call: Option<Span>,
 }
 
 #[derive(Default)]
@@ -93,6 +94,7 @@ impl Functions {
                     results: results()?,
                     id: self.declare(),
                     may_get_constants: false,
+                    first_call: None,
                 };
                 self.callees.insert_full(specialisation, callee).0
             }
@@ -113,6 +115,21 @@ impl Functions {
         let (specialisation, callee) = self.callees.get_index(self.started)?;
         self.started += 1;
         Some((specialisation.clone(), callee.clone()))
+    }
+
+    /// The first call of the callee that is being lowered, then that of its caller, and so on.
+    pub fn calls_to_present(&self) -> impl Iterator<Item = (Span, FunctionId)> {
+        let caller = |&callee: &usize| {
+            let first = self
+                .call_graph
+                .iter()
+                .find(|edge| edge.1 as usize == callee)?;
+            Some(first.0 as usize).filter(|&caller| caller < callee)
+        };
+        std::iter::successors(self.started.checked_sub(1), caller).filter_map(|position| {
+            let (specialisation, callee) = self.callees.get_index(position)?;
+            Some((callee.first_call?, specialisation.function))
+        })
     }
 
     /// Fails if the calls form a cycle.

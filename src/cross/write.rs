@@ -5,7 +5,7 @@
 
 use hlslc_backend_spirv::Module;
 use hlslc_common::reflection::{RegisterClass, Shape};
-use hlslc_common::{Diag, Diagnostics, Reported, Span};
+use hlslc_common::{Diag, Diagnostics, Reported, ShaderKind, Span};
 use hlslc_vsir::Program;
 use spirv_cross2::SpirvCrossError;
 
@@ -40,6 +40,13 @@ pub(crate) fn write(
         options.opengl.get_or_insert_default();
         options.vulkan = spirv::Vulkan::V1_0;
     }
+    // Nobody sees this SPIR-V, so its version need only have what the shader may use. SPIRV-Cross
+    // knows only Khronos's mesh shaders.
+    if has_meshes(program) {
+        options.vulkan = options.vulkan.max(spirv::Vulkan::V1_1Spirv1_4);
+    } else if program.profile.at_least(6, 0) {
+        options.vulkan = options.vulkan.max(spirv::Vulkan::V1_1);
+    }
     // With members a `tbuffer` would be a storage buffer, and such a caller binds a texel buffer.
     let mut resources = program.resources.iter();
     let needs_texels = options.texel_buffer_views
@@ -63,6 +70,13 @@ pub(crate) fn write(
     attempt(program, &options, language, diagnostics)
 }
 
+fn has_meshes(program: &Program) -> bool {
+    matches!(
+        program.profile.kind,
+        ShaderKind::Mesh | ShaderKind::Amplification
+    )
+}
+
 fn attempt(
     program: &Program,
     options: &spirv::Options,
@@ -76,6 +90,10 @@ fn attempt(
     } = hlslc_backend_spirv::write(program, options, diagnostics)?;
     let _span = tracing::info_span!("spirv-cross").entered();
     let text = match language {
+        _ if program.is_library() => Err(Refusal::Lacks("libraries")),
+        Language::Glsl(settings) if settings.api != GlslApi::Vulkan && has_meshes(program) => {
+            Err(Refusal::Lacks("mesh shaders, except for Vulkan"))
+        }
         Language::Glsl(settings) => glsl::write(program, options, settings, &words, &mut interface),
         Language::Metal(settings) => {
             metal::write(program, options, settings, &words, &mut interface)

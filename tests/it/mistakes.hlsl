@@ -177,3 +177,28 @@ groupshared float4 tile[2000];
 groupshared float depth[1000]; RWBuffer<float4> result;
 [numthreads(8, 1, 1)] void main(uint i : SV_GroupIndex) {
  tile[i] = i; depth[i] = i; GroupMemoryBarrierWithGroupSync(); result[i] = tile[7 - i] + depth[7 - i]; }
+
+//- specular: ps_5_0
+float3 light; float power;
+float4 main(float3 n : N, float3 v : V) : SV_Target { return pow(dot(normalize(n), normalize(light + v)), power); }
+
+//- loop that never runs: ps_5_0
+float4 main(float4 c : C) : SV_Target { for (int i = 4; i < 0; i--) c *= c; return c; }
+
+//- output left out: vs_5_0
+struct Varyings { float4 position : SV_Position; float2 uv : UV; };
+Varyings main(float4 p : P) { Varyings v; v.position = p; return v; }
+
+//- wrong stage in a call: vs_5_0 vs_6_0
+Texture2D t; SamplerState s;
+float4 fetch(float2 uv) { return t.Sample(s, uv); }
+float4 main(float2 uv : UV) : SV_Position { return fetch(uv); }
+
+//- unwritten argument in a call: ps_5_0
+void shade(float x, out float4 c) { if (x < 0) return; }
+float4 pick(float x) { if (x > 1) return 0; float4 c; shade(x, c); return c; }
+float4 main(float x : X) : SV_Target { return pick(x); }
+
+//- constants: vs_2_0
+float4x4 bones[60]; float4 lights[32];
+float4 main(float4 p : POSITION) : POSITION { return mul(p, bones[p.x]) + lights[p.y]; }

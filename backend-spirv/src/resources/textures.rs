@@ -171,6 +171,9 @@ impl Writer<'_> {
     ) {
         let shape = texture.image_shape();
         let compares = access.compare.is_some();
+        if compares && shape == Shape::Texture1D && self.options.for_source {
+            self.refuse("SPIRV-Cross cannot write a comparison with a Texture1D");
+        }
         let gathered = op.gathered();
         let coordinates = self.vector(&access.coordinates[..shape.coordinates()], Float);
         let mut operands = Operands::new(combined, coordinates);

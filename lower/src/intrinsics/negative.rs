@@ -2,7 +2,7 @@
 //!
 //! FXC gives it unless its ranges rule that out. So that `/WX` stops no build that FXC finishes,
 //! this gives it only where no analysis could: where the base is free, by a short chain of sums and
-//! products from what the application supplies.
+//! products from what the application supplies, or is a dot product of directions made from that.
 
 use hlslc_common::Diag;
 use hlslc_common::arithmetic::Alu;
@@ -13,6 +13,8 @@ use crate::Lanes;
 use crate::emit::Emitter;
 
 const LONGEST_CHAIN: u32 = 4;
+/// Enough for the dot product of a normal with a half vector.
+const LONGEST_SIGNED_CHAIN: u32 = 6;
 
 pub(super) fn check_power(code: &Emitter<'_>, bases: &Lanes, exponents: &Lanes) {
     let function = code.function();
@@ -28,12 +30,13 @@ pub(super) fn check_power(code: &Emitter<'_>, bases: &Lanes, exponents: &Lanes) 
         _ => false,
     };
     let is_free = |value| is_free(function, value, &is_free_leaf, LONGEST_CHAIN);
+    let is_signed = |value| has_either_sign(function, value, &is_free, LONGEST_SIGNED_CHAIN);
     let number = |value| function.constant(value).map(f32::from_bits);
     let may_fail = |(&base, &exponent): (&Value, &Value)| {
         // FXC makes products of a whole exponent, and a root of one half.
         let is_fraction = |it: f32| it.fract() != 0.0 && it.abs() != 0.5;
         function.ty(base) == Type::Float
-            && number(base).map_or_else(|| is_free(base), |it| it < 0.0)
+            && number(base).map_or_else(|| is_signed(base), |it| it < 0.0)
             && number(exponent).map_or_else(|| is_free(exponent), is_fraction)
     };
     if code.is_reachable() && bases.iter().zip(exponents).any(may_fail) {
@@ -77,5 +80,32 @@ fn is_free(
                 || (is_scale(a) && free(b))
         }
         _ => is_free_leaf(value),
+    }
+}
+
+/// Whether interval arithmetic must give `value` a range on both sides of zero. Negations, sums and
+/// products of such ranges are such ranges, squares aside, and normalising keeps a sign.
+fn has_either_sign(
+    function: &Function,
+    value: Value,
+    is_free: &impl Fn(Value) -> bool,
+    chain: u32,
+) -> bool {
+    if is_free(value) {
+        return true;
+    }
+    let Some(chain) = chain.checked_sub(1) else {
+        return false;
+    };
+    let signed = |value| has_either_sign(function, value, is_free, chain);
+    match (function.op(value), function.args(value.inst())) {
+        (Op::Alu(Alu::FNeg), &[a]) => signed(a),
+        (Op::Alu(Alu::FMul), &[a, b] | &[b, a]) if function.op(b) == Op::Alu(Alu::Rsq) => signed(a),
+        (Op::Alu(Alu::FAdd), &[a, b]) => signed(a) && signed(b),
+        (Op::Dot, args) => {
+            let [a, b] = [args[0], args[args.len() / 2]];
+            a != b && signed(a) && signed(b)
+        }
+        _ => false,
     }
 }

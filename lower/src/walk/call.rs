@@ -94,7 +94,11 @@ impl Lowerer<'_> {
             return self.code.fail(Diag::UndefinedFunction, message);
         }
         let mut lanes = match self.body_to_inline(id) {
-            Some(body) => self.inline(id, body, &arguments)?,
+            Some(body) => {
+                let count = self.cx.diagnostic_count();
+                let inlined = self.inline(id, body, &arguments);
+                inlined.inspect_err(|_| self.cx.note_call_since(count, span, id))?
+            }
             None => self.emit_call(id, &mut arguments)?,
         };
         let result_lanes = self.cx.types.lane_count(function.result);
@@ -133,6 +137,7 @@ impl Lowerer<'_> {
                 Ok(results)
             })?;
         callee.may_get_constants |= may_pass_constant;
+        callee.first_call.get_or_insert(code.span);
         Ok(code.call(callee.id, &arguments.lanes, &callee.results)[..].into())
     }
 

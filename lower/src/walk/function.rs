@@ -13,7 +13,7 @@ use smallvec::SmallVec;
 use super::Lowerer;
 use super::scopes::Mark;
 use super::statement::{Latch, has_return};
-use crate::functions::Fact;
+use crate::functions::{Callee, Fact, Specialisation};
 use crate::place::Place;
 use crate::types::Holds;
 use crate::varyings::Outputs;
@@ -57,16 +57,27 @@ impl Lowerer<'_> {
     /// Lowers every function that has been called, and those that they call.
     pub(super) fn lower_callees(&mut self) -> Result {
         while let Some((specialisation, callee)) = self.functions.start_callee() {
-            let id = specialisation.function;
-            let function = &self.module[id];
-            self.frame.may_get_constants = callee.may_get_constants;
-            self.begin_function(id);
-            self.cx.report_deferred(function)?;
-            self.bind_parameters(id, &specialisation.facts, None)?;
-            self.body(id)?;
-            self.check_output_parameters()?;
-            self.finish_function(callee.id, function.name.clone(), callee.results);
+            let count = self.cx.diagnostic_count();
+            self.lower_callee(&specialisation, callee)
+                .inspect_err(|_| {
+                    for (call, called) in self.functions.calls_to_present() {
+                        self.cx.note_call_since(count, call, called);
+                    }
+                })?;
         }
+        Ok(())
+    }
+
+    fn lower_callee(&mut self, specialisation: &Specialisation, callee: Callee) -> Result {
+        let id = specialisation.function;
+        let function = &self.module[id];
+        self.frame.may_get_constants = callee.may_get_constants;
+        self.begin_function(id);
+        self.cx.report_deferred(function)?;
+        self.bind_parameters(id, &specialisation.facts, None)?;
+        self.body(id)?;
+        self.check_output_parameters()?;
+        self.finish_function(callee.id, function.name.clone(), callee.results);
         Ok(())
     }
 

@@ -233,6 +233,9 @@ impl Binder<'_> {
             let message =
                 format!("the shader needs {end} `{prefix}` registers, but {profile} has {limit}");
             self.diagnostics.error(resources[last].span, kind, message);
+            let arrays = resources.iter().filter(|&(id, _)| self.need(id) > 1);
+            let takers: Vec<_> = arrays.map(|(id, it)| it.taking(self.need(id))).collect();
+            self.diagnostics.note_largest("registers", takers);
         }
     }
 }

@@ -147,15 +147,15 @@ impl OperandChecker<'_> {
     fn check_uninitialised(&mut self, user: InstId, position: usize) {
         let function = self.function;
         let span = function[user].span;
-        let is_defined = |&lane: &Value| lane.is_some() && function.op(lane) != Op::Undef;
         match function[user].op {
-            Op::Output(_) if function.args(user).iter().any(is_defined) => {
-                let message = "an output is not completely initialised";
+            Op::Output(element) => {
+                let name = &self.program.elements[element].name;
+                let message = format!("the output '{name}' is not completely initialised");
                 self.diagnostics
                     .warning(span, Diag::OutputPartlyInitialised, message);
             }
             // Copying such a value is no use of it.
-            Op::Output(_) | Op::Store { .. } => {}
+            Op::Store { .. } => {}
             Op::StoreBuffer if self.is_unread_shared_word(user, position) => {}
             _ => self.report_uninitialised(span),
         }

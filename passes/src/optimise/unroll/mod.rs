@@ -33,7 +33,7 @@ mod decide;
 pub(super) mod needs;
 
 use hlslc_common::{Diag, Diagnostics, Flags};
-use hlslc_vsir::{BlockId, Function, Program, Terminator, Value};
+use hlslc_vsir::{BlockId, Function, Hint, Program, Terminator, Value};
 
 use self::decide::{Decision, Obstacle};
 use self::needs::{Need, find_needs};
@@ -153,6 +153,23 @@ impl Unroller<'_> {
         Err(self.report_limit(head, message))
     }
 
+    /// Warns of an unmarked loop that has one copy wherever it stands, and not just in some copy of
+    /// an outer loop.
+    fn check_repeats(&mut self, head: BlockId) {
+        let function = self.function;
+        let block = &function[head];
+        if block.terminator.hint() == Some(Hint::None)
+            && self.target.loops
+            && block.span.line != 0
+            && let Some(unrolling) = self.count_copies(head, 0, &|it| function.constant_bits(it))
+            && unrolling.copies == 1
+        {
+            let message = "the loop never comes to a second iteration";
+            self.diagnostics
+                .warning(block.span, Diag::LoopNeverRepeats, message);
+        }
+    }
+
     fn report_limit(&mut self, head: BlockId, message: String) -> Obstacle {
         let span = self.function[head].span;
         self.diagnostics.error(span, Diag::CannotUnroll, message);
@@ -172,6 +189,9 @@ impl<'a> Rewrite<'a> for Unroller<'_> {
         };
         if self.reserve_room(site.head, unrolling.copies).is_err() {
             return Plan::Copy;
+        }
+        if unrolling.copies == 1 {
+            self.check_repeats(site.head);
         }
         self.log
             .remark(block.span, format_args!("unrolled: {motive}"));
