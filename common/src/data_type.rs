@@ -127,6 +127,27 @@ impl DataType {
         self.dimensions.iter().copied().fold(1, u32::saturating_mul)
     }
 
+    /// The bytes of its widest number.
+    pub fn packed_alignment(&self) -> u32 {
+        let fields = self.fields.iter().map(|field| field.ty.packed_alignment());
+        fields.max().unwrap_or(self.scalar.width().bytes())
+    }
+
+    /// The bytes of a value if each number is aligned to its own size, and vectors need no more.
+    pub fn packed_size(&self) -> u32 {
+        if !self.is_struct() {
+            return self.components().saturating_mul(self.scalar.width().bytes());
+        }
+        let aligned = |size: u32, ty: &Self| {
+            let size = size.checked_next_multiple_of(ty.packed_alignment());
+            size.unwrap_or(u32::MAX)
+        };
+        let end = self.fields.iter().fold(0, |end, field| {
+            aligned(end, &field.ty).saturating_add(field.ty.packed_size())
+        });
+        aligned(end, self).saturating_mul(self.elements())
+    }
+
     /// The number of components of the whole value.
     pub fn components(&self) -> u32 {
         self.element_components().saturating_mul(self.elements())

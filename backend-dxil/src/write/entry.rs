@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use super::builder::Builder;
 use super::code::{self, Context};
 use super::flags::{self, Survey};
-use super::record_types::{Form, Prototype, memory_type, size_of};
+use super::record_types::{Form, Prototype, memory_type};
 use super::resources::Resources;
 use super::signatures::{self, Ports};
 use crate::interface::{EntryPoint, ShaderFlags, Stage};
@@ -74,7 +74,7 @@ pub(super) fn declare(b: &mut Builder, program: &Program, name: &str) -> EntryPo
             .records
             .iter()
             .filter(|(_, it)| roles.contains(&it.role));
-        records.map(|(_, it)| size_of(&it.ty)).max().unwrap_or(0)
+        records.map(|(_, it)| it.ty.packed_size()).max().unwrap_or(0)
     };
     let (result, parameters) = prototype(b, program);
     let function = b.module.declare(name.into(), result, parameters);

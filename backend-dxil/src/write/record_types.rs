@@ -72,26 +72,6 @@ pub(super) fn memory_type(b: &mut Builder, ty: &DataType, form: Form) -> TypeId 
     }
 }
 
-pub(super) fn alignment_of(ty: &DataType) -> u32 {
-    let fields = ty.fields.iter().map(|field| alignment_of(&field.ty));
-    fields.max().unwrap_or(ty.scalar.width().bytes())
-}
-
-/// The bytes of a value. Each number is aligned to its own size, and vectors need no more.
-pub(super) fn size_of(ty: &DataType) -> u32 {
-    if !ty.is_struct() {
-        return ty.components().saturating_mul(ty.scalar.width().bytes());
-    }
-    let aligned = |size: u32, ty| {
-        size.checked_next_multiple_of(alignment_of(ty))
-            .unwrap_or(u32::MAX)
-    };
-    let end = ty.fields.iter().fold(0, |end, field| {
-        aligned(end, &field.ty).saturating_add(size_of(&field.ty))
-    });
-    aligned(end, ty).saturating_mul(ty.elements())
-}
-
 /// How a parameter or a result is passed.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Passing {

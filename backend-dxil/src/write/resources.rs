@@ -221,11 +221,10 @@ pub(super) fn component_of(base: BaseType) -> Component {
     }
 }
 
-/// The type of a texel's channels. A boolean or a 64-bit number is held in unsigned words.
+/// The type of a texel's channels. A boolean or a 64-bit number is held in unsigned words. The
+/// validator takes `unorm` and `snorm` only at 32 bits.
 fn texel_component(resource: &Resource) -> Component {
     match (resource.texel, component_of(resource.scalar)) {
-        (TexelType::Unorm, Component::F16) => Component::UnormF16,
-        (TexelType::Snorm, Component::F16) => Component::SnormF16,
         (_, Component::I1 | Component::I64 | Component::U64 | Component::F64) => Component::U32,
         (TexelType::Unorm, _) => Component::UnormF32,
         (TexelType::Snorm, _) => Component::SnormF32,

@@ -1,6 +1,7 @@
 //! The validator's rules on a shader as a whole: what it has to write, the sizes of its outputs,
 //! and the calls that a mesh or amplification shader has to make.
 
+use hlslc_common::arithmetic::Width;
 use hlslc_common::library::RayStage;
 use hlslc_common::reflection::ResourceFlags;
 use hlslc_common::signature::{Domain, Element, Interpolation, Port, SystemValue};
@@ -22,6 +23,12 @@ pub(super) const PASS: Pass = Pass::new(
 
 /// In components.
 const MOST_GEOMETRY_OUTPUT: u32 = 1024;
+/// The registers of a signature. The two of a mesh shader share them.
+const MOST_ROWS: u32 = 32;
+const MOST_MESH_BYTES: u32 = 32 * 1024;
+const MOST_MESH_AND_PAYLOAD_BYTES: u32 = 47 * 1024;
+/// A mesh takes memory for a multiple of this many vertices, and of this many primitives.
+const MESH_GRANULE: u32 = 32;
 
 /// A broken rule.
 type Fault = (Span, Diag, String);
@@ -30,7 +37,12 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
     let mut faults: Vec<Fault> = Vec::new();
     faults.extend(unwritten_output(program));
     faults.extend(oversized_output(program));
+    faults.extend(oversized_mesh(program));
+    faults.extend(empty_patch_or_payload(program));
     faults.extend(depth_without_centroid(program));
+    faults.extend(flat_barycentrics(program));
+    faults.extend(no_room_for_view(program));
+    faults.extend(missing_vertex(program));
     faults.extend(misplaced_resource(program));
     if let Some(id) = program.entry {
         let function = &program.functions[id];
@@ -101,6 +113,91 @@ fn oversized_output(program: &Program) -> Option<Fault> {
     let message =
         || format!("the shader's vertices have {all} components together, and the limit is {most}");
     (all > most).then(|| (Span::default(), Diag::TooManyOutputs, message()))
+}
+
+fn oversized_mesh(program: &Program) -> Option<Fault> {
+    if program.profile.kind != ShaderKind::Mesh {
+        return None;
+    }
+    let attributes = &program.attributes;
+    let signatures = [
+        (Port::Output, attributes.output_vertices),
+        (Port::PatchConstant, attributes.output_primitives),
+    ];
+    let mut rows = 0;
+    let mut bytes = 0;
+    for (port, count) in signatures {
+        let registers = elements(program, port).filter_map(|it| it.register);
+        rows += registers.max().map_or(0, |last| last + 1);
+        let words: u32 = elements(program, port).map(|it| u32::from(it.lanes)).sum();
+        bytes += words * Width::W32.bytes() * count.next_multiple_of(MESH_GRANULE);
+    }
+    let payload = program.records.iter().map(|(_, it)| it.ty.packed_size());
+    let with_payload = bytes.saturating_add(payload.max().unwrap_or(0));
+    let limits = [
+        (rows, MOST_ROWS, "vertices and primitives", "registers"),
+        (bytes, MOST_MESH_BYTES, "outputs", "bytes"),
+        (with_payload, MOST_MESH_AND_PAYLOAD_BYTES, "outputs and payload", "bytes"),
+    ];
+    let (size, most, what, unit) = limits.into_iter().find(|(size, most, ..)| size > most)?;
+    let message = format!("the {what} of the mesh take {size} {unit}, and the limit is {most}");
+    Some((Span::default(), Diag::TooManyOutputs, message))
+}
+
+fn empty_patch_or_payload(program: &Program) -> Option<Fault> {
+    let mut records = program.records.iter();
+    let message = match program.profile.kind {
+        ShaderKind::Hull if program.attributes.output_vertices == 0 => {
+            "a hull shader gives at least one control point"
+        }
+        ShaderKind::Amplification if records.any(|(_, it)| it.ty.components() == 0) => {
+            "the payload of a mesh cannot be empty"
+        }
+        _ => return None,
+    };
+    Some((Span::default(), Diag::CannotExpress, message.into()))
+}
+
+fn flat_barycentrics(program: &Program) -> Option<Fault> {
+    let flat = elements(program, Port::Input).find(|it| {
+        (it.system_value, it.interpolation) == (SystemValue::Barycentrics, Interpolation::Constant)
+    })?;
+    let message = "SV_Barycentrics cannot be 'nointerpolation'";
+    Some((flat.span, Diag::InterpolationNotInProfile, message.into()))
+}
+
+/// A driver may pass `SV_ViewID` to a pixel shader as one more input that is not interpolated.
+fn no_room_for_view(program: &Program) -> Option<Fault> {
+    let inputs = || elements(program, Port::Input);
+    let view = inputs().find(|it| it.system_value == SystemValue::ViewId)?;
+    let has_room = |row| {
+        let mut in_row = inputs().filter(|it| it.register == Some(row));
+        in_row.all(|it| {
+            it.interpolation == Interpolation::Constant && it.first_component + it.lanes < 4
+        })
+    };
+    let message = "the inputs leave no component free for SV_ViewID";
+    (program.profile.kind == ShaderKind::Pixel && !(0..MOST_ROWS).any(has_room))
+        .then(|| (view.span, Diag::TooManyInputs, message.into()))
+}
+
+/// A constant index past the end of a primitive or a patch.
+fn missing_vertex(program: &Program) -> Option<Fault> {
+    let count = program.attributes.input_vertices;
+    let mut functions = program.roots().map(|id| &program.functions[id]);
+    functions.find_map(|function| {
+        function.uses().find_map(|value| {
+            let Op::Input(id) = function.op(value) else {
+                return None;
+            };
+            let element = &program.elements[id];
+            let vertex = function.constant(function.args(value.inst())[0])?;
+            (element.port == Port::Input && count != 0 && vertex >= count).then(|| {
+                let message = format!("vertex {vertex} is read, and there are only {count}");
+                (element.span, Diag::CannotExpress, message)
+            })
+        })
+    })
 }
 
 /// A bound on the depth holds only against a position that lies inside the primitive.

@@ -33,6 +33,17 @@ const CASES: &[(&str, &str, &str)] = &[
         PIXEL { return a[i.x].Load(0) + b.Load(0); }", "overlap"),
     ("gs_6_0", "[maxvertexcount(257)] void main(point V p[1], inout PointStream<V> o) { o.Append(p[0]); }",
         "limit is 1024"),
+    ("cs_6_0", "RWStructuredBuffer<uint> a[2]; COMPUTE(1) { a[0].IncrementCounter(); a[1].DecrementCounter(); }", "not both"),
+    ("ps_6_0", "void main(float a : A123456789_123456789_123456789_123456789_123456789_123456789_123A) {}", "64 characters"),
+    ("ps_6_1", "float main(float4 a[32] : A, uint v : SV_ViewID) : SV_Target { return v; }", "free for SV_ViewID"),
+    ("ps_6_1", "void main(nointerpolation float3 b : SV_Barycentrics) {}", "cannot be 'nointerpolation'"),
+    ("gs_6_0", "[maxvertexcount(3)] void main(line V p[2], uint n : SV_PrimitiveID, inout LineStream<V> o) {
+        [unroll] for (uint i = 0; i < 3; i++) if (i < n) o.Append(p[i]); }", "there are only 2"),
+    ("as_6_5", "struct P {}; COMPUTE(1) { P p; DispatchMesh(1, 1, 1, p); }", "cannot be empty"),
+    ("ms_6_5", "struct W { float4 a[9] : A; }; [numthreads(1, 1, 1)] [outputtopology(\"line\")]
+        void main(out vertices W v[225], out indices uint2 x[1]) {}", "take 36864 bytes"),
+    ("ms_6_5", "struct W { float4 a[17] : A; }; struct F { float4 b[16] : B; }; [numthreads(1, 1, 1)] [outputtopology(\"line\")]
+        void main(out vertices W v[2], out primitives F f[1], out indices uint2 x[1]) {}", "take 33 registers"),
     ("lib_6_3", "export void f() { discard; }", "discard"),
 ];
 

@@ -5,8 +5,19 @@ use hlslc_vsir::{self as vsir, Kind, Type};
 use smallvec::{SmallVec, smallvec};
 
 use super::{Lanes, Reader, Sign, WRONG_TYPE};
-use crate::llvm::{self, BinaryOp, CastOp, InstId, Instruction, Operation, Predicate, Value};
+use crate::llvm::{self, BinaryOp, CastOp, InstId, Instruction, Operation, Predicate, TypeId, Value};
 use crate::read::{Fault, Result};
+
+/// Whether an instruction takes its integers as signed.
+fn is_signed(inst: &Instruction) -> bool {
+    use Predicate::{Sge, Sgt, Sle, Slt};
+    match inst.operation {
+        Operation::Binary { op, .. } => matches!(op, BinaryOp::SDiv | BinaryOp::SRem | BinaryOp::AShr),
+        Operation::Compare { predicate, .. } => matches!(predicate, Sgt | Sge | Slt | Sle),
+        Operation::Cast(op) => matches!(op, CastOp::SExt | CastOp::SiToFp),
+        _ => false,
+    }
+}
 
 impl Reader<'_, '_> {
     /// Reads an instruction whose lanes have `types`.
@@ -60,10 +71,9 @@ impl Reader<'_, '_> {
     }
 
     fn lanewise(&mut self, inst: &Instruction, types: &[Type]) -> Result<Lanes> {
-        let is_byte = |value: &Value| self.module[self.type_of(*value)] == llvm::Type::Int(8);
-        if inst.operands.iter().any(is_byte) {
-            return Err(Fault::unsupported("arithmetic on integers of 8 bits"));
-        }
+        // Of what is computed from, only a `select` has an operand of another type: its first.
+        let last = inst.operands.last().ok_or(WRONG_TYPE)?;
+        let signed_bits = self.odd_width(self.type_of(*last)).filter(|_| is_signed(inst));
         let operands = inst.operands.iter().map(|&it| self.lanes(it));
         let operands = operands.collect::<Result<SmallVec<[Lanes; 3]>>>()?;
         let lanes = types.iter().enumerate().map(|(lane, &ty)| {
@@ -71,7 +81,13 @@ impl Reader<'_, '_> {
             let args = operands
                 .iter()
                 .map(|it| it.get(lane).or(it.first()).copied().ok_or(WRONG_TYPE));
-            match (&inst.operation, &args.collect::<Result<Lanes>>()?[..]) {
+            let mut args = args.collect::<Result<Lanes>>()?;
+            if let Some(bits) = signed_bits {
+                for arg in &mut args {
+                    *arg = self.extend_sign(*arg, bits)?;
+                }
+            }
+            let result = match (&inst.operation, &args[..]) {
                 (&Operation::Binary { op, .. }, &[a, b]) => self.binary(op, a, b),
                 (&Operation::Compare { predicate, .. }, &[a, b]) => self.compare(predicate, a, b),
                 (&Operation::Cast(op), &[value]) => self.cast(op, value, ty),
@@ -79,9 +95,29 @@ impl Reader<'_, '_> {
                 _ => Err(Fault::Invalid(
                     "an instruction has the wrong number of operands",
                 )),
+            }?;
+            match self.odd_width(inst.ty) {
+                Some(bits) => self.with_constant(Alu::And, result, (1 << bits) - 1),
+                None => Ok(result),
             }
         });
         lanes.collect()
+    }
+
+    /// The bits of an integer type that VSIR lacks. LLVM makes such types, as when it finds the sum
+    /// of a loop in closed form.
+    fn odd_width(&self, ty: TypeId) -> Option<u32> {
+        match self.module[self.module[ty].member(0).unwrap_or(ty)] {
+            llvm::Type::Int(bits) if !matches!(bits, 1 | 16 | 32 | 64) => Some(bits),
+            _ => None,
+        }
+    }
+
+    /// Fills what is above the low `bits` of `value` with their sign.
+    fn extend_sign(&mut self, value: vsir::Value, bits: u32) -> Result<vsir::Value> {
+        let spare = self.ty(value).width().bits().saturating_sub(bits).into();
+        let raised = self.with_constant(Alu::Shl, value, spare)?;
+        self.with_constant(Alu::IShr, raised, spare)
     }
 
     fn binary(&mut self, op: BinaryOp, a: vsir::Value, b: vsir::Value) -> Result<vsir::Value> {

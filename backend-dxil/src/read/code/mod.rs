@@ -124,19 +124,16 @@ impl Reader<'_, '_> {
     }
 
     /// Without native 16-bit types `half` only allows less precision, so it is read as a float. An
-    /// `i8` occurs only as an operand of DXIL's operations.
+    /// integer of a width that VSIR lacks is held in the next larger one, with zeros above it.
     fn scalar_type(&self, ty: TypeId) -> Result<Type> {
         Ok(match self.module[ty] {
             llvm::Type::Int(1) => Type::Bool,
             llvm::Type::Int(16) => Type::Int16,
-            llvm::Type::Int(8 | 32) => Type::Int,
-            llvm::Type::Int(64) => Type::Int64,
+            llvm::Type::Int(..=32) => Type::Int,
+            llvm::Type::Int(_) => Type::Int64,
             llvm::Type::Half if self.has_16_bit_types() => Type::Half,
             llvm::Type::Half | llvm::Type::Float => Type::Float,
             llvm::Type::Double => Type::Double,
-            llvm::Type::Int(bits) => {
-                return Err(Fault::unsupported(format_args!("integers of {bits} bits")));
-            }
             _ => {
                 return Err(Fault::unsupported(
                     "an address, a handle or an array as a value",

@@ -13,7 +13,7 @@ use super::{Emitter, Lanes, args};
 use crate::llvm::{Global, Linkage, Operands, Operation, TypeId, Value};
 use crate::operations::Opcode;
 use crate::write::builder::Sign;
-use crate::write::record_types::{Form, Passing, Prototype, alignment_of, memory_type};
+use crate::write::record_types::{Form, Passing, Prototype, memory_type};
 use crate::write::resources::shared_global;
 
 /// Where a record is.
@@ -52,7 +52,7 @@ impl<'c> Emitter<'_, 'c> {
 
     fn allocate(&mut self, ty: &DataType) -> Value {
         let llvm_type = memory_type(self.b, ty, self.form());
-        self.b.allocate(llvm_type, alignment_of(ty))
+        self.b.allocate(llvm_type, ty.packed_alignment())
     }
 
     /// The components of a scalar or a vector.
@@ -130,7 +130,7 @@ impl<'c> Emitter<'_, 'c> {
             is_constant: false,
             linkage: Linkage::Internal,
             initialiser: Some(self.b.module.zero(ty)),
-            alignment: alignment_of(&record.ty),
+            alignment: record.ty.packed_alignment(),
         };
         Value::Global(self.b.module.globals.alloc(global))
     }
@@ -160,7 +160,7 @@ impl<'c> Emitter<'_, 'c> {
                         this.b,
                         &record.name,
                         ty,
-                        alignment_of(&record.ty),
+                        record.ty.packed_alignment(),
                     ))
                 }
                 RecordRole::Static => RecordMemory::Whole(this.static_global(record)),
