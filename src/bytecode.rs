@@ -1,6 +1,6 @@
 //! Finished binaries of any format: telling them apart, listing them, and editing their chunks.
 
-mod debug;
+pub(crate) mod debug;
 pub(crate) mod parts;
 
 use hlslc_backend_d3dbc as d3dbc;
@@ -73,6 +73,8 @@ fn list(bytes: &[u8], options: ListingOptions) -> Result<String, BinaryError> {
 fn list_shader(bytes: &[u8], options: ListingOptions) -> Result<String, BinaryError> {
     if hlslc_backend_dxil::is_dxil(bytes) {
         Ok(hlslc_backend_dxil::disassemble(bytes)?)
+    } else if let Some(container) = hlslc_backend_dxil::pdb::container(bytes) {
+        Ok(hlslc_backend_dxil::disassemble(&container)?)
     } else if Container::is_container(bytes) {
         Ok(hlslc_backend_tpf::disassemble(
             bytes,

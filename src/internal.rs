@@ -21,6 +21,7 @@ pub mod dxbc {
 
 /// The parts of a container that a command line can ask for.
 pub mod parts {
+    pub use crate::bytecode::debug::debug_name;
     pub use crate::bytecode::parts::{
         reflection, root_signature, shader_hash, verify_root_signature,
     };

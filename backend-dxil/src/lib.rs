@@ -9,6 +9,7 @@
 //! | [`operations`] | The table of DXIL's operations, which are calls |
 //! | [`interface`] | What the metadata says of entry points, signatures and resources |
 //! | [`parts`] | The parts of the container |
+//! | [`pdb`] | The file that holds the debug data apart from the shader |
 //! | `listing` | A container as text |
 //! | `write` | VSIR to a signed container |
 //! | `read` | A container to VSIR |
@@ -21,6 +22,7 @@ mod listing;
 pub mod llvm;
 pub mod operations;
 pub mod parts;
+pub mod pdb;
 mod read;
 mod root_signature;
 mod write;

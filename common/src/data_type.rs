@@ -136,7 +136,9 @@ impl DataType {
     /// The bytes of a value if each number is aligned to its own size, and vectors need no more.
     pub fn packed_size(&self) -> u32 {
         if !self.is_struct() {
-            return self.components().saturating_mul(self.scalar.width().bytes());
+            return self
+                .components()
+                .saturating_mul(self.scalar.width().bytes());
         }
         let aligned = |size: u32, ty: &Self| {
             let size = size.checked_next_multiple_of(ty.packed_alignment());

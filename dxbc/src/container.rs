@@ -61,6 +61,8 @@ impl Tag {
     pub const SPDB: Self = Self(*b"SPDB");
     /// Source lines, as release 0.1 of hlslc wrote them. They are only ever stripped.
     pub const HLIN: Self = Self(*b"HLIN");
+    /// DXIL with its debug metadata.
+    pub const ILDB: Self = Self(*b"ILDB");
     /// The name of a separate debug file.
     pub const ILDN: Self = Self(*b"ILDN");
 }
@@ -201,7 +203,7 @@ impl<'a> Container<'a> {
         self.chunks.retain(|chunk| {
             !what.intersects(match chunk.tag {
                 Tag::RDEF | Tag::STAT => Strip::REFLECTION,
-                Tag::SDBG | Tag::SPDB | Tag::HLIN => Strip::DEBUG,
+                Tag::SDBG | Tag::SPDB | Tag::ILDB | Tag::HLIN => Strip::DEBUG,
                 Tag::PRIV => Strip::PRIVATE,
                 Tag::RTS0 => Strip::ROOT_SIGNATURE,
                 Tag(name) if [b"XNAS", b"XNAP", b"PERF", b"CLIT"].contains(&&name) => Strip::TEST,

@@ -10,16 +10,26 @@ use hlslc_dxbc::{Container, Tag, debug_name};
 
 use super::BinaryError;
 
-/// The PDB of a shader, if it has debug data.
+pub fn has_debug_data(bytes: &[u8]) -> bool {
+    let container = Container::parse(bytes);
+    container.is_ok_and(|it| it.find(Tag::SPDB).or(it.find(Tag::ILDB)).is_some())
+}
+
+/// The PDB in DXBC, if it has one.
 pub fn pdb(bytes: &[u8]) -> Option<Vec<u8>> {
     let container = Container::parse(bytes).ok()?;
     Some(container.find(Tag::SPDB)?.data.into())
 }
 
-/// The last part of the name of its PDB. The binary may be anyone's, so this is never a path.
-pub fn pdb_file_name(bytes: &[u8]) -> Option<String> {
+/// The name of its PDB.
+pub fn debug_name(bytes: &[u8]) -> Option<String> {
     let name = debug_name::read(Container::parse(bytes).ok()?.find(Tag::ILDN)?).ok()?;
-    let name = text::from_bytes(name);
+    Some(text::from_bytes(name).into())
+}
+
+/// The last part of that. The binary may be anyone's, so this is never a path.
+pub fn pdb_file_name(bytes: &[u8]) -> Option<String> {
+    let name = debug_name(bytes)?;
     let last = name.rsplit(['/', '\\', ':']).next()?;
     last.ends_with(".pdb").then(|| last.into())
 }

@@ -41,6 +41,21 @@ pub static OPTIONS: &[Row] = &[
         Effect::Path(|job| &mut job.preprocessed),
         "The file that -P writes",
     ),
+    row(
+        "Zs",
+        Effect::Switch(keep_sources_only),
+        "DXIL: give the PDB only the sources and the options",
+    ),
+    row(
+        "Qembed_debug",
+        Effect::Switch(|job| job.debug_output.embeds = Some(true)),
+        "DXIL: keep the debug data in the container, beside the PDB",
+    ),
+    row(
+        "Qpdb_in_private",
+        Effect::Switch(|job| job.debug_output.pdb_is_private = true),
+        "DXIL: make the PDB the container's private data",
+    ),
     row("Po", Effect::Action(Action::Preprocess), "The same as -P"),
     row(
         "M",
@@ -77,12 +92,9 @@ pub static OPTIONS: &[Row] = &[
 /// Options that only steer DXC's own optimiser, debug data or messages, or that ask for what it does
 /// anyway. Each has the number of words that follow it. One that ends in `=` has a joined value.
 const WITHOUT_EFFECT: &[(&str, usize)] = &[
-    ("Qembed_debug", 0),
-    ("Qpdb_in_private", 0),
     ("Qsource_in_debug_module", 0),
     ("Qstrip_reflect_from_dxil", 0),
     ("Qunused-arguments", 0),
-    ("Zs", 0),
     ("disable-exception-handling", 0),
     ("disable-lifetime-markers", 0),
     ("disable-payload-qualifiers", 0),
@@ -132,6 +144,12 @@ pub(super) fn refuse(word: &str) -> OptionError {
         Some(known) => OptionError::Unsupported(known),
         None => OptionError::Unknown(word.into()),
     }
+}
+
+fn keep_sources_only(job: &mut Invocation) {
+    job.flags |= Flags::DEBUG;
+    job.debug_output.embeds.get_or_insert(false);
+    job.debug_output.contents = hlslc_backend_dxil::pdb::Contents::Sources;
 }
 
 fn list_dependencies(job: &mut Invocation) {

@@ -14,18 +14,11 @@ impl Invocation {
         built: &'a [u8],
         mut load: impl FnMut(&str) -> Result<Arc<Loaded>, Error>,
     ) -> Result<Cow<'a, [u8]>, Error> {
-        let mut binary = Cow::Borrowed(built);
         if self.wants_spirv || self.action != Action::Compile {
-            return Ok(binary);
+            return Ok(built.into());
         }
         let about = |error| Error::about(&self.input, error);
-        // A debugger finds the PDB by this name once the binary is stripped.
-        if let Some(name) = self.outputs.debug.as_ref().filter(|it| !it.ends_with('/'))
-            && bytecode::pdb(built).is_some()
-        {
-            let name = self.options()?.target.debug_name(name);
-            binary = Cow::Owned(bytecode::with_debug_name(&binary, &name).map_err(about)?);
-        }
+        let mut binary = self.place_debug_data(built)?;
         if !self.strip.is_empty() {
             binary = bytecode::strip(&binary, self.strip).map_err(about)?.into();
         }

@@ -22,7 +22,9 @@ impl Invocation {
     /// The source is called `name`, unless a word names it.
     pub fn parse_embedded(words: &[impl AsRef<str>], name: &str) -> Result<Self, OptionError> {
         let job = Self::parse_with_input(words, Some(name), &Files::default());
-        let job = job.map_err(|refusal| refusal.error)?;
+        let mut job = job.map_err(|refusal| refusal.error)?;
+        // The caller can take the PDB from the result.
+        job.debug_output.embeds.get_or_insert(false);
         if job.input_is_binary {
             Err(OptionError::Unsupported("dumpbin"))
         } else if matches!(job.action, Action::Emit(_)) {

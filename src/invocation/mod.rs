@@ -9,6 +9,7 @@
 )]
 
 mod cross;
+mod debug;
 mod dxc;
 mod edit;
 mod embedded;
@@ -73,6 +74,7 @@ pub struct Invocation {
     pub defines: Vec<(String, String)>,
     /// `-fdebug-prefix-map`
     debug_prefixes: Vec<(String, String)>,
+    debug_output: debug::DebugOutput,
     /// `/I`
     pub folders: Vec<String>,
     /// `-spirv`. Without it, the SPIR-V options have no effect.

@@ -172,9 +172,11 @@ impl Invocation {
         for name in outputs.all_mut().filter(|name| name.contains('\\')) {
             *name = name.replace('\\', "/");
         }
-        // A PDB that goes into a folder takes its name from the binary.
+        // A PDB that goes into a folder takes its name from the binary. FXC hashes the sources too.
         let has_pdb_folder = outputs.debug.as_ref().is_some_and(|it| it.ends_with('/'));
+        let profile = self.profile.as_deref().and_then(crate::Profile::parse);
         if has_pdb_folder
+            && !profile.is_some_and(|it| it.at_least(6, 0))
             && self.flags.contains(Flags::DEBUG)
             && !self.flags.contains(Flags::DEBUG_NAME_FOR_BINARY)
         {

@@ -26,7 +26,7 @@ const CRATES: &[(&str, &[&str])] = &[
     ("pdb", &["common"]),
     ("backend-tpf", &["common", "dxbc", "pdb", "vsir"]),
     ("backend-d3dbc", &["common", "dxbc", "vsir"]),
-    ("backend-dxil", &["common", "dxbc", "vsir"]),
+    ("backend-dxil", &["common", "dxbc", "pdb", "vsir"]),
     ("backend-spirv", &["common", "vsir"]),
     (
         "backend-fx",

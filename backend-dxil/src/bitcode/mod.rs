@@ -5,6 +5,7 @@
 //! back it lies. The type follows the number only where the operand lies ahead.
 
 mod codes;
+mod debug;
 mod read;
 mod stream;
 mod write;

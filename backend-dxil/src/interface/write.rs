@@ -4,6 +4,7 @@ use hlslc_common::Name;
 
 use super::codes::tag;
 use super::{Binding, EntryPoint, Interface, ResourceClass, ResourceKind, SignatureElement, Stage};
+use crate::llvm::debug::{DebugKind, DebugNode, Field};
 use crate::llvm::{ConstantKind, FunctionId, Metadata, MetadataId, Module, Type, Value};
 
 /// An operand of a node, which may be null.
@@ -32,6 +33,24 @@ impl Nodes<'_> {
 
     pub fn node(&mut self, operands: impl Into<Vec<Node>>) -> Node {
         Some(self.0.intern_metadata(Metadata::Node(operands.into())))
+    }
+
+    /// The name and the version of this compiler.
+    pub fn producer(&mut self) -> Node {
+        self.string(concat!("hlslc ", env!("CARGO_PKG_VERSION")))
+    }
+
+    pub fn debug(&mut self, kind: DebugKind, fields: &[(&str, Field)]) -> Node {
+        let node = DebugNode::new(kind, fields);
+        Some(self.0.intern_metadata(Metadata::Debug(node)))
+    }
+
+    pub fn distinct_debug(&mut self, kind: DebugKind, fields: &[(&str, Field)]) -> Node {
+        let node = DebugNode {
+            is_distinct: true,
+            ..DebugNode::new(kind, fields)
+        };
+        Some(self.0.metadata.alloc(Metadata::Debug(node)))
     }
 
     /// A node, or null in place of an empty one.
@@ -235,7 +254,7 @@ impl Interface {
     /// Adds the metadata to `module`, which holds the functions and symbols that this names.
     pub fn write(&self, module: &mut Module) {
         let mut nodes = Nodes(module);
-        let producer = nodes.string(concat!("hlslc ", env!("CARGO_PKG_VERSION")));
+        let producer = nodes.producer();
         let model = [
             nodes.string(self.stage.kind().prefix()),
             nodes.word(6),

@@ -33,11 +33,13 @@ impl Write for Bounded {
     }
 }
 
-/// The listing of a container that holds DXIL. It need not be signed.
+/// The listing of a container that holds DXIL. It need not be signed. If it has debug data, the
+/// module with that is listed.
 pub fn disassemble(bytes: &[u8]) -> Result<String, Damage> {
     let container = Container::parse_unchecked(bytes)?;
     let code = container
-        .find(parts::DXIL)
+        .find(Tag::ILDB)
+        .or(container.find(parts::DXIL))
         .ok_or_else(|| Damage::new(0, "the container holds no DXIL"))?;
     let (module, mut interface) = parts::read_program(code)?;
     if let Some(reflection) = container.find(Tag::STAT) {

@@ -1,5 +1,6 @@
 //! A module as the text of LLVM 3.7.
 
+mod debug;
 mod functions;
 
 use std::fmt::{self, Display, Write, from_fn};
@@ -20,7 +21,7 @@ const ATTRIBUTE_NAMES: &str = "none align alwaysinline byval inlinehint inreg mi
 
 pub(super) fn write(module: &Module, out: &mut dyn Write) -> fmt::Result {
     let mut nodes = 0..;
-    let is_node = |it: &Metadata| matches!(it, Metadata::Node(_) | Metadata::Distinct(_));
+    let is_node = |it: &Metadata| !matches!(it, Metadata::String(_) | Metadata::Value(_));
     let numbers = module
         .metadata
         .iter()
@@ -201,6 +202,15 @@ impl<'a> Printer<'a> {
             let (keyword, operands) = match metadata {
                 Metadata::Node(operands) => ("", operands),
                 Metadata::Distinct(operands) => ("distinct ", operands),
+                Metadata::Debug(node) => {
+                    writeln!(
+                        out,
+                        "{} = {}",
+                        self.metadata(Some(id)),
+                        self.debug_node(node)
+                    )?;
+                    continue;
+                }
                 _ => continue,
             };
             let operands = operands.iter().map(|&id| self.metadata(id));
@@ -274,6 +284,7 @@ impl<'a> Printer<'a> {
                 Value::Argument(index) => return write!(out, "%arg{index}"),
                 Value::Inst(id) => return write!(out, "%{}", self.inst_numbers[id.index()]),
                 Value::Constant(id) => return self.constant(id, out),
+                Value::Metadata(_) | Value::Described(_) => return self.wrapped(value, out),
             };
             if name.is_empty() {
                 write!(out, "@{kind}.{index}")
@@ -281,6 +292,15 @@ impl<'a> Printer<'a> {
                 write!(out, "@{}", identifier(name))
             }
         })
+    }
+
+    /// An operand that is metadata.
+    fn wrapped(self, value: Value, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match value {
+            Value::Metadata(id) => self.metadata(Some(id)).fmt(out),
+            Value::Described(id) => self.typed(Value::Inst(id)).fmt(out),
+            _ => Ok(()),
+        }
     }
 
     fn typed(self, value: Value) -> impl Display + 'a {

@@ -4,6 +4,7 @@
 //! made of. No type is recursive. Nothing here knows DXIL's operations or the meaning of metadata,
 //! and nothing checks that an instruction's operands have the types that it needs.
 
+pub mod debug;
 mod instruction;
 
 use hlslc_common::id_arena::Arena;
@@ -114,6 +115,10 @@ pub enum Value {
     /// A parameter of the function that the operand is in.
     Argument(u32),
     Inst(InstId),
+    /// Only the calls of `llvm.dbg` take metadata.
+    Metadata(MetadataId),
+    /// The result of an instruction as metadata, which is no use of it.
+    Described(InstId),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -205,6 +210,7 @@ pub enum Metadata {
     Node(Vec<Option<MetadataId>>),
     /// A node that is not merged with its equals. It may name itself.
     Distinct(Vec<Option<MetadataId>>),
+    Debug(debug::DebugNode),
 }
 
 #[derive(Clone, Debug, Default)]
@@ -343,6 +349,10 @@ impl Module {
             Value::Function(id) => self.functions[id].pointer,
             Value::Argument(index) => body.parameters[index as usize],
             Value::Inst(id) => body.insts[id].ty,
+            // Whatever makes such a value has added the type.
+            Value::Metadata(_) | Value::Described(_) => {
+                TypeId::new(self.types.get_index_of(&Type::Metadata).unwrap_or(0))
+            }
         }
     }
 

@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::builder::Builder;
 use super::code::{self, Context};
+use super::debug::Traced;
 use super::flags::{self, Survey};
 use super::record_types::{Form, Prototype, memory_type};
 use super::resources::Resources;
@@ -74,7 +75,10 @@ pub(super) fn declare(b: &mut Builder, program: &Program, name: &str) -> EntryPo
             .records
             .iter()
             .filter(|(_, it)| roles.contains(&it.role));
-        records.map(|(_, it)| it.ty.packed_size()).max().unwrap_or(0)
+        records
+            .map(|(_, it)| it.ty.packed_size())
+            .max()
+            .unwrap_or(0)
     };
     let (result, parameters) = prototype(b, program);
     let function = b.module.declare(name.into(), result, parameters);
@@ -169,10 +173,12 @@ fn function_attributes(b: &mut Builder, program: &Program) -> Option<AttributesI
     Some(b.module.intern_attributes(vec![group]))
 }
 
-/// Writes the code of the functions that [`declare`] has added, and completes `entry`.
-pub(super) fn define(
+/// Writes the code of the functions that [`declare`] has added, and completes `entry`. Those that
+/// have debug data are added to `traced`.
+pub(super) fn define<'p>(
     b: &mut Builder,
-    program: &Program,
+    program: &'p Program,
+    traced: &mut Vec<Traced<'p>>,
     entry: &mut EntryPoint,
     resources: &mut Resources,
     diagnostics: &mut Diagnostics,
@@ -204,8 +210,14 @@ pub(super) fn define(
             records: &mut FxHashMap::default(),
             diagnostics,
         };
-        let (body, handles) =
+        let (body, handles, trace) =
             code::write(b, cx, source.map_or(&empty, |it| &program.functions[it]));
+        traced.extend(source.zip(trace).map(|(source, trace)| Traced {
+            id,
+            program,
+            source,
+            trace,
+        }));
         signatures::mark_used(&b.module, &body, entry);
         let mut survey = Survey {
             module: &b.module,

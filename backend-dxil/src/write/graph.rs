@@ -3,8 +3,10 @@
 //! As in VSIR, an edge carries the arguments of its target. Only [`Graph::finish`] turns them into
 //! the operands of phis, so until then an edge can be redirected without touching its target.
 
+use hlslc_common::Span;
 use smallvec::{SmallVec, smallvec};
 
+use super::debug::Trace;
 use crate::llvm::{
     Block, BlockId, Body, InstId, Instruction, MetadataId, Module, Operands, Operation, TypeId,
     Value,
@@ -58,6 +60,8 @@ pub(super) struct Node {
     pub phis: Vec<InstId>,
     pub insts: Vec<InstId>,
     pub exit: Exit,
+    /// Where the exit comes from.
+    pub span: Span,
     /// It stays even if it is empty, because invocations reconverge there.
     pub is_pinned: bool,
     /// Blocks are laid out by this.
@@ -69,6 +73,9 @@ pub(super) struct Graph {
     /// It has the instructions, but no blocks yet.
     pub body: Body,
     pub nodes: Vec<Node>,
+    /// Kept if the program has debug data, and then `span` is where new instructions come from.
+    pub trace: Option<Trace>,
+    pub span: Span,
 }
 
 impl Graph {
@@ -82,7 +89,16 @@ impl Graph {
     pub fn append(&mut self, node: NodeId, inst: Instruction) -> InstId {
         let id = self.body.insts.alloc(inst);
         self.nodes[node].insts.push(id);
+        self.locate(id, self.span);
         id
+    }
+
+    /// `id` is the latest instruction.
+    fn locate(&mut self, id: InstId, span: Span) {
+        if let Some(trace) = &mut self.trace {
+            trace.spans.resize(id.index(), Span::default());
+            trace.spans.push(span);
+        }
     }
 
     pub fn add_phi(&mut self, node: NodeId, ty: TypeId) -> Value {
@@ -95,7 +111,7 @@ impl Graph {
         Value::Inst(id)
     }
 
-    pub fn finish(mut self, module: &Module, void: TypeId) -> Body {
+    pub fn finish(mut self, module: &Module, void: TypeId) -> (Body, Option<Trace>) {
         let uses = self.sweep(module);
         self.bypass_empty_nodes(&uses);
         self.lay_out(void)
@@ -204,7 +220,7 @@ impl Graph {
         true
     }
 
-    fn lay_out(mut self, void: TypeId) -> Body {
+    fn lay_out(mut self, void: TypeId) -> (Body, Option<Trace>) {
         let mut order = vec![Self::ENTRY];
         let mut blocks = vec![None; self.nodes.len()];
         let mut is_reached = vec![false; self.nodes.len()];
@@ -244,11 +260,16 @@ impl Graph {
             };
             let mut last = Instruction::new(operation, void, exit.operands);
             last.attachments.extend(exit.attachment);
+            let last = self.body.insts.alloc(last);
+            self.locate(last, self.nodes[id].span);
             let node = &self.nodes[id];
-            let insts = [&node.phis[..], &node.insts, &[self.body.insts.alloc(last)]].concat();
+            let insts = [&node.phis[..], &node.insts, &[last]].concat();
             self.body.blocks.alloc(Block { insts });
         }
-        self.body
+        if let Some(trace) = &mut self.trace {
+            trace.blocks = blocks;
+        }
+        (self.body, self.trace)
     }
 }
 

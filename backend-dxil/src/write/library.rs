@@ -8,6 +8,7 @@ use hlslc_dxbc::root_signature::{RootSignature, Version};
 use hlslc_vsir::{Program, Record, RecordRole};
 
 use super::builder::Builder;
+use super::debug::Traced;
 use super::declared_types::tag;
 use super::entry::{self, Written};
 use super::record_types::{Form, Passing, Prototype, memory_type};
@@ -21,8 +22,9 @@ use crate::operations::Opcode;
 use crate::parts::{self, runtime_data};
 
 /// Gives the module of a library, without most of its metadata, and the parts that describe it.
-pub(super) fn library(
-    program: &Program,
+pub(super) fn library<'p>(
+    program: &'p Program,
+    traced: &mut Vec<Traced<'p>>,
     mut builder: Builder,
     mut resources: Resources,
     interface: &mut Interface,
@@ -50,7 +52,14 @@ pub(super) fn library(
     let mut defined = Vec::new();
     for (unit, entry) in program.units.iter().zip(&mut entries) {
         resources.begin_unit();
-        let written = entry::define(&mut builder, unit, entry, &mut resources, diagnostics);
+        let written = entry::define(
+            &mut builder,
+            unit,
+            traced,
+            entry,
+            &mut resources,
+            diagnostics,
+        );
         defined.push((written, resources.shared_bytes));
     }
     diagnostics.check()?;

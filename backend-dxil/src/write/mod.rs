@@ -7,6 +7,7 @@
 
 mod builder;
 mod code;
+mod debug;
 mod declared_types;
 mod dependences;
 mod entry;
@@ -19,10 +20,11 @@ mod signatures;
 
 use hlslc_common::{Diag, Diagnostics, Flags, Name, Reported, Span};
 use hlslc_dxbc::root_signature::RootSignature;
-use hlslc_dxbc::{ContainerWriter, Tag};
+use hlslc_dxbc::{ContainerWriter, Tag, debug_name};
 use hlslc_vsir::Program;
 
 use self::builder::Builder;
+use self::debug::Traced;
 use self::declared_types::DeclaredTypes;
 use self::resources::Resources;
 use crate::bitcode;
@@ -88,12 +90,19 @@ pub fn write(
     };
     let mut builder = Builder::new(new_module(program));
     let resources = Resources::new(program, &mut builder.module, &mut builder.declared_types);
+    let mut traced = Vec::new();
     let (mut module, mut parts) = match stage {
-        Stage::Library => {
-            library::library(program, builder, resources, &mut interface, diagnostics)?
-        }
+        Stage::Library => library::library(
+            program,
+            &mut traced,
+            builder,
+            resources,
+            &mut interface,
+            diagnostics,
+        )?,
         _ => shader(
             program,
+            &mut traced,
             options,
             builder,
             resources,
@@ -105,6 +114,12 @@ pub fn write(
         parts.push((Tag::STAT, reflection(program, &module, &interface)));
     }
 
+    let debug_bitcode = program.debug.as_ref().map(|debug| {
+        let mut module = module.clone();
+        debug::annotate(&mut module, program, &debug.compilation, &traced);
+        interface.write(&mut module);
+        bitcode::write(&module)
+    });
     if stage != Stage::Library {
         interface
             .bindings
@@ -113,15 +128,21 @@ pub fn write(
     }
     interface.write(&mut module);
     let bitcode = bitcode::write(&module);
-    let includes_source = 0u32;
-    parts.push((
-        parts::HASH,
-        [
-            &includes_source.to_le_bytes()[..],
-            &md5::compute(&bitcode).0,
-        ]
-        .concat(),
-    ));
+    let with_sources = debug_bitcode
+        .as_ref()
+        .filter(|_| program.flags.contains(Flags::DEBUG_NAME_FOR_SOURCE));
+    let hash = md5::compute(with_sources.unwrap_or(&bitcode)).0;
+    if let Some(bitcode) = &debug_bitcode {
+        let name = debug_name::of_hash(hash);
+        parts.push((
+            Tag::ILDB,
+            part(|out| parts::write_program(&interface, bitcode, out)),
+        ));
+        parts.push((Tag::ILDN, debug_name::to_bytes(name.as_bytes())));
+    }
+    let includes_sources = u32::from(with_sources.is_some()).to_le_bytes();
+    parts.push((parts::HASH, [&includes_sources[..], &hash].concat()));
+
     let mut container = ContainerWriter::new(parts.len() + 1);
     for (tag, data) in &parts {
         container.add(*tag, data);
@@ -133,8 +154,9 @@ pub fn write(
 }
 
 /// Gives the module of one shader, without its metadata, and the parts that describe it.
-fn shader(
-    program: &Program,
+fn shader<'p>(
+    program: &'p Program,
+    traced: &mut Vec<Traced<'p>>,
     options: &WriteOptions<'_>,
     mut builder: Builder,
     mut resources: Resources,
@@ -146,6 +168,7 @@ fn shader(
     let written = entry::define(
         &mut builder,
         program,
+        traced,
         &mut entry,
         &mut resources,
         diagnostics,

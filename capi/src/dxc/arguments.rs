@@ -61,15 +61,15 @@ impl Array<Define> {
 
 /// One command line. An entry point or a profile that is given replaces those among `arguments`.
 pub fn command_line(
-    name: Option<String>,
-    entry: Option<String>,
-    profile: Option<String>,
+    name: WideText,
+    entry: WideText,
+    profile: WideText,
     mut arguments: Vec<String>,
     defines: Vec<String>,
 ) -> Vec<String> {
-    let mut words = Vec::from_iter(name.filter(|name| !name.is_empty()));
+    let mut words = Vec::from_iter(name.read().filter(|name| !name.is_empty()));
     for (option, value) in [("-E", entry), ("-T", profile)] {
-        if let Some(value) = value.filter(|value| !value.is_empty()) {
+        if let Some(value) = value.read().filter(|value| !value.is_empty()) {
             words.extend([option.into(), value]);
             remove_option(&mut arguments, option);
         }

@@ -13,8 +13,7 @@ use crate::com::{Guid, INVALID_ARGUMENT, OK, ObjectOut, Status, failure, interfa
 
 const DUPLICATE_PART: Status = failure(0x80aa_0011);
 
-const DEBUG_MODULE: Tag = Tag(*b"ILDB");
-const OPTIONAL_PARTS: [Tag; 5] = [DEBUG_MODULE, Tag::ILDN, Tag::RTS0, Tag::STAT, Tag::PRIV];
+const OPTIONAL_PARTS: [Tag; 5] = [Tag::ILDB, Tag::ILDN, Tag::RTS0, Tag::STAT, Tag::PRIV];
 
 /// As in DXC, one thread at a time may use an object of this class.
 #[derive(Default)]

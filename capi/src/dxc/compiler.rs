@@ -9,7 +9,7 @@ use super::arguments::{Array, Count, Define, command_line};
 use super::blob::Blob;
 use super::reference::{IncludeMethods, Lent, LentBlob, Reference};
 use super::result::{Kind, Outcome};
-use super::text::{Buffer, UTF_8, WIDE, WideChar, WideText};
+use super::text::{self, Buffer, UTF_8, WIDE, WideChar, WideText};
 use super::{Class, Object, answer_object, includes, version};
 use crate::abi::Methods;
 use crate::com::{FAIL, Guid, INVALID_ARGUMENT, OK, ObjectOut, Status, interface};
@@ -59,23 +59,28 @@ fn compile(source: &[u8], words: &[String], handler: &Handler) -> Outcome {
     let messages = Blob::text(&SourceFile::bytes_of(&lines(diagnostics)), code_page);
     add(Kind::ERRORS, messages, &names.errors);
     // These come from the whole container, since an application strips what it keeps apart.
-    if let Ok(Built { output, .. }) = &built
+    if let Ok(Built { output, edited }) = &built
         && let Ok(hash) = parts::shader_hash(&output.bytes)
     {
         add(Kind::HASH, Blob::binary(hash), &names.hash);
-        if let Ok(reflection) = parts::reflection(&output.bytes) {
-            add(
+        let pdb = job.pdb(&output.bytes).ok().flatten();
+        let others = [
+            (Kind::PDB, pdb, &parts::debug_name(edited)),
+            (
                 Kind::REFLECTION,
-                Blob::binary(&reflection),
+                parts::reflection(&output.bytes).ok(),
                 &names.reflection,
-            );
-        }
-        if let Ok(signature) = parts::root_signature(&output.bytes) {
-            add(
+            ),
+            (
                 Kind::ROOT_SIGNATURE,
-                Blob::binary(&signature),
+                parts::root_signature(&output.bytes).ok(),
                 &names.root_signature,
-            );
+            ),
+        ];
+        for (kind, bytes, name) in others {
+            if let Some(bytes) = bytes {
+                add(kind, Blob::binary(&bytes), name);
+            }
         }
     }
     outcome
@@ -166,7 +171,7 @@ impl Class for OlderCompiler {
 
 impl OlderCompiler {
     fn compile(
-        _: &Object<Self>,
+        this: &Object<Self>,
         source: LentBlob,
         name: WideText,
         entry: WideText,
@@ -178,17 +183,10 @@ impl OlderCompiler {
         handler: Handler,
         out: ObjectOut<'_>,
     ) -> Status {
-        answer_object(out, || {
-            let source = source.required()?.to_utf8();
-            let words = command_line(
-                name.read(),
-                entry.read(),
-                profile.read(),
-                words.words(count),
-                defines.words(define_count),
-            );
-            Ok(compile(&source, &words, &handler).into_object())
-        })
+        #[rustfmt::skip]
+        return Self::compile_with_debug(
+            this, source, name, entry, profile, words, count, defines, define_count, handler, out, None, None,
+        );
     }
 
     fn preprocess(
@@ -206,7 +204,13 @@ impl OlderCompiler {
             let source = source.required()?.to_utf8();
             let mut words = words.words(count);
             words.extend(["-P", "-Fi", "preprocessed.hlsl"].map(String::from));
-            let words = command_line(name.read(), None, None, words, defines.words(define_count));
+            let words = command_line(
+                name,
+                WideText::NULL,
+                WideText::NULL,
+                words,
+                defines.words(define_count),
+            );
             Ok(compile(&source, &words, &handler).into_object())
         })
     }
@@ -218,9 +222,9 @@ impl OlderCompiler {
         })
     }
 
-    /// hlslc writes no debug data for DXIL, so this gives what DXC's does without `-Zi`.
+    /// Without `-Zi` or `-Zs` the last two results are null.
     fn compile_with_debug(
-        this: &Object<Self>,
+        _: &Object<Self>,
         source: LentBlob,
         name: WideText,
         entry: WideText,
@@ -231,14 +235,28 @@ impl OlderCompiler {
         define_count: Count,
         handler: Handler,
         out: ObjectOut<'_>,
-        debug_name: Out<'_, *mut WideChar>,
-        debug_data: ObjectOut<'_>,
+        mut debug_name: Out<'_, *mut WideChar>,
+        mut debug_data: ObjectOut<'_>,
     ) -> Status {
-        put(debug_name, ptr::null_mut());
-        put(debug_data, ptr::null_mut());
-        #[rustfmt::skip]
-        return Self::compile(
-            this, source, name, entry, profile, words, count, defines, define_count, handler, out,
-        );
+        put(debug_name.as_deref_mut(), ptr::null_mut());
+        put(debug_data.as_deref_mut(), ptr::null_mut());
+        answer_object(out, || {
+            let source = source.required()?.to_utf8();
+            let words = command_line(
+                name,
+                entry,
+                profile,
+                words.words(count),
+                defines.words(define_count),
+            );
+            let outcome = compile(&source, &words, &handler);
+            if let Some((out, pdb)) = debug_data.zip(outcome.blob(Kind::PDB)) {
+                out.write(pdb.into_raw());
+            }
+            if let Some((out, name)) = debug_name.zip(outcome.name(Kind::PDB)) {
+                out.write(text::task_string(text::wide(name).as_slice()));
+            }
+            Ok(outcome.into_object())
+        })
     }
 }

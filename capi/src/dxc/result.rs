@@ -25,6 +25,7 @@ impl Kind {
     pub const NONE: Self = Self(0);
     pub const OBJECT: Self = Self(1);
     pub const ERRORS: Self = Self(2);
+    pub const PDB: Self = Self(3);
     pub const HASH: Self = Self(4);
     pub const LISTING: Self = Self(5);
     /// Preprocessed text.
@@ -72,6 +73,10 @@ impl Outcome {
 
     pub fn blob(&self, kind: Kind) -> Option<Reference> {
         Some(self.outputs.get(&kind)?.blob.clone().into_unknown())
+    }
+
+    pub fn name(&self, kind: Kind) -> Option<&str> {
+        self.outputs.get(&kind)?.name.as_deref()
     }
 
     /// An output that is missing is null, and no failure.

@@ -1,7 +1,7 @@
 //! Wide strings, and the encodings that a blob may have.
 
 use std::borrow::Cow;
-use std::ffi::{c_char, c_void};
+use std::ffi::c_void;
 use std::ptr;
 
 use hlslc::SourceFile;
@@ -25,6 +25,8 @@ const UTF_32_MARK: [u8; 4] = 0xfeff_u32.to_le_bytes();
 pub struct WideText(*const WideChar);
 
 impl WideText {
+    pub const NULL: Self = Self(ptr::null());
+
     pub fn read(&self) -> Option<String> {
         // SAFETY: This is the type's invariant.
         let units = unsafe { items_until(self.0, |&unit| unit == 0) };
@@ -89,7 +91,7 @@ pub fn to_utf8(bytes: &[u8], code_page: u32) -> Cow<'_, [u8]> {
 }
 
 /// A copy of `text` that the caller frees, as it does DXC's strings. It is null if memory is short.
-pub fn task_string(text: &str) -> *mut c_char {
+pub fn task_string<Unit: Copy + Default>(text: &[Unit]) -> *mut Unit {
     #[cfg(windows)]
     #[link(name = "ole32")]
     unsafe extern "system" {
@@ -101,13 +103,13 @@ pub fn task_string(text: &str) -> *mut c_char {
         #[link_name = "malloc"]
         safe fn allocate(size: usize) -> *mut c_void;
     }
-    let copy = allocate(text.len() + 1).cast::<u8>();
+    let copy = allocate(size_of_val(text) + size_of::<Unit>()).cast::<Unit>();
     if !copy.is_null() {
         // SAFETY: The block has room for the text and its NUL.
         unsafe {
             ptr::copy_nonoverlapping(text.as_ptr(), copy, text.len());
-            copy.add(text.len()).write(0);
+            copy.add(text.len()).write(Unit::default());
         }
     }
-    copy.cast()
+    copy
 }

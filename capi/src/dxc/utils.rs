@@ -3,6 +3,7 @@
 use std::ffi::c_void;
 use std::path::Path;
 
+use hlslc_backend_dxil::{parts, pdb};
 use hlslc_dxbc::{Container, Tag};
 
 use super::arguments::{Arguments, Array, Count, Define, command_line};
@@ -43,8 +44,7 @@ impl Class for Utils {
         container_part,
         reflect,
         build_arguments,
-        // `GetPDBContents`
-        |_: Ignored, _: Ignored, _: Ignored, _: Ignored| NOT_IMPLEMENTED,
+        pdb_contents,
     ];
 
     fn implements(&self, interface: Guid) -> bool {
@@ -189,13 +189,29 @@ fn build_arguments(
 ) -> Status {
     answer_object(out, || {
         let arguments = Arguments::default();
+        let defines = defines.words(define_count);
         arguments.add(command_line(
-            name.read(),
-            entry.read(),
-            profile.read(),
+            name,
+            entry,
+            profile,
             words.words(count),
-            defines.words(define_count),
+            defines,
         ));
         Ok(arguments.into_object())
+    })
+}
+
+/// The digest of the shader that a PDB is for, and the container in it.
+fn pdb_contents(_: Ignored, pdb: LentBlob, hash: ObjectOut<'_>, out: ObjectOut<'_>) -> Status {
+    answer_object(out, || {
+        let bytes = pdb::container(pdb.required()?.bytes()).ok_or(BAD_CONTAINER)?;
+        let container = Container::parse_unchecked(&bytes).map_err(|_| BAD_CONTAINER)?;
+        let digest = container
+            .find(parts::HASH)
+            .and_then(|it| it.data.last_chunk::<16>());
+        let digest = Blob::binary(digest.ok_or(MISSING_PART)?);
+        hash.ok_or(NULL_POINTER)?
+            .write(digest.into_object().into_raw());
+        Ok(Blob::binary(&bytes).into_object())
     })
 }

@@ -56,7 +56,7 @@ fn commit(_: &Object<Version>, count: Out<'_, u32>, hash: Out<'_, *mut c_char>) 
 }
 
 fn name() -> Result<*mut c_char, Status> {
-    Some(task_string(NAME))
+    Some(task_string(NAME.as_bytes()).cast::<c_char>())
         .filter(|copy| !copy.is_null())
         .ok_or(OUT_OF_MEMORY)
 }

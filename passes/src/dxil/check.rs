@@ -26,6 +26,7 @@ const MOST_SHARED_BYTES: u32 = 32 * 1024;
 const MOST_MESH_SHARED_BYTES: u32 = 28 * 1024;
 const MOST_CONSTANT_BYTES: u32 = 64 * 1024;
 const MOST_STRIDE: u32 = 2048;
+const LONGEST_SEMANTIC: usize = 64;
 
 fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
     let mut checker = Checker {
@@ -106,6 +107,13 @@ impl Checker<'_> {
                 _ => 0,
             };
             self.require_model(minor, element.span, format_args!("'{}'", element.semantic));
+            if element.semantic.len() > LONGEST_SEMANTIC {
+                self.diagnostics.error(
+                    element.span,
+                    Diag::CannotExpress,
+                    format!("a semantic has at most {LONGEST_SEMANTIC} characters"),
+                );
+            }
         }
         let most_shared = if program.profile.kind == ShaderKind::Mesh {
             MOST_MESH_SHARED_BYTES
@@ -271,9 +279,18 @@ impl Checker<'_> {
             Op::IncrementCounter => {
                 let buffer = function.op(args[0]);
                 let is_opposite = |other: InstId| {
-                    function[other].op == Op::DecrementCounter && function.args(other)[0] == args[0]
+                    function[other].op == Op::DecrementCounter
+                        && function.op(function.args(other)[0]) == buffer
                 };
-                if matches!(buffer, Op::Resource(_)) && function.placed().any(is_opposite) {
+                // The elements of an array count as one buffer, and a heap is not checked.
+                let is_bound = |id| {
+                    !self.program.resources[id]
+                        .flags
+                        .contains(ResourceFlags::HEAP)
+                };
+                if matches!(buffer, Op::Resource(id) if is_bound(id))
+                    && function.placed().any(is_opposite)
+                {
                     self.diagnostics.error(
                         inst.span,
                         Diag::CannotExpress,

@@ -137,7 +137,12 @@ fn oversized_mesh(program: &Program) -> Option<Fault> {
     let limits = [
         (rows, MOST_ROWS, "vertices and primitives", "registers"),
         (bytes, MOST_MESH_BYTES, "outputs", "bytes"),
-        (with_payload, MOST_MESH_AND_PAYLOAD_BYTES, "outputs and payload", "bytes"),
+        (
+            with_payload,
+            MOST_MESH_AND_PAYLOAD_BYTES,
+            "outputs and payload",
+            "bytes",
+        ),
     ];
     let (size, most, what, unit) = limits.into_iter().find(|(size, most, ..)| size > most)?;
     let message = format!("the {what} of the mesh take {size} {unit}, and the limit is {most}");

@@ -101,7 +101,9 @@ pub fn products<'a>(
             name += &bytecode::pdb_file_name(built).unwrap_or_else(of_hash);
         }
         // A build that names the file expects one, even of a binary that has no debug data.
-        let pdb = bytecode::pdb(built).unwrap_or_else(|| hlslc_pdb::Pdb::default().to_bytes());
+        let pdb = job
+            .pdb(built)?
+            .unwrap_or_else(|| hlslc_pdb::Pdb::default().to_bytes());
         products.push(Product::new(&name, pdb));
     }
     if let Some(name) = &outputs.root_signature {

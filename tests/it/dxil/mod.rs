@@ -2,6 +2,7 @@
 //! validator accepts every container that is compiled here.
 
 mod code;
+mod debug;
 mod interface;
 mod libraries;
 mod refusals;

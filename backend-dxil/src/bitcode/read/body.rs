@@ -2,6 +2,7 @@
 
 use smallvec::smallvec;
 
+use super::locations::DebugState;
 use super::{Decoder, Result, alignment_of};
 use crate::bitcode::codes::{self, block, function};
 use crate::bitcode::stream::{Entry, Scope};
@@ -34,17 +35,25 @@ impl Decoder<'_> {
         let mut block_count = 0;
         let mut open = Block::default();
         let mut ahead = Vec::new();
+        let mut debug = DebugState::new(
+            *self
+                .metadata_count
+                .get_or_insert(self.module.metadata.len()),
+        );
         while let Some(entry) = self.input.next(&mut scope)? {
             match entry {
                 Entry::Block(inner) => match inner.id {
                     block::CONSTANTS => self.constants(inner)?,
+                    block::METADATA => self.local_metadata(&mut debug, inner)?,
                     block::ATTACHMENTS => self.attachments(&mut body, inner)?,
                     _ => self.input.skip(&inner),
                 },
                 Entry::Record(function::BLOCK_COUNT) if body.insts.len() == 0 => {
                     [block_count] = self.fields()?
                 }
-                Entry::Record(function::LOCATION | function::SAME_LOCATION) => {}
+                Entry::Record(code @ (function::LOCATION | function::SAME_LOCATION)) => {
+                    self.location(code, &mut debug, &mut body)?;
+                }
                 Entry::Record(code) => {
                     let mut cursor = Cursor {
                         decoder: self,
@@ -82,6 +91,7 @@ impl Decoder<'_> {
         for (inst, position, number) in ahead {
             body.insts[inst].operands[position] = self.look_up(&self.values, number, "value")?;
         }
+        self.resolve_metadata(&debug, &mut body)?;
         self.values.truncate(global_count);
         self.module.functions[id].body = Some(body);
         Ok(())
@@ -424,8 +434,18 @@ impl Cursor<'_, '_> {
                     .fail("a call has the wrong number of arguments");
             }
         };
-        for _ in 0..count {
-            self.operand()?;
+        for position in 0..count {
+            let module = &self.decoder.module;
+            let takes_metadata = matches!(&module[module.functions[callee].ty],
+                Type::Function { parameters, .. } if module[parameters[position]] == Type::Metadata);
+            if takes_metadata {
+                let distance = self.field()? as u32;
+                let number = (self.decoder.values.len() as u32).wrapping_sub(distance);
+                self.operands
+                    .push(Value::Metadata(MetadataId::new(number as usize)));
+            } else {
+                self.operand()?;
+            }
         }
         Ok((Operation::Call(attributes), result))
     }

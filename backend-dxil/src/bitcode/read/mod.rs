@@ -2,11 +2,11 @@
 //!
 //! In the result every id is in range, every block ends in a terminator, and every instruction has
 //! the number of operands that its operation takes. A call is of a function, with as many arguments
-//! as that has parameters. The types of operands and dominance are not checked. Debug metadata,
-//! which the code of a shader never has, is refused. `docs/limits.md` gives the limits.
+//! as that has parameters. The types of operands and dominance are not checked. `docs/limits.md` gives the limits.
 
 mod body;
 mod constants;
+mod locations;
 
 use hlslc_common::Name;
 use hlslc_dxbc::Damage;
@@ -42,6 +42,7 @@ pub fn read(bytes: &[u8], offset: usize) -> Result<Module> {
         initialisers: Vec::new(),
         defined: Vec::new(),
         constant_depths: Vec::new(),
+        metadata_count: None,
     };
     decoder.module(scope)?;
     Ok(decoder.module)
@@ -62,6 +63,8 @@ struct Decoder<'a> {
     defined: Vec<FunctionId>,
     /// By constant, how deep it nests.
     constant_depths: Vec<u32>,
+    /// From the first function on: the pieces of metadata that came before it.
+    metadata_count: Option<usize>,
 }
 
 fn text(fields: &[u64]) -> Name {
@@ -380,7 +383,12 @@ impl Decoder<'_> {
                     self.kinds.insert(number, position as u32);
                     continue;
                 }
-                _ => return self.fail(format_args!("metadata of kind {code} is not supported")),
+                _ => match super::debug::decode(code, fields, id) {
+                    Some(node) => Metadata::Debug(node),
+                    None => {
+                        return self.fail(format_args!("metadata of kind {code} is not supported"));
+                    }
+                },
             };
             self.module.metadata.alloc(each);
         }

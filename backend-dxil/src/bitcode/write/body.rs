@@ -3,7 +3,8 @@
 use super::{Encoder, Fields, alignment_number, attributes_number, type_number};
 use crate::bitcode::codes::{self, block, function, metadata};
 use crate::bitcode::fold_sign;
-use crate::llvm::{BlockId, Body, Instruction, Operation, Type, Value};
+use crate::llvm::debug::{self, Field};
+use crate::llvm::{BlockId, Body, Instruction, Metadata, MetadataId, Operation, Type, Value};
 
 fn block_number(block: BlockId) -> u64 {
     block.index() as u64
@@ -22,27 +23,67 @@ impl Encoder<'_> {
         let whole = self.out.begin(block::FUNCTION);
         self.out
             .record(function::BLOCK_COUNT, &[body.blocks.len() as u64]);
+        self.local_metadata(body);
+        let kinds = &self.module.attachment_kinds;
+        let location_kind = kinds.get_index_of(debug::LOCATION).map(|it| it as u32);
+        let is_location = |(kind, _): &&(u32, _)| Some(*kind) == location_kind;
         for (id, inst) in body.placed() {
             self.next = self.inst_numbers[id.index()];
             let mut fields = Fields::new();
             let code = self.instruction(body, inst, &mut fields);
             self.out.record(code, &fields);
-        }
-        if body.placed().any(|(_, inst)| !inst.attachments.is_empty()) {
-            let attachments = self.out.begin(block::ATTACHMENTS);
-            for (position, (_, inst)) in (0..).zip(body.placed()) {
-                if !inst.attachments.is_empty() {
-                    let pairs = inst
-                        .attachments
-                        .iter()
-                        .flat_map(|&(kind, node)| [kind.into(), node.index() as u64]);
-                    let fields: Fields = [position].into_iter().chain(pairs).collect();
-                    self.out.record(metadata::ATTACHMENT, &fields);
-                }
+            if let Some(&(_, node)) = inst.attachments.iter().find(is_location) {
+                self.location(node);
             }
+        }
+        let mut attachments = None;
+        for (position, (_, inst)) in (0..).zip(body.placed()) {
+            let others = inst.attachments.iter().filter(|it| !is_location(it));
+            let pairs = others.flat_map(|&(kind, node)| [kind.into(), node.index() as u64]);
+            let fields: Fields = [position].into_iter().chain(pairs).collect();
+            if fields.len() > 1 {
+                attachments.get_or_insert_with(|| self.out.begin(block::ATTACHMENTS));
+                self.out.record(metadata::ATTACHMENT, &fields);
+            }
+        }
+        if let Some(attachments) = attachments {
             self.out.end(attachments);
         }
         self.out.end(whole);
+    }
+
+    /// Lists the results that the function has as metadata.
+    fn local_metadata(&mut self, body: &Body) {
+        let operands = body.placed().flat_map(|(_, inst)| &inst.operands);
+        let described = operands.filter_map(|operand| match *operand {
+            Value::Described(id) => Some(id),
+            _ => None,
+        });
+        self.described = described.collect();
+        if self.described.is_empty() {
+            return;
+        }
+        let all = self.out.begin(block::METADATA);
+        for &id in &self.described {
+            let fields = [
+                type_number(body.insts[id].ty),
+                self.inst_numbers[id.index()],
+            ];
+            self.out.record(metadata::VALUE, &fields);
+        }
+        self.out.end(all);
+    }
+
+    /// An instruction's location is no attachment in bitcode. Its fields follow the instruction.
+    fn location(&mut self, node: MetadataId) {
+        if let Metadata::Debug(node) = &self.module.metadata[node] {
+            let numbers = node.fields.iter().map(|field| match *field {
+                Field::Number(number) => number,
+                Field::Node(id) => id.map_or(0, |id| id.index() as u64 + 1),
+            });
+            self.out
+                .record(function::LOCATION, &numbers.collect::<Fields>());
+        }
     }
 
     /// How far back a value lies. One that lies ahead wraps round at 32 bits.

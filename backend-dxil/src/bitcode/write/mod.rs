@@ -2,14 +2,16 @@
 
 mod body;
 
+use indexmap::IndexSet;
+use rustc_hash::FxBuildHasher;
 use smallvec::{SmallVec, smallvec};
 
 use super::codes::{self, attribute, block, constant, linkage, metadata, module, ty};
 use super::stream::Writer;
 use super::{fold_sign, sign_extended};
 use crate::llvm::{
-    Attribute, AttributesId, Body, ConstantId, ConstantKind, Linkage, Metadata, Module, Operation,
-    Type, TypeId, Value,
+    Attribute, AttributesId, Body, ConstantId, ConstantKind, InstId, Linkage, Metadata, Module,
+    Operation, Type, TypeId, Value,
 };
 
 type Fields = SmallVec<[u64; 24]>;
@@ -48,6 +50,8 @@ struct Encoder<'a> {
     /// By constant and by instruction, the number of the value.
     constant_numbers: Vec<u64>,
     inst_numbers: Vec<u64>,
+    /// The results that the present function has as metadata.
+    described: IndexSet<InstId, FxBuildHasher>,
     /// The number of the next result.
     next: u64,
 }
@@ -154,6 +158,7 @@ impl<'a> Encoder<'a> {
             constants,
             constant_numbers,
             inst_numbers: Vec::new(),
+            described: IndexSet::default(),
             next: 0,
         }
     }
@@ -170,6 +175,12 @@ impl<'a> Encoder<'a> {
             Value::Constant(id) => self.constant_numbers[id.index()],
             Value::Argument(index) => self.global_count() + u64::from(index),
             Value::Inst(id) => self.inst_numbers[id.index()],
+            // Metadata is numbered apart from values, and a function's own follows the module's.
+            Value::Metadata(id) => id.index() as u64,
+            Value::Described(id) => {
+                let position = self.described.get_index_of(&id).unwrap_or(0);
+                (self.module.metadata.len() + position) as u64
+            }
         }
     }
 
@@ -380,6 +391,11 @@ impl<'a> Encoder<'a> {
                 }
                 Metadata::Value(value) => {
                     self.out.record(metadata::VALUE, &self.typed_number(*value));
+                    continue;
+                }
+                Metadata::Debug(node) => {
+                    let fields: Fields = super::debug::encode(node).collect();
+                    self.out.record(node.kind as u64, &fields);
                     continue;
                 }
                 Metadata::Node(operands) => (metadata::NODE, operands),

@@ -5,14 +5,16 @@ use hlslc_vsir::{self as vsir, Kind, Type};
 use smallvec::{SmallVec, smallvec};
 
 use super::{Lanes, Reader, Sign, WRONG_TYPE};
-use crate::llvm::{self, BinaryOp, CastOp, InstId, Instruction, Operation, Predicate, TypeId, Value};
+use crate::llvm::{self, BinaryOp, CastOp, InstId, Instruction, Operation, Predicate, TypeId};
 use crate::read::{Fault, Result};
 
 /// Whether an instruction takes its integers as signed.
 fn is_signed(inst: &Instruction) -> bool {
     use Predicate::{Sge, Sgt, Sle, Slt};
     match inst.operation {
-        Operation::Binary { op, .. } => matches!(op, BinaryOp::SDiv | BinaryOp::SRem | BinaryOp::AShr),
+        Operation::Binary { op, .. } => {
+            matches!(op, BinaryOp::SDiv | BinaryOp::SRem | BinaryOp::AShr)
+        }
         Operation::Compare { predicate, .. } => matches!(predicate, Sgt | Sge | Slt | Sle),
         Operation::Cast(op) => matches!(op, CastOp::SExt | CastOp::SiToFp),
         _ => false,
@@ -73,7 +75,9 @@ impl Reader<'_, '_> {
     fn lanewise(&mut self, inst: &Instruction, types: &[Type]) -> Result<Lanes> {
         // Of what is computed from, only a `select` has an operand of another type: its first.
         let last = inst.operands.last().ok_or(WRONG_TYPE)?;
-        let signed_bits = self.odd_width(self.type_of(*last)).filter(|_| is_signed(inst));
+        let signed_bits = self
+            .odd_width(self.type_of(*last))
+            .filter(|_| is_signed(inst));
         let operands = inst.operands.iter().map(|&it| self.lanes(it));
         let operands = operands.collect::<Result<SmallVec<[Lanes; 3]>>>()?;
         let lanes = types.iter().enumerate().map(|(lane, &ty)| {

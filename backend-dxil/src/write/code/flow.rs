@@ -62,8 +62,17 @@ impl Emitter<'_, '_> {
                 continue;
             };
             self.b.node = node;
-            block.insts.iter().for_each(|&inst| self.instruction(inst));
+            let mut bindings = function.bindings_in(id).into_iter().peekable();
+            for (position, &inst) in block.insts.iter().enumerate() {
+                while let Some((_, binding)) = bindings.next_if(|&(at, _)| at <= position) {
+                    self.trace_binding(binding);
+                }
+                self.instruction(inst);
+            }
+            bindings.for_each(|(_, binding)| self.trace_binding(binding));
             self.span = block.span;
+            self.b.graph.span = block.span;
+            self.b.graph.nodes[node].span = block.span;
             if let Some(exit) = self.terminator(id, &mut plan) {
                 self.b.graph.nodes[node].exit = exit;
             }

@@ -14,6 +14,7 @@ mod ports;
 mod rays;
 mod records;
 mod textures;
+mod trace;
 mod waves;
 
 use hlslc_common::{Diag, Diagnostics, Span};
@@ -26,6 +27,7 @@ use smallvec::smallvec;
 pub(super) use self::handles::Handles;
 pub(super) use self::records::RecordMemory;
 use super::builder::Builder;
+use super::debug::Trace;
 use super::graph::NodeId;
 use super::resources::Resources;
 use super::signatures::Ports;
@@ -111,11 +113,12 @@ pub(super) fn write(
     builder: &mut Builder,
     cx: Context<'_>,
     function: &Function,
-) -> (Body, Handles) {
+) -> (Body, Handles, Option<Trace>) {
     let mut read_lanes = vec![0; function.insts.len()];
     for value in function.uses() {
         read_lanes[value.inst().index()] |= 1 << value.lane();
     }
+    builder.graph.trace = cx.program.debug.is_some().then(Trace::default);
     let mut emitter = Emitter {
         b: builder,
         cx,
@@ -132,9 +135,11 @@ pub(super) fn write(
         variables: FxHashMap::default(),
     };
     emitter.blocks();
+    emitter.find_assigned_values();
     let handles = emitter.handles;
     let graph = std::mem::take(&mut builder.graph);
-    (graph.finish(&builder.module, builder.types.void), handles)
+    let (body, trace) = graph.finish(&builder.module, builder.types.void);
+    (body, handles, trace)
 }
 
 struct Emitter<'a, 'c> {
@@ -178,8 +183,14 @@ impl Emitter<'_, '_> {
     /// Runs `emit` at the end of another node.
     fn in_node<T>(&mut self, node: NodeId, emit: impl FnOnce(&mut Self) -> T) -> T {
         let present = std::mem::replace(&mut self.b.node, node);
+        // A debugger would stop there for a statement that comes much later.
+        let span = self.b.graph.span;
+        if node != present {
+            self.b.graph.span = Span::default();
+        }
         let result = emit(self);
         self.b.node = present;
+        self.b.graph.span = span;
         result
     }
 
@@ -280,6 +291,9 @@ impl Emitter<'_, '_> {
         let inst = self.function[id];
         if inst.span != Span::default() {
             self.span = inst.span;
+        }
+        if !self.function.is_leaf(id) {
+            self.b.graph.span = self.span;
         }
         self.is_precise = inst.flags.contains(InstFlags::PRECISE);
         let lanes = self.select(id);

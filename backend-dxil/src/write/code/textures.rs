@@ -63,9 +63,7 @@ impl Emitter<'_, '_> {
         let shape = resource.shape;
         // VSIR converts 16-bit channels from and to words. Those conversions cancel against these.
         let (narrow, sign) = match type_of(resource).component {
-            Component::F16 => {
-                (Some(self.b.types.f16), Sign::Signed)
-            }
+            Component::F16 => (Some(self.b.types.f16), Sign::Signed),
             Component::I16 => (Some(self.b.types.i16), Sign::Signed),
             Component::U16 => (Some(self.b.types.i16), Sign::Unsigned),
             _ => (None, Sign::Unsigned),
