@@ -33,6 +33,8 @@ pub enum Meaning {
     Intrinsic(Intrinsic),
     /// `_Static_assert`
     StaticAssert,
+    /// `__decltype`
+    TypeOf,
     /// `ConstantBuffer` or `TextureBuffer`, which are keywords from shader model 5.1 on.
     Buffer(BufferKind),
     Predefined(Predefined),
@@ -373,6 +375,7 @@ impl Words {
             Meaning::Buffer(BufferKind::Texture),
         );
         table.add("_Static_assert", Kind::Identifier, Meaning::StaticAssert);
+        table.add("__decltype", Kind::Identifier, Meaning::TypeOf);
         table.add("dword", Kind::Identifier, Meaning::Type(TypeId::UINT));
         table
     }

@@ -110,9 +110,11 @@ impl Writer<'_> {
             return self.write_amplification_shader(entry);
         }
         self.out.begin_main();
-        // As in DXC, a shader of model 6 that makes points says their size itself.
-        if kind == ShaderKind::Vertex && !self.is_model_6() {
-            self.write_default_point_size();
+        if kind == ShaderKind::Vertex {
+            // As in DXC, a shader of model 6 that makes points says their size itself.
+            if !self.is_model_6() {
+                self.write_default_point_size();
+            }
             self.write_default_outputs();
         } else if kind == ShaderKind::Domain && self.options.tessellation_and_geometry_point_size {
             self.write_default_point_size();

@@ -1,5 +1,5 @@
-//! The smaller pieces of grammar that only DXC has: `using`, `enum`, `sizeof`, `_Static_assert`,
-//! and words that FXC reserves but DXC does not.
+//! The smaller pieces of grammar that only DXC has: `using`, `enum`, `sizeof`, `__decltype`,
+//! `_Static_assert`, and words that FXC reserves but DXC does not.
 
 use hlslc_common::{Diag, HlslVersion};
 use hlslc_hir::{ExprId, Modifiers, Object, Scalar, Type, TypeId, VariableId};
@@ -7,7 +7,7 @@ use hlslc_hir::{ExprId, Modifiers, Object, Scalar, Type, TypeId, VariableId};
 use super::{Parsed, Parser};
 use crate::check::declare::{Declarator, DeclaredType, Enumeration};
 use crate::check::expr::convert;
-use crate::check::types::{Scoping, TypeSpec, build};
+use crate::check::types::{Scoping, TypeSpec, build, concrete};
 use crate::check::{Binding, INVALID, Number, Overload, names};
 use crate::token::Kind;
 use crate::words::Meaning;
@@ -265,6 +265,20 @@ impl Parser<'_> {
                 builder.invalid(span, Diag::NonNumericType, message)
             }
         })
+    }
+
+    #[inline]
+    pub(super) fn at_type_of(&self) -> bool {
+        matches!(self.meaning(self.peek()), Meaning::TypeOf) && self.is_dxc()
+    }
+
+    /// `__decltype(value)`. The value is not evaluated.
+    pub(super) fn type_of(&mut self) -> Parsed<TypeId> {
+        self.take();
+        self.expect(Kind::OpenParen)?;
+        let value = self.expression()?;
+        self.expect(Kind::CloseParen)?;
+        Ok(concrete(self.builder().ty(value)))
     }
 
     /// An enumeration: its definition, or its name after the keyword.

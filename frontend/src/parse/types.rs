@@ -134,6 +134,7 @@ impl Parser<'_> {
         let start = self.cursor();
         let is_type = match self.kind() {
             Kind::Enum | Kind::Typename => return Some(true),
+            Kind::Identifier if self.at_type_of() => return Some(true),
             // After an error, reading the type again reports it.
             Kind::Identifier if self.at_template_name() => {
                 self.attempt(Self::template_name)
@@ -293,6 +294,7 @@ impl Parser<'_> {
             (Kind::Identifier, _) if let Some(word) = self.at_predefined() => {
                 self.nested(|parser| parser.predefined_type(word))?
             }
+            (Kind::Identifier, _) if self.at_type_of() => self.nested(Self::type_of)?,
             (Kind::Identifier, _) if self.at_vulkan_type() => return self.vulkan_type(),
             (Kind::Identifier, _) => {
                 let message = self.not_a_type(token);

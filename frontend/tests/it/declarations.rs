@@ -94,6 +94,7 @@ fn resources_get_fxcs_verdicts() {
         ("E3037", "Texture2D<float4x4> t; @"),
         ("E3037", "struct Empty {}; StructuredBuffer<Empty> b; @"),
         ("E3089", "float a : register(foo, c2); @"),
+        ("E3089", "float a : register(ps_6_0, c2); @"),
         ("E3091", "float a : packoffset(c0); @"),
         ("E3115", "Texture2D t : register(t1) : register(t2); @"),
     ]);

@@ -45,18 +45,19 @@ fn a_vertex_shader_sets_the_layer_without_geometry_shaders() {
 #[test]
 fn a_vertex_shader_writes_exactly_what_the_next_stage_reads() {
     let source = "void main(inout float4 p : POSITION, out float3 n : NORMAL, out float t : TANGENT) { n = p.xyz; t = 1; }";
-    let wanted = vec![Varying::new("normal", 0, 5), Varying::new("binormal", 1, 6)];
-    let module = compile("vs_3_0", source, |it| it.next_stage = Some(wanted));
-    let written: Vec<_> = module
-        .interface
-        .outputs
-        .iter()
-        .map(|it| (it.semantic.to_lowercase(), it.location))
-        .collect();
-    assert_eq!(
-        written,
-        [("normal".to_owned(), 5), ("binormal".to_owned(), 6)]
-    );
+    for profile in ["vs_3_0", "vs_6_0"] {
+        let wanted = vec![Varying::new("normal", 0, 5), Varying::new("binormal", 1, 6)];
+        let module = compile(profile, source, |it| it.next_stage = Some(wanted));
+        let outputs = module.interface.outputs.iter();
+        let written: Vec<_> = outputs
+            .map(|it| (it.semantic.to_lowercase(), it.location))
+            .collect();
+        assert_eq!(
+            written,
+            [("normal".to_owned(), 5), ("binormal".to_owned(), 6)],
+            "{profile}"
+        );
+    }
 }
 
 #[test]

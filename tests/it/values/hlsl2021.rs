@@ -26,6 +26,10 @@ fn function_templates() {
         ("template <bool B, class T> struct If {}; template <class T> struct If<true, T> { using Type = T; };
           template <class T> typename If<sizeof(T) == 4, int>::Type f(T x) { return 1; }
           template <class T> typename If<(sizeof(T) > 4), int>::Type f(T x) { return 2; } @ f(i.x) * 10 + f(i)", 12),
+        // A default value counts only where it is needed.
+        ("struct S { int n; }; template <class T> int f(T x = T::none(), int n = 2) { return x.n * n; } @ S s = { three }; return f(s);", 6),
+        ("template <class T> T make(); template <class T> struct Sum { using Type = __decltype(make<T>() + a.x); };
+          @ Sum<int>::Type x = 1.5; __decltype(i) y = i; return x * 2 + y.x;", 10),
         // A later overload is found only through the type of an argument.
         ("int g(float x) { return 1; } template <class T> int f(T x) { return g(x); } int g(int x) { return 2; }
           struct S {}; int g(S s) { return 3; } @ S s; return f(i.x) * 10 + f(s);", 13),
@@ -93,6 +97,10 @@ fn enumerations() {
         ("enum E { A, B, C, D }; struct S { E e : 2; }; @ S s; s.e = (E)three; return s.e;", 3),
         ("enum E : int { A, B, C, D }; struct S { E e : 2; }; @ S s; s.e = (E)three; return s.e;", -1),
         ("enum E { A = -1, B, C }; struct S { E e : 2; }; @ S s; s.e = (E)three; return s.e;", -1),
+        // The values choose the type, and one that fits is an `int` beside a number.
+        ("enum E { A = 1 << 31, B = A >> 1 }; @ (int64_t)A + (int64_t)B", 0xc000_0000),
+        ("enum E { A = -1, B = 0x80000000 }; @ (int64_t)B + (int64_t)A + sizeof(E)", 0x8000_0007),
+        ("enum E { A, B = 5 }; @ E e = (E)i.z; return (e - 1) * 10 + (A - B < 0);", -9),
         ("enum class E { A, B, C, D }; @ switch ((E)three) { case E::C: return 1; case E::D: return 2; default: return 3; }", 2),
     ]);
 }
@@ -175,9 +183,28 @@ fn calls_and_the_order_of_evaluation() {
         ("int list[2] = { 1, 2 }; int k = u.x; (++list[k--])++; return list[1] * 10 + k;", 40),
         // An intrinsic wins wherever it can take the arguments.
         ("struct S {}; int abs(S s) { return 7; } int abs(int x) { return 8; } @ S s; return abs(s) * 10 + abs(i.y);", 73),
+        ("int noise(float2 x) { return 7; } @ noise(a.xy)", 7),
+        ("static int kept; void f(out int x = kept) { x = three; } @ f(); return kept;", 3),
+        ("int f(int2 x[2]) { return x[1].x; } @ int flat[4] = { 1, 2, three, 4 }; return f(flat);", 3),
+        // An index that only inlining shows to be outside is no error.
+        ("int f(int x[2], int k) { if (k > 5) return 0; return x[k + 1]; }
+          @ int x[2] = { 1, 2 }; x[u.x] = three; if (i.x > 9) return f(x, 1); return x[i.z + 1];", 3),
         ("int f(int64_t x) { return 1; } int f(uint x) { return 2; } @ f(i.x) * 10 + f(u.x)", 12),
         ("int f(int64_t x) { return 1; } int f(int x) { return 2; } @ f(u.x)", 2),
-        ("int n = 0; [unroll(2)] for (int k = 0; k < i.x; k++) n++; return n;", 7),
         ("struct S { float3 x; double y; bool z; }; @ sizeof(S) * 100 + sizeof(float3x3)", 3236),
     ]);
+}
+
+#[test]
+fn dxil_differs_from_spirv_as_in_dxc() {
+    #[rustfmt::skip]
+    let cases = [
+        ("int f(int x, int y) { return x * 10 + y; } @ int n = three; return f(n++, n++);", 34, 43),
+        ("int n = three; return mad(n++, 10, n++);", 34, 43),
+        ("int n = 0; [unroll(2)] for (int k = 0; k < i.x; k++) n++; return n;", 7, 2),
+    ];
+    for (row, in_spirv, in_dxil) in cases {
+        rows(&[(row, in_spirv)]);
+        assert_eq!(super::widths::through_dxil(row), in_dxil, "{row}");
+    }
 }

@@ -87,6 +87,19 @@ pub(super) fn integers(flags: Flags, rows: &[(&str, i128)]) {
     check(flags, rows, |words, &value| joined(words) == value as u64);
 }
 
+/// The value of `row` as an `int`, in a shader that is compiled to DXIL and read back.
+pub(super) fn through_dxil(row: &str) -> i32 {
+    let text = source(&storing(row, "int"), Way::Optimised);
+    let options = Options::new(Profile::parse("cs_6_6").unwrap());
+    let source = Source::new("widths.hlsl", text.as_bytes());
+    let bytes = hlslc::compile(source, &options, &mut NoIncludes)
+        .unwrap()
+        .bytes;
+    let program = hlslc::internal::read(&bytes).unwrap();
+    let outcome = interpret::run(&program, &Scene, &Settings::default()).unwrap();
+    outcome.written.values().next().unwrap().bits.cast_signed()
+}
+
 #[track_caller]
 fn floats(flags: Flags, tolerance: f64, rows: &[(&str, f64)]) {
     let rows = rows
@@ -181,7 +194,7 @@ fn operands_meet_in_the_wider_type_and_are_unsigned_if_either_is() {
     integers(
         Flags::empty(),
         &[
-            ("(min16int)i.x / (min16int)j.x", 3),
+            ("(min16uint)i.x / (min16uint)j.x", 3),
             ("(int32_t)(float64_t)(uint32_t)i.x", 7),
         ],
     );
