@@ -377,6 +377,16 @@ impl Rules {
         self.is_d3d9_shader() && Abilities::of(self.profile).flow > Flow::None
     }
 
+    /// Whether a Direct3D 9 profile can leave a loop on any condition.
+    pub fn has_dynamic_loops(self) -> bool {
+        Abilities::of(self.profile).flow == Flow::Dynamic
+    }
+
+    /// Whether a short branch that returns can move a `bool` uniform to a `b` register.
+    pub fn keeps_early_returns(self, flags: Flags) -> bool {
+        self.has_counted_loops() && !flags.contains(Flags::AVOID_FLOW_CONTROL)
+    }
+
     /// Whether `[fastopt]` means `[loop]`. In Direct3D 9 the loop may still be unrolled.
     pub fn fastopt_keeps_loops(self) -> bool {
         !self.profile.is_d3d9()

@@ -30,6 +30,8 @@ pub struct Builder<'a> {
     pub(super) type_table: TypeTable<'a>,
     /// The unit and the field that each read of a bit field stands for.
     pub(super) bit_fields: FxHashMap<ExprId, (ExprId, BitField)>,
+    /// The `this` of each method that stores to it at an index into a cast that changes values.
+    pub(super) stored_through_casts: Vec<VariableId>,
     /// The enumerations that are stored as `uint`, and promoted to `int` as operands.
     pub(super) promoted_enumerations: FxHashSet<TypeId>,
     /// In DXC's dialect, the integer literals that a minus sign made. Folding hides that sign.
@@ -77,6 +79,7 @@ impl<'a> Builder<'a> {
             report: Reporter::new(diagnostics),
             type_table: TypeTable::new(options, budget),
             bit_fields: FxHashMap::default(),
+            stored_through_casts: Vec::new(),
             promoted_enumerations: FxHashSet::default(),
             negated_literals: FxHashSet::default(),
             constants: Constants::new(options.dialect, tokens / 4),

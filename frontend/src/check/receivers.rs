@@ -8,6 +8,7 @@ use hlslc_common::{Diag, Severity};
 use hlslc_hir::{ExprId, FunctionId, VariableId};
 
 use super::Builder;
+use super::expr::cast_rules;
 use super::expr::store::{Unwritable, mark_written};
 
 struct MethodCall {
@@ -57,6 +58,11 @@ impl Receivers {
 
 /// A receiver that is constant or no variable at all is no error: the method changes a copy.
 fn mark_receiver(builder: &mut Builder, call: &MethodCall) {
+    if builder.stored_through_casts.contains(&call.this)
+        && cast_rules::is_indexable(builder, call.receiver)
+    {
+        cast_rules::refuse_indexable(builder, call.caller, call.receiver);
+    }
     if let Err(Unwritable::Uniform) = mark_written(builder, call.receiver)
         && !builder.is_dxc()
     {

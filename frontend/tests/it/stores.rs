@@ -26,6 +26,7 @@ fn a_cast_is_refused_if_it_changes_a_component_that_is_stored_to() {
         ("E4555", "void f(out int4 a) { a = 1; } @ f((int4)p);"),
         ("E4555", "sincos(1, (half)p.x, p.y);"),
         ("E4555", "struct M { float a; int b; }; @ ((M)p).b = 1;"),
+        ("E4555", "struct M { float a; int b; }; @ (float)(M)p = 1;"),
         ("ok", "struct M { float a; int b; }; @ ((M)p).a = 1;"),
         ("ok", "((float2x2)p)[1] = 1; (float2)p = 2;"),
     ]);
@@ -50,9 +51,19 @@ fn the_only_store_to_a_component_may_go_through_any_cast() {
 }
 
 #[test]
-fn an_index_after_such_a_cast_is_refused_only_in_memory() {
+fn an_index_after_such_a_cast_is_refused_only_in_memory_and_arrays() {
     verdicts(&[
         ("ok", "((int4)p)[1] = 1;"),
+        ("E3689", "static float4 a[2]; @ ((int4)a[1])[1] = 1;"),
+        ("ok", "groupshared float4 g; @ ((float4)(int4)g)[1] = 1;"),
+        (
+            "E3689",
+            "struct S { float4 v; void f() { ((int4)v)[1] = 1; } }; groupshared S g; @ g.f();",
+        ),
+        (
+            "ok",
+            "struct S { float4 v; void f() { ((int4)v)[1] = 1; } }; static S g; @ g.f();",
+        ),
         ("E3689", "groupshared float4 g; @ ((half[4])g)[1] = 1;"),
         (
             "E3689",
@@ -68,14 +79,8 @@ fn an_index_after_such_a_cast_is_refused_only_in_memory() {
 
 #[test]
 fn a_store_that_cannot_be_split_into_components_is_refused() {
-    verdicts(&[
-        (
-            "E3025",
-            "struct M { float a; int b; }; @ M m; ((float2)m).xx = 1;",
-        ),
-        (
-            "E3025",
-            "struct M { float a; int b; }; groupshared M m; @ ((float[2])m)[p.x] = 1;",
-        ),
-    ]);
+    verdicts(&[(
+        "E3025",
+        "struct M { float a; int b; }; @ M m; ((float2)m).xx = 1;",
+    )]);
 }

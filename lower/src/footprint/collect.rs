@@ -6,8 +6,8 @@
 use std::rc::Rc;
 
 use hlslc_hir::{
-    Block, ExprId, ExprKind, FunctionId, Intrinsic, Method, Modifiers, Module, StatementKind,
-    Storage,
+    Block, ExprId, ExprKind, FunctionId, Intrinsic, Method, Modifiers, Module, Statement,
+    StatementKind, Storage,
 };
 
 use super::extent::Extent;
@@ -57,20 +57,24 @@ impl<'c, 'a> Collector<'c, 'a> {
         self.known.functions.insert(id, None);
         let mut inner = Collector::new(self.known);
         inner.call_depth = self.call_depth + 1;
-        inner.body(body);
+        inner.statements(&self.module[body]);
         let footprint = Rc::new(inner.finish());
         self.known.functions.insert(id, Some(footprint.clone()));
         Some(footprint)
     }
 
-    fn body(&mut self, body: Block) {
+    pub fn statements(&mut self, outermost: &'a [Statement]) {
         let module = self.module;
-        let mut blocks = vec![body];
-        while let Some(block) = blocks.pop() {
-            for statement in &module[block] {
+        let mut blocks: Vec<Block> = Vec::new();
+        let mut next = Some(outermost);
+        while let Some(statements) = next {
+            for statement in statements {
                 match statement.kind {
                     StatementKind::Expr(expr) => self.to_read.push(expr),
-                    StatementKind::Declare(id) => self.to_read.extend(module[id].initialiser),
+                    StatementKind::Declare(id) => {
+                        self.found.declared.push(id);
+                        self.to_read.extend(module[id].initialiser);
+                    }
                     StatementKind::If {
                         condition,
                         accept,
@@ -100,6 +104,7 @@ impl<'c, 'a> Collector<'c, 'a> {
                     StatementKind::Break | StatementKind::Continue | StatementKind::Discard => {}
                 }
             }
+            next = blocks.pop().map(|block| &module[block]);
         }
     }
 
@@ -199,6 +204,11 @@ impl<'c, 'a> Collector<'c, 'a> {
         };
         self.found.touched.insert(location);
         self.found.written.insert(location);
+        if let Location::Variable(id) = location
+            && !matches!(module[place].kind, ExprKind::Swizzle { .. })
+        {
+            self.found.assigned.push(id);
+        }
         if let Location::Variable(id) = location
             && module[id].storage == Storage::Parameter
         {

@@ -11,7 +11,8 @@ mod extent;
 use std::rc::Rc;
 
 use hlslc_hir::{
-    Access, ExprId, ExprKind, FunctionId, Module, Object, Storage, Type, TypeId, VariableId,
+    Access, ExprId, ExprKind, FunctionId, Module, Object, Statement, Storage, Type, TypeId,
+    VariableId,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -71,6 +72,10 @@ pub(crate) struct Footprint {
     /// What the code reads or writes.
     touched: FxHashSet<Location>,
     written: FxHashSet<Location>,
+    /// The local variables that the code itself declares, in no order.
+    declared: Vec<VariableId>,
+    /// The variables that it stores to other than through a swizzle, in no order.
+    assigned: Vec<VariableId>,
     /// For each parameter that is written: which of its components may change.
     written_components: FxHashMap<VariableId, Vec<bool>>,
     /// The code waits for other threads, whose writes then show.
@@ -88,6 +93,20 @@ impl Footprint {
 
     pub fn writes(&self, location: Location) -> bool {
         self.is_opaque || self.written.contains(&location)
+    }
+
+    /// The variables that the code is known to read or write, in no order.
+    pub fn variables(&self) -> impl Iterator<Item = VariableId> {
+        self.touched.iter().filter_map(|&location| match location {
+            Location::Variable(id) => Some(id),
+            Location::Uav(_) => None,
+        })
+    }
+
+    /// The variables from before the code in which it overwrites a whole vector.
+    pub fn assigned_outer_variables(&self) -> impl Iterator<Item = VariableId> {
+        let assigned = self.assigned.iter().copied();
+        assigned.filter(|id| !self.declared.contains(id))
     }
 
     pub fn touches_shared_memory(&self, module: &Module) -> bool {
@@ -161,6 +180,12 @@ impl<'a> Footprints<'a> {
     /// What a function and its callees do. `None` if it has no body, like an interface's method.
     pub fn of_function(&mut self, id: FunctionId) -> Option<Rc<Footprint>> {
         Collector::new(self).callee(id)
+    }
+
+    pub fn of_statements(&mut self, statements: &'a [Statement]) -> Footprint {
+        let mut collector = Collector::new(self);
+        collector.statements(statements);
+        collector.finish()
     }
 
     /// What computing a value does.

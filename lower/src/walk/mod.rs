@@ -11,6 +11,7 @@ mod arguments;
 mod builtin;
 mod call;
 mod dispatch;
+mod early_return;
 mod entry;
 mod expression;
 mod function;

@@ -6,7 +6,7 @@
 //! that continue must first meet those that do not.
 
 use hlslc_common::arithmetic::Alu;
-use hlslc_hir::{Block, Case, Expr, ExprId, Hints, Module, StatementKind};
+use hlslc_hir::{Block, Case, Expr, ExprId, Hints, Module, Statement, StatementKind};
 use hlslc_vsir::{self as vsir, Function, Hint, Op, Value};
 use smallvec::{SmallVec, smallvec};
 
@@ -42,13 +42,22 @@ struct Loop {
     body: Block,
 }
 
-impl Lowerer<'_> {
+impl<'a> Lowerer<'a> {
     pub(super) fn block(&mut self, block: Block) -> Result {
-        for statement in &self.module[block] {
+        self.statements(&self.module[block])
+    }
+
+    fn statements(&mut self, statements: &'a [Statement]) -> Result {
+        let keeps_early_returns = self.cx.rules.keeps_early_returns(self.cx.settings.flags);
+        for (position, statement) in statements.iter().enumerate() {
             if !self.code.is_reachable() {
                 break;
             }
             self.code.span = statement.span;
+            // Both of its paths return, so nothing is left of the block.
+            if keeps_early_returns && self.early_return(statement, &statements[position + 1..])? {
+                break;
+            }
             match statement.kind {
                 StatementKind::Expr(expr) => self.evaluate_for_effects(expr)?,
                 StatementKind::Declare(id) => self.declare(id, self.module[id].initialiser)?,
@@ -141,9 +150,9 @@ impl Lowerer<'_> {
         let condition = self.scalar(condition)?;
         self.code.span = span;
         self.code.begin_if(condition, hint);
-        self.arm(accept)?;
+        self.arm(&self.module[accept])?;
         self.code.begin_else();
-        self.arm(reject)?;
+        self.arm(&self.module[reject])?;
         self.code.span = span;
         self.code.end_if();
         Ok(())
@@ -184,9 +193,9 @@ impl Lowerer<'_> {
     }
 
     /// An arm of an `if`, or a case of a switch.
-    fn arm(&mut self, block: Block) -> Result {
+    pub(super) fn arm(&mut self, statements: &'a [Statement]) -> Result {
         self.code.open_branches += 1;
-        self.block(block)?;
+        self.statements(statements)?;
         self.code.open_branches -= 1;
         self.memory.leave_arm(self.code.open_branches);
         Ok(())
@@ -205,7 +214,7 @@ impl Lowerer<'_> {
             } else {
                 self.code.begin_case(&labels);
             }
-            self.arm(group[group.len() - 1].body)?;
+            self.arm(&self.module[group[group.len() - 1].body])?;
         }
         self.code.span = span;
         self.code.end_switch();
@@ -318,21 +327,37 @@ impl Lowerer<'_> {
     }
 
     /// The tests that make up a loop's condition, in order. In `i < n && rest` the first part is a
-    /// test of its own if a counted loop can take its place.
+    /// test of its own if a counted loop takes its place. Where the profile has other loops, FXC does
+    /// that only if `rest` compares a counter with a constant.
     fn loop_tests(&self, condition: Value) -> SmallVec<[Value; 2]> {
         let function = self.code.function();
         if let Some(&[a, b]) = function.alu_args(condition, Alu::And)
             && self.cx.rules.has_counted_loops()
         {
-            if counts_up_to_uniform(function, a) {
+            let may_follow =
+                |rest| !self.cx.rules.has_dynamic_loops() || counts_to_constant(function, rest);
+            if counts_up_to_uniform(function, a) && may_follow(b) {
                 return smallvec![a, b];
             }
-            if counts_up_to_uniform(function, b) {
+            if counts_up_to_uniform(function, b) && may_follow(a) {
                 return smallvec![b, a];
             }
         }
         smallvec![condition]
     }
+}
+
+/// Whether `test` compares an integer that a loop carries with a constant.
+fn counts_to_constant(function: &Function, test: Value) -> bool {
+    let &[a, b] = function.args(test.inst()) else {
+        return false;
+    };
+    let compares = |counter, limit| {
+        function.op(counter) == Op::Param
+            && function.ty(counter) == vsir::Type::Int
+            && function.constant(limit).is_some()
+    };
+    matches!(function.op(test), Op::Alu(_)) && (compares(a, b) || compares(b, a))
 }
 
 /// Whether `test` is `i < n`, where a loop carries `i` and `n` is an integer uniform of Direct3D 9.

@@ -15,7 +15,7 @@ mod spaces;
 mod streams;
 mod usage;
 
-use hlslc_common::reflection::{RegisterClass, Resource, ResourceFlags};
+use hlslc_common::reflection::{RegisterClass, Resource, ResourceFlags, Shape};
 use hlslc_vsir::Program;
 use rustc_hash::FxHashMap;
 
@@ -100,18 +100,43 @@ fn locate_members(program: &mut Program, usages: &Usages) {
             let own = register.saturating_add(elements.first().copied().unwrap_or(last));
             first = *combined_starts.entry(*start).or_insert(own);
         }
-        let extent = Some((first, end.saturating_sub(first)));
-
         let name = member.name.clone();
-        let owner = name.trim_start_matches('$').split(['.', '[']).next();
+        let owner = owner_of(&name);
+        if class == RegisterClass::View && has_only_unused_textures(program, usages, owner) {
+            first = 0;
+        }
         let buffers = program.resources.iter_mut();
         let constants = buffers.flat_map(|(_, buffer)| &mut buffer.constants);
         for constant in constants.filter(|constant| Some(&*constant.name) == owner) {
             match class {
-                RegisterClass::View => constant.textures = extent,
-                RegisterClass::Sampler => constant.samplers = extent,
+                // The textures that `tex2D` reads are a run of their own, before or after the others.
+                RegisterClass::View => {
+                    let (start, count) = constant.textures.unwrap_or((first, 0));
+                    let first = first.min(start);
+                    constant.textures = Some((first, end.max(start + count) - first));
+                }
+                RegisterClass::Sampler => {
+                    constant.samplers = Some((first, end.saturating_sub(first)))
+                }
                 _ => {}
             }
         }
     }
+}
+
+/// The variable that the resource called `name` is a member of.
+fn owner_of(name: &str) -> Option<&str> {
+    name.trim_start_matches('$').split(['.', '[']).next()
+}
+
+/// Whether a struct declares textures, and none is in use. FXC then counts its views from `t0`.
+fn has_only_unused_textures(program: &Program, usages: &Usages, owner: Option<&str>) -> bool {
+    let is_own_texture = |(_, it): &(_, &Resource)| {
+        it.class == RegisterClass::View
+            && !matches!(it.shape, Shape::Raw | Shape::Structured | Shape::Constants)
+            && !it.flags.contains(ResourceFlags::COMBINED)
+            && owner_of(&it.name) == owner
+    };
+    let mut textures = program.resources.iter().filter(is_own_texture).peekable();
+    textures.peek().is_some() && textures.all(|(id, _)| !usages.is_used(id))
 }

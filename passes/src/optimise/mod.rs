@@ -83,7 +83,7 @@ const GENERIC: &str = "expand-tex-functions, inline, propagate-precise, merge-re
     zero-undefined, hoist, find-legacy-textures, checks";
 
 const GENERIC_UNOPTIMISED: &str = "expand-tex-functions, inline, propagate-precise, merge-returns, \
-    repeat(forward-stores, forward-shared-stores<required>, \
+    repeat(forward-stores, forward-shared-stores<required>, drop-unread-fields, \
         drop-write-backs, promote-variables, simplify, dce, \
         find-bad-indices, remove-breaks, predicate-loops<required>, unroll<trips=0>), \
     prune<required>, resolve-handles, index-by-select, repeat(chain-switches, flatten<cost=0>, simplify, dce, limit-nesting), \

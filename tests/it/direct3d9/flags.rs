@@ -82,3 +82,29 @@ fn a_flag_that_is_compared_has_the_register_that_fxc_gives_it() {
         shows(profile, &text, &[&format!("// flag {register} 1")]);
     }
 }
+
+#[test]
+fn the_spelling_of_an_early_return_decides_the_register() {
+    let rows = [
+        ("if (flag) return p; p += glow;", "b0"),
+        ("if (flag) return p; else { p += glow; return p; }", "b0"),
+        ("if (flag) return p; return p + glow;", "c0"),
+        ("if (flag) return p; p.rgb += glow.rgb;", "c0"),
+        ("if (!flag) return p; p += glow;", "c0"),
+        ("if (flag) return 1; return tex2D(s, p.xy * 2);", "b0"),
+        ("if (!flag) return 1; return tex2D(s, p.xy * 2);", "c0"),
+        (
+            "if (flag == false) return 1; return tex2D(s, p.xy * 2);",
+            "c0",
+        ),
+        ("if (!flag) return 1; else return tex2D(s, p.xy * 2);", "b0"),
+    ];
+    for (body, register) in rows {
+        let text = shader("ps_3_0", "bool flag; float4 glow; sampler s;", body);
+        shows("ps_3_0", &text, &[&format!("// flag {register} 1")]);
+        agree([
+            ("ps_2_a", Flags::empty(), &text),
+            ("ps_3_0", Flags::empty(), &text),
+        ]);
+    }
+}

@@ -236,3 +236,36 @@ fn an_inner_loop_reads_at_the_counter_of_the_outer_one() {
         ("vs_3_0", Flags::empty(), &nested("i")),
     ]);
 }
+
+#[test]
+fn a_short_array_that_is_read_after_a_jump_keeps_its_loop() {
+    for jump in ["break", "continue"] {
+        let body = format!("for (int i = 0; i < n; i++) {{ if (a[i].w < 0) {jump}; p *= a[i]; }}");
+        for (profile, register) in [("ps_3_0", "i0"), ("vs_3_0", "i0"), ("vs_2_0", "c4")] {
+            let text = shader(profile, DECLARATIONS, &body);
+            shows(profile, &text, &[&format!("// n {register} 1")]);
+        }
+    }
+}
+
+#[test]
+fn the_sines_of_a_vector_do_not_keep_a_loop() {
+    shows("vs_3_0", &counted("vs_3_0", "p *= sin(p);"), &["// n c4 1"]);
+}
+
+#[test]
+fn a_count_beside_a_computed_test_is_compared_as_a_float() {
+    let body = "for (int i = 0; i < n && p.x < 4; i++) p = p * p + 1;";
+    shows("ps_3_0", &shader("ps_3_0", "int n;", body), &["// n c0 1"]);
+}
+
+#[test]
+fn the_shortest_array_of_a_loop_trims_the_others() {
+    for profile in ["vs_3_0", "ps_3_0"] {
+        for (limit, size) in [("n", 7), ("n - 1", 6)] {
+            let body = format!("for (int i = 0; i < {limit}; i++) p = p * few[i] + many[i];");
+            let text = shader(profile, "int n; float4 many[12], few[6];", &body);
+            shows(profile, &text, &[&format!("// many c0 {size}")]);
+        }
+    }
+}

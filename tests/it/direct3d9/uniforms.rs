@@ -18,6 +18,8 @@ fn an_indexed_uniform_keeps_the_registers_that_the_index_can_reach() {
         ("float4 u[9];", "u[min(k, 3)]", 4, 4),
         ("float4 u[9];", "u[saturate(p.x) * 3]", 4, 4),
         ("float4 u[9];", "u[k % 3]", 4, 4),
+        ("float4 u[9];", "u[frac(p.x) * 4]", 4, 4),
+        ("float4 u[9];", "u[(int)(frac(p.x) * 4)]", 4, 4),
         ("float4 u[9];", "u[p.x > 0]", 2, 2),
     ];
     for (declaration, read, vertex, pixel) in rows {

@@ -1,6 +1,7 @@
 //! What an application sees of a shader, and what the compiler refuses. Each expectation is what FXC gives.
 
 mod buffers;
+mod features;
 mod refusals;
 mod registers;
 mod signatures;
@@ -8,11 +9,12 @@ mod signatures;
 use hlslc::reflection::{Reflection, reflect};
 use hlslc::{Flags, NoIncludes, Options, Profile, Source};
 
-/// `target` is a profile, perhaps followed by ` /Gec`.
+/// `target` is a profile, perhaps followed by ` /Gec` or ` /Od`.
 fn compile(target: &str, text: &str) -> Result<Vec<u8>, hlslc::Error> {
-    let (profile, flags) = match target.strip_suffix(" /Gec") {
-        Some(profile) => (profile, Flags::BACKWARDS_COMPATIBLE),
-        None => (target, Flags::empty()),
+    let (profile, flags) = match target.split_once(' ') {
+        Some((profile, "/Gec")) => (profile, Flags::BACKWARDS_COMPATIBLE),
+        Some((profile, "/Od")) => (profile, Flags::SKIP_OPTIMISATION),
+        _ => (target, Flags::empty()),
     };
     let options = Options::new(Profile::parse(profile).unwrap()).flags(flags);
     hlslc::compile(

@@ -427,3 +427,40 @@ fn the_places_of_a_geometry_shaders_outputs() {
         ),
     ]);
 }
+
+#[test]
+fn what_direct3d_9_cannot_read() {
+    let centroid = "float4 main(centroid float4 c : COLOR) : COLOR { return c; }";
+    let gap = "void main(out float4 a : COLOR0, out float4 b : COLOR2) { a = b = 1; }";
+    let texture_buffer = "tbuffer T { float4 v; };";
+    refused(&[
+        (5280, "ps_2_0", centroid.to_owned()),
+        (4538, "ps_3_0", gap.to_owned()),
+        (4509, "ps_3_0", returning("float4 v : register(s4);", "v")),
+        (3530, "ps_3_0", returning("float4 v : register(v4);", "1")),
+        (3546, "ps_3_0", returning(texture_buffer, "v")),
+        (3546, "ps_4_0_level_9_1", returning(texture_buffer, "v")),
+    ]);
+    accepted("ps_3_0", centroid);
+    accepted("ps_3_0", &returning("float4 v : register(s4);", "1"));
+    accepted("ps_3_0", &returning(texture_buffer, "1"));
+}
+
+#[test]
+fn some_path_has_to_write_each_field_of_a_vertex() {
+    let shader = |body: &str| {
+        format!(
+            "struct V {{ float4 p : SV_Position; float2 uv : TEXCOORD; }};
+            [maxvertexcount(2)] void main(point float4 p[1] : P, inout PointStream<V> s) {{
+                V v; v.p = p[0]; {body}
+            }}"
+        )
+    };
+    refused(&[
+        (4000, "gs_4_0", shader("s.Append(v);")),
+        (4000, "gs_5_0", shader("v.uv.x = 1; s.Append(v);")),
+    ]);
+    accepted("gs_5_0", &shader("if (p[0].x) v.uv = 1; s.Append(v);"));
+    let carried = "for (int i = 0; i < 2; i++) { s.Append(v); v.uv = 1; }";
+    accepted("gs_5_0", &shader(carried));
+}

@@ -179,3 +179,49 @@ fn an_array_is_bound_late_if_its_index_cannot_be_zero() {
         assert_eq!(register_of_array(index), Some(0), "{index}");
     }
 }
+
+#[test]
+fn a_counted_loop_bounds_what_it_sums() {
+    let sum = |[count, condition]: [&str; 2]| {
+        format!(
+            "float sum = 0; [loop] for (int k = 0; k < {count}; k++) sum += saturate(a.x * k); {}",
+            under(condition)
+        )
+    };
+    let dead = [["5", "sum > 6"], ["5", "sum < -1"]];
+    let kept = [["5", "sum > 4.5"], ["i.x", "sum < -1"]];
+    assert_binding(Way::Optimised, &dead.map(sum), &kept.map(sum));
+}
+
+#[test]
+fn a_load_sees_only_the_stores_before_it() {
+    let stores = |body: &str| format!("float v[3] = {{ 0, 0, 0 }}; v[i.x] = 1; {body}");
+    let dead = [
+        "float x = v[i.y]; v[i.z] = 5; r += v[i.w]; [branch] if (x > 2) FIRST;",
+        "r += v[i.y]; v[i.z] = first.Load(0).x;",
+    ];
+    let kept = [
+        "v[i.z] = 5; [branch] if (v[i.y] > 2) FIRST;",
+        "[loop] for (int k = 0; k < i.w; k++) { r += v[i.y]; v[k] = first.Load(0).x; }",
+    ];
+    assert_binding(Way::Optimised, &dead.map(stores), &kept.map(stores));
+}
+
+#[test]
+fn doubles_have_ranges() {
+    let [dead, kept] = [
+        "(double)saturate(a.x) * 2 > 3",
+        "(double)saturate(a.x) * 2 > 1",
+    ]
+    .map(under);
+    assert_binding(Way::Optimised, &[dead], &[kept]);
+}
+
+#[test]
+fn a_case_decides_a_test_only_after_binding() {
+    let switch =
+        "switch (i.x) { case 1: r *= b; if (i.x == 2) FIRST; break; case 2: r = 3; break; }";
+    let chain = format!("[branch] {switch}");
+    assert_binding(Way::Optimised, &[chain], &[switch.to_owned()]);
+    assert_eq!(count_in_listing("ps_5_0", &source(switch), "ld_"), 1);
+}

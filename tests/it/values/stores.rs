@@ -196,3 +196,15 @@ fn a_computed_index_into_a_cast_or_a_swizzle_stores_one_word() {
         shader(&["cs_5_0"], &text, &expected);
     }
 }
+
+#[test]
+fn threads_store_to_their_own_elements_of_a_cast_of_mixed_types() {
+    let text = "struct Mixed { float x; int y; float2 z; }; groupshared Mixed common;
+        RWStructuredBuffer<float> result;
+        [numthreads(4, 1, 1)] void main(uint t : SV_GroupIndex) {
+            ((float[4])common)[t] = t + 1.5;
+            GroupMemoryBarrierWithGroupSync();
+            if (t == 0) result[0] = common.x + common.y * 10 + common.z.x * 100 + common.z.y * 1000;
+        }";
+    super::shader(&["cs_5_0"], text, &[("result[0]", 4871.5)]);
+}

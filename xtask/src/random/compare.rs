@@ -1,6 +1,6 @@
 //! Compares hlslc with FXC on one shader: the verdict, the interface and the values.
 //!
-//! A difference is hlslc's fault unless FXC itself shows otherwise, in one of the ways that
+//! A difference is hlslc's fault unless FXC or DXC shows otherwise, in one of the ways that
 //! [`Cause`] lists.
 
 use hlslc_reduce::{Node, Wording};
@@ -8,24 +8,37 @@ use hlslc_reduce::{Node, Wording};
 use super::build::{Build, O3, OD, STRICT};
 use super::finding::{Cause, Finding};
 use super::fxc::{Answer, Fxc};
-use super::interface;
+use super::interface::{self, Section};
 use super::judge::compare_binaries;
 
-/// FXC's errors for code that is too large for the profile, or for a loop whose end it cannot find.
-const LIMITS: [u16; 6] = [3511, 4505, 4507, 5589, 5608, 5609];
+/// FXC's errors for code that is too large for the profile, or for a loop that it would have to
+/// unroll and cannot.
+const LIMITS: [u16; 7] = [3511, 3531, 4505, 4507, 5589, 5608, 5609];
 /// How FXC's errors end when the profile can index an array by a value that varies, and FXC cannot.
 const INDEXING_LIMITS: [&str; 3] = [
     "cannot be indexed dynamically.",
     "not natively addressable",
     "containing doubles must be a literal expression",
 ];
-/// FXC's errors for code that it has no instructions for, or that it takes for an endless loop.
-/// These depend on what its optimiser did before, so another switch may avoid them.
-const OPTIMISER_ERRORS: [u16; 3] = [3512, 4029, 4532];
+/// FXC's errors for code that it has no instructions for, that it takes for an endless loop, or in
+/// which it cannot rule out a negative `uint` or a second shared variable. These depend on what its
+/// optimiser did before, so another switch or wording may avoid them.
+const OPTIMISER_ERRORS: [u16; 5] = [3512, 3548, 4029, 4532, 4587];
+/// The same holds of its claims about control flow: a path returns no value, an `if` has two
+/// attributes, a derivative diverges, or a path leaves a system value unwritten. No profile makes
+/// these true or false, so DXC may be asked as well.
+const FLOW_ERRORS: [u16; 4] = [3507, 3524, 4014, 4580];
 /// FXC's errors for its own code, when Direct3D's validator refuses it.
 const INVALID_CODE: [u16; 2] = [5004, 8000];
 
-pub fn compare(fxc: &mut Fxc, tree: &Node, build: &Build) -> anyhow::Result<Finding> {
+/// The compilers that one thread runs.
+pub struct Compilers {
+    pub fxc: Fxc,
+    pub dxc: Option<Fxc>,
+}
+
+pub fn compare(compilers: &mut Compilers, tree: &Node, build: &Build) -> anyhow::Result<Finding> {
+    let Compilers { fxc, dxc } = compilers;
     let text = &tree.indented();
     let answer = fxc.compile(text, build)?;
     let ours = match (build.compile(text), &answer) {
@@ -43,6 +56,7 @@ pub fn compare(fxc: &mut Fxc, tree: &Node, build: &Build) -> anyhow::Result<Find
     };
     let mut comparison = Comparison {
         fxc,
+        dxc: dxc.as_mut(),
         tree,
         build,
         ours: &ours,
@@ -60,6 +74,7 @@ pub fn compare(fxc: &mut Fxc, tree: &Node, build: &Build) -> anyhow::Result<Find
 /// A shader that hlslc has compiled, and FXC to compile it in further ways.
 struct Comparison<'a> {
     fxc: &'a mut Fxc,
+    dxc: Option<&'a mut Fxc>,
     tree: &'a Node,
     build: &'a Build,
     ours: &'a [u8],
@@ -85,7 +100,15 @@ impl Comparison<'_> {
             return Ok(Finding::InFxc(cause, how.clone()));
         }
         if let Some(finding) = interface::compare(theirs, self.ours) {
-            return Ok(finding);
+            let cause = self.explain_interface(theirs, &finding, &values)?;
+            return Ok(cause.map_or(finding.clone(), |it| {
+                Finding::InFxc(it, finding.detail().to_owned())
+            }));
+        }
+        if let Finding::Different(how) = &values
+            && self.dxc_agrees()?
+        {
+            return Ok(Finding::InFxc(Cause::Dxc, how.clone()));
         }
         // The validator cannot read Direct3D 9's bytecode, which therefore has no violations.
         let violations = hlslc::internal::dxbc::validate(theirs).unwrap_or_default();
@@ -95,6 +118,54 @@ impl Comparison<'_> {
             return Ok(Finding::InFxc(Cause::Invalid, violation.to_string()));
         }
         Ok(values)
+    }
+
+    /// `finding` is a difference of interface, and `values` how the results compare.
+    fn explain_interface(
+        &mut self,
+        theirs: &[u8],
+        finding: &Finding,
+        values: &Finding,
+    ) -> anyhow::Result<Option<Cause>> {
+        Ok(match (finding, values) {
+            // Code that defines none of its outputs has lost the reads that feed them too.
+            (_, Finding::Incomparable) => self.find_agreeing_build()?,
+            (Finding::OtherInterface(Section::ConstantTable, _), Finding::Same)
+                if interface::differs_only_in_unknown_types(theirs, self.ours) =>
+            {
+                Some(Cause::Breaks)
+            }
+            // The same buffers are bound, and no switch should change what they hold.
+            (Finding::OtherInterface(Section::Buffers, _), Finding::Same) => {
+                match self
+                    .fxc
+                    .compile(&self.tree.indented(), &self.build.optimised(OD))?
+                {
+                    Answer::Binary(other) if interface::compare(&other, self.ours).is_none() => {
+                        Some(Cause::Switch(OD.name))
+                    }
+                    _ => None,
+                }
+            }
+            _ => None,
+        })
+    }
+
+    /// Whether DXC's code for model 6.0, in the version of the language that is nearest to FXC's,
+    /// computes what ours does.
+    fn dxc_agrees(&mut self) -> anyhow::Result<bool> {
+        let Some(dxc) = &mut self.dxc else {
+            return Ok(false);
+        };
+        let build = Build {
+            profile: format!("{}_6_0", self.build.target().kind.prefix()),
+            ..self.build.optimised(O3)
+        };
+        let options = build.command_line() + " -HV 2016";
+        Ok(match dxc.compile_with(&self.tree.indented(), &options)? {
+            Answer::Binary(theirs) => compare_binaries(&theirs, self.ours) == Finding::Same,
+            _ => false,
+        })
     }
 
     fn only_we_accept(&mut self, code: u16, why: String) -> anyhow::Result<Finding> {
@@ -108,11 +179,14 @@ impl Comparison<'_> {
             return Ok(Finding::InFxc(Cause::Limit, why));
         }
         // A later model allows more, so it proves nothing that FXC accepts the shader there.
-        if OPTIMISER_ERRORS.contains(&code)
+        if (OPTIMISER_ERRORS.contains(&code) || FLOW_ERRORS.contains(&code))
             && let Some(cause) = self.find_agreeing_build()?
             && cause != Cause::Model
         {
             return Ok(Finding::InFxc(cause, why));
+        }
+        if FLOW_ERRORS.contains(&code) && self.dxc_agrees()? {
+            return Ok(Finding::InFxc(Cause::Dxc, why));
         }
         Ok(Finding::OnlyFxcRefuses(code, why))
     }

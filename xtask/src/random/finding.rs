@@ -41,6 +41,9 @@ pub enum Cause {
     Model,
     /// FXC's code computes what ours does once the shader says the same more plainly.
     Restated,
+    /// DXC, Microsoft's other compiler, compiles the shader for model 6, and its code computes what
+    /// ours does.
+    Dxc,
     /// FXC crashes, hangs, reports an internal error, or writes code or reflection that is not
     /// valid.
     Breaks,
@@ -99,6 +102,7 @@ impl Finding {
             Self::InFxc(Cause::Switch(name), _) => format!("FXC agrees only with {name}"),
             Self::InFxc(Cause::Model, _) => "FXC agrees only in model 5".to_owned(),
             Self::InFxc(Cause::Restated, _) => "FXC agrees only when restated".to_owned(),
+            Self::InFxc(Cause::Dxc, _) => "DXC agrees where FXC does not".to_owned(),
             Self::InFxc(Cause::Breaks, _) => "FXC breaks down".to_owned(),
             Self::InFxc(Cause::Limit, _) => "FXC meets a limit".to_owned(),
         }

@@ -1,4 +1,4 @@
-//! Microsoft's compiler, kept running because it takes long to start.
+//! Microsoft's compiler, kept running because it takes long to start. DXC is driven in the same way.
 
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader, Write};
@@ -34,6 +34,8 @@ pub enum Answer {
 /// answers with a line.
 pub struct Fxc {
     program: PathBuf,
+    /// A pixel shader's profile that the program has.
+    profile: &'static str,
     running: Option<Process>,
 }
 
@@ -134,16 +136,29 @@ impl Fxc {
     pub fn new(program: &Path) -> Self {
         Self {
             program: program.to_owned(),
+            profile: "ps_4_0",
             running: None,
         }
     }
 
+    /// `program` takes DXC's options.
+    pub fn dxc(program: &Path) -> Self {
+        Self {
+            profile: "ps_6_0",
+            ..Self::new(program)
+        }
+    }
+
     pub fn compile(&mut self, text: &str, build: &Build) -> anyhow::Result<Answer> {
+        self.compile_with(text, &build.command_line())
+    }
+
+    pub fn compile_with(&mut self, text: &str, options: &str) -> anyhow::Result<Answer> {
         let mut process = match self.running.take() {
             Some(process) => process,
             None => self.start()?,
         };
-        let answer = process.compile(text, &build.command_line())?;
+        let answer = process.compile(text, options)?;
         if !matches!(answer, Answer::Crash) && process.compiles < COMPILES_PER_PROCESS {
             self.running = Some(process);
         }
@@ -154,7 +169,8 @@ impl Fxc {
     /// shader.
     fn start(&self) -> anyhow::Result<Process> {
         let mut process = Process::start(&self.program)?;
-        let answer = process.compile("float4 main() : SV_Target { return 0; }", "-T ps_4_0")?;
+        let options = format!("-T {}", self.profile);
+        let answer = process.compile("float4 main() : SV_Target { return 0; }", &options)?;
         ensure!(
             matches!(answer, Answer::Binary(_)),
             "{} does not compile a trivial shader",

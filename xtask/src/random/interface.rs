@@ -189,6 +189,17 @@ pub fn misplaced_struct(binary: &[u8]) -> Option<String> {
         .map(|constant| constant.name)
 }
 
+/// Whether the lines of the two constant tables are the same, but for those in which FXC's has a
+/// type code that Direct3D 9 does not define.
+pub fn differs_only_in_unknown_types(theirs: &[u8], ours: &[u8]) -> bool {
+    let (Ok(theirs), Ok(ours)) = (Interface::read(theirs), Interface::read(ours)) else {
+        return false;
+    };
+    let [theirs, ours] = [&theirs, &ours].map(|it| it.lines(Section::ConstantTable));
+    let agrees = |(theirs, ours): (&String, &String)| theirs == ours || theirs.contains("unknown");
+    theirs.len() == ours.len() && theirs.iter().zip(ours).all(agrees)
+}
+
 /// How our binary's interface departs from that of FXC's.
 pub fn compare(theirs: &[u8], ours: &[u8]) -> Option<Finding> {
     let (theirs, ours) = match (Interface::read(theirs), Interface::read(ours)) {

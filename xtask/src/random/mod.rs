@@ -22,6 +22,7 @@ use hlslc_reduce::Node;
 use rayon::prelude::*;
 
 use self::build::{Build, Route};
+use self::compare::Compilers;
 use self::finding::Finding;
 use self::fxc::Fxc;
 use self::judge::Baseline;
@@ -63,6 +64,10 @@ pub struct Args {
     /// describes.
     #[arg(long, value_name = "PROGRAM")]
     fxc: Option<PathBuf>,
+    /// Asks DXC where FXC computes other values, or refuses a shader for its control flow. PROGRAM
+    /// runs DXC as the other runs FXC.
+    #[arg(long, value_name = "PROGRAM", requires = "fxc")]
+    dxc: Option<PathBuf>,
     /// Prints the shaders and does nothing else.
     #[arg(long)]
     print: bool,
@@ -117,7 +122,8 @@ enum Reference {
     /// Each thread takes one of the `idle` processes, or starts another.
     Fxc {
         program: PathBuf,
-        idle: Mutex<Vec<Fxc>>,
+        dxc: Option<PathBuf>,
+        idle: Mutex<Vec<Compilers>>,
     },
 }
 
@@ -154,14 +160,17 @@ impl Reference {
                     cases.push(case(position, finding));
                 }
             }
-            Self::Fxc { program, idle } => {
+            Self::Fxc { program, dxc, idle } => {
                 let spare = idle.lock().unwrap().pop();
-                let mut fxc = spare.unwrap_or_else(|| Fxc::new(program));
+                let mut compilers = spare.unwrap_or_else(|| Compilers {
+                    fxc: Fxc::new(program),
+                    dxc: dxc.as_deref().map(Fxc::dxc),
+                });
                 for &position in positions {
-                    let finding = compare::compare(&mut fxc, tree, &builds[position])?;
+                    let finding = compare::compare(&mut compilers, tree, &builds[position])?;
                     cases.push(case(position, finding));
                 }
-                idle.lock().unwrap().push(fxc);
+                idle.lock().unwrap().push(compilers);
             }
         }
         Ok(cases)
@@ -262,6 +271,7 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
     let reference = match &args.fxc {
         Some(program) => Reference::Fxc {
             program: program.clone(),
+            dxc: args.dxc.clone(),
             idle: Mutex::default(),
         },
         None => Reference::Itself,

@@ -1,12 +1,14 @@
 //! The stores through casts that FXC refuses from shader model 4 on.
 //!
-//! It refuses one only if a cast changes the scalar type of a component that is stored to. Then:
-//! - If an index follows the cast, it refuses a store to shared memory or a UAV, with X3689.
+//! It refuses one only if a cast changes the scalar type of a component that is stored to. A cast
+//! of a cast counts as a store to all that the inner one gives. Then:
+//! - If an index follows the cast, it refuses a store to an array, shared memory or a UAV, with
+//!   X3689, unless further casts restore the type.
 //! - Otherwise it gives X4555, unless this is the only store to those components of a variable that
 //!   starts without a value. So `int2 size; t.GetDimensions((uint)size.x, (uint)size.y);` compiles.
 
-use hlslc_common::Diag;
-use hlslc_hir::{ExprId, ExprKind, Modifiers, Storage, Type, VariableId};
+use hlslc_common::{Diag, Severity};
+use hlslc_hir::{ExprId, ExprKind, FunctionId, Modifiers, Storage, Type, VariableId};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::cast_target::{base, component_in_base, origin, steps};
@@ -74,6 +76,26 @@ pub(super) fn is_in_memory(builder: &Builder, place: ExprId) -> bool {
     }
 }
 
+/// Whether `place` is in memory, or in a variable that is an array.
+pub fn is_indexable(builder: &Builder, place: ExprId) -> bool {
+    let ty = builder.ty(origin(builder, place));
+    is_in_memory(builder, place) || matches!(builder.module.ty(ty), Type::Array { .. })
+}
+
+/// Reports, if `function` is reached, a store through a cast to a place that [`is_indexable`].
+pub fn refuse_indexable(builder: &mut Builder, function: FunctionId, place: ExprId) {
+    let message = "an array, shared memory or a UAV cannot be stored to through a cast that \
+                   changes values";
+    let kind = Diag::StoreThroughCastToMemory;
+    builder.defer(
+        function,
+        Severity::Error,
+        builder.span(place),
+        kind,
+        message.into(),
+    );
+}
+
 /// Checks a store to `target`, which has casts among its steps.
 pub(super) fn check(builder: &mut Builder, target: ExprId) {
     if builder.options.model == Model::Direct3d9 {
@@ -87,14 +109,15 @@ pub(super) fn check(builder: &mut Builder, target: ExprId) {
         .take_while(|&step| step != cast)
         .any(is_index)
     {
-        if is_in_memory(builder, target) {
-            let message =
-                "shared memory or a UAV cannot be stored to through a cast that changes values";
-            builder.defer_error(
-                builder.span(target),
-                Diag::StoreThroughCastToMemory,
-                message,
-            );
+        let Some(function) = builder.function().filter(|_| changes_type(builder, target)) else {
+            return;
+        };
+        if is_indexable(builder, target) {
+            refuse_indexable(builder, function, target);
+        } else if let Some(this) = builder.module[function].this
+            && variable_of(builder, target) == Some(this)
+        {
+            builder.stored_through_casts.push(this);
         }
     } else if variable_of(builder, target).is_some_and(|id| starts_unset(builder, id))
         && let Some(log) = builder.store_log()
@@ -156,6 +179,14 @@ fn variable_of(builder: &Builder, place: ExprId) -> Option<VariableId> {
     }
 }
 
+/// Whether some component of `target` has another scalar type than the one that it is stored in.
+fn changes_type(builder: &Builder, target: ExprId) -> bool {
+    let seen = builder.types().component_types([builder.ty(target)]);
+    let stored = (builder.types()).component_types([builder.ty(origin(builder, target))]);
+    let components = components_in_origin(builder, target);
+    std::iter::zip(seen.iter(), components).any(|(ty, at)| Some(ty) != stored.get(at as usize))
+}
+
 /// The outermost cast that changes the scalar type of a component of `target`.
 fn converting_cast(builder: &Builder, target: ExprId) -> Option<ExprId> {
     let mut components = all_components(builder, target);
@@ -171,6 +202,8 @@ fn converting_cast(builder: &Builder, target: ExprId) -> Option<ExprId> {
             if components.iter().zip(&in_operand).any(differ) {
                 return Some(step);
             }
+            components = all_components(builder, operand);
+            continue;
         }
         components = in_operand;
     }

@@ -30,6 +30,8 @@ pub enum Unwritable {
 struct WriteBack {
     target: ExprId,
     value: ExprId,
+    /// It runs only if this holds.
+    condition: Option<ExprId>,
 }
 
 /// The targets of one operation: an assignment, or a call with outputs.
@@ -96,8 +98,24 @@ impl Stores {
             steps.push(assign::simple(builder, saved, operation, span));
             result = Some(saved);
         }
-        for WriteBack { target, value } in self.after {
-            steps.push(assign::simple(builder, target, value, span));
+        for WriteBack {
+            target,
+            value,
+            condition,
+        } in self.after
+        {
+            let store = assign::simple(builder, target, value, span);
+            steps.push(match condition {
+                Some(condition) => {
+                    let kind = ExprKind::Conditional {
+                        condition,
+                        accept: store,
+                        reject: value,
+                    };
+                    builder.node(kind, builder.ty(value), span, &[condition, store, value])
+                }
+                None => store,
+            });
         }
         steps.extend(result);
         let mut sequence = steps[0];
@@ -134,6 +152,7 @@ impl Stores {
         self.after.push(WriteBack {
             target: unit,
             value,
+            condition: None,
         });
         temporary
     }
@@ -283,6 +302,7 @@ impl Stores {
         self.after.push(WriteBack {
             target: place,
             value: convert::unchecked(builder, value, builder.ty(place)),
+            condition: None,
         });
     }
 
@@ -307,22 +327,21 @@ impl Stores {
         if builder.types().has_objects(builder.ty(whole)) {
             return None;
         }
-        // An expression cannot branch, so the components that a computed index does not choose are
-        // given their own values again. That would undo the stores of other threads.
-        let is_computed = destinations.iter().any(|found| found.condition.is_some());
-        if is_computed && may_be_shared(builder, whole) {
-            let message = "what other threads may see cannot be stored to through a cast of mixed \
-                           types with a computed index";
-            builder.defer_error(span, Diag::NotAssignable, message);
-        }
+        // The components that a computed index does not choose are given their own values again,
+        // which needs no branch. But that would undo the stores of other threads.
+        let must_branch = may_be_shared(builder, whole);
         for destination in destinations {
             let target = cast_target::component(builder, whole, destination.component);
             let source = cast_target::component(builder, temporary, destination.source);
             let mut value = convert::unchecked(builder, source, builder.ty(target));
-            if let Some(condition) = destination.condition {
+            if let Some(condition) = destination.condition.filter(|_| !must_branch) {
                 value = operator::select(builder, [condition, value, target], span);
             }
-            self.after.push(WriteBack { target, value });
+            self.after.push(WriteBack {
+                target,
+                value,
+                condition: destination.condition.filter(|_| must_branch),
+            });
         }
         Some(())
     }
@@ -357,6 +376,7 @@ impl Stores {
             self.after.push(WriteBack {
                 target: part,
                 value: access::swizzle(builder, temporary, Swizzle::run(first, count), span),
+                condition: None,
             });
             first += count;
         }

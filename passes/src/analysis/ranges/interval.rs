@@ -220,13 +220,29 @@ fn of_words(
         {
             Some(Interval::Int(range))
         }
-        // There FXC allows for a fraction of 1, and sizes arrays of uniforms by that.
-        Op::Alu(Alu::Frac) if program.profile.is_d3d9() && !operands[0].is_finite() => {
-            Some(Interval::Float(FloatRange::UNIT))
+        Op::Alu(op @ (Alu::Floor | Alu::FToI))
+            if assume == Assume::AsFxc && program.profile.is_d3d9() =>
+        {
+            Some(rounded_by_fraction(op, inst.ty, args, operands[0].floats()))
         }
         Op::Alu(op) => Some(arithmetic(op, inst.ty, args, operands)),
         Op::Dot => Some(Interval::Float(dot(args, operands))),
         _ => None,
+    }
+}
+
+/// Direct3D 9 rounds down by subtracting the fraction, and FXC does not see that the upper bound
+/// moves: for it `floor(frac(x) * 4)` may exceed 3. Of a conversion it sees that, unless the bound
+/// is just below a whole number.
+fn rounded_by_fraction(op: Alu, ty: Type, args: &[Value], operand: FloatRange) -> Interval {
+    let rounded = |range| arithmetic(op, ty, args, &[Interval::Float(range)]);
+    let FloatRange { low, high } = operand;
+    match op {
+        Alu::Floor => rounded(operand).or(Interval::Float(FloatRange::between(high, high))),
+        _ => rounded(FloatRange::between(
+            low,
+            high.max(high * (1.0 + 2.0 * f32::EPSILON)),
+        )),
     }
 }
 

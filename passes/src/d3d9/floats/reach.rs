@@ -1,17 +1,18 @@
 //! How far computed indices into constants can reach. As in FXC, the rows of a uniform past that
 //! take no registers.
 //!
-//! Two things bound an index: the range of its value and, in a pixel shader, the length of the
-//! array that it selects from. FXC does not use the second in a vertex shader, where an unbounded
-//! index keeps the whole variable.
+//! Three things bound an index: the range of its value, the shortest array that a loop's counter
+//! indexes and, in a pixel shader, the length of the array that it selects from. FXC does not use
+//! the last in a vertex shader, where an unbounded index keeps the whole variable.
 
 use hlslc_common::ShaderKind;
 use hlslc_common::arithmetic::Alu;
 use hlslc_common::reflection::Resource;
 use hlslc_vsir::{BlockId, Function, InstId, Op, Program, Value, Values};
 
-use crate::analysis::{FunctionAnalyses, Ranges};
+use crate::analysis::{FunctionAnalyses, Interval, Ranges};
 use crate::d3d9::KEEPS_CODE;
+use crate::d3d9::loops::counters_bounded_by_arrays;
 use crate::d3d9::operands::operands;
 use crate::{Context, Outcome, Pass};
 
@@ -85,6 +86,7 @@ pub(super) fn find_reaches(
 ) -> Vec<(InstId, Reach)> {
     let trusts_types = program.profile.kind == ShaderKind::Pixel && !program.profile.is_level9();
     let mut reaches = Vec::new();
+    let mut counters = None;
     for (block, contents) in function.blocks.iter() {
         for &id in &contents.insts {
             let op = function[id].op;
@@ -101,7 +103,9 @@ pub(super) fn find_reaches(
                 }
                 _ => None,
             };
-            let by_value = greatest_by_value(function, &ranges, index, block, DEEPEST);
+            let counters = counters
+                .get_or_insert_with(|| counters_bounded_by_arrays(program, function, analyses));
+            let by_value = greatest_by_value(function, &ranges, counters, index, block, DEEPEST);
             let greatest = by_value.clamp(0, by_type.unwrap_or(u32::MAX).into());
             let range = ranges.within(index, block);
             let reach = Reach {
@@ -115,14 +119,17 @@ pub(super) fn find_reaches(
 }
 
 /// The upper bound of `value` in `block` as FXC finds it, which is not always that of its range.
+/// `counters` has further bounds of some values.
 fn greatest_by_value(
     function: &Function,
     ranges: &Ranges<'_>,
+    counters: &[(Value, i64)],
     value: Value,
     block: BlockId,
     depth: u32,
 ) -> i64 {
-    let greatest = |operand| greatest_by_value(function, ranges, operand, block, depth - 1);
+    let greatest =
+        |operand| greatest_by_value(function, ranges, counters, operand, block, depth - 1);
     let positive_constant = |operand| {
         let number = i64::from(function.constant(operand)? as i32);
         (number > 0).then_some(number)
@@ -140,9 +147,20 @@ fn greatest_by_value(
             let is_unbounded = a.max(b) >= i32::MAX.into();
             Some(if is_unbounded { a.max(b) } else { a + b })
         }
+        // The range of a conversion may allow for one more. For an index that is rounded down, FXC does not.
+        (Op::Alu(Alu::FToI), &[float]) => match ranges.interval_within(float, block) {
+            Interval::Float(range)
+                if range.low >= 0.0 || function.op(float) == Op::Alu(Alu::Floor) =>
+            {
+                Some((range.high as i32).into())
+            }
+            _ => None,
+        },
         _ => None,
     };
-    by_parts.unwrap_or_else(|| ranges.within(value, block).high)
+    let found = by_parts.unwrap_or_else(|| ranges.within(value, block).high);
+    let as_counter = counters.iter().find(|&&(counter, _)| counter == value);
+    as_counter.map_or(found, |&(_, greatest)| greatest.min(found))
 }
 
 /// The upper bound of `index` if each subscript in the source stays inside its array.

@@ -19,11 +19,11 @@ use hlslc_vsir::{
     BlockId, Effect, Function, Hint, Inst, InstId, Op, Program, Terminator, TextureOperands, Type,
     Value,
 };
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::operands::operands;
 use super::uniforms::UniformScalar;
-use crate::analysis::Nesting;
+use crate::analysis::{ArrayBounds, FunctionAnalyses, Loop, Nesting, Trips};
 use crate::optimise::{loop_heads, only_breaks};
 use crate::target::LoopSupport;
 
@@ -201,6 +201,47 @@ pub(super) fn bound(program: &Program, function: &Function, head: BlockId) -> Op
     (counts_up_to_limit && uniform.is_integer()).then_some(Bound::Uniform)
 }
 
+/// The rising counters of the loops that end before they index past an array, each with the greatest
+/// value that FXC allows for. A longer array that the same counter indexes is cut to that.
+pub(super) fn counters_bounded_by_arrays(
+    program: &Program,
+    function: &Function,
+    analyses: &FunctionAnalyses,
+) -> Vec<(Value, i64)> {
+    let mut found = Vec::new();
+    let mut steps_left = MOST_STEPS;
+    for head in loop_heads(function) {
+        let subject = Loop {
+            program,
+            function,
+            nesting: analyses.nesting(function),
+            head,
+        };
+        let constants = |value| function.constant_bits(value);
+        let trips = subject.trip_count(
+            Abilities::ITERATIONS,
+            ArrayBounds::Use,
+            &constants,
+            &mut steps_left,
+        );
+        let (Trips::Bounded(trips), Some(header)) = (trips, function[head].terminator.receiver())
+        else {
+            continue;
+        };
+        // If FXC keeps the loop too, it allows for the value with which the last test fails.
+        let stays = surely_stays(program, function, head) || is_heavy(program, function, head);
+        let steps = trips - u32::from(!stays);
+        for (position, param) in function[header].params.iter().enumerate() {
+            if let Some(Counter { start, step }) = counter(function, head, position)
+                && step > 0.0
+            {
+                found.push((param.lane(0), (start + step * steps as f32) as i64));
+            }
+        }
+    }
+    found
+}
+
 /// `value` before its conversions between integers and floats.
 fn unconverted(function: &Function, mut value: Value) -> Value {
     use Alu::{FToI, FToU, IToF, Trunc, UToF};
@@ -212,7 +253,7 @@ fn unconverted(function: &Function, mut value: Value) -> Value {
 
 /// Whether the body has something for which FXC keeps a loop, however short: a texture read,
 /// `clip`, a `[branch]`, a loop that stays, or an exponential, logarithm or sine that unrolling
-/// would not fold.
+/// would not fold. The sines of a vector are a polynomial, which does not count.
 fn is_heavy(program: &Program, function: &Function, head: BlockId) -> bool {
     let Terminator::Loop { header, .. } = function[head].terminator else {
         return false;
@@ -224,6 +265,7 @@ fn is_heavy(program: &Program, function: &Function, head: BlockId) -> bool {
             folded.insert(param);
         }
     }
+    let mut sines = FxHashMap::<_, u32>::default();
     for id in instructions_inside(function, head) {
         let is_known = |&arg: &Value| {
             arg.is_none() || function.constant(arg).is_some() || folded.contains(&arg.inst())
@@ -232,11 +274,15 @@ fn is_heavy(program: &Program, function: &Function, head: BlockId) -> bool {
             Op::Alu(_) | Op::Dot | Op::Table { .. } if function.args(id).iter().all(is_known) => {
                 folded.insert(id);
             }
-            Op::Alu(Alu::Exp2 | Alu::Log2 | Alu::Sin | Alu::Cos) | Op::Texture(_) | Op::Discard => {
-                return true;
+            Op::Alu(Alu::Exp2 | Alu::Log2) | Op::Texture(_) | Op::Discard => return true,
+            op @ Op::Alu(Alu::Sin | Alu::Cos) => {
+                *sines.entry((op, function[id].span)).or_default() += 1
             }
             _ => {}
         }
+    }
+    if sines.values().any(|&lanes| lanes == 1) {
+        return true;
     }
     let can_nest = Abilities::of(program.profile).flow == Flow::Dynamic;
     Nesting::blocks_inside(function, head).any(|block| match function[block].terminator {

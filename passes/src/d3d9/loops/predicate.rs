@@ -12,7 +12,9 @@
 use hlslc_common::Flags;
 use hlslc_common::abilities::{Abilities, Flow};
 use hlslc_common::arithmetic::Alu;
-use hlslc_vsir::{Bits, BlockId, Function, Hint, Inst, Op, Program, Terminator, Type, Value};
+use hlslc_vsir::{
+    Bits, BlockId, Function, Hint, Inst, JumpKind, Op, Program, Terminator, Type, Value,
+};
 
 use super::{
     Bound, MOST_STEPS, SHORT_ARRAY, add_param, bound, flow_of, has_side_effects,
@@ -142,7 +144,11 @@ impl Finder<'_> {
             Hint::None if is_unsupported || avoids_flow || self.indexes_variable(head) => {
                 Abilities::ITERATIONS
             }
-            Hint::None if !self.keeps_short_loops && !is_heavy(self.program, function, head) => {
+            Hint::None
+                if !self.keeps_short_loops
+                    && !is_heavy(self.program, function, head)
+                    && !self.indexes_after_jump(head, header) =>
+            {
                 SHORT_ARRAY
             }
             _ => return None,
@@ -171,6 +177,25 @@ impl Finder<'_> {
             Op::Load { .. } => self.flow == Flow::Static && function.args(id)[0].is_some(),
             _ => false,
         })
+    }
+
+    /// Whether code after a `break` or `continue` of the source reads constants at a computed index.
+    /// FXC then keeps the loop, if the profile can jump.
+    fn indexes_after_jump(&self, head: BlockId, header: BlockId) -> bool {
+        let function = self.function;
+        let own_exit = super::first_exit(function, header);
+        let jumps = |&block: &BlockId| {
+            let kind = function[block].terminator.jump_kind();
+            matches!(kind, Some(JumpKind::Break | JumpKind::Continue)) && Some(block) != own_exit
+        };
+        let is_indexed = |&value: &Value| {
+            value.is_some()
+                && matches!(function.op(value), Op::Uniform { .. })
+                && !function.is_leaf(value.inst())
+        };
+        let later = Nesting::blocks_inside(function, head).skip_while(|it| !jumps(it));
+        let mut insts = later.skip(1).flat_map(|block| &function[block].insts);
+        self.flow == Flow::Dynamic && insts.any(|&id| function.args(id).iter().any(is_indexed))
     }
 
     /// An upper bound on the trip count that is at most `most`. It is sought by constants and the

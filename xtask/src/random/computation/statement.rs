@@ -242,8 +242,11 @@ impl Generator {
                 [self.block(self.context, 15)],
             ));
         }
-        let template = format!("{hint}if ($) {{\n$}}\n$");
-        Node::statement(template, [condition, then, Node::list(otherwise, "")])
+        let hint = Node::worded([hint, hint, ""].map(Node::text));
+        Node::statement(
+            "$if ($) {\n$}\n$",
+            [hint, condition, then, Node::list(otherwise, "")],
+        )
     }
 
     fn trip_count(&self) -> u32 {
@@ -331,6 +334,11 @@ impl Generator {
                 .replace('I', &counter)
                 .replace('N', &trips.to_string())
         };
+        // Direct3D 9 holds both kinds of integer in floats, and this one is never negative.
+        if self.is_legacy() && form.starts_with("for (uint") {
+            let signed = template(&form.replace("uint", "int"));
+            return Node::statement(template(form), children).or_reversed(signed);
+        }
         let Some((_, condition)) = form.split_once("} while ") else {
             return Node::statement(template(form), children);
         };
