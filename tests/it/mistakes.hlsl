@@ -199,6 +199,6 @@ void shade(float x, out float4 c) { if (x < 0) return; }
 float4 pick(float x) { if (x > 1) return 0; float4 c; shade(x, c); return c; }
 float4 main(float x : X) : SV_Target { return pick(x); }
 
-//- constants: vs_2_0
-float4x4 bones[60]; float4 lights[32];
-float4 main(float4 p : POSITION) : POSITION { return mul(p, bones[p.x]) + lights[p.y]; }
+//- constants: ps_2_0
+float4 weights[24]; float4 offsets[12];
+float4 main() : COLOR { return weights[23] + offsets[11]; }

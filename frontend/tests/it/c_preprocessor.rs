@@ -7,8 +7,12 @@ use crate::{Files, file};
 
 /// The tokens on one line, or else the first error.
 fn preprocess(text: &str) -> Result<String, String> {
+    preprocess_with(text, Flags::empty())
+}
+
+fn preprocess_with(text: &str, flags: Flags) -> Result<String, String> {
     let profile = Profile::parse("cs_6_6").unwrap();
-    let options = PreprocessOptions::new(profile, HlslVersion::V2018, Flags::empty());
+    let options = PreprocessOptions::new(profile, HlslVersion::V2018, flags);
     let files = [file("a.hlsl", text), file("b.h", "__INCLUDE_LEVEL__")];
     let mut diagnostics = Diagnostics::new("a.hlsl");
     diagnostics.configure(options.dialect(), &[]);
@@ -175,4 +179,13 @@ fn mistakes_are_reported_in_the_form_of_dxc() {
         let error = preprocess(text).unwrap_err();
         assert!(error.starts_with(start), "{error}");
     }
+}
+
+#[test]
+fn the_legacy_switch_expands_arguments_before_pasting() {
+    let text = "#define A 1\n#define CAT(a, b) a##b\n#define S(a) #a\n#define L(a) A##a
+        CAT(v, A) CAT(A, 1) S(A) L(A)\n";
+    assert_eq!(preprocess(text).unwrap(), "vA A1 \"A\" AA");
+    let legacy = preprocess_with(text, Flags::LEGACY_MACRO_EXPANSION);
+    assert_eq!(legacy.unwrap(), "v1 11 \"A\" A1");
 }

@@ -39,19 +39,17 @@ pub(super) fn apply(code: &mut Emitter<'_>, call: Application<'_>) -> Result<Lan
         }
         _ => {}
     }
-    if intrinsic == Pow && !rules.computes_as_dxc() {
-        super::negative::check_power(code, &inputs[0], &inputs[1]);
-    }
     let count = inputs[0].len();
+    let slots = count.min(4) * rules.logarithm_slots();
+    if intrinsic == Pow && !rules.computes_as_dxc() {
+        super::negative::check_power(code, &inputs[0], &inputs[1], slots);
+    }
     let mut results = Lanes::new();
     for lane in 0..count {
         let operands = std::array::from_fn(|at| inputs.get(at).map_or(Value::NONE, |it| it[lane]));
         let [x, y, _] = operands;
         let result = match intrinsic {
-            Pow => {
-                let slots = count.min(4) * rules.logarithm_slots();
-                Some(power(&mut Floats::like(code, x), x, y, slots))
-            }
+            Pow => Some(power(&mut Floats::like(code, x), x, y, slots)),
             IsNan | IsInf | IsFinite | IsNormal => Some(classify(code, intrinsic, x)),
             Atan2 if rules.computes_as_dxc() => Some(angle(&mut Floats::like(code, x), x, y)),
             _ if rules.computes_as_dxc()
@@ -263,8 +261,7 @@ pub(super) fn power(b: &mut Floats<'_>, base: Value, exponent: Value, slots: usi
         if times == 0 {
             return b.float(1.0);
         }
-        let products = times.ilog2() + times.count_ones() - 1;
-        if products as usize <= 2 * slots + 1 {
+        if is_cheaper_as_product(times, slots) {
             let product = square_and_multiply(b, base, times);
             return if whole < 0.0 {
                 formula!(b, (FDiv [1.0] product))
@@ -274,6 +271,11 @@ pub(super) fn power(b: &mut Floats<'_>, base: Value, exponent: Value, slots: usi
         }
     }
     formula!(b, (Exp2 (FMul (Log2 base) exponent)))
+}
+
+/// Whether a power with the whole exponent `times` is computed by products. `slots` is as above.
+pub(super) fn is_cheaper_as_product(times: u32, slots: usize) -> bool {
+    times == 0 || (times.ilog2() + times.count_ones() - 1) as usize <= 2 * slots + 1
 }
 
 fn square_and_multiply(b: &mut Builder, base: Value, exponent: u32) -> Value {

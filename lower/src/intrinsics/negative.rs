@@ -4,11 +4,12 @@
 //! this gives it only where no analysis could: where the base is free, by a short chain of sums and
 //! products from what the application supplies, or is a dot product of directions made from that.
 
-use hlslc_common::Diag;
 use hlslc_common::arithmetic::Alu;
+use hlslc_common::{Diag, ShaderKind};
 use hlslc_hir::{self as hir, Module, Norm, Object};
 use hlslc_vsir::{Function, Op, Type, Value};
 
+use super::components::is_cheaper_as_product;
 use crate::Lanes;
 use crate::emit::Emitter;
 
@@ -16,16 +17,18 @@ const LONGEST_CHAIN: u32 = 4;
 /// Enough for the dot product of a normal with a half vector.
 const LONGEST_SIGNED_CHAIN: u32 = 6;
 
-pub(super) fn check_power(code: &Emitter<'_>, bases: &Lanes, exponents: &Lanes) {
+/// `slots` is that of [`power`](super::components::power).
+pub(super) fn check_power(code: &Emitter<'_>, bases: &Lanes, exponents: &Lanes, slots: usize) {
+    let profile = code.cx.settings.profile;
     let function = code.function();
     let is_free_leaf = |value| match function.op(value) {
         Op::Uniform { .. } => true,
-        // Direct3D 9's colours lie between 0 and 1.
-        Op::Input(_) => !code.cx.rules.numbers_are_floats(),
+        // Before `ps_3_0` a colour lies between 0 and 1, and before `ps_2_0` a texel does.
+        Op::Input(_) => {
+            profile.kind != ShaderKind::Pixel || (profile.major >= 3 && !profile.is_level9())
+        }
         Op::Texture(op) => {
-            op.lanes() > 1
-                && !code.cx.rules.numbers_are_floats()
-                && !has_unorm_texture(code.cx.module)
+            op.lanes() > 1 && !profile.is_early_pixel() && !has_unorm_texture(code.cx.module)
         }
         _ => false,
     };
@@ -33,11 +36,14 @@ pub(super) fn check_power(code: &Emitter<'_>, bases: &Lanes, exponents: &Lanes) 
     let is_signed = |value| has_either_sign(function, value, &is_free, LONGEST_SIGNED_CHAIN);
     let number = |value| function.constant(value).map(f32::from_bits);
     let may_fail = |(&base, &exponent): (&Value, &Value)| {
-        // FXC makes products of a whole exponent, and a root of one half.
-        let is_fraction = |it: f32| it.fract() != 0.0 && it.abs() != 0.5;
+        // FXC makes products of a small whole exponent, and a root of one half.
+        let takes_logarithm = |it: f32| match it.fract() {
+            0.0 => !is_cheaper_as_product(it.abs() as u32, slots),
+            _ => it.abs() != 0.5,
+        };
         function.ty(base) == Type::Float
             && number(base).map_or_else(|| is_signed(base), |it| it < 0.0)
-            && number(exponent).map_or_else(|| is_free(exponent), is_fraction)
+            && number(exponent).map_or_else(|| is_free(exponent), takes_logarithm)
     };
     if code.is_reachable() && bases.iter().zip(exponents).any(may_fail) {
         let message = "'pow' gives NaN for a negative base; use 'abs', 'max' or 'saturate' on it";

@@ -158,7 +158,7 @@ impl Unroller<'_> {
     fn check_repeats(&mut self, head: BlockId) {
         let function = self.function;
         let block = &function[head];
-        if block.terminator.hint() == Some(Hint::None)
+        if matches!(block.terminator.hint(), Some(Hint::None | Hint::SingleTrip))
             && self.target.loops
             && block.span.line != 0
             && let Some(unrolling) = self.count_copies(head, 0, &|it| function.constant_bits(it))
