@@ -294,6 +294,7 @@ impl Machine<'_> {
             Op::Feedback(_) => {}
             // No time passes, so that two runs agree.
             Op::Clock => {}
+            Op::Keep => {}
             Op::Abort => self.record_message(thread, None, Vec::new()),
             _ => return self.access(thread, inst, values, args),
         }

@@ -29,6 +29,17 @@ impl Job<'_> {
         }
     }
 
+    /// Whether the code is DXBC for a debugger to step through. The older targets have too few
+    /// registers for that, and the newer ones describe values that are in none.
+    fn keeps_variables(&self) -> bool {
+        let profile = self.profile;
+        self.flags.contains(Flags::SKIP_OPTIMISATION)
+            && self.options.target.spirv.is_none()
+            && profile.at_least(4, 0)
+            && !profile.at_least(6, 0)
+            && !profile.is_level9()
+    }
+
     /// Calls `lower` with the settings that the workbench asks for, if there is one.
     pub fn lower_with(
         &self,
@@ -36,8 +47,19 @@ impl Job<'_> {
         diagnostics: &mut Diagnostics,
         lower: impl Fn(Settings, &mut Diagnostics) -> Result<Program, Reported>,
     ) -> Result<Program, Reported> {
-        let lower = |settings, diagnostics: &mut Diagnostics| {
+        let lower = |mut settings: Settings, diagnostics: &mut Diagnostics| {
+            let keeps_variables = self.keeps_variables();
+            // Lowering then describes the variables, whether or not a writer is to.
+            let added = match keeps_variables {
+                true => Flags::DEBUG - self.flags,
+                false => Flags::empty(),
+            };
+            settings.flags |= added;
             let mut program = lower(settings, diagnostics)?;
+            program.flags -= added;
+            for (_, function) in program.functions.iter_mut() {
+                function.keeps_variables = keeps_variables;
+            }
             if self.flags.contains(Flags::DEBUG) {
                 self.complete_debug_data(&mut program);
             }

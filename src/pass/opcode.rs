@@ -255,6 +255,7 @@ opcodes! {
     Print "print"
     Abort "abort"
     Clock "clock"
+    Keep "keep"
 }
 
 impl Opcode {

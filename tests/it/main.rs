@@ -5,6 +5,7 @@ mod allocations;
 mod batch;
 #[cfg(feature = "cli")]
 mod command;
+mod debug;
 mod diff;
 mod direct3d9;
 mod dxbc;

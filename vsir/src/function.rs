@@ -162,6 +162,8 @@ pub struct Function {
     pub is_simplified: bool,
     /// With debug data: the function of the source that this is.
     pub source: Option<SourceFunctionId>,
+    /// Whether the bindings are to decide the code, as at `/Od`: see [`debug`](crate::debug).
+    pub keeps_variables: bool,
     /// Whether any block may have bindings.
     pub(crate) has_bindings: bool,
     /// How many of the instructions the builder made, which it did in the order of the code.

@@ -4,6 +4,7 @@ mod arrays;
 mod bits;
 mod doubles;
 mod inputs;
+mod keep;
 mod legalise;
 mod levels;
 mod precision;
@@ -20,6 +21,7 @@ pub const PASSES: &[Pass] = &[
     doubles::PASS,
     inputs::PASS,
     legalise::PASS,
+    keep::PASS,
     races::PASS,
     shifts::PASS,
     precision::feature::PASS,
@@ -28,11 +30,11 @@ pub const PASSES: &[Pass] = &[
     arrays::PASS,
 ];
 
-/// The pipelines of this folder. `/Od` leaves out what only shortens the code.
+/// The pipelines of this folder. `/Od` leaves out what only shortens the code, and is made for debuggers.
 pub const PIPELINES: &[(&str, &str)] = &[
     (
         "sm4-Od",
-        "generic, note-narrow-variables, split-doubles, find-races, bind, index-inputs, legalise-sm4, fuse, \
+        "generic, note-narrow-variables, split-doubles, find-races, bind, index-inputs, legalise-sm4, keep-variables, fuse<required>, \
          allocate-registers, assign-precisions, copy-through-spares, initialise-arrays",
     ),
     (

@@ -9,7 +9,7 @@ use hlslc_common::{InlinedAt, Span};
 
 use super::{Builder, Slot};
 use crate::debug::{Binding, Held, Part};
-use crate::{BlockId, InstId, Value};
+use crate::{BlockId, Inst, InstId, Value};
 
 /// A function that would have more bindings has none.
 const MOST_BINDINGS: usize = 1 << 22;
@@ -61,6 +61,7 @@ impl Builder {
             span,
             is_merge: false,
             before: InstId::new(0),
+            after: None,
         });
     }
 
@@ -68,8 +69,15 @@ impl Builder {
     pub fn copy_binding(&mut self, mut binding: Binding) {
         if let Some(block) = self.current {
             binding.before = self.function.insts.next_id();
+            binding.after = None;
             self.add_binding(block, binding);
         }
+    }
+
+    /// Adds an instruction that only bindings will name. It stands in no block, and nothing is merged
+    /// with it.
+    pub fn add_removed(&mut self, inst: Inst, args: &[Value]) -> Value {
+        self.add_in_scope(inst, args, self.scope).lane(0)
     }
 
     /// Marks the bindings of a merge block that has just been closed.
@@ -89,6 +97,7 @@ impl Builder {
             span: self.span,
             is_merge: true,
             before: InstId::new(0),
+            after: None,
         };
         self.add_binding(header, binding);
     }

@@ -7,10 +7,15 @@
 //! [`Function::rebind`] and [`Function::unbind`].
 
 use hlslc_common::Span;
+use hlslc_common::arithmetic::Alu;
+use hlslc_common::signature::Precision;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::SourceVariableId;
 use crate::{BlockId, ElementId, Function, InstId, Op, ResourceId, Value};
+
+/// Through how many removed instructions a value is computed again.
+pub const DEEPEST_RECOMPUTATION: u32 = 16;
 
 /// How much of a component is meant.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -27,6 +32,15 @@ pub struct Part {
     pub variable: SourceVariableId,
     pub component: u32,
     pub piece: Piece,
+}
+
+impl Part {
+    /// No part sorts before this.
+    pub const FIRST: Self = Self {
+        variable: SourceVariableId::new(0),
+        component: 0,
+        piece: Piece::Whole,
+    };
 }
 
 /// What a part of a variable holds. Leaves are spelt out, since one that only a binding names must
@@ -97,6 +111,8 @@ pub struct Binding {
     /// numbers instructions in order, so this still says where the binding stands when that
     /// instruction is gone.
     pub(crate) before: InstId,
+    /// An instruction that a pass has put it behind.
+    pub(crate) after: Option<InstId>,
 }
 
 impl Function {
@@ -125,10 +141,12 @@ impl Function {
                 }
             }
             let made = match binding.held {
-                Held::Value(value) => ends.get(&value.inst()).copied(),
+                Held::Value(value) => Some(value.inst()),
                 _ => None,
             };
-            placed.push((anchor.max(made.unwrap_or(0)), binding));
+            let earlier = made.iter().chain(&binding.after);
+            let positions = earlier.filter_map(|id| ends.get(id).copied());
+            placed.push((positions.fold(anchor, usize::max), binding));
         }
         // A binding that had to wait for its value must not overtake a later one of its part.
         let mut next_of_part = FxHashMap::default();
@@ -141,6 +159,37 @@ impl Function {
         placed.reverse();
         placed.sort_by_key(|&(position, _)| position);
         placed
+    }
+
+    /// Replaces the bindings of a block by ones that are made from them, in order. Each comes with the
+    /// instruction that it follows, which may be a new one.
+    pub fn pin_bindings(&mut self, block: BlockId, pinned: Vec<(Option<InstId>, Binding)>) {
+        let pin = |(after, binding)| Binding { after, ..binding };
+        self[block].bindings = pinned.into_iter().map(pin).collect();
+    }
+
+    /// Whether an instruction that has been removed may be run after all. It cannot fail, every
+    /// profile of DXBC has it, and it needs no feature.
+    pub fn can_recompute(&self, id: InstId) -> bool {
+        use Alu::*;
+        let inst = &self[id];
+        let is_plain = match inst.op {
+            Op::Alu(op) => matches!(
+                op,
+                Mov | Select | FNeg | FAbs | Saturate | FAdd | FMul | FDiv | FMad | FMin | FMax
+                    | Rsq | Sqrt | Exp2 | Log2 | Sin | Cos | Frac | Floor | Ceil | Trunc | RoundEven
+                    | FEq | FNe | FLt | FGe | IEq | INe | ILt | IGe | ULt | UGe
+                    | INeg | IAdd | IMul | IMad | IMin | IMax | UMin | UMax
+                    | And | Or | Xor | Not | Shl | IShr | UShr | FToI | FToU | IToF | UToF
+            ),
+            op => op == Op::Dot,
+        };
+        let is_word = |&arg: &Value| arg.is_some() && self.ty(arg).is_word();
+        is_plain
+            && inst.lanes() == 1
+            && inst.precision == Precision::Full
+            && is_word(&id.lane(0))
+            && self.args(id).iter().all(is_word)
     }
 
     /// Makes each binding of a value hold what `new` gives for that value, which may be absent.

@@ -286,7 +286,7 @@ impl Locator<'_> {
         self.state = state;
         let keys = self.open.keys().chain(self.state.parts.keys());
         for key in keys.copied().collect::<Vec<_>>() {
-            self.update(key);
+            self.update(key, None);
         }
     }
 
@@ -310,7 +310,13 @@ impl Locator<'_> {
 
     fn bind(&mut self, binding: &Binding) {
         for (key, held) in self.words_of(binding) {
-            self.assign(key, held);
+            // Of several registers with the value, that of the instruction itself is the likeliest
+            // to keep it.
+            let own = match binding.held {
+                Held::Value(value) if !binding.is_merge => location_of(self.function, value),
+                _ => None,
+            };
+            self.assign(key, held, own);
         }
     }
 
@@ -343,7 +349,7 @@ impl Locator<'_> {
         }
     }
 
-    fn assign(&mut self, key: Key, held: Held) {
+    fn assign(&mut self, key: Key, held: Held, preferred: Option<Location>) {
         if let Some(old) = self.state.parts.remove(&key) {
             self.holders.remove(&(old, key));
         }
@@ -351,7 +357,7 @@ impl Locator<'_> {
             self.state.parts.insert(key, held);
             self.holders.insert((held, key));
         }
-        self.update(key);
+        self.update(key, preferred);
     }
 
     /// What the lane `value` is a plain copy of, if it is one.
@@ -384,18 +390,13 @@ impl Locator<'_> {
                 changed.extend(self.clear(location));
             }
         }
-        let least_part = Part {
-            variable: Default::default(),
-            component: 0,
-            piece: Piece::Whole,
-        };
         for held in changed {
-            let keys = entries_of(&self.holders, held, (InlinedAt::NONE, least_part));
+            let keys = entries_of(&self.holders, held, (InlinedAt::NONE, Part::FIRST));
             for key in keys.collect::<Vec<_>>() {
-                self.update(key);
+                self.update(key, None);
                 // Only in a loop is a value made again, and the header has forgotten it by then.
                 if matches!(held, Held::Value(_)) && !self.open.contains_key(&key) {
-                    self.assign(key, Held::Nothing);
+                    self.assign(key, Held::Nothing, None);
                 }
             }
         }
@@ -408,7 +409,7 @@ impl Locator<'_> {
         Some(old)
     }
 
-    /// Where `held` can be read. `present` is preferred, so that ranges are long.
+    /// Where `held` can be read. It stays at `present` if it can, so that ranges are long.
     fn find(&self, held: Held, present: Option<Location>) -> Option<Location> {
         let fixed = match held {
             Held::Input {
@@ -433,10 +434,10 @@ impl Locator<'_> {
     }
 
     /// Ends or starts the range of `key`, if its place has changed.
-    fn update(&mut self, key: Key) {
+    fn update(&mut self, key: Key, preferred: Option<Location>) {
         let present = self.open.get(&key).map(|&(location, _)| location);
         let held = self.state.parts.get(&key);
-        let location = held.and_then(|&held| self.find(held, present));
+        let location = held.and_then(|&held| self.find(held, preferred.or(present)));
         if location == present {
             return;
         }

@@ -2,7 +2,7 @@
 //!
 //! # Contract
 //! A program that was lowered with [`Flags::DEBUG`](hlslc_common::Flags::DEBUG) has a
-//! [`DebugInfo`]. Any other has none, and then the tables below are empty.
+//! [`DebugInfo`], and so has one that keeps its variables. In any other the tables below are empty.
 //!
 //! | Question | Answer |
 //! |---|---|
@@ -16,6 +16,10 @@
 //! **Debug data never changes the code.** It is no instruction and no use, it takes no id from any
 //! arena that code refers to, and spans that differ only in their calls are equal. A value that the
 //! optimiser removes is therefore lost to the debugger: its binding then says [`Held::Nothing`].
+//!
+//! Unoptimised DXBC is the exception, with or without that flag. Its functions have
+//! [`keeps_variables`](crate::Function::keeps_variables). Arithmetic that only a binding names then
+//! stays in the arena, though in no block, and a late pass puts it back.
 //!
 //! It is not part of VSIR's text.
 //!
@@ -33,7 +37,7 @@ use hlslc_common::id_arena::Arena;
 use hlslc_common::{InlinedAt, Name, Span, arena_id};
 use rustc_hash::FxHashMap;
 
-pub use self::binding::{Binding, Held, Part, Piece};
+pub use self::binding::{Binding, DEEPEST_RECOMPUTATION, Held, Part, Piece};
 pub use self::locate::{Location, Point, Residence, locate};
 use crate::VariableId;
 

@@ -193,6 +193,8 @@ pub enum Op {
     Print(MessageId),
     /// Asks a debugging device to stop the draw or dispatch. Control goes on.
     Abort,
+    /// Does nothing, but its operand has a register up to here. The allocator removes it.
+    Keep,
     /// The low and the high word of the clock of a scope, which has SPIR-V's number.
     Clock,
 }
@@ -305,6 +307,7 @@ impl Op {
             Op::DecrementCounter,
             Op::Discard,
             Op::Abort,
+            Op::Keep,
             Op::Clock,
         ];
         (Alu::ALL.iter().copied().map(Op::Alu))

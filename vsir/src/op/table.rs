@@ -302,6 +302,7 @@ table! {
     Op::Message(_) => row("message", Operands::Fixed(MESSAGE_VALUES)).effect(Effect::Writes).only(MODERN),
     Op::Print(_) => row("print", Operands::Fixed(PRINTED_VALUES)).effect(Effect::Writes).only(SPIRV),
     Op::Clock => row!("clock" [data("scope", INT)]).gives(INT, 2, 2).effect(Effect::Writes).with(Traits::DIVERGENT).only(SPIRV),
+    Op::Keep => row!("keep" [data("value", TypeSet::DATA_WORDS)]).effect(Effect::Writes).only(Targets::DXBC),
     Op::Abort => row!("abort" []).effect(Effect::Writes).only(MODERN),
 }
 

@@ -80,6 +80,7 @@ impl Writer<'_> {
         self.insts.reserve(old.len() + COMPONENTS);
         for id in old {
             match self.function[id].op {
+                Op::Keep => {}
                 // The copies of outputs in a row stay pending, so that they can be one move.
                 Op::Output(element) => self.add_output(id, element),
                 op if op.is_machine_operand() && self.moves.is_empty() => self.insts.push(id),

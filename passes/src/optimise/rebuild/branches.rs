@@ -196,6 +196,7 @@ impl<'a> Copier<'a, '_> {
         let default = cases.iter().filter(|case| case.is_default);
         let mut escape = Escape::NONE;
         let mut is_any_chosen = self.builder.boolean(false);
+        let span = self.builder.span;
         for case in labelled.chain(default) {
             let is_chosen = if case.is_default {
                 self.builder.alu(Alu::Not, &[is_any_chosen])
@@ -209,6 +210,11 @@ impl<'a> Copier<'a, '_> {
             frame.landings[merge.index()].level = Some(self.open_dissolved_level());
             let from_case = self.copy_region(frame, case.block);
             escape = escape.or(self.close_level(from_case));
+            // A debugger should show what lies between the cases at the switch, and not in a case
+            // that did not run.
+            if frame.source.keeps_variables {
+                self.builder.span = span;
+            }
             self.builder.end_if();
         }
         escape

@@ -103,6 +103,7 @@ impl<'a, 'r> Copier<'a, 'r> {
         }
         let mut copy = self.builder.finish(source.results.clone());
         copy.source = source.source;
+        copy.keeps_variables = source.keeps_variables;
         copy.deferred_warnings.append(&mut self.deferred_warnings);
         copy
     }
