@@ -43,6 +43,8 @@ struct PhaseCode<'a> {
     marks: Vec<&'a Mark>,
     /// The scope of each call. That of the phase's own function is under [`InlinedAt::NONE`].
     scopes: BTreeMap<InlinedAt, usize>,
+    /// By mark: its innermost scope.
+    innermost: Vec<usize>,
 }
 
 struct Describer<'a> {
@@ -80,6 +82,7 @@ pub(super) fn describe(
             function: &program.functions[id],
             marks: marks.iter().filter(|mark| mark.function == id).collect(),
             scopes: BTreeMap::new(),
+            innermost: Vec::new(),
         };
         describer.add_lines(&mut code);
         describer.add_variables(&code);
@@ -195,12 +198,13 @@ impl<'a> Describer<'a> {
                 scope = *code.scopes.entry(id).or_insert_with(add);
             }
             self.add_line(scope, position, mark, span);
+            code.innermost.push(scope);
         }
     }
 
     /// The bytes of those of `instructions` that show the variables of `scope`. RenderDoc takes no
     /// notice of scopes, so a callee's variable would otherwise hide the caller's of the same name.
-    /// One instruction more is left, at which the callee's last assignment can be seen.
+    /// They stay for the caller's next instruction, at which the last assignment can be seen.
     fn visible(
         &self,
         code: &PhaseCode<'_>,
@@ -216,7 +220,9 @@ impl<'a> Describer<'a> {
         };
         let mut ranges = Vec::<Range<u32>>::new();
         for run in runs.iter().take_while(|run| run.start < within.end) {
-            let positions = run.start.max(within.start)..(run.end + 1).min(within.end);
+            let returns = code.innermost.get(run.end) == Some(&self.pdb.scopes[scope].parent);
+            let end = run.end + usize::from(returns);
+            let positions = run.start.max(within.start)..end.min(within.end);
             let marks = code.marks.get(positions).unwrap_or_default();
             // Nearly always they are adjacent, which the first and the last cannot tell for sure
             // if there are function bodies.

@@ -18,7 +18,9 @@ use std::collections::BTreeMap;
 
 use hlslc_common::arithmetic::Alu;
 use hlslc_common::{InlinedAt, Span};
-use hlslc_vsir::debug::{Binding, DEEPEST_RECOMPUTATION, DebugInfo, Held, Part, Piece, VariableKind};
+use hlslc_vsir::debug::{
+    Binding, DEEPEST_RECOMPUTATION, DebugInfo, Held, Part, Piece, VariableKind,
+};
 use hlslc_vsir::{
     BlockId, Function, Inst, InstFlags, InstId, JumpKind, Op, Program, Terminator, Type, Value,
     Values,
@@ -43,7 +45,11 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
     let mut changed = false;
     for (_, function) in program.functions.iter_mut() {
         changed |= remove_dead_code(function);
-        if let Some(debug) = program.debug.as_deref().filter(|_| function.keeps_variables) {
+        if let Some(debug) = program
+            .debug
+            .as_deref()
+            .filter(|_| function.keeps_variables)
+        {
             let before = function.insts.len();
             Keeper::new(debug, function).walk();
             context.count("instructions-added", function.insts.len() - before);
@@ -149,7 +155,9 @@ impl<'a> Keeper<'a> {
                 self.statement(&mut assigned);
                 // The entry point has its inputs and outputs before any static is given a register.
                 let is_interface = |it: &Binding| match it.held {
-                    Held::Input { .. } => self.is_argument(it) && it.span.inlined_at == InlinedAt::NONE,
+                    Held::Input { .. } => {
+                        self.is_argument(it) && it.span.inlined_at == InlinedAt::NONE
+                    }
                     held => matches!(held, Held::Output { .. }),
                 };
                 let pin = |binding| (self.last.filter(|_| !is_interface(&binding)), binding);
@@ -175,7 +183,8 @@ impl<'a> Keeper<'a> {
             self.keep(value);
         }
         self.function[block].insts = std::mem::take(&mut self.insts);
-        self.function.pin_bindings(block, std::mem::take(&mut self.pinned));
+        self.function
+            .pin_bindings(block, std::mem::take(&mut self.pinned));
     }
 
     fn push(&mut self, id: InstId) {
@@ -195,7 +204,10 @@ impl<'a> Keeper<'a> {
             return;
         };
         let mut ended = Vec::new();
-        let mut owners = region.holdings.range(first_of_calls..).map(|(key, _)| key.0);
+        let mut owners = region
+            .holdings
+            .range(first_of_calls..)
+            .map(|(key, _)| key.0);
         let is_open = |owner| self.debug.calls(span).any(|(call, _)| call == owner);
         // Calls are numbered outside in, so if the last is open then all are.
         if owners.next_back().is_some_and(|owner| !is_open(owner)) {
@@ -203,7 +215,11 @@ impl<'a> Keeper<'a> {
             ended.extend(closed.map(|(_, holding)| holding));
         }
         let current = self.insts.pop();
-        for Holding { mut assignment, value } in ended {
+        for Holding {
+            mut assignment,
+            value,
+        } in ended
+        {
             self.keep(value);
             // In an unrolled loop the same call comes again, and must start with no values.
             assignment.held = Held::Nothing;
@@ -231,7 +247,9 @@ impl<'a> Keeper<'a> {
     fn statement(&mut self, bindings: &mut [Binding]) {
         let span = bindings[0].span;
         // A call has the line of its arguments, and a merge has none.
-        let is_assignment = bindings.iter().any(|it| !it.is_merge && !self.is_argument(it));
+        let is_assignment = bindings
+            .iter()
+            .any(|it| !it.is_merge && !self.is_argument(it));
         let mut values = Vec::new();
         let mut made = FxHashMap::default();
         for binding in bindings.iter() {
@@ -282,11 +300,17 @@ impl<'a> Keeper<'a> {
     /// register of its own.
     fn in_register(&mut self, binding: &Binding) -> Option<Value> {
         // With no span, code for a merge stays on the line of the instruction before it.
-        let span = if binding.is_merge { Span::default() } else { binding.span };
+        let span = if binding.is_merge {
+            Span::default()
+        } else {
+            binding.span
+        };
         let value = match binding.held {
             Held::Constant(bits) => {
                 let part = binding.part;
-                let path = self.debug.variables[part.variable].ty.locate(part.component)?;
+                let path = self.debug.variables[part.variable]
+                    .ty
+                    .locate(part.component)?;
                 let is_word = path.leaf.scalar.width().bits() == u32::BITS;
                 (is_word && part.piece == Piece::Whole)
                     .then(|| self.function.add_constant(Type::Int, bits as u32))?
@@ -321,7 +345,9 @@ impl<'a> Keeper<'a> {
             return None;
         }
         let args = Values::from_slice(self.function.args(id));
-        let args = args.into_iter().map(|arg| self.computed(arg, span, depth - 1));
+        let args = args
+            .into_iter()
+            .map(|arg| self.computed(arg, span, depth - 1));
         let args: Option<Values> = args.collect();
         let mut inst = self.function[id];
         inst.flags = InstFlags::empty();

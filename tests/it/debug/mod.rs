@@ -128,7 +128,10 @@ fn unoptimised_code_has_an_instruction_for_each_assignment_and_keeps_its_variabl
     let mut names: Vec<&str> = at_end.map(|it| it.name.as_str()).collect();
     names.sort_unstable();
     let result = "<main return value>";
-    assert_eq!(names, [result, "negated", "red", "same", "scale", "sum", "x"]);
+    assert_eq!(
+        names,
+        [result, "negated", "red", "same", "scale", "sum", "x"]
+    );
     assert!(listing(&binary).contains("Size:     4 [unused]"));
 }
 
@@ -162,7 +165,12 @@ fn doubles_matrices_and_the_patches_of_a_hull_shader_have_their_places() {
         let found = pdb.variables.iter().find(|it| it.name == name);
         found.unwrap_or_else(|| panic!("no {name}")).register
     };
-    assert!(["d.x", "d.y"].map(register).iter().all(|it| it.component % 2 == 0));
+    assert!(
+        ["d.x", "d.y"]
+            .map(register)
+            .iter()
+            .all(|it| it.component % 2 == 0)
+    );
     assert_ne!(register("r._m12"), register("c._m10"));
 
     let text = "struct V { float3 p : P; };
@@ -197,10 +205,18 @@ fn the_pdb_has_the_sources_and_the_options_and_is_the_same_from_any_folder() {
     let files = pdb.files.iter().map(|it| (&*it.name, it.text.as_deref()));
     let expected = [("src/a.hlsl", Some(text.as_bytes())), ("other.h", None)];
     assert_eq!(files.collect::<Vec<_>>(), expected);
-    let options = pdb.environment.iter().map(|(key, value)| format!("{key}={value}"));
+    let options = pdb
+        .environment
+        .iter()
+        .map(|(key, value)| format!("{key}={value}"));
     assert_eq!(
         options.collect::<Vec<_>>(),
-        ["hlslFlags=0x1", "hlslTarget=ps_5_0", "hlslEntry=main", "hlslDefines= /DK=2"]
+        [
+            "hlslFlags=0x1",
+            "hlslTarget=ps_5_0",
+            "hlslEntry=main",
+            "hlslDefines= /DK=2"
+        ]
     );
 }
 
@@ -209,7 +225,9 @@ fn the_debug_name_follows_the_sources_or_the_code_and_outlives_stripping() {
     let name = |flag, text: &str| {
         let source = Source::new("a.hlsl", text.as_bytes());
         let options = options("ps_5_0", Flags::DEBUG | flag).strip(hlslc::Strip::DEBUG);
-        let binary = hlslc::compile(source, &options, &mut NoIncludes).unwrap().bytes;
+        let binary = hlslc::compile(source, &options, &mut NoIncludes)
+            .unwrap()
+            .bytes;
         assert_eq!(chunk(&binary, Tag::SPDB), None);
         chunk(&binary, Tag::ILDN).map(Vec::from)
     };
@@ -217,11 +235,18 @@ fn the_debug_name_follows_the_sources_or_the_code_and_outlives_stripping() {
     let [source, binary] = [Flags::DEBUG_NAME_FOR_SOURCE, Flags::DEBUG_NAME_FOR_BINARY];
     assert_ne!(name(source, SHADE), name(source, &commented));
     assert_eq!(name(binary, SHADE), name(binary, &commented));
-    assert_ne!(name(binary, SHADE), name(binary, &SHADE.replace("0.5", "0.25")));
+    assert_ne!(
+        name(binary, SHADE),
+        name(binary, &SHADE.replace("0.5", "0.25"))
+    );
     assert!(name(binary, SHADE).unwrap().ends_with(b".pdb\0\0\0\0"));
     assert_eq!(name(Flags::empty(), SHADE), None);
     let both = options("ps_5_0", Flags::DEBUG | source | binary);
-    let refused = hlslc::compile(Source::new("a.hlsl", SHADE.as_bytes()), &both, &mut NoIncludes);
+    let refused = hlslc::compile(
+        Source::new("a.hlsl", SHADE.as_bytes()),
+        &both,
+        &mut NoIncludes,
+    );
     assert!(refused.unwrap_err().to_string().contains("not both"));
 }
 
@@ -264,7 +289,11 @@ fn direct3d_9_code_has_the_debug_comment() {
         }
     }
     // Each instruction's record has its offset, which the comment itself has moved.
-    let binary = compile("ps_1_4", Flags::DEBUG, "float4 main(float4 c : COLOR) : COLOR { return c * c; }");
+    let binary = compile(
+        "ps_1_4",
+        Flags::DEBUG,
+        "float4 main(float4 c : COLOR) : COLOR { return c * c; }",
+    );
     let word = |at: usize| u32::from_le_bytes(*binary[at..].first_chunk().unwrap()) as usize;
     assert_eq!(&binary[8..12], b"DBUG");
     let [count, records] = [word(12 + 20), 12 + word(12 + 24)];

@@ -58,7 +58,10 @@ fn print(number: u32, variable: Option<&Located>) -> Vec<u32> {
     let mut operands = vec![LITERAL, number];
     if let Some(Located { register, .. }) = variable {
         let fields = u32::from(register.component) << 4 | u32::from(register.file) << 12;
-        operands.extend([ONE_COMPONENT_OF_A_REGISTER | fields, register.number.unwrap()]);
+        operands.extend([
+            ONE_COMPONENT_OF_A_REGISTER | fields,
+            register.number.unwrap(),
+        ]);
     }
     let words = operands.len() as u32;
     let header = [MESSAGE, words + 8, PRINTF, 1, 0, words / 2, words];

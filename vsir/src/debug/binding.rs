@@ -176,11 +176,56 @@ impl Function {
         let is_plain = match inst.op {
             Op::Alu(op) => matches!(
                 op,
-                Mov | Select | FNeg | FAbs | Saturate | FAdd | FMul | FDiv | FMad | FMin | FMax
-                    | Rsq | Sqrt | Exp2 | Log2 | Sin | Cos | Frac | Floor | Ceil | Trunc | RoundEven
-                    | FEq | FNe | FLt | FGe | IEq | INe | ILt | IGe | ULt | UGe
-                    | INeg | IAdd | IMul | IMad | IMin | IMax | UMin | UMax
-                    | And | Or | Xor | Not | Shl | IShr | UShr | FToI | FToU | IToF | UToF
+                Mov | Select
+                    | FNeg
+                    | FAbs
+                    | Saturate
+                    | FAdd
+                    | FMul
+                    | FDiv
+                    | FMad
+                    | FMin
+                    | FMax
+                    | Rsq
+                    | Sqrt
+                    | Exp2
+                    | Log2
+                    | Sin
+                    | Cos
+                    | Frac
+                    | Floor
+                    | Ceil
+                    | Trunc
+                    | RoundEven
+                    | FEq
+                    | FNe
+                    | FLt
+                    | FGe
+                    | IEq
+                    | INe
+                    | ILt
+                    | IGe
+                    | ULt
+                    | UGe
+                    | INeg
+                    | IAdd
+                    | IMul
+                    | IMad
+                    | IMin
+                    | IMax
+                    | UMin
+                    | UMax
+                    | And
+                    | Or
+                    | Xor
+                    | Not
+                    | Shl
+                    | IShr
+                    | UShr
+                    | FToI
+                    | FToU
+                    | IToF
+                    | UToF
             ),
             op => op == Op::Dot,
         };

@@ -89,7 +89,12 @@ impl<'a> Copier<'a, '_> {
         };
         let args: Option<Values> = source.args(id).iter().map(operand).collect();
         let inst = source[id];
-        let copy = args.map(|args| self.builder.add_removed(inst, &args).inst().lane(value.lane()));
+        let copy = args.map(|args| {
+            self.builder
+                .add_removed(inst, &args)
+                .inst()
+                .lane(value.lane())
+        });
         removed.insert(value, copy);
         copy
     }
