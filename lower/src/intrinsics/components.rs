@@ -40,7 +40,7 @@ pub(super) fn apply(code: &mut Emitter<'_>, call: Application<'_>) -> Result<Lan
         _ => {}
     }
     let count = inputs[0].len();
-    let slots = count.min(4) * rules.logarithm_slots();
+    let slots = count * rules.logarithm_slots();
     if intrinsic == Pow && !rules.computes_as_dxc() {
         super::negative::check_power(code, &inputs[0], &inputs[1], slots);
     }
