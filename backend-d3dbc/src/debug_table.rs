@@ -16,6 +16,7 @@ const HEADER_SIZE: usize = 40;
 const FILES_FIELD: usize = 12;
 const LINES_FIELD: usize = 20;
 const VARIABLES_FIELD: usize = 28;
+const ENTRY_FIELD: usize = 36;
 const LINE_SIZE: usize = 8;
 const VARIABLE_SIZE: usize = 20;
 const WRITE_SIZE: usize = 12;
@@ -138,6 +139,9 @@ impl DebugTable {
             budget: MOST_BYTES_READ,
         };
         let mut table = Self::default();
+        if word_at(data, ENTRY_FIELD)? != 0 {
+            table.entry = reader.text(ENTRY_FIELD)?;
+        }
         for at in reader.records(FILES_FIELD, 4)? {
             table.files.push(reader.text(at)?);
         }

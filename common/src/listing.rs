@@ -14,4 +14,6 @@ pub struct ListingOptions {
     pub words: bool,
     /// Leaves out the comments, which describe buffers and signatures.
     pub instructions_only: bool,
+    /// Leaves out the source lines and the variables of a binary that has debug data.
+    pub without_debug_data: bool,
 }

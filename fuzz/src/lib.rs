@@ -58,11 +58,14 @@ pub fn hlsl(text: &[u8]) {
         .min();
     let profile =
         Profile::parse(named.map_or(PROFILES[0], |(_, name)| name.0)).expect("a known profile");
-    let flags = if named_at("-Gec").is_some() {
-        Flags::BACKWARDS_COMPATIBLE
-    } else {
-        Flags::empty()
-    };
+    let mut flags = Flags::empty();
+    for (word, flag) in [
+        ("-Gec", Flags::BACKWARDS_COMPATIBLE),
+        ("-Zi", Flags::DEBUG),
+        ("-Od", Flags::SKIP_OPTIMISATION),
+    ] {
+        flags.set(flag, named_at(word).is_some());
+    }
     let mut options = Options::new(profile).flags(flags);
     if named_at("-spirv").is_some() {
         options = options.spirv(Default::default());
@@ -116,6 +119,10 @@ pub fn dxil(bytes: &[u8]) {
     } else if let Ok(container) = dxbc::Container::parse_unchecked(bytes) {
         read(&container.to_bytes());
     }
+}
+
+pub fn pdb(bytes: &[u8]) {
+    _ = hlslc_pdb::read(bytes);
 }
 
 pub fn d3d9(bytes: &[u8]) {

@@ -61,7 +61,7 @@ pub(super) fn write(
             ""
         )?;
         line(out, instruction, shader.version, options)?;
-        notes.after(out, index, instruction.opcode)?;
+        notes.after(out, index)?;
         out.write_char('\n')?;
         depth += usize::from(matches!(
             instruction.opcode,

@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use std::fmt::{self, Formatter};
 
 use crate::debug_table::{DebugTable, DebugVariable, SourceLine, Write};
-use crate::opcode::Opcode;
 
 /// FXC writes no mark for a line that is this near to the one before, and this near to the last mark.
 const NEAR_LINE: u32 = 2;
@@ -63,12 +62,12 @@ impl<'a> DebugNotes<'a> {
         writeln!(out)
     }
 
-    pub fn after(&self, out: &mut Formatter<'_>, index: usize, opcode: Opcode) -> fmt::Result {
+    pub fn after(&self, out: &mut Formatter<'_>, index: usize) -> fmt::Result {
         let Some((variable, write)) = self.writes.get(&(index as u32)) else {
             return Ok(());
         };
         out.write_str("  // ")?;
-        if opcode != Opcode::Dcl {
+        if variable.scope.as_ref() != Some(&self.table.entry) {
             let scope = variable.scope.as_deref().unwrap_or("");
             write!(out, "{}::", escaped(scope))?;
         }

@@ -21,7 +21,10 @@ impl Shader {
             .filter(|_| !options.instructions_only)
             .map(|table| table.listing())
             .unwrap_or_default();
-        let debug = self.debug_table()?;
+        let debug = match options.without_debug_data {
+            true => Default::default(),
+            false => self.debug_table()?,
+        };
         Ok(format!(
             "{header}{}",
             fmt::from_fn(|out| code::write(out, self, &debug, options))

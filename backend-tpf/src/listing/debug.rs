@@ -7,7 +7,7 @@ use hlslc_dxbc::{Chunk, Damage};
 use hlslc_pdb::{Annotations, Located, Register};
 
 use super::{Escaped, operand, put};
-use crate::token::File;
+use crate::token::{File, Opcode};
 
 #[derive(Default)]
 pub(super) struct DebugNotes {
@@ -42,9 +42,8 @@ impl DebugNotes {
 
     /// Writes the lines that precede the instruction at `offset`, which is one that runs.
     pub fn before(&mut self, out: &mut String, offset: usize) {
-        if !std::mem::replace(&mut self.has_begun, true) {
-            self.initial_locations(out, offset);
-        }
+        let is_first = !std::mem::replace(&mut self.has_begun, true);
+        let follows_comment = is_first && self.initial_locations(out, offset);
         let Some(line) = self.annotations.lines.get(&(offset as u32)) else {
             return;
         };
@@ -52,7 +51,7 @@ impl DebugNotes {
         if before == self.shown {
             return;
         }
-        if before.is_some() {
+        if !follows_comment {
             out.push('\n');
         }
         put!(out, "#line {}", line.line);
@@ -63,8 +62,8 @@ impl DebugNotes {
         out.push('\n');
     }
 
-    /// One line for each register, and one for all arrays.
-    fn initial_locations(&self, out: &mut String, offset: usize) {
+    /// One line for each register, and one for all arrays. Returns whether there are any.
+    fn initial_locations(&self, out: &mut String, offset: usize) -> bool {
         let row = |Located { register, .. }: &Located| {
             let is_array = register.file == File::IndexableTemp as u16;
             let number = register.number.filter(|_| !is_array);
@@ -77,20 +76,27 @@ impl DebugNotes {
         };
         let mut variables: Vec<_> = self.arriving(offset).collect();
         if variables.is_empty() {
-            return;
+            return false;
         }
-        variables.sort_by_key(|it| (row(it), it.register));
+        variables.sort_by_key(|it| row(it));
         out.push_str("//\n// Initial variable locations:\n");
         let rows = variables.chunk_by(|a, b| row(a) == row(b));
         let rows: Vec<_> = rows.map(|row| describe(row.iter().copied())).collect();
         put!(out, "//   {}\n//\n", rows.join("; \n//   "));
+        true
     }
 
     /// Writes the comment of the instruction that ends at `offset`.
-    pub fn after(&self, out: &mut String, offset: usize) {
+    pub fn after(&self, out: &mut String, opcode: Opcode, offset: usize) {
         let comment = describe(self.arriving(offset));
         if !comment.is_empty() {
-            put!(out, "  // {comment}");
+            // An `else` brings back what the first arm had changed.
+            let lead = if opcode == Opcode::Else {
+                "Prior locations: "
+            } else {
+                ""
+            };
+            put!(out, "  // {lead}{comment}");
         }
     }
 }

@@ -20,7 +20,10 @@ impl<'a> Margins<'a> {
         Ok(Self {
             options,
             code: crate::code_chunk(container)?,
-            debug: container.read_or_default(Tag::SPDB, DebugNotes::read)?,
+            debug: match options.without_debug_data {
+                true => DebugNotes::default(),
+                false => container.read_or_default(Tag::SPDB, DebugNotes::read)?,
+            },
             number: 0,
         })
     }
@@ -56,7 +59,8 @@ impl<'a> Margins<'a> {
             }
         }
         if let Some(next) = next.filter(|_| instruction.runs()) {
-            self.debug.after(out, next.offset - self.code.offset);
+            self.debug
+                .after(out, instruction.opcode, next.offset - self.code.offset);
         }
         out.push('\n');
     }

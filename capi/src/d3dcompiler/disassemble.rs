@@ -17,10 +17,12 @@ use crate::ffi::{Out, Text, guard, items, put, room};
 const COLOUR: u32 = 0x1;
 const NUMBERS: u32 = 0x4;
 const OFFSETS: u32 = 0x20;
+const WITHOUT_DEBUG_DATA: u32 = 0x10;
 const INSTRUCTIONS_ONLY: u32 = 0x40;
 const HEX_LITERALS: u32 = 0x80;
-/// The flags for default values and for debug information have no effect.
-const ALL_FLAGS: u32 = COLOUR | 0x2 | NUMBERS | 0x10 | OFFSETS | INSTRUCTIONS_ONLY | HEX_LITERALS;
+/// The flag for default values has no effect.
+const ALL_FLAGS: u32 =
+    COLOUR | 0x2 | NUMBERS | WITHOUT_DEBUG_DATA | OFFSETS | INSTRUCTIONS_ONLY | HEX_LITERALS;
 
 /// `D3D_GET_INST_OFFSETS_INCLUDE_NON_EXECUTABLE`
 const INCLUDE_DECLARATIONS: u32 = 1;
@@ -39,6 +41,7 @@ impl Style {
         let mut options = ListingOptions::default();
         options.instruction_numbers = flags & NUMBERS != 0;
         options.byte_offsets = flags & OFFSETS != 0;
+        options.without_debug_data = flags & WITHOUT_DEBUG_DATA != 0;
         options.hex_literals = flags & HEX_LITERALS != 0;
         options.instructions_only = flags & INSTRUCTIONS_ONLY != 0;
         Ok(Self {

@@ -129,9 +129,31 @@ fn a_header_ends_with_the_binary() {
         .collect();
     assert_eq!(bytes, project.bytes("a.bin"));
     assert_eq!(hlslc::reflect(&bytes).unwrap().resources, []);
-    assert_has(&project.text("a.pdb"), "cbuffer Look");
+    let pdb = hlslc_pdb::read(&project.bytes("a.pdb")).unwrap();
+    assert_eq!(pdb.files[0].text.as_deref(), Some(TEXTURED.as_bytes()));
     project.succeed("/Tps_4_0 /Fha.h a.hlsl");
     assert_has(&project.text("a.h"), "const BYTE g_main[] =");
+}
+
+#[test]
+fn a_stripped_binary_names_its_pdb_and_both_are_the_same_in_any_checkout() {
+    let build = |options: &str| {
+        let project = Project::new(&[("a.hlsl", "#include <b.h>"), ("lib/b.h", TEXTURED)]);
+        project.succeed(&format!(
+            "-T ps_5_0 -Zi -Qstrip_debug -I lib a.hlsl -Fo a.bin {options}"
+        ));
+        let binary = project.bytes("a.bin");
+        let container = hlslc_dxbc::Container::parse(&binary).unwrap();
+        assert_eq!(container.find(hlslc_dxbc::Tag::SPDB), None);
+        let name = container.find(hlslc_dxbc::Tag::ILDN).unwrap();
+        let name = str::from_utf8(hlslc_dxbc::debug_name::read(name).unwrap()).unwrap();
+        (project.bytes(name), name.to_owned(), binary.clone())
+    };
+    assert_eq!(build("-Fd look.pdb").1, "look.pdb");
+    let hashed = build("-Fd ./");
+    assert!(hashed == build("-Fd ./") && hashed.1.len() == 36);
+    let (pdb, ..) = build("-Fd a.pdb -fdebug-prefix-map=lib=shared");
+    assert_eq!(hlslc_pdb::read(&pdb).unwrap().files[1].name, "shared/b.h");
 }
 
 #[test]

@@ -71,11 +71,12 @@ fn passes_give_their_snapshots() {
     }
 }
 
-/// The first is tested from HLSL only. The others work on index checks, which are not part of
-/// VSIR's text.
-const WITHOUT_A_TEST: [&str; 3] = [
+/// The first is tested from HLSL only. The others work on index checks or on debug data, which are
+/// not part of VSIR's text.
+const WITHOUT_A_TEST: [&str; 4] = [
     "dispatch-interfaces",
     "find-bad-indices",
+    "keep-variables",
     "settle-index-checks",
 ];
 

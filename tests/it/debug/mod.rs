@@ -103,6 +103,10 @@ fn a_listing_names_the_variables_in_registers() {
     ] {
         assert!(listing.contains(expected), "{expected} in {listing}");
     }
+    let mut bare = hlslc::ListingOptions::default();
+    bare.without_debug_data = true;
+    let bare = hlslc::disassemble(&binary, bare).unwrap();
+    assert!(!bare.contains("#line") && !bare.contains("<-"), "{bare}");
 }
 
 #[test]
