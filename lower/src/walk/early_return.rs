@@ -37,10 +37,11 @@ impl<'a> Lowerer<'a> {
         else {
             return Ok(false);
         };
-        let other_path = if reject.is_empty() {
-            rest
-        } else {
-            &self.module[reject]
+        // An `else` that does not return comes before the rest, and is no part of what is guarded.
+        let otherwise = &self.module[reject];
+        let (before_rest, other_path) = match result_of(otherwise) {
+            Some(_) => (&[][..], otherwise),
+            None => (otherwise, rest),
         };
         if !self.returns_a_value(accept) || result_of(other_path).is_none() {
             return Ok(false);
@@ -79,6 +80,7 @@ impl<'a> Lowerer<'a> {
         self.code.begin_if(test, hint);
         self.arm(&self.module[accept])?;
         self.code.begin_else();
+        self.arm(before_rest)?;
         self.arm(other_path)?;
         self.code.span = statement.span;
         self.code.end_if();

@@ -10,6 +10,7 @@
 mod arguments;
 mod builtin;
 mod call;
+mod dead_stores;
 mod dispatch;
 mod early_return;
 mod entry;

@@ -241,6 +241,7 @@ impl<'a> Lowerer<'a> {
             test: None,
             is_conditional: condition.is_some(),
         };
+        self.zero_what_dead_code_carries(statement.body)?;
         self.memory.forget_contents();
         match statement.test_point {
             TestPoint::Start => {

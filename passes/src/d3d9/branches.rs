@@ -36,8 +36,8 @@ pub(super) const PASS: Pass = Pass::new(
 const COST: Parameter = Parameter::new(
     "cost",
     ParameterKind::Integer,
-    "The most instructions in an `if` on a `bool` uniform that is flattened by choice; 25 by \
-     default. Any other `if` may have twice as many.",
+    "The cost from which an `if` on a `bool` uniform is not flattened by choice; 25 by default. \
+     Any other `if` may cost twice as much.",
 );
 const DEFAULT_COST: u32 = 25;
 
@@ -78,7 +78,7 @@ fn run(program: &mut Program, context: &mut Context<'_>) -> Outcome {
 /// What the blocks of a construct hold.
 #[derive(Clone, Copy, Default)]
 struct Contents {
-    /// In vector instructions.
+    /// In vector instructions, by the [`weight`] of each.
     cost: u32,
     /// A write that no select can undo.
     writes: bool,
@@ -112,7 +112,7 @@ struct Planner<'a> {
     function: &'a Function,
     nesting: &'a Nesting,
     flow: Flow,
-    /// The highest cost at which a static branch is flattened by choice.
+    /// The cost from which a static branch is not flattened by choice.
     budget: u32,
     plans: Plans,
     diagnostics: &'a mut Diagnostics,
@@ -207,8 +207,9 @@ impl Planner<'_> {
 
     /// `flag` is the uniform in a `b` register that the `if` would test.
     fn is_cheap(&self, flag: Option<UniformScalar>, arms: Contents) -> bool {
+        let is_below = |cost: u32, limit: u32| cost < limit || cost == 0 || limit == PROHIBITIVE;
         let Some(flag) = flag else {
-            return arms.cost <= self.budget.saturating_mul(2);
+            return is_below(arms.cost, self.budget.saturating_mul(2));
         };
         // FXC keeps a static branch around a read through `a0`, however short it is.
         let cost = if arms.indexes_constants {
@@ -219,7 +220,7 @@ impl Planner<'_> {
         if flag.names_register(self.program, RegisterClass::LegacyBool) {
             cost == 0
         } else {
-            cost <= self.budget
+            is_below(cost, self.budget)
         }
     }
 
@@ -260,23 +261,46 @@ impl Planner<'_> {
         lanes_seen: &mut FxHashMap<(Op, Span), usize>,
     ) -> u32 {
         let function = self.function;
-        let is_product_here = |arg: &Value| {
-            function.op(*arg) == Op::Alu(Alu::FMul)
-                && self.nesting.block_of(arg.inst()) == Some(block)
+        let args = function.args(id);
+        let is_product_here = |&arg: &Value| {
+            let term = function.alu_args(arg, Alu::FNeg).map_or(arg, |negated| negated[0]);
+            matches!(function.op(term), Op::Alu(Alu::FMul | Alu::FDiv))
+                && self.nesting.block_of(term.inst()) == Some(block)
         };
+        let is_own_difference = |&arg: &Value| {
+            function.op(arg) == Op::Alu(Alu::FAdd) && function[arg.inst()].span == function[id].span
+        };
+        let is_constant = |&arg: &Value| function.constant(arg).is_some();
         match function[id].op {
             Op::Texture(_) => PROHIBITIVE,
-            Op::Alu(Alu::FNeg | Alu::FAbs | Alu::Mov | Alu::Saturate) => 0,
             // This becomes part of a `mad`.
-            Op::Alu(Alu::FAdd) if function.args(id).iter().any(is_product_here) => 0,
+            Op::Alu(Alu::FAdd) if args.iter().any(is_product_here) => 0,
+            // This one of an `lrp`.
+            Op::Alu(Alu::FMul) if args.iter().any(is_own_difference) => 0,
+            // And this one of the comparison.
+            Op::Alu(Alu::Select) if args[1..].iter().all(is_constant) => 0,
             op if op.is_machine_operand() => 0,
             op if op.is_lanewise() => {
                 let seen = lanes_seen.entry((op, function[id].span)).or_default();
-                let cost = u32::from(seen.is_multiple_of(COMPONENTS));
+                let cost = weight(op) * u32::from(seen.is_multiple_of(COMPONENTS));
                 *seen += 1;
                 cost
             }
             _ => 1,
         }
+    }
+}
+
+/// What FXC counts for one vector instruction. Each was found by repeating the operation in an `if`
+/// until FXC kept the branch.
+fn weight(op: Op) -> u32 {
+    use Alu::*;
+    match op {
+        Op::Alu(FNeg | Mov) => 0,
+        Op::Alu(Saturate | Sqrt | FDiv | Select) => 2,
+        Op::Alu(Log2) => 3,
+        Op::Alu(Exp2) => 5,
+        Op::Alu(Sin | Cos) => 7,
+        _ => 1,
     }
 }

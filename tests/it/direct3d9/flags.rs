@@ -108,3 +108,23 @@ fn the_spelling_of_an_early_return_decides_the_register() {
         ]);
     }
 }
+
+#[test]
+fn a_branch_stays_from_the_size_at_which_fxc_keeps_it() {
+    // A statement, and how often it stands in the shortest branch that stays.
+    let rows = [
+        ("p = p * p.yzwx + u;", 25),
+        ("p = lerp(p, u, p.yzwx);", 25),
+        ("p.x = u.x / p.x;", 13),
+        ("p = saturate(p * p.yzwx);", 9),
+        ("p.x = log2(p.x) + p.y;", 7),
+        ("p.x = pow(p.x, u.x) + p.y;", 3),
+    ];
+    for (statement, least) in rows {
+        for (count, register) in [(least - 1, "c0"), (least, "b0")] {
+            let body = format!("if (flag) {{ {} }}", statement.repeat(count));
+            let text = shader("ps_3_0", "bool flag; float4 u;", &body);
+            shows("ps_3_0", &text, &[&format!("// flag {register} 1")]);
+        }
+    }
+}

@@ -246,10 +246,10 @@ fn an_array_whose_first_element_no_index_reaches_is_bound_late() {
 fn the_textures_of_a_struct_are_reflected_as_one_range() {
     let declarations = "struct Maps { Texture2D plain; sampler2D a, b; float scale; }; Maps maps;";
     let rows = [
-        ("tex2D(maps.b, 0) * maps.scale", "Textures: t0-t1"),
+        ("tex2D(maps.b, 0) * maps.scale", "t0-t1, Samplers"),
         (
             "tex2D(maps.b, 0) * maps.scale + maps.plain.Load(0)",
-            "Textures: t1-t2",
+            "t1-t2, Samplers",
         ),
     ];
     for (expression, range) in rows {

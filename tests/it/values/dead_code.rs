@@ -225,3 +225,10 @@ fn a_case_decides_a_test_only_after_binding() {
     assert_binding(Way::Optimised, &[chain], &[switch.to_owned()]);
     assert_eq!(count_in_listing("ps_5_0", &source(switch), "ld_"), 1);
 }
+
+#[test]
+fn a_store_that_cannot_run_still_starts_a_variable_at_zero() {
+    let body = "int step; float sum = 1;
+        for (int k = 0; k < three; k++) { sum += step + 2; continue; --step; } return sum;";
+    floats(4, &[(body, &[7.0])]);
+}

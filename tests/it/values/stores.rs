@@ -206,5 +206,5 @@ fn threads_store_to_their_own_elements_of_a_cast_of_mixed_types() {
             GroupMemoryBarrierWithGroupSync();
             if (t == 0) result[0] = common.x + common.y * 10 + common.z.x * 100 + common.z.y * 1000;
         }";
-    super::shader(&["cs_5_0"], text, &[("result[0]", 4871.5)]);
+    super::shader(&["cs_5_0"], text, &[("result[0] at byte 0", 4871.5)]);
 }

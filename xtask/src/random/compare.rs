@@ -128,24 +128,22 @@ impl Comparison<'_> {
         values: &Finding,
     ) -> anyhow::Result<Option<Cause>> {
         Ok(match (finding, values) {
-            // Code that defines none of its outputs has lost the reads that feed them too.
-            (_, Finding::Incomparable) => self.find_agreeing_build()?,
             (Finding::OtherInterface(Section::ConstantTable, _), Finding::Same)
                 if interface::differs_only_in_unknown_types(theirs, self.ours) =>
             {
                 Some(Cause::Breaks)
             }
-            // The same buffers are bound, and no switch should change what they hold.
-            (Finding::OtherInterface(Section::Buffers, _), Finding::Same) => {
-                match self
-                    .fxc
-                    .compile(&self.tree.indented(), &self.build.optimised(OD))?
-                {
-                    Answer::Binary(other) if interface::compare(&other, self.ours).is_none() => {
-                        Some(Cause::Switch(OD.name))
-                    }
-                    _ => None,
-                }
+            (Finding::OtherInterface(section, _), _) => {
+                let text = self.tree.indented();
+                let Answer::Binary(plain) = self.fxc.compile(&text, &self.build.optimised(OD))? else {
+                    return Ok(None);
+                };
+                // Without optimisation FXC binds more, so in itself its agreement shows nothing. But
+                // no switch should change what the same buffers hold, or what the code writes.
+                let changes_buffers = *section == Section::Buffers && interface::compare(&plain, self.ours).is_none();
+                let changes_values = || matches!(compare_binaries(&plain, theirs), Finding::Different(_));
+                let agrees = compare_binaries(&plain, self.ours) == Finding::Same;
+                (agrees && (changes_buffers || changes_values())).then_some(Cause::Switch(OD.name))
             }
             _ => None,
         })

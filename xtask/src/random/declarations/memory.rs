@@ -88,13 +88,15 @@ impl Generator {
                 let update = this.dice.pick(&COUNTER_UPDATES);
                 statements.push(Node::statement(update, [buffer.clone()]));
             }
-            statements.push(this.change_element(Node::fixed(subscript, [buffer]), ty));
+            let element = Operand::new(Node::fixed(subscript, [buffer]), ty);
+            statements.push(this.in_place_or_copy(element, |this, it| this.change(&it)));
             Node::list(statements, "")
         })
     }
 
-    /// Changes an element of a buffer: in place, or in the plainest wording by way of a copy.
-    fn change_element(&mut self, element: Node, ty: Type) -> Node {
+    /// Lets `change` work on an object: in place, or in the plainest wording by way of a copy.
+    pub(super) fn in_place_or_copy(&mut self, object: Operand, change: impl FnOnce(&mut Self, Operand) -> Node) -> Node {
+        let Operand { node: element, ty } = object;
         let plainest = |usual: Node, plainest| Node::worded([usual.clone(), usual, plainest]);
         let load = Node::fixed(
             format!("{{\n{} = $;\n", ty.declare("element")),
@@ -102,7 +104,7 @@ impl Generator {
         );
         let store = Node::fixed("$ = element;\n}\n", [element.clone()]);
         let node = plainest(element, Node::text("element"));
-        let changes = self.change(&Operand { node, ty });
+        let changes = change(self, Operand { node, ty });
         let [load, store] = [load, store].map(|node| plainest(Node::text(""), node));
         Node::list(vec![load, changes, store], "")
     }

@@ -123,11 +123,11 @@ impl Generator {
             return self.fill(&operand.within(format!("${path}"), leaf));
         }
         let filling = self.fill(operand);
-        if self.sometimes(Topic::Signatures, 25) {
-            Node::list(vec![filling, self.write(operand.clone())], "")
-        } else {
-            filling
+        if !self.sometimes(Topic::Signatures, 25) {
+            return filling;
         }
+        let changes = self.in_place_or_copy(operand.clone(), Self::write);
+        Node::list(vec![filling, changes], "")
     }
 
     pub(super) fn outputs(&mut self, entry: &mut Entry, port: Port, required: Vec<Field>) {
