@@ -133,6 +133,11 @@ impl Comparison<'_> {
             {
                 Some(Cause::Breaks)
             }
+            (Finding::OtherInterface(Section::Features, _), Finding::Same)
+                if interface::only_loses_order(&self.tree.indented(), theirs, self.ours) =>
+            {
+                Some(Cause::Breaks)
+            }
             (Finding::OtherInterface(section, _), _) => {
                 let text = self.tree.indented();
                 let Answer::Binary(plain) = self.fxc.compile(&text, &self.build.optimised(OD))? else {

@@ -200,6 +200,32 @@ pub fn differs_only_in_unknown_types(theirs: &[u8], ours: &[u8]) -> bool {
     theirs.len() == ours.len() && theirs.iter().zip(ours).all(agrees)
 }
 
+/// Whether FXC binds a view that `source` declares as rasterizer-ordered without asking for that
+/// feature, and asks for all the others that we do.
+pub fn only_loses_order(source: &str, theirs: &[u8], ours: &[u8]) -> bool {
+    const FEATURE: &str = "Raster Ordered UAVs";
+    let (Ok(reflection), Ok(theirs), Ok(ours)) = (
+        hlslc::reflect(theirs),
+        Interface::read(theirs),
+        Interface::read(ours),
+    ) else {
+        return false;
+    };
+    let is_word = |it: char| it.is_alphanumeric() || it == '_';
+    let is_ordered = |path: &str| {
+        let without_indices = path.split('[').next().unwrap_or(path);
+        let name = without_indices.rsplit(|it| !is_word(it)).next();
+        let mut declarations = source.lines().filter(|it| it.contains("RasterizerOrdered"));
+        declarations.any(|line| line.split(|it| !is_word(it)).any(|it| Some(it) == name))
+    };
+    let [theirs, ours] = [&theirs, &ours].map(|it| {
+        let lines = it.lines(Section::Features).iter();
+        lines.filter(|line| !line.starts_with("Note:")).collect::<Vec<_>>()
+    });
+    reflection.resources.iter().any(|it| is_ordered(&it.name))
+        && ours.into_iter().filter(|&it| it != FEATURE).eq(theirs)
+}
+
 /// How our binary's interface departs from that of FXC's.
 pub fn compare(theirs: &[u8], ours: &[u8]) -> Option<Finding> {
     let (theirs, ours) = match (Interface::read(theirs), Interface::read(ours)) {
