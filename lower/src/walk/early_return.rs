@@ -147,7 +147,10 @@ impl<'a> Lowerer<'a> {
             condition = match module[condition].kind {
                 ExprKind::Field { base, .. } | ExprKind::Swizzle { base, .. } => base,
                 ExprKind::Index { base, index } if module.constant(index).is_some() => base,
-                ExprKind::Variable(id) if module[id].storage == Storage::Uniform || module[id].modifiers.contains(Modifiers::UNIFORM) => {
+                ExprKind::Variable(id)
+                    if module[id].storage == Storage::Uniform
+                        || module[id].modifiers.contains(Modifiers::UNIFORM) =>
+                {
                     return Some(&module[id]);
                 }
                 _ => return None,

@@ -263,7 +263,9 @@ impl Planner<'_> {
         let function = self.function;
         let args = function.args(id);
         let is_product_here = |&arg: &Value| {
-            let term = function.alu_args(arg, Alu::FNeg).map_or(arg, |negated| negated[0]);
+            let term = function
+                .alu_args(arg, Alu::FNeg)
+                .map_or(arg, |negated| negated[0]);
             matches!(function.op(term), Op::Alu(Alu::FMul | Alu::FDiv))
                 && self.nesting.block_of(term.inst()) == Some(block)
         };

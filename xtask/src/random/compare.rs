@@ -140,13 +140,16 @@ impl Comparison<'_> {
             }
             (Finding::OtherInterface(section, _), _) => {
                 let text = self.tree.indented();
-                let Answer::Binary(plain) = self.fxc.compile(&text, &self.build.optimised(OD))? else {
+                let Answer::Binary(plain) = self.fxc.compile(&text, &self.build.optimised(OD))?
+                else {
                     return Ok(None);
                 };
                 // Without optimisation FXC binds more, so in itself its agreement shows nothing. But
                 // no switch should change what the same buffers hold, or what the code writes.
-                let changes_buffers = *section == Section::Buffers && interface::compare(&plain, self.ours).is_none();
-                let changes_values = || matches!(compare_binaries(&plain, theirs), Finding::Different(_));
+                let changes_buffers =
+                    *section == Section::Buffers && interface::compare(&plain, self.ours).is_none();
+                let changes_values =
+                    || matches!(compare_binaries(&plain, theirs), Finding::Different(_));
                 let agrees = compare_binaries(&plain, self.ours) == Finding::Same;
                 (agrees && (changes_buffers || changes_values())).then_some(Cause::Switch(OD.name))
             }

@@ -220,7 +220,9 @@ pub fn only_loses_order(source: &str, theirs: &[u8], ours: &[u8]) -> bool {
     };
     let [theirs, ours] = [&theirs, &ours].map(|it| {
         let lines = it.lines(Section::Features).iter();
-        lines.filter(|line| !line.starts_with("Note:")).collect::<Vec<_>>()
+        lines
+            .filter(|line| !line.starts_with("Note:"))
+            .collect::<Vec<_>>()
     });
     reflection.resources.iter().any(|it| is_ordered(&it.name))
         && ours.into_iter().filter(|&it| it != FEATURE).eq(theirs)

@@ -95,7 +95,11 @@ impl Generator {
     }
 
     /// Lets `change` work on an object: in place, or in the plainest wording by way of a copy.
-    pub(super) fn in_place_or_copy(&mut self, object: Operand, change: impl FnOnce(&mut Self, Operand) -> Node) -> Node {
+    pub(super) fn in_place_or_copy(
+        &mut self,
+        object: Operand,
+        change: impl FnOnce(&mut Self, Operand) -> Node,
+    ) -> Node {
         let Operand { node: element, ty } = object;
         let plainest = |usual: Node, plainest| Node::worded([usual.clone(), usual, plainest]);
         let load = Node::fixed(
