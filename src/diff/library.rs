@@ -1,7 +1,7 @@
 //! Two libraries. Each shader and each exported function is compared with the one of its name.
 
 use hlslc_common::Name;
-use hlslc_vsir::Program;
+use hlslc_vsir::{Program, RecordRole};
 
 use super::{Part, Verdict};
 
@@ -22,6 +22,11 @@ fn counterpart<'a>(unit: &Program, library: &'a Program) -> Option<&'a Program> 
         .or_else(|| namesakes().next().filter(|_| namesakes().count() == 1))
 }
 
+fn has_statics(unit: &Program) -> bool {
+    let mut records = unit.records.iter();
+    records.any(|(_, it)| it.role == RecordRole::Static)
+}
+
 pub(super) fn compare(
     [first, second]: [&Program; 2],
     compare_units: impl Fn([&Program; 2]) -> Part,
@@ -32,7 +37,14 @@ pub(super) fn compare(
     };
     let missing = |which| Part::new(Verdict::Different, format!("the {which} library lacks it"));
     let of_first = first.units.iter().map(|unit| {
-        let compared = counterpart(unit, second).map(|other| compare_units([unit, other]));
+        let compared = counterpart(unit, second).map(|other| {
+            // Two compilers lay those out in their own ways, so they cannot be given equal values.
+            if has_statics(unit) || has_statics(other) {
+                let why = "it keeps static variables from one call to the next";
+                return Part::new(Verdict::Incomparable, why);
+            }
+            compare_units([unit, other])
+        });
         named(unit, compared.unwrap_or_else(|| missing("second")))
     });
     let only_in_second = (second.units.iter())

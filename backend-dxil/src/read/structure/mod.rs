@@ -17,8 +17,19 @@
 //! Ramsey's target can jump out of any number of constructs, and VSIR only out of the innermost loop.
 //! So an edge that cannot jump leaves its destination *pending*, and control falls out of the
 //! constructs around it. A follower runs under a test of its own flag, unless it is the only thing
-//! that can be pending when control gets to it. That is so in all code that has no `goto` in it,
-//! which therefore gets no flags.
+//! that can be pending when control gets to it. So plain `if`s and loops get no flags. They come
+//! from exits out of several loops at once, and from blocks that two arms share, as in
+//! `if (a && b) x(); else y();`:
+//!
+//! ```text
+//! A: br a, B, Y        declare Y
+//! B: br b, X, Y        A; if a { B; if b { X } else { Y = true } } else { Y = true }
+//! X: br End            if Y { Y }
+//! Y: br End            End
+//! ```
+//!
+//! Y and End follow A. After the first `if` either may be pending, so Y has a guard. After that only
+//! End is, and it needs none.
 
 mod loops;
 #[cfg(test)]
@@ -110,7 +121,7 @@ pub fn structure(exits: &[Exit]) -> Result<Structure, Unstructured> {
     };
     let loops = Loops::new(&exits.iter().map(targets).collect::<Vec<_>>())?;
     let mut structurer = Structurer::new(exits, &loops);
-    let outermost = Place {
+    let outermost = Nesting {
         header: None,
         is_in_switch: false,
         depth: 0,
@@ -125,7 +136,7 @@ pub fn structure(exits: &[Exit]) -> Result<Structure, Unstructured> {
 
 /// What is around a statement.
 #[derive(Clone, Copy)]
-struct Place {
+struct Nesting {
     /// Of the innermost loop.
     header: Option<Node>,
     /// Whether a switch lies between, which `break` would leave in place of the loop.
@@ -175,6 +186,7 @@ impl<'a> Structurer<'a> {
             let Some(dominator) = loops.dominator[block] else {
                 continue;
             };
+            // If the block is outside loops that its dominator is in, it follows the outermost of those.
             let around = std::iter::successors(loops.innermost[dominator], |&it| loops.parent[it]);
             let list = match around.take_while(|&it| !loops.contains(it, block)).last() {
                 Some(left) => &mut loop_followers[left],
@@ -196,8 +208,8 @@ impl<'a> Structurer<'a> {
     }
 
     /// Adds `first` and all that comes of it to `out`. Only nesting recurses, so long code does not.
-    fn run(&mut self, first: Work, place: Place, out: &mut Sequence) -> Result<(), Unstructured> {
-        if place.depth > DEEPEST_NESTING {
+    fn run(&mut self, first: Work, nesting: Nesting, out: &mut Sequence) -> Result<(), Unstructured> {
+        if nesting.depth > DEEPEST_NESTING {
             return Err(Unstructured::TooDeep);
         }
         let mut stack = vec![first];
@@ -205,22 +217,23 @@ impl<'a> Structurer<'a> {
             match work {
                 Work::Block(header) if self.loops.innermost[header] == Some(header) => {
                     schedule(&self.loop_followers[header], &mut stack, out);
-                    self.add_loop(header, place, out)?;
+                    self.add_loop(header, nesting, out)?;
                 }
                 Work::Block(block) | Work::Body(block) => {
                     schedule(&self.followers[block], &mut stack, out);
                     out.statements.push(Statement::Block(block));
-                    stack.extend(self.add_exit(block, place, out)?);
+                    stack.extend(self.add_exit(block, nesting, out)?);
                 }
-                Work::Edge { from, to } => stack.extend(self.add_edge(from, to, place, out)),
+                Work::Edge { from, to } => stack.extend(self.add_edge(from, to, nesting, out)),
                 Work::Follower(block) => {
                     let destination = Destination::Block(block);
                     out.pending.remove(&destination);
+                    // All control that gets here is on its way to this block, so it needs no guard.
                     if out.pending.is_empty() {
                         stack.push(Work::Block(block));
                         continue;
                     }
-                    let body = self.nested(Work::Block(block), place, out)?;
+                    let body = self.nested(Work::Block(block), nesting, out)?;
                     self.flags.insert(destination);
                     out.statements.push(Statement::Guard(destination, body));
                 }
@@ -233,12 +246,12 @@ impl<'a> Structurer<'a> {
     fn nested(
         &mut self,
         work: Work,
-        place: Place,
+        nesting: Nesting,
         out: &mut Sequence,
     ) -> Result<Vec<Statement>, Unstructured> {
         let mut inner = Sequence::default();
-        let depth = place.depth + 1;
-        self.run(work, Place { depth, ..place }, &mut inner)?;
+        let depth = nesting.depth + 1;
+        self.run(work, Nesting { depth, ..nesting }, &mut inner)?;
         out.pending.append(&mut inner.pending);
         Ok(inner.statements)
     }
@@ -246,20 +259,21 @@ impl<'a> Structurer<'a> {
     fn add_loop(
         &mut self,
         header: Node,
-        place: Place,
+        nesting: Nesting,
         out: &mut Sequence,
     ) -> Result<(), Unstructured> {
-        let inside = Place {
+        let inside = Nesting {
             header: Some(header),
             is_in_switch: false,
-            ..place
+            ..nesting
         };
         self.breaks.push(BTreeSet::new());
         let mut body = self.nested(Work::Body(header), inside, out)?;
         body.insert(0, Statement::Declare(Destination::Again(header)));
         out.statements.push(Statement::Loop(body));
+        // What the loop's breaks were on their way to is pending after it, and may need another jump.
         out.pending.extend(self.breaks.pop().unwrap_or_default());
-        self.jump_where_possible(place, out);
+        self.jump_where_possible(nesting, out);
         Ok(())
     }
 
@@ -267,7 +281,7 @@ impl<'a> Structurer<'a> {
     fn add_exit(
         &mut self,
         from: Node,
-        place: Place,
+        nesting: Nesting,
         out: &mut Sequence,
     ) -> Result<Option<Work>, Unstructured> {
         let edge = |to| Work::Edge { from, to };
@@ -277,33 +291,33 @@ impl<'a> Structurer<'a> {
             Exit::Branch([to, other]) if to == other => return Ok(Some(edge(to))),
             Exit::Branch(targets) => {
                 // After an arm that jumps, the other needs no nesting.
-                let jumps = |&to: &Node| self.jump(self.destination(from, to), place).is_some();
+                let jumps = |&to: &Node| self.jump(self.destination(from, to), nesting).is_some();
                 let unnested = targets.iter().position(jumps).map(|arm| 1 - arm);
                 let mut arms = [Vec::new(), Vec::new()];
                 for arm in (0..arms.len()).filter(|&arm| Some(arm) != unnested) {
-                    arms[arm] = self.nested(edge(targets[arm]), place, out)?;
+                    arms[arm] = self.nested(edge(targets[arm]), nesting, out)?;
                 }
                 out.statements.push(Statement::If(from, arms));
                 return Ok(unnested.map(|arm| edge(targets[arm])));
             }
             Exit::Switch(ref targets) => {
-                let inside = Place {
+                let inside = Nesting {
                     is_in_switch: true,
-                    ..place
+                    ..nesting
                 };
                 let mut cases = Vec::new();
                 for to in BTreeSet::from_iter(targets.iter().copied()) {
                     cases.push((to, self.nested(edge(to), inside, out)?));
                 }
                 out.statements.push(Statement::Switch(from, cases));
-                self.jump_where_possible(place, out);
+                self.jump_where_possible(nesting, out);
             }
         }
         Ok(None)
     }
 
     /// Adds an edge. Gives its block if that is nested here.
-    fn add_edge(&mut self, from: Node, to: Node, place: Place, out: &mut Sequence) -> Option<Work> {
+    fn add_edge(&mut self, from: Node, to: Node, nesting: Nesting, out: &mut Sequence) -> Option<Work> {
         let destination = self.destination(from, to);
         out.statements.push(Statement::Edge {
             from,
@@ -313,7 +327,7 @@ impl<'a> Structurer<'a> {
             return Some(Work::Block(to));
         }
         out.pending.insert(destination);
-        self.jump_where_possible(place, out);
+        self.jump_where_possible(nesting, out);
         None
     }
 
@@ -325,21 +339,21 @@ impl<'a> Structurer<'a> {
         }
     }
 
-    /// The jump that takes control from `place` towards `destination`, if one does.
-    fn jump(&self, destination: Destination, place: Place) -> Option<Statement> {
-        let header = place.header?;
+    /// The jump that takes control from `nesting` towards `destination`, if one does.
+    fn jump(&self, destination: Destination, nesting: Nesting) -> Option<Statement> {
+        let header = nesting.header?;
         match destination {
             Destination::Again(target) if target == header => Some(Statement::Continue),
             Destination::Block(block) if self.loops.contains(header, block) => None,
-            _ => (!place.is_in_switch).then_some(Statement::Break),
+            _ => (!nesting.is_in_switch).then_some(Statement::Break),
         }
     }
 
     /// Jumps for each pending destination that a jump leads towards. So nothing is pending at the end
     /// of a loop's body: each block in the loop has been placed by then.
-    fn jump_where_possible(&mut self, place: Place, out: &mut Sequence) {
+    fn jump_where_possible(&mut self, nesting: Nesting, out: &mut Sequence) {
         for destination in out.pending.clone() {
-            let Some(jump) = self.jump(destination, place) else {
+            let Some(jump) = self.jump(destination, nesting) else {
                 continue;
             };
             if let (Statement::Break, Some(breaks)) = (&jump, self.breaks.last_mut()) {

@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use smallvec::smallvec;
 
 use super::Emitter;
-use crate::llvm::{ConstantKind, Global, Linkage, Operation, Predicate, Value};
+use crate::llvm::{Global, Linkage, Operation, Predicate, Value};
 use crate::write::graph::Graph;
 
 /// Drivers know the global by this name.
@@ -88,12 +88,10 @@ impl Emitter<'_, '_> {
         let zero = b.word(0);
         let pointer = b.module.pointer_type(b.types.i32, 0);
         let first = Operation::ElementPointer { is_in_bounds: true };
-        let address = b.module.constant(
-            pointer,
-            ConstantKind::Expression(first, vec![Value::Global(global), zero, zero]),
-        );
         self.in_node(Graph::ENTRY, |this| {
             let b = &mut *this.b;
+            // This is no constant, since vkd3d reads such a constant only among a function's own.
+            let address = b.emit_once(first, pointer, smallvec![Value::Global(global), zero, zero]);
             let word = b.emit_once(
                 Operation::Load { alignment: 0 },
                 b.types.i32,
