@@ -1,6 +1,7 @@
 //! Walks a function's structure, and passes values along its edges.
 
 use hlslc_common::Span;
+use hlslc_common::arithmetic::Alu;
 use hlslc_common::signature::Precision;
 use hlslc_vsir::{self as vsir, Builder, Hint, InstFlags, Slot, Type};
 use rustc_hash::FxHashMap;
@@ -204,19 +205,28 @@ impl<'u> Reader<'u, '_> {
         walk: &mut Walk<'_>,
     ) -> Result {
         let selector = self.scalar(self.tested(block)?)?;
-        if self.ty(selector) == Type::Int64 {
-            return Err(Fault::unsupported("a switch on 64 bits"));
-        }
-        let selector = self.resize(selector, Type::Int, Sign::Unsigned)?;
         let inst = self.last_of(block)?;
         let targets = inst.operation.successors().unwrap_or_default();
         let mut labels = FxHashMap::<Node, Vec<u32>>::default();
-        for (target, &label) in targets.iter().zip(&inst.operands).skip(1) {
-            labels
-                .entry(target.index())
-                .or_default()
-                .push(self.literal(label)?);
-        }
+        let pairs = targets.iter().zip(&inst.operands).skip(1);
+        let selector = if self.ty(selector) == Type::Int64 {
+            // VSIR's labels are words, so it switches on the position of the one that matches.
+            let mut position = self.b.int(0);
+            for (own, (target, &label)) in (1..).zip(pairs) {
+                labels.entry(target.index()).or_default().push(own);
+                let label = self.scalar(label)?;
+                let is_it = self.alu(Alu::IEq, &[selector, label])?;
+                let own = self.b.int(own);
+                position = self.alu(Alu::Select, &[is_it, own, position])?;
+            }
+            position
+        } else {
+            for (target, &label) in pairs {
+                let label = self.literal(label)?;
+                labels.entry(target.index()).or_default().push(label);
+            }
+            self.resize(selector, Type::Int, Sign::Unsigned)?
+        };
         self.b.begin_switch(selector, Hint::None);
         for (target, statements) in cases {
             if *target == targets[0].index() {

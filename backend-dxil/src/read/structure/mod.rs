@@ -208,7 +208,12 @@ impl<'a> Structurer<'a> {
     }
 
     /// Adds `first` and all that comes of it to `out`. Only nesting recurses, so long code does not.
-    fn run(&mut self, first: Work, nesting: Nesting, out: &mut Sequence) -> Result<(), Unstructured> {
+    fn run(
+        &mut self,
+        first: Work,
+        nesting: Nesting,
+        out: &mut Sequence,
+    ) -> Result<(), Unstructured> {
         if nesting.depth > DEEPEST_NESTING {
             return Err(Unstructured::TooDeep);
         }
@@ -317,7 +322,13 @@ impl<'a> Structurer<'a> {
     }
 
     /// Adds an edge. Gives its block if that is nested here.
-    fn add_edge(&mut self, from: Node, to: Node, nesting: Nesting, out: &mut Sequence) -> Option<Work> {
+    fn add_edge(
+        &mut self,
+        from: Node,
+        to: Node,
+        nesting: Nesting,
+        out: &mut Sequence,
+    ) -> Option<Work> {
         let destination = self.destination(from, to);
         out.statements.push(Statement::Edge {
             from,
