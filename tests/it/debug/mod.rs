@@ -1,5 +1,6 @@
 //! Debug data for DXBC and Direct3D 9: that it leaves the code alone, and what it says.
 
+mod direct3d9;
 mod source;
 mod truth;
 

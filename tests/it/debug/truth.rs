@@ -14,10 +14,12 @@ use hlslc_vsir::Type;
 use super::source::{INPUT, Shader, Stop, Style, UNIFORM};
 use super::{annotations, compile};
 
-/// `HLSLC_DEBUG_SEEDS` asks for more.
-const SEEDS: u64 = 30;
+/// How many shaders to try.
+pub fn seeds() -> u64 {
+    std::env::var("HLSLC_DEBUG_SEEDS").map_or(30, |it| it.parse().unwrap())
+}
 
-struct Scene;
+pub struct Scene;
 
 impl Environment for Scene {
     fn input(&self, _: &Element, lane: usize, _: InputSite) -> u32 {
@@ -146,7 +148,7 @@ fn check_shaders(
     style: Style,
     check: impl for<'a> Fn(&'a [Step], &[Stop]) -> Option<&'a Step>,
 ) {
-    let seeds = std::env::var("HLSLC_DEBUG_SEEDS").map_or(SEEDS, |it| it.parse().unwrap());
+    let seeds = seeds();
     let mut values = 0;
     let mut shaders = 0;
     let mut faults = Vec::new();
