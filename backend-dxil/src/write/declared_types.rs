@@ -202,7 +202,8 @@ impl DeclaredTypes {
         }
         let fields = ty.members.iter().map(|member| Field {
             name: if member.name == "$super" {
-                &member.ty.name
+                // A base is named after its type, less the arguments of a template.
+                unqualified(member.ty.name.split('<').next().unwrap_or_default())
             } else {
                 &member.name
             },

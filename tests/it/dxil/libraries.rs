@@ -102,3 +102,13 @@ fn the_runtime_data_has_each_function_and_subobject() {
     // The last record is the configuration, with its two sizes.
     assert!(words.ends_with(" 10 8 0 0"), "{words}");
 }
+
+#[test]
+fn a_fixed_element_of_an_unbounded_array_has_a_constant_address() {
+    let text = "Buffer<float> all[]; export float f() { return all[1][0]; }";
+    for profile in ["lib_6_3", "lib_6_6"] {
+        let shader = Shader::new(profile, text);
+        assert_eq!(shader.count("getelementptr"), 1);
+        assert_eq!(shader.count("= getelementptr"), 0);
+    }
+}

@@ -139,11 +139,21 @@ impl<'c> Emitter<'_, 'c> {
         {
             pointer = global[0];
         }
-        if matches!(
-            self.b.module[self.b.pointee(pointer).0],
-            crate::llvm::Type::Array { .. }
-        ) {
-            pointer = self.b.element_pointer(pointer, &[index]);
+        let (ty, space) = self.b.pointee(pointer);
+        if let crate::llvm::Type::Array { element, .. } = self.b.module[ty] {
+            // An unbounded array has length 0, and the validator holds instructions to that.
+            pointer = if self.b.module.number(index).is_some() {
+                let address = ConstantKind::Expression(
+                    Operation::ElementPointer {
+                        is_in_bounds: false,
+                    },
+                    vec![pointer, self.b.word(0), index],
+                );
+                let ty = self.b.module.pointer_type(element, space);
+                self.b.module.constant(ty, address)
+            } else {
+                self.b.element_pointer(pointer, &[index])
+            };
             if let Value::Inst(id) = pointer
                 && flags.contains(InstFlags::NON_UNIFORM)
             {
