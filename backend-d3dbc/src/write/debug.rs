@@ -106,11 +106,20 @@ impl Origins {
             let write = writes.entry(part.variable).or_default().entry(instruction);
             write.or_default()[usize::from(component)].get_or_insert(part.component as u16);
         };
-        let bindings = function.blocks.iter().flat_map(|(_, it)| &it.bindings);
-        for binding in bindings {
+        let mut homes = vec![None; function.insts.len()];
+        let mut bindings = Vec::new();
+        for (id, block) in function.blocks.iter() {
+            for inst in &block.insts {
+                homes[inst.index()] = Some(id);
+            }
+            bindings.extend(block.bindings.iter().map(|binding| (id, binding)));
+        }
+        for (block, binding) in bindings {
             match binding.held {
+                // An assignment in another block than its value's may never run.
                 Held::Value(value) => {
                     if let Some(&instruction) = results.get(&value.inst())
+                        && homes[value.inst().index()] == Some(block)
                         && let Some(component) = component_in(function.allocation(value))
                     {
                         add(binding.part, instruction, component);
