@@ -6,6 +6,7 @@
 
 use std::iter::Peekable;
 use std::path::Path;
+use std::sync::LazyLock;
 
 use super::table::{Effect, Row, options};
 use super::{Action, Invocation, OptionError, Outputs, Refusal, dxc};
@@ -318,15 +319,31 @@ pub fn starts_option(word: &str, option: &str) -> bool {
     !is_path
 }
 
+/// The options that start with the same letter as `name`, in either case. A job list has thousands of
+/// words, so none is compared with the whole table.
+fn options_like(name: &str) -> &'static [&'static Row] {
+    fn initial(name: &str) -> Option<u8> {
+        name.bytes().next().map(|it| it.to_ascii_lowercase())
+    }
+    static SORTED: LazyLock<Vec<&Row>> = LazyLock::new(|| {
+        let mut rows: Vec<_> = options().collect();
+        rows.sort_by_key(|row| initial(row.name));
+        rows
+    });
+    let start = SORTED.partition_point(|row| initial(row.name) < initial(name));
+    let end = SORTED.partition_point(|row| initial(row.name) <= initial(name));
+    &SORTED[start..end]
+}
+
 /// The option that is called `name`, in any letter case. Only that tells `-w` from `-W`.
 fn whole_option(name: &str) -> Option<&'static Row> {
-    let alike = options().filter(|row| row.name.eq_ignore_ascii_case(name));
+    let alike = options_like(name).iter().copied().filter(|row| row.name.eq_ignore_ascii_case(name));
     alike.min_by_key(|row| row.name != name)
 }
 
 /// The option that `name` starts with, and the value that is joined to it.
 fn joined_option(name: &str) -> Option<(&'static Row, &str)> {
-    options().find_map(|row| {
+    options_like(name).iter().find_map(|&row| {
         let rest = name.strip_prefix(row.name)?;
         let value = rest.strip_prefix([':', '=']).unwrap_or(rest);
         let fits = match row.effect {

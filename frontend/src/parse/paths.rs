@@ -23,42 +23,41 @@ pub(super) struct Joined {
 /// The source with its names joined, or `None` if it has nothing to join.
 pub(super) fn join(source: &Tokens) -> Option<Joined> {
     let tokens = &source.tokens;
-    let first = (0..tokens.len()).find(|&at| may_join(&source.symbols, &tokens[at..]))?;
+    let symbols = &source.symbols;
+    let is_open = |symbol| {
+        let text = symbols.text(symbol);
+        text.starts_with("::") || text.ends_with("::template") || text.ends_with("::operator")
+    };
+    // The position of the next token that may be joined to a neighbour.
+    let next_from = |start: usize| {
+        let may_join = |(at, token): (usize, &Token)| match token.kind {
+            Kind::Dot => tokens[start + at + 1].kind == Kind::Template,
+            Kind::Operator => true,
+            Kind::Identifier => matches!(symbols.meaning(token.symbol), Meaning::Qualified) && is_open(token.symbol),
+            _ => false,
+        };
+        Some(start + tokens[start..].iter().enumerate().position(may_join)?)
+    };
+    let mut next = Some(next_from(0)?);
     let mut joined = Joined {
         tokens: Vec::with_capacity(tokens.len()),
-        symbols: source.symbols.clone(),
-        pragmas: source.pragmas.clone(),
+        symbols: symbols.clone(),
+        pragmas: Vec::with_capacity(source.pragmas.len()),
     };
-    joined.tokens.extend_from_slice(&tokens[..first]);
-    let mut pragma = (source.pragmas).partition_point(|pragma| pragma.position < first);
-    let mut at = first;
-    while at < tokens.len() {
-        while (source.pragmas.get(pragma)).is_some_and(|next| next.position <= at) {
-            joined.pragmas[pragma].position = joined.tokens.len();
-            pragma += 1;
+    let mut pragmas = source.pragmas.iter().cloned().peekable();
+    let mut at = 0;
+    loop {
+        let end = next.unwrap_or(tokens.len());
+        while let Some(mut pragma) = pragmas.next_if(|it| it.position <= end) {
+            pragma.position = joined.tokens.len() + pragma.position.saturating_sub(at);
+            joined.pragmas.push(pragma);
         }
-        if may_join(&joined.symbols, &tokens[at..]) {
-            at += joined.push_name(&tokens[at..]);
-        } else {
-            joined.tokens.push(tokens[at]);
-            at += 1;
+        joined.tokens.extend_from_slice(&tokens[at..end]);
+        if next.is_none() {
+            return Some(joined);
         }
-    }
-    Some(joined)
-}
-
-/// Whether the first of `tokens` may be joined to a neighbour.
-#[inline]
-fn may_join(symbols: &Symbols, tokens: &[Token]) -> bool {
-    let first = tokens[0];
-    match first.kind {
-        Kind::Dot => tokens[1].kind == Kind::Template,
-        Kind::Operator => true,
-        Kind::Identifier if matches!(symbols.meaning(first.symbol), Meaning::Qualified) => {
-            let text = symbols.text(first.symbol);
-            text.starts_with("::") || text.ends_with("::template") || text.ends_with("::operator")
-        }
-        _ => false,
+        at = end + joined.push_name(&tokens[end..]);
+        next = next_from(at);
     }
 }
 

@@ -32,43 +32,48 @@ impl Preprocessor<'_> {
         let mut next_pragma = 0;
         let mut read = 0;
         let mut kept = 0;
-        while read < tokens.len() {
-            while let Some(pragma) = self.pragmas.get_mut(next_pragma)
-                && pragma.position <= read
-            {
-                pragma.position = kept;
-                next_pragma += 1;
+        while let Some(plain) = (tokens[read..].iter().enumerate())
+            .position(|(at, token)| token.kind == Kind::Colon && starts_with_qualifier(&tokens[read + at..]))
+        {
+            let colons = read + plain;
+            let has_scope = plain > 0 && qualifies(tokens[colons - 1], &tokens[colons..]);
+            let start = colons - usize::from(has_scope);
+            self.move_pragmas(&mut next_pragma, start, read, kept);
+            tokens.copy_within(read..start, kept);
+            kept += start - read;
+
+            let first = tokens[start];
+            text.clear();
+            if has_scope {
+                text.push_str(self.symbols.spelling(first));
             }
-            let mut token = tokens[read];
-            let has_scope = qualifies(token, &tokens[read + 1..]);
-            if has_scope || starts_with_qualifier(&tokens[read..]) {
-                text.clear();
-                if has_scope {
-                    text.push_str(self.symbols.spelling(token));
-                    read += 1;
+            read = colons;
+            loop {
+                let word = tokens[read + QUALIFIER_LENGTH - 1];
+                text.push_str("::");
+                text.push_str(self.symbols.spelling(word));
+                self.count_macro_text(self.symbols.spelling(word).len(), first.span)?;
+                read += QUALIFIER_LENGTH;
+                if !qualifies(word, &tokens[read..]) {
+                    break;
                 }
-                loop {
-                    let word = tokens[read + QUALIFIER_LENGTH - 1];
-                    text.push_str("::");
-                    text.push_str(self.symbols.spelling(word));
-                    self.count_macro_text(self.symbols.spelling(word).len(), token.span)?;
-                    read += QUALIFIER_LENGTH;
-                    if !qualifies(word, &tokens[read..]) {
-                        break;
-                    }
-                }
-                token = self.new_token(Kind::Identifier, &text, token);
-            } else {
-                read += 1;
             }
-            tokens[kept] = token;
+            tokens[kept] = self.new_token(Kind::Identifier, &text, first);
             kept += 1;
         }
-        for pragma in &mut self.pragmas[next_pragma..] {
-            pragma.position = kept;
-        }
-        tokens.truncate(kept);
+        self.move_pragmas(&mut next_pragma, usize::MAX, read, kept);
+        tokens.drain(kept..read);
         self.output = tokens;
         Ok(())
+    }
+
+    /// Moves the pragmas from `next` up to the position `last`, as the token at `from` moves to `to`.
+    fn move_pragmas(&mut self, next: &mut usize, last: usize, from: usize, to: usize) {
+        while let Some(pragma) = self.pragmas.get_mut(*next)
+            && pragma.position <= last
+        {
+            pragma.position = to + pragma.position.saturating_sub(from);
+            *next += 1;
+        }
     }
 }
