@@ -337,7 +337,10 @@ fn options_like(name: &str) -> &'static [&'static Row] {
 
 /// The option that is called `name`, in any letter case. Only that tells `-w` from `-W`.
 fn whole_option(name: &str) -> Option<&'static Row> {
-    let alike = options_like(name).iter().copied().filter(|row| row.name.eq_ignore_ascii_case(name));
+    let alike = options_like(name)
+        .iter()
+        .copied()
+        .filter(|row| row.name.eq_ignore_ascii_case(name));
     alike.min_by_key(|row| row.name != name)
 }
 

@@ -33,7 +33,9 @@ pub(super) fn join(source: &Tokens) -> Option<Joined> {
         let may_join = |(at, token): (usize, &Token)| match token.kind {
             Kind::Dot => tokens[start + at + 1].kind == Kind::Template,
             Kind::Operator => true,
-            Kind::Identifier => matches!(symbols.meaning(token.symbol), Meaning::Qualified) && is_open(token.symbol),
+            Kind::Identifier => {
+                matches!(symbols.meaning(token.symbol), Meaning::Qualified) && is_open(token.symbol)
+            }
             _ => false,
         };
         Some(start + tokens[start..].iter().enumerate().position(may_join)?)

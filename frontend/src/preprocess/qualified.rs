@@ -32,9 +32,9 @@ impl Preprocessor<'_> {
         let mut next_pragma = 0;
         let mut read = 0;
         let mut kept = 0;
-        while let Some(plain) = (tokens[read..].iter().enumerate())
-            .position(|(at, token)| token.kind == Kind::Colon && starts_with_qualifier(&tokens[read + at..]))
-        {
+        while let Some(plain) = (tokens[read..].iter().enumerate()).position(|(at, token)| {
+            token.kind == Kind::Colon && starts_with_qualifier(&tokens[read + at..])
+        }) {
             let colons = read + plain;
             let has_scope = plain > 0 && qualifies(tokens[colons - 1], &tokens[colons..]);
             let start = colons - usize::from(has_scope);

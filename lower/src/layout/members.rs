@@ -32,7 +32,7 @@ pub(crate) fn packing_of(module: &Module, member: VariableId, rules: Rules) -> P
     if !rules.has_constant_buffers() {
         return Packing::Legacy;
     }
-    if requested_offset(module, member, rules).is_some() {
+    if rules.is_for_dxil || requested_offset(module, member, rules).is_some() {
         return Packing::Placed;
     }
     // The two packings differ only inside a struct, so only a struct is worth the search.
@@ -106,6 +106,38 @@ pub fn place(module: &Module, members: &[VariableId], profile: Profile) -> Vec<u
                 offset
             }
             _ => cursor.place(module, ty),
+        };
+    }
+    offsets
+}
+
+/// [`place`] for DXIL, where DXC has rules of its own.
+///
+/// Members that the source does not place follow the highest that it does. One without numbers
+/// changes nothing. A new row starts between a number of any minimum precision and what is none,
+/// which goes for every struct.
+pub(crate) fn place_in_dxil(module: &Module, members: &[VariableId], rules: Rules) -> Vec<u32> {
+    let mut cursor = Cursor::new(Packing::Placed);
+    let mut offsets = vec![0; members.len()];
+    let mut follows_minimum_precision = false;
+    for position in order(module, members, rules) {
+        let ty = module[members[position]].ty;
+        let size = size(module, ty, Packing::Placed);
+        offsets[position] = match requested_offset(module, members[position], rules) {
+            Some(offset) => {
+                cursor.end = cursor.end.max(offset.saturating_add(size));
+                offset
+            }
+            None if size == 0 => cursor.end,
+            None => {
+                let numeric = module.innermost(ty).0.numeric();
+                let is_minimum = numeric.is_some_and(|it| it.scalar.is_minimum_precision());
+                if is_minimum != follows_minimum_precision {
+                    cursor.last_row = LastRow::Closed;
+                }
+                follows_minimum_precision = is_minimum;
+                cursor.place(module, ty)
+            }
         };
     }
     offsets

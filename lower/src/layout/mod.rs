@@ -9,7 +9,7 @@ pub(crate) mod planes;
 use hlslc_hir::{Form, Module, Numeric, Object, Scalar, StructId, Type, TypeId};
 
 pub use self::members::place;
-pub(crate) use self::members::{order, packing_of, requested_offset};
+pub(crate) use self::members::{order, packing_of, place_in_dxil, requested_offset};
 
 /// The bytes of a row, which is one register of four words.
 pub(crate) const ROW: u32 = 16;
@@ -23,7 +23,7 @@ pub enum Packing {
     /// A `cbuffer` or `tbuffer`. Vectors of one precision share a row but never straddle two, and
     /// an aggregate starts a new one.
     Constants,
-    /// The same inside a variable that the source places, where precisions may share a row.
+    /// The same inside a variable that the source places, or any in DXIL, where precisions may share a row.
     Placed,
     /// Direct3D 9's constants. Every vector has a row to itself, and every scalar is one word.
     Legacy,

@@ -192,7 +192,7 @@ fn check_pack_overlaps(cx: &Context<'_>, buffer: &Buffer) -> Result {
         .collect();
     placed.sort_by_key(|&(start, _)| start);
     for (&(start, first), &(next, second)) in placed.iter().zip(placed.iter().skip(1)) {
-        if layout::size(cx.module, first.ty, Packing::Constants) > next - start {
+        if layout::size(cx.module, first.ty, Packing::Placed) > next - start {
             let message = format!("'{}' overlaps '{}'", second.name, first.name);
             return cx.fail(second.span, Diag::OverlappingVariables, message);
         }

@@ -53,7 +53,10 @@ impl Uniforms<'_> {
     fn describe_buffer(&mut self, id: VariableId, buffer: ResourceId) -> Result {
         let cx = self.cx;
         let members = self.members_of(id, buffer);
-        let offsets = layout::place(cx.module, &members, cx.settings.profile);
+        let offsets = match cx.rules.is_for_dxil {
+            true => layout::place_in_dxil(cx.module, &members, cx.rules),
+            false => layout::place(cx.module, &members, cx.settings.profile),
+        };
 
         let mut listed = Vec::with_capacity(members.len());
         let mut constants = Vec::with_capacity(members.len());

@@ -188,3 +188,23 @@ fn bit_fields_are_annotated_inside_their_integer() {
         [3, 3, 7, 4, 12, 5]
     );
 }
+
+#[test]
+fn members_of_constant_buffers_have_the_offsets_of_dxc() {
+    #[rustfmt::skip]
+    let cases: &[(&str, &[u32])] = &[
+        ("int a; min16int b; min10float c; int d;", &[0, 16, 20, 32]),
+        ("struct { int x; min16int y; int z; } a; int b;", &[0, 12]),
+        ("struct { min16float x; } a; min16float b;", &[0, 16]),
+        ("float a; struct { Texture2D t; } objects; Texture2D list[2]; float b;", &[0, 4]),
+        ("float a : packoffset(c2); float b : packoffset(c1); float c;", &[32, 16, 36]),
+    ];
+    for &(members, expected) in cases {
+        let text = format!("cbuffer C {{ {members} }} float main() : SV_Target {{ return b; }}");
+        let bytes = super::compile(&options("ps_6_0"), &text).unwrap();
+        let reflection = hlslc::reflect(&bytes).unwrap();
+        let constants = reflection.resources[0].constants.iter();
+        let offsets: Vec<u32> = constants.map(|it| it.offset).collect();
+        assert_eq!(offsets, expected, "{members}");
+    }
+}

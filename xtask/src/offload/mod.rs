@@ -103,11 +103,15 @@ fn serve(args: &Args) -> Result<()> {
 
 fn verdict_of(worker: &mut Worker, file: &str, compiler: &str) -> Result<Verdict> {
     worker.send(&format!("{compiler}\t{file}"))?;
-    if let Some(Message::Finished(check)) = worker.receive() {
-        return Ok(check.verdict);
+    let verdict = match worker.receive() {
+        Some(Message::Finished(check)) => check.verdict,
+        _ => Verdict::Failed("the driver crashed or hung".to_owned()),
+    };
+    // A failure may have lost the device, which would fail every later file.
+    if matches!(verdict, Verdict::Failed(_)) {
+        worker.restart()?;
     }
-    worker.restart()?;
-    Ok(Verdict::Failed("the driver crashed or hung".to_owned()))
+    Ok(verdict)
 }
 
 /// Fails if any file does.
