@@ -36,6 +36,8 @@ pub(crate) fn write(
     // Hosts find uniforms by name.
     options.strip_debug = false;
     options.for_source = true;
+    // Text has room for lines only.
+    options.source_lines |= options.debug_info.take().is_some();
     if matches!(language, Language::Glsl(glsl) if glsl.api != GlslApi::Vulkan) {
         options.opengl.get_or_insert_default();
         options.vulkan = spirv::Vulkan::V1_0;

@@ -125,7 +125,7 @@ fn a_header_ends_with_the_binary() {
         .strip_suffix("};\n")
         .unwrap()
         .split(',')
-        .map(|byte| byte.trim().parse().unwrap())
+        .map(|byte| byte.trim().parse::<u8>().unwrap())
         .collect();
     assert_eq!(bytes, project.bytes("a.bin"));
     assert_eq!(hlslc::reflect(&bytes).unwrap().resources, []);
@@ -190,6 +190,24 @@ fn includes_are_found_as_on_windows() {
     assert!(depfile.starts_with(
         "a.bin: \\\n  src/a.hlsl \\\n  shared/first.h \\\n  shared/beside.h \\\n  lib/far.h"
     ));
+}
+
+#[test]
+fn a_diagnostic_as_json_has_its_range_and_its_notes() {
+    let source = "float3 tint;\nfloat4 main() : SV_Target { return 2 *\n  tint; }";
+    let project = Project::new(&[
+        ("a.hlsl", source),
+        ("b.hlsl", &source.replace("  tint", "tnit")),
+    ]);
+    let error = |name: &str| -> serde_json::Value {
+        let printed = project.fail(&format!("-T ps_5_0 --diagnostics json {name}"));
+        serde_json::from_str(&printed).unwrap()
+    };
+    let product = serde_json::json!({"start": [2, 36], "end": [3, 7]});
+    assert_eq!(error("a.hlsl")["range"], product);
+    let misspelt = error("b.hlsl");
+    assert_eq!(misspelt["code"], "X3004");
+    assert_eq!(misspelt["notes"][0]["column"], 8);
 }
 
 #[test]

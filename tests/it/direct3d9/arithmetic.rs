@@ -24,6 +24,16 @@ fn lit_has_no_highlight_where_a_product_is_zero() {
 }
 
 #[test]
+fn a_larger_base_takes_more_products_before_it_takes_a_logarithm() {
+    for (ty, has_logarithm) in [("float2x2", true), ("float2x3", false)] {
+        let body = format!("p = pow(({ty})p.x, 1024)._11;");
+        let lines = listing("vs_2_0", &shader("vs_2_0", "", &body));
+        let is_power = |line: &String| line.starts_with("log") || line.starts_with("pow");
+        assert_eq!(lines.iter().any(is_power), has_logarithm, "{lines:?}");
+    }
+}
+
+#[test]
 fn a_power_of_zero_is_zero() {
     means(
         "ps_2_0",
