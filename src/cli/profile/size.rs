@@ -1,6 +1,7 @@
 //! The size of a job's output, read from the binary so that it is the figure that a listing gives.
 
 use hlslc_backend_d3dbc::Shader;
+use hlslc_backend_dxil::parts;
 use hlslc_backend_fx::{Effect, fx2, fx4};
 use hlslc_dxbc::{Container, Statistics, Tag};
 use spirv::Op;
@@ -11,7 +12,7 @@ const SPIRV_HEADER: usize = 5;
 #[derive(Clone, Copy)]
 struct Code {
     instructions: u32,
-    /// None in SPIR-V, which has no registers.
+    /// None in DXIL and SPIR-V, which have no registers.
     registers: Option<u32>,
 }
 
@@ -48,6 +49,15 @@ fn code_of_effect(binary: &[u8]) -> Option<Code> {
 fn code_of_shader(binary: &[u8]) -> Option<Code> {
     if Container::is_container(binary) {
         let container = Container::parse_unchecked(binary).ok()?;
+        // In DXIL the part for statistics holds reflection instead.
+        if let Some(program) = container.find(parts::DXIL) {
+            let (module, _) = parts::read_program(program).ok()?;
+            let bodies = module.functions.iter().filter_map(|(_, it)| it.body.as_ref());
+            return Some(Code {
+                instructions: bodies.map(|body| body.insts.len() as u32).sum(),
+                registers: None,
+            });
+        }
         let statistics = Statistics::read(container.find(Tag::STAT)?).ok()?;
         Some(Code {
             instructions: statistics.instructions,

@@ -67,6 +67,17 @@ fn stats_give_each_job_a_name_and_the_size_that_its_listing_has() {
 }
 
 #[test]
+fn the_size_of_dxil_is_that_of_its_listing() {
+    let project = project();
+    project.succeed("-T ps_6_0 a.hlsl -Fc a.txt --stats s.json");
+    let listing = project.text("a.txt");
+    let instructions = listing.lines().filter(|line| line.starts_with("  "));
+    let size = &json(&project.text("s.json"))["jobs"][0]["size"];
+    assert_eq!(size["instructions"], instructions.count());
+    assert!(size["registers"].is_null());
+}
+
+#[test]
 fn repeating_changes_no_count_and_repeats_no_message() {
     let project = project();
     for command in ["batch a.jobs", "-T ps_5_0 a.hlsl -Fo a.dxbc"] {
