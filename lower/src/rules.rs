@@ -333,6 +333,11 @@ impl Rules {
         self.is_for_dxil
     }
 
+    /// Whether `GetDimensions` gives the number of samples in a texture's type, and does not ask.
+    pub fn trusts_declared_samples(self) -> bool {
+        !self.is_at_least((6, 0))
+    }
+
     /// A float between brackets is rounded down, where a cast would truncate it.
     pub fn floors_subscripts(self) -> bool {
         self.is_d3d9_shader()

@@ -91,6 +91,7 @@ pub fn place(module: &Module, members: &[VariableId], profile: Profile) -> Vec<u
     let rules = Rules::of(profile);
     let mut cursor = Cursor::new(buffer_packing(module, members.iter().copied(), rules));
     let mut offsets = vec![0; members.len()];
+    let follows_last = rules.has_ranges() && !rules.is_at_least((6, 0));
     for position in order(module, members, rules) {
         let member = members[position];
         let ty = module[member].ty;
@@ -99,7 +100,7 @@ pub fn place(module: &Module, members: &[VariableId], profile: Profile) -> Vec<u
         offsets[position] = match extent {
             Some((offset, size @ 1..)) => {
                 let end = offset.saturating_add(size);
-                if rules.has_ranges() || end > cursor.end {
+                if follows_last || end > cursor.end {
                     cursor.end = end;
                 }
                 cursor.last_row = LastRow::after(module, ty).unwrap_or(cursor.last_row);

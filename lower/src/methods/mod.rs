@@ -201,7 +201,9 @@ impl Receiver {
         let mut answers = Lanes::from_slice(&sizes[..count]);
         answers.push(match view.samples {
             _ if !is_multisampled => levels,
-            0 => code.emit_scalar(Op::SampleCount, ty, &[handle]),
+            declared if declared == 0 || !code.cx.rules.trusts_declared_samples() => {
+                code.emit_scalar(Op::SampleCount, ty, &[handle])
+            }
             declared if scalar.is_float() => code.float(declared as f32),
             declared => code.int(declared),
         });

@@ -52,7 +52,10 @@ fn code_of_shader(binary: &[u8]) -> Option<Code> {
         // In DXIL the part for statistics holds reflection instead.
         if let Some(program) = container.find(parts::DXIL) {
             let (module, _) = parts::read_program(program).ok()?;
-            let bodies = module.functions.iter().filter_map(|(_, it)| it.body.as_ref());
+            let bodies = module
+                .functions
+                .iter()
+                .filter_map(|(_, it)| it.body.as_ref());
             return Some(Code {
                 instructions: bodies.map(|body| body.insts.len() as u32).sum(),
                 registers: None,

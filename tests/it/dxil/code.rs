@@ -139,3 +139,11 @@ fn sixteen_bit_values_are_loaded_without_conversions() {
     );
     assert_eq!([shader.count("fpext"), shader.count("trunc")], [0, 0]);
 }
+
+#[test]
+fn the_number_of_samples_is_asked_of_the_texture() {
+    let body = pixel("uint w, h, n; t.GetDimensions(w, h, n); return n;");
+    let shader = Shader::new("ps_6_0", &format!("Texture2DMS<float, 4> t; {body}"));
+    let mut functions = shader.module.functions.iter();
+    assert!(functions.any(|(_, it)| it.name == "dx.op.getDimensions"));
+}
