@@ -7,7 +7,7 @@
 
 use hlslc_common::ShaderKind;
 use hlslc_common::arithmetic::Width;
-use hlslc_common::signature::{Declaration, Element, SystemValue};
+use hlslc_common::signature::{Declaration, Element, Port, SystemValue};
 
 use super::built_ins::built_in;
 use super::is_output;
@@ -98,7 +98,9 @@ impl Packer {
         self.0.resize(self.0.len().max(end), 0);
         self.0[location as usize..end].fill(start + components);
         numbered.location = location;
-        numbered.component = fit.map(|_| start);
+        // A matrix would own all of its locations, so it always gets a component, which splits it.
+        let is_matrix = Vectors::of(&request.declaration.ty).count > 1;
+        numbered.component = (fit.is_some() || is_matrix).then_some(start);
         numbered
     }
 }
@@ -184,7 +186,10 @@ impl<'a> Writer<'a> {
             {
                 numbered.blend_index = Some(std::mem::take(&mut numbered.location));
             }
-            if self.options.pack_signatures && !is_explicit && !is_target {
+            // The application places targets and the attributes of vertices.
+            let is_attribute =
+                self.kind() == ShaderKind::Vertex && request.first.port == Port::Input;
+            if self.options.pack_signatures && !is_explicit && !is_target && !is_attribute {
                 numbered = packer.place(request);
             } else if let Some((other, _)) = placed.iter().find(|(_, it)| it.meets(numbered)) {
                 let other = &other.declaration.semantic;

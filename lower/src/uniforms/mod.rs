@@ -135,6 +135,11 @@ impl<'a> Uniforms<'a> {
             // The objects of a struct that the source places are bound before others.
             globals.sort_by_key(|&id| layout::requested_offset(module, id, cx.rules).is_none());
         }
+        if cx.rules.is_for_dxil {
+            // DXC binds plain globals first, then the objects of structs, then those in buffers.
+            let is_struct = |ty| matches!(cx.types.innermost(ty), Type::Struct(_));
+            globals.sort_by_key(|&id| (module[id].buffer.is_some(), is_struct(module[id].ty), id));
+        }
         for &id in globals.iter().chain(&parameters) {
             uniforms.declare_variable(id, buffers.as_ref())?;
         }

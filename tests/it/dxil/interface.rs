@@ -208,3 +208,19 @@ fn members_of_constant_buffers_have_the_offsets_of_dxc() {
         assert_eq!(offsets, expected, "{members}");
     }
 }
+
+#[test]
+fn objects_in_structs_and_then_those_in_buffers_are_bound_last() {
+    let text = "cbuffer C { Texture2D a; } struct { Texture2D t; } b; Texture2D c;
+        float4 main() : SV_Target { return a.Load(0) + b.t.Load(0) + c.Load(0); }";
+    let bytes = super::compile(&options("ps_6_0"), text).unwrap();
+    let resources = hlslc::reflect(&bytes).unwrap().resources;
+    let register = |name| {
+        resources
+            .iter()
+            .find(|it| it.name == name)
+            .unwrap()
+            .register
+    };
+    assert_eq!(["c", "b.t", "a"].map(register), [0, 1, 2].map(Some));
+}

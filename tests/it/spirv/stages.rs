@@ -169,6 +169,14 @@ fn a_matrix_that_shares_locations_is_split_into_vectors() {
 }
 
 #[test]
+fn packing_leaves_vertex_attributes_alone_and_splits_a_matrix_that_comes_first() {
+    let source = "void main(float3 p : P, float w : W, out float3x3 m : M, out float f : F) { m = p.x; f = w; }";
+    let module = compile("vs_6_0", source, |it| it.pack_signatures = true);
+    assert_eq!(module.located("in.var."), places(&[(0, "P"), (1, "W")]));
+    assert!(!module.has(Op::TypeMatrix));
+}
+
+#[test]
 fn old_semantics_are_system_values_only_on_request() {
     let source = "float4 main(float4 p : VPOS) : COLOR1 { return p; }";
     let module = try_compile(

@@ -178,3 +178,26 @@ fn a_store_by_address_may_change_any_other_number() {
         1
     );
 }
+
+#[test]
+fn a_member_in_the_last_row_of_a_matrix_is_refused() {
+    let source =
+        "cbuffer C { row_major float2x3 r; float k; } float main() : SV_Target { return k; }";
+    let with = |flags| {
+        try_compile(source, options("ps_6_0").flags(flags), |it| {
+            it.layout = Some(BufferLayout::DirectX)
+        })
+    };
+    assert!(with(Flags::empty()).is_err());
+    assert_eq!(
+        with(Flags::SKIP_VALIDATION).unwrap().members("type.C"),
+        "r@0 k@28"
+    );
+}
+
+#[test]
+fn bit_fields_of_different_types_share_no_word() {
+    let source = "struct B { uint c : 20; int d : 12; }; ConstantBuffer<B> b; float main() : SV_Target { return b.d; }";
+    let module = compile("ps_6_0", source, |_| {});
+    assert_eq!(module.members("type.ConstantBuffer.B"), "c@0 d@4");
+}

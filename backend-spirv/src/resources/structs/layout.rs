@@ -157,6 +157,8 @@ pub struct Laid {
     component_bytes: Option<u32>,
     /// For a matrix or an array of them: `RowMajor` or `ColMajor`, and the stride.
     matrix: Option<(Decoration, u32)>,
+    /// The bytes after its extent that Vulkan counts as its own: the padding of a matrix's last vector.
+    padding: u32,
 }
 
 /// A member of a struct, with all that its declaration says.
@@ -165,6 +167,8 @@ pub struct Member {
     name: Name,
     ty: Id,
     offset: u32,
+    /// Where Vulkan takes it to end.
+    padded_end: u32,
     matrix: Option<(Decoration, u32)>,
 }
 
@@ -183,6 +187,8 @@ pub struct Layout<'w> {
     pub rules: Rules,
     /// Whether any of them has numbers of 16 bits.
     pub has_narrow_numbers: bool,
+    /// A member that Direct3D's packing puts into the padding of a matrix, which Vulkan forbids.
+    pub in_padding: Option<Name>,
 }
 
 impl Layout<'_> {
@@ -204,9 +210,14 @@ impl Layout<'_> {
     }
 
     /// A member that asks for no offset follows the one before it, and is at `start` at least.
-    fn place_members(&self, fields: &[Field], types: &[Laid], start: u32) -> (Vec<Member>, Extent) {
+    fn place_members(
+        &mut self,
+        fields: &[Field],
+        types: &[Laid],
+        start: u32,
+    ) -> (Vec<Member>, Extent) {
         let rules = self.rules;
-        let mut members = Vec::with_capacity(fields.len());
+        let mut members: Vec<Member> = Vec::with_capacity(fields.len());
         let mut end = start;
         let mut size = 0;
         let mut alignment = 1;
@@ -224,10 +235,17 @@ impl Layout<'_> {
             };
             size = size.max(own_end);
             alignment = alignment.max(ty.extent.alignment);
+            if members
+                .last()
+                .is_some_and(|last| last.offset < offset && offset < last.padded_end)
+            {
+                self.in_padding.get_or_insert_with(|| field.name.clone());
+            }
             members.push(Member {
                 name: field.name.clone(),
                 ty: ty.id,
                 offset,
+                padded_end: own_end.saturating_add(ty.padding),
                 matrix: ty.matrix,
             });
         }
@@ -247,6 +265,7 @@ impl Layout<'_> {
             name: Name::default(),
             ty: self.array_type(ty.id, None, stride),
             offset: 0,
+            padded_end: u32::MAX,
             matrix: ty.matrix,
         };
         (member, stride)
@@ -282,6 +301,8 @@ impl Layout<'_> {
 
     fn structure(&mut self, field: &Field) -> Laid {
         let (members, extent) = self.members(&field.fields);
+        let padding =
+            (members.last()).map_or(0, |last| last.padded_end.saturating_sub(extent.size));
         let key = (field.type_name.clone(), members);
         let id = match self.known.structs.get(&key) {
             Some(&id) => id,
@@ -296,6 +317,7 @@ impl Layout<'_> {
             extent,
             component_bytes: None,
             matrix: None,
+            padding,
         }
     }
 
@@ -325,6 +347,7 @@ impl Layout<'_> {
                     extent,
                     component_bytes: None,
                     matrix: Some((majority, stride)),
+                    padding: stride * count - extent.size,
                 }
             }
         }
@@ -336,6 +359,7 @@ impl Layout<'_> {
             extent: self.rules.vector(scalar, length),
             component_bytes: Some(scalar.width().bytes()),
             matrix: None,
+            padding: 0,
         }
     }
 
@@ -346,6 +370,7 @@ impl Layout<'_> {
             extent,
             component_bytes: None,
             matrix: element.matrix,
+            padding: element.padding,
         }
     }
 

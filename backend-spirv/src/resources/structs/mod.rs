@@ -17,6 +17,7 @@ mod locate;
 use std::borrow::Cow;
 use std::rc::Rc;
 
+use hlslc_common::Flags;
 use hlslc_common::declaration::Field;
 use hlslc_common::reflection::{RegisterClass, Resource, ResourceFlags, Shape};
 use hlslc_common::vulkan::InlineBuffer;
@@ -218,6 +219,7 @@ impl<'a> Writer<'a> {
             known: &mut structs.types,
             rules: contents.rules,
             has_narrow_numbers: false,
+            in_padding: None,
         };
         let members = if resource.shape == Shape::Structured && !is_addressed(resource) {
             let (elements, stride) = layout.elements(&fields[0]);
@@ -229,6 +231,7 @@ impl<'a> Writer<'a> {
             layout.members(fields).0
         };
         let block = layout.declare_struct(&block_name(resource), &members);
+        let in_padding = layout.in_padding;
         if layout.has_narrow_numbers {
             let capability = match class {
                 StorageClass::PushConstant => Capability::StoragePushConstant16,
@@ -239,6 +242,16 @@ impl<'a> Writer<'a> {
             };
             self.out
                 .extension(capability, "SPV_KHR_16bit_storage", Some(Vulkan::V1_1));
+        }
+        // SPIRV-Cross takes such a struct, and so do drivers if the user asks for no validation.
+        if let Some(member) = in_padding
+            && !contents.rules.keeps_offsets
+            && !self.options.for_source
+            && !self.program.flags.contains(Flags::SKIP_VALIDATION)
+        {
+            self.refuse(format!(
+                "'{member}' lies in the last row of the matrix before it, which Vulkan does not allow"
+            ));
         }
 
         self.out.decorate(block, decoration, &[]);

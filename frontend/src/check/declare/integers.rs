@@ -142,7 +142,7 @@ impl Structs<'_, '_> {
     }
 
     /// Adds a bit field to `id`. It joins the unit of the one before it if their types have one
-    /// size and it fits there, as in Microsoft's C. A field without a name has a declarator whose
+    /// size and it fits there, as in Microsoft's C. For SPIR-V the types must be equal. A field without a name has a declarator whose
     /// name is no word.
     pub fn add_bit_field(&mut self, id: StructId, mut declarator: Declarator, width: ExprId) {
         let name = declarator.name;
@@ -179,6 +179,7 @@ impl Structs<'_, '_> {
         let last = self.builder.types().open_bit_field(id).filter(|last| {
             last.unit as usize + 1 == fields.len()
                 && BitField::capacity(fields[last.unit as usize].ty) == capacity
+                && (last.ty == ty || !self.builder.options.is_for_spirv)
                 && last.offset + last.width + width <= capacity
         });
         let field = BitField {
