@@ -328,3 +328,12 @@ fn reflection_leaves_out_namespaces() {
     assert_eq!(names, ["B", "result"]);
     assert_eq!(resources[0].constants[0].name, "gain");
 }
+
+#[test]
+fn each_buffer_of_an_array_holds_one_struct() {
+    let text = "struct S { float x; }; ConstantBuffer<S> all[4]; RWBuffer<float> result;
+        [numthreads(4, 1, 1)] void main(uint i : SV_GroupIndex) { result[i] = all[i].x; }";
+    let resources = hlslc::reflect(&dxil(text)).unwrap().resources;
+    let variable = &resources[0].constants[0];
+    assert_eq!((variable.ty.elements, variable.used), (0, true));
+}

@@ -124,6 +124,9 @@ impl<'a> Annotations<'a> {
         {
             ty = inner;
         }
+        let fields = self.fields(ty, packing, 0)?;
+        // A buffer is bound because it is used, but DXC does not always mark which fields are.
+        let is_marked = packing == Packing::Rows && fields.iter().any(|it| it.is_used);
         let to_constant = |field: Field| Constant {
             name: match packing {
                 Packing::Rows => field.member.name,
@@ -132,15 +135,10 @@ impl<'a> Annotations<'a> {
             offset: field.member.offset,
             size: field.size,
             ty: field.member.ty,
-            used: field.is_used || packing == Packing::Tight,
+            used: field.is_used || !is_marked,
             ..Constant::default()
         };
-        Some(
-            self.fields(ty, packing, 0)?
-                .into_iter()
-                .map(to_constant)
-                .collect(),
-        )
+        Some(fields.into_iter().map(to_constant).collect())
     }
 
     fn fields(&self, ty: TypeId, packing: Packing, depth: usize) -> Option<Vec<Field>> {

@@ -120,7 +120,12 @@ impl DeclaredTypes {
     pub fn resource(&mut self, module: &mut Module, resource: &Resource) -> TypeId {
         let described = type_of(resource);
         let kind = <&str>::from(described.kind);
-        let fields = resource.constants.iter().map(|it| Field {
+        let mut constants = resource.constants.clone();
+        if resource.shape == Shape::Constants && !resource.dimensions.is_empty() {
+            // The dimensions are the buffer's. Each buffer holds one struct.
+            constants.iter_mut().for_each(|it| it.ty.elements = 0);
+        }
+        let fields = constants.iter().map(|it| Field {
             name: unqualified(&it.name),
             offset: it.offset,
             ty: &it.ty,

@@ -179,6 +179,7 @@ impl<'c> Emitter<'_, 'c> {
         ty: &DataType,
         component: u32,
         indices: &[vsir::Value],
+        passing: Passing,
     ) -> Option<Value> {
         let path = ty.locate(component)?;
         let is_flat = self.form() == Form::Flat;
@@ -211,7 +212,8 @@ impl<'c> Emitter<'_, 'c> {
         let [rows, columns, row, column] =
             [leaf.rows, leaf.columns, path.row, path.column].map(u32::from);
         // A matrix has the type of its rows whatever its majority, and is filled in memory's order.
-        let position = if leaf.class == TypeClass::ColumnMajor {
+        // One that is passed by value is in no memory, and goes row by row.
+        let position = if leaf.class == TypeClass::ColumnMajor && passing != Passing::Whole {
             column * rows + row
         } else {
             row * columns + column
@@ -250,6 +252,7 @@ impl<'c> Emitter<'_, 'c> {
             return Lanes::new();
         };
         let sign = sign_of(path.leaf.scalar);
+        let mut passing = Passing::Address;
         let base = match (self.record_memory(record), path.steps.first()) {
             (RecordMemory::Whole(base), _) => base,
             (RecordMemory::Fields(mut fields), Some(&DataStep::Field(field))) => {
@@ -258,6 +261,7 @@ impl<'c> Emitter<'_, 'c> {
                     .iter()
                     .map(|it| it.ty.components())
                     .sum::<u32>();
+                passing = Passing::of(&ty.fields[field]);
                 ty = &ty.fields[field].ty;
                 match (&mut fields[field], data.first()) {
                     (FieldMemory::Address(base), _) => *base,
@@ -279,7 +283,7 @@ impl<'c> Emitter<'_, 'c> {
             }
             _ => return Lanes::new(),
         };
-        let Some(pointer) = self.component_address(base, ty, component, indices) else {
+        let Some(pointer) = self.component_address(base, ty, component, indices, passing) else {
             return Lanes::new();
         };
         match inst.op {
