@@ -77,8 +77,6 @@ pub mod ty {
     pub const HALF: u64 = 10;
     pub const ARRAY: u64 = 11;
     pub const VECTOR: u64 = 12;
-    /// Floats of 80 and 128 bits.
-    pub const LONG_FLOATS: std::ops::RangeInclusive<u64> = 13..=15;
     pub const METADATA: u64 = 16;
     pub const STRUCT: u64 = 18;
     pub const STRUCT_NAME: u64 = 19;

@@ -115,7 +115,10 @@ fn a_fixed_element_of_an_unbounded_array_has_a_constant_address() {
 
 #[test]
 fn a_matrix_goes_by_rows_as_a_value_and_by_its_majority_in_memory() {
-    for (modifier, place) in [("", "i32 0, i32 0, i32 1"), ("inout", "i32 0, i32 1, i32 1")] {
+    for (modifier, place) in [
+        ("", "i32 0, i32 0, i32 1"),
+        ("inout", "i32 0, i32 1, i32 1"),
+    ] {
         let text = format!("export float f({modifier} float3x2 m) {{ return m._12; }}");
         let listing = Shader::new("lib_6_3", &text).listing();
         assert!(listing.contains(&format!("i32 0, {place}")), "{listing}");

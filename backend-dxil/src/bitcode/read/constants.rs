@@ -122,8 +122,6 @@ impl Decoder<'_> {
             (constant::NULL, _) => ConstantKind::Null,
             (constant::INT, &[folded]) => self.number(ty, unfold_sign(folded).cast_unsigned())?,
             (constant::FLOAT, &[bits]) => self.number(ty, bits)?,
-            // A long float, which no code uses.
-            (constant::FLOAT, [_, _]) => ConstantKind::Undef,
             (constant::AGGREGATE, _) => ConstantKind::Aggregate(parts(self, fields, 1)?),
             (constant::DATA | constant::STRING | constant::C_STRING, _) => {
                 let Some(element) = self.module[ty].member(0) else {

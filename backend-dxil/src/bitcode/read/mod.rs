@@ -299,10 +299,6 @@ impl Decoder<'_> {
                 (ty::HALF, _) => Type::Half,
                 (ty::FLOAT, _) => Type::Float,
                 (ty::DOUBLE, _) => Type::Double,
-                // No code has these, but DXC leaves one in the table of a shader that calls `dst`.
-                _ if ty::LONG_FLOATS.contains(&code) => {
-                    Type::Opaque(format!("float.{code}").into())
-                }
                 (ty::OPAQUE, _) => Type::Opaque(std::mem::take(&mut name)),
                 (ty::INT, &[bits @ 1..=64]) => Type::Int(bits as u32),
                 (ty::POINTER, &[to, ref rest @ ..]) => Type::Pointer {
