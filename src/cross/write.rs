@@ -42,8 +42,9 @@ pub(crate) fn write(
         options.opengl.get_or_insert_default();
         options.vulkan = spirv::Vulkan::V1_0;
     }
-    // Nobody sees this SPIR-V, so its version need only have what the shader may use. SPIRV-Cross
-    // knows only Khronos's mesh shaders.
+    // Nobody sees this SPIR-V, so it may have any extension, and the version that the shader needs.
+    // SPIRV-Cross knows only Khronos's mesh shaders.
+    options.extensions.clear();
     if has_meshes(program) {
         options.vulkan = options.vulkan.max(spirv::Vulkan::V1_1Spirv1_4);
     } else if program.profile.at_least(6, 0) {

@@ -4,6 +4,8 @@
 //! The wall clock needs none, and the two differ only when the thread is taken off its core, which
 //! lasts far longer than [`SHORT`]. So a short interval is taken from the wall clock, and only after
 //! a longer one is the system asked. That reading also corrects any error since the one before.
+//!
+//! Windows counts CPU time in ticks that outlast most compiles, so there only the wall clock is read.
 
 use std::time::Instant;
 
@@ -33,7 +35,7 @@ impl Clock {
     pub fn lap(&mut self) -> u64 {
         let now = Instant::now();
         let mut lap = (now - self.last_lap).as_nanos() as u64;
-        if lap > SHORT {
+        if lap > SHORT && !cfg!(windows) {
             lap = (self.start.elapsed().as_nanos() as u64).saturating_sub(self.counted);
         }
         self.counted += lap;
@@ -42,7 +44,7 @@ impl Clock {
     }
 }
 
-#[cfg(test)]
+#[cfg(all(test, not(windows)))]
 mod tests {
     use std::time::Duration;
 
