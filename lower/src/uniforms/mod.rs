@@ -136,9 +136,12 @@ impl<'a> Uniforms<'a> {
             globals.sort_by_key(|&id| layout::requested_offset(module, id, cx.rules).is_none());
         }
         if cx.rules.is_for_dxil {
-            // DXC binds plain globals first, then the objects of structs, then those in buffers.
-            let is_struct = |ty| matches!(cx.types.innermost(ty), Type::Struct(_));
-            globals.sort_by_key(|&id| (module[id].buffer.is_some(), is_struct(module[id].ty), id));
+            // DXC binds plain globals first, then the objects of structs, and last the others in buffers.
+            globals.sort_by_key(|&id| {
+                let is_in_buffer = module[id].buffer.is_some();
+                let is_struct = matches!(cx.types.innermost(module[id].ty), Type::Struct(_));
+                (is_in_buffer, is_struct != is_in_buffer, id)
+            });
         }
         for &id in globals.iter().chain(&parameters) {
             uniforms.declare_variable(id, buffers.as_ref())?;
