@@ -202,3 +202,21 @@ float4 main(float x : X) : SV_Target { return pick(x); }
 //- constants: ps_2_0
 float4 weights[24]; float4 offsets[12];
 float4 main() : COLOR { return weights[23] + offsets[11]; }
+
+//- semicolon before a declaration
+float4 main(float2 uv : UV) : SV_Target {
+    float a = uv.x
+    float b = a * 2;
+    return b;
+}
+
+//- brace before a function: ps_6_0
+float f(float x) { if (x > 0) { x = 1; return x; }
+float4 main(float x : X) : SV_Target { return f(x); }
+
+//- system value
+float4 main() : SV_Traget { return 1; }
+
+//- store to a texture
+Texture2D<float4> t;
+float4 main() : SV_Target { t[uint2(0, 0)] = 1; return 0; }

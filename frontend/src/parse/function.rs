@@ -259,6 +259,10 @@ impl Parser<'_> {
             declarator,
             parameters,
         } = self.signature(result)?;
+        if self.kind() == Kind::OpenBrace {
+            let message = "syntax error: a function cannot be defined inside another; is a '}' missing before it?";
+            return Err(self.error(declarator.name.span, Diag::Syntax, message));
+        }
         self.checker.functions().declare_locally(Header {
             declarator,
             parameters: &parameters,

@@ -208,8 +208,23 @@ impl<'a> Parser<'a> {
     /// [`Self::expect_token`] for a token that is of no further use.
     #[inline]
     fn expect(&mut self, kind: Kind) -> Parsed {
-        self.expect_token(kind)?;
-        Ok(())
+        match self.expect_token(kind) {
+            // After the error, a line that lacks its semicolon ends as if it had one. So what the
+            // next line declares is known.
+            Err(_)
+                if kind == Kind::Semicolon
+                    && self.at_new_line()
+                    && self.kind().is_word()
+                    && self.stopped().is_none() =>
+            {
+                Ok(())
+            }
+            result => result.map(drop),
+        }
+    }
+
+    fn at_new_line(&self) -> bool {
+        self.at > 0 && self.tokens[self.at - 1].span.line != self.span().line
     }
 
     #[inline]
@@ -296,11 +311,8 @@ impl<'a> Parser<'a> {
         let was_stopped = self.stopped().is_some();
         let reported = self.unexpected(&wanted);
         // The next token may be lines away from where the semicolon belongs.
-        if kind == Kind::Semicolon
-            && !was_stopped
-            && let Some(last) = self.at.checked_sub(1).map(|at| self.tokens[at].span)
-            && last.line != self.span().line
-        {
+        if kind == Kind::Semicolon && !was_stopped && self.at_new_line() {
+            let last = self.tokens[self.at - 1].span;
             self.builder().report.note(last, "it belongs after this");
         }
         reported

@@ -194,9 +194,8 @@ impl Signature<'_> {
     fn meaning_of(&self, leaf: Leaf<'_>, name: &str) -> Result<Meaning> {
         let cx = self.cx;
         let point = leaf.site.point(cx.rules.stage());
-        let direction = if point.is_output() { "output" } else { "input" };
         let refuse = |name: &str| {
-            let message = format!("{} has no {direction} '{name}' here", cx.rules);
+            let message = semantics::misplaced(cx.rules, name, point);
             cx.fail(leaf.value.span, Diag::InvalidSemantic, message)
         };
         if let Some(built_in) = leaf.value.vulkan.built_in {

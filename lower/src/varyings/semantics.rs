@@ -3,6 +3,8 @@
 use hlslc_common::ShaderKind;
 use hlslc_common::signature::{Domain, Element, Port, SystemValue};
 
+use crate::rules::Rules;
+
 bitflags::bitflags! {
     /// A set of *signature points*: the places where values enter and leave the stages.
     #[derive(Clone, Copy, PartialEq, Eq)]
@@ -265,6 +267,23 @@ const MODEL_6_SEMANTICS: &[SystemSemantic] = {
             .apart(P::VERTEX_IN).since(6, 8),
     ]
 };
+
+/// The error for the semantic `name` at a point that does not have it.
+pub(super) fn misplaced(rules: Rules, name: &str, point: Points) -> String {
+    let direction = if point.is_output() { "output" } else { "input" };
+    let message = format!("{rules} has no {direction} '{name}' here");
+    let known = || {
+        SYSTEM_SEMANTICS
+            .iter()
+            .chain(MODEL_6_SEMANTICS)
+            .map(|it| it.name)
+    };
+    let is_known = known().any(|it| it.eq_ignore_ascii_case(name));
+    match hlslc_common::spelling::nearest(name, known()) {
+        Some(near) if !is_known => format!("{message}; did you mean '{near}'?"),
+        _ => message,
+    }
+}
 
 /// Whether a name is reserved for the pipeline.
 pub(super) fn is_reserved(name: &str) -> bool {

@@ -117,13 +117,7 @@ impl<'c, 'a> SemanticChecker<'c, 'a> {
     }
 
     fn misplaced<T>(&self, element: &Element) -> Result<T> {
-        let rules = self.cx.rules;
-        let direction = if self.point.is_output() {
-            "output"
-        } else {
-            "input"
-        };
-        let message = format!("{rules} has no {direction} '{}' here", element.semantic);
+        let message = semantics::misplaced(self.cx.rules, &element.semantic, self.point);
         self.cx.fail(element.span, Diag::InvalidSemantic, message)
     }
 

@@ -22,6 +22,7 @@ pub enum Usage {
 pub enum Unwritable {
     NotAPlace,
     Constant,
+    ReadOnlyView,
     Uniform,
     Unbounded,
 }
@@ -191,6 +192,9 @@ impl Stores {
             Ok(()) => return expr,
             Err(_) if expr == INVALID => return INVALID,
             Err(Unwritable::NotAPlace) => "this is a value, not something that can be stored to",
+            Err(Unwritable::ReadOnlyView) => {
+                "only a resource whose type starts with 'RW' can be stored to"
+            }
             Err(Unwritable::Constant) => "this is constant, and cannot be stored to",
             Err(Unwritable::Unbounded) => "an array of resources with no length cannot be assigned",
             Err(Unwritable::Uniform) if builder.is_dxc() => {
@@ -438,7 +442,8 @@ pub fn mark_written(builder: &mut Builder, place: ExprId) -> Result<(), Unwritab
         expr = match builder.module[expr].kind {
             ExprKind::Variable(id) => return mark_variable(builder, id, place),
             ExprKind::Element { view, .. } if is_writable_view(builder, view) => return Ok(()),
-            ExprKind::Element { .. } | ExprKind::Constant(_) => return Err(Unwritable::Constant),
+            ExprKind::Element { .. } => return Err(Unwritable::ReadOnlyView),
+            ExprKind::Constant(_) => return Err(Unwritable::Constant),
             ExprKind::Swizzle {
                 components, count, ..
             } if has_repeats(&components[..count.into()]) => return Err(Unwritable::Constant),
