@@ -40,6 +40,8 @@ pub(crate) struct Target {
     pub language: Option<Language>,
     /// Prefixes of file names, each with what debug data has in its place.
     pub debug_prefixes: Vec<(String, String)>,
+    /// The folders of `-I`, for debug data. The search for includes has its own.
+    pub recorded_folders: Vec<String>,
 }
 
 impl Target {
@@ -91,6 +93,7 @@ impl Options {
             spirv: None,
             language: None,
             debug_prefixes: Vec::new(),
+            recorded_folders: Vec::new(),
         };
         Self {
             defines: Vec::new(),

@@ -23,14 +23,23 @@ pub enum Vulkan {
 impl Vulkan {
     /// Reads a name such as `vulkan1.2`. DXC's `universal1.5` takes the modules of Vulkan 1.2.
     pub fn parse(name: &str) -> Option<Self> {
+        use Vulkan::{V1_0, V1_1, V1_1Spirv1_4, V1_2, V1_3, V1_4};
+        let mut all = [V1_0, V1_1, V1_1Spirv1_4, V1_2, V1_3, V1_4].into_iter();
         match name {
-            "vulkan1.0" => Some(Self::V1_0),
-            "vulkan1.1" => Some(Self::V1_1),
-            "vulkan1.1spirv1.4" => Some(Self::V1_1Spirv1_4),
-            "vulkan1.2" | "universal1.5" => Some(Self::V1_2),
-            "vulkan1.3" => Some(Self::V1_3),
-            "vulkan1.4" => Some(Self::V1_4),
-            _ => None,
+            "universal1.5" => Some(V1_2),
+            _ => all.find(|version| version.name() == name),
+        }
+    }
+
+    /// What `-fspv-target-env` calls it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::V1_0 => "vulkan1.0",
+            Self::V1_1 => "vulkan1.1",
+            Self::V1_1Spirv1_4 => "vulkan1.1spirv1.4",
+            Self::V1_2 => "vulkan1.2",
+            Self::V1_3 => "vulkan1.3",
+            Self::V1_4 => "vulkan1.4",
         }
     }
 

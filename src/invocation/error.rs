@@ -35,8 +35,11 @@ pub enum OptionError {
     NotForText,
     #[error("GLSL and Metal have no listing: use -Fo")]
     NotForSource,
-    #[error("SPIR-V has no listing of words, private data or root signature: use -Fo, -Fh or -Fc")]
-    NotForSpirv,
+    #[error("{option} does not apply to SPIR-V, which {reason}")]
+    NotForSpirv {
+        option: &'static str,
+        reason: &'static str,
+    },
     #[error("cannot read the response file {name}: {error}")]
     ResponseFile { name: String, error: io::Error },
     #[error(

@@ -17,6 +17,7 @@ mod error;
 mod library;
 mod outputs;
 mod parse;
+mod recorded;
 pub mod table;
 mod vulkan;
 pub mod words;
@@ -28,7 +29,7 @@ pub use self::embedded::Built;
 pub use self::error::{OptionError, Refusal};
 pub use self::outputs::Outputs;
 pub use self::parse::starts_option;
-pub(crate) use self::table::switches_of;
+pub(crate) use self::recorded::switches_of;
 use crate::{Error, Flags, ListingOptions, Options, Profile, Strip, spirv};
 
 /// The forms of `--emit`.
@@ -170,6 +171,10 @@ impl Invocation {
             .hlsl_version(self.version);
         options.defines = self.defines.clone();
         options.target.debug_prefixes = self.debug_prefixes.clone();
+        // Without debug data, jobs that differ only in their folders may share a result.
+        if self.flags.contains(Flags::DEBUG) {
+            options.target.recorded_folders = self.folders.clone();
+        }
         options.target.warnings = self.warnings.clone();
         if let Some(name) = &self.profile {
             options.target.profile = Some(self.parse_profile(name)?);

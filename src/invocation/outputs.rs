@@ -1,5 +1,7 @@
 //! The files that a command line asks for.
 
+use super::{Invocation, OptionError};
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Outputs {
     /// `/Fo`
@@ -47,17 +49,6 @@ impl Outputs {
         self.products().next().is_some()
     }
 
-    /// Whether any is made from what SPIR-V lacks. With the feature `spirv-text` it has a listing.
-    pub(super) fn need_bytecode(&self) -> bool {
-        (self.listing.is_some() && !cfg!(feature = "spirv-text"))
-            || self.hex_listing.is_some()
-            || self.root_signature.is_some()
-            || self.reflection.is_some()
-            || self.hash.is_some()
-            || self.private.is_some()
-            || self.debug.is_some()
-    }
-
     pub fn all(&self) -> impl Iterator<Item = &String> {
         self.products().chain(&self.depfile).chain(&self.errors)
     }
@@ -77,5 +68,35 @@ impl Outputs {
             &mut self.errors,
         ];
         all.into_iter().flatten()
+    }
+}
+
+impl Invocation {
+    /// The error for the first option that asks for what SPIR-V lacks, if any does.
+    pub(super) fn refusal_for_spirv(&self) -> Option<OptionError> {
+        const NO_PDB: &str = "holds its own debug data and has no PDB";
+        const NO_ROOT: &str = "has no root signature";
+        const NO_PRIVATE: &str = "has no private data";
+        let outputs = &self.outputs;
+        let has_listing = cfg!(feature = "spirv-text");
+        let listing = outputs.listing.clone().filter(|_| !has_listing);
+        let options = [
+            (&listing, "-Fc", "this build cannot list"),
+            (&outputs.hex_listing, "-Fx", "has no listing of words"),
+            (&outputs.debug, "-Fd", NO_PDB),
+            (&outputs.reflection, "-Fre", "has no part for reflection"),
+            (&outputs.hash, "-Fsh", "has no hash"),
+            (&outputs.private, "-getprivate", NO_PRIVATE),
+            (&self.set_private, "-setprivate", NO_PRIVATE),
+            (
+                &outputs.root_signature,
+                "-Frs or -extractrootsignature",
+                NO_ROOT,
+            ),
+            (&self.set_root_signature, "-setrootsignature", NO_ROOT),
+            (&self.verify_root_signature, "-verifyrootsignature", NO_ROOT),
+        ];
+        let (_, option, reason) = options.into_iter().find(|it| it.0.is_some())?;
+        Some(OptionError::NotForSpirv { option, reason })
     }
 }

@@ -208,17 +208,17 @@ impl Invocation {
 
     fn check_combination(&self) -> Result<(), OptionError> {
         let outputs = &self.outputs;
-        let needs_bytecode = outputs.need_bytecode() || self.attachments().next().is_some();
+        let not_for_spirv = self.refusal_for_spirv();
         if outputs.depfile.is_some() && self.depfile_target.is_none() && !outputs.has_product() {
             Err(OptionError::NoDepfileTarget)
         } else if self.action != Action::Compile
-            && (needs_bytecode || outputs.header.is_some() || outputs.listing.is_some())
+            && (not_for_spirv.is_some() || outputs.header.is_some() || outputs.listing.is_some())
         {
             Err(OptionError::NotForText)
         } else if self.writes_source() && outputs.listing.is_some() {
             Err(OptionError::NotForSource)
-        } else if self.wants_spirv && needs_bytecode {
-            Err(OptionError::NotForSpirv)
+        } else if let Some(error) = not_for_spirv.filter(|_| self.wants_spirv) {
+            Err(error)
         } else if self
             .flags
             .contains(Flags::AVOID_FLOW_CONTROL | Flags::PREFER_FLOW_CONTROL)

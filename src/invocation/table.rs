@@ -2,7 +2,6 @@
 
 use super::{Action, Emit, Invocation, OptionError};
 use crate::compile::FORCE_ROOT_SIGNATURE_1_0;
-use crate::options::Target;
 use crate::{Flags, HlslVersion, Profile, Strip, WarningLevel};
 use hlslc_common::EVERY_WARNING;
 
@@ -55,29 +54,6 @@ pub fn options() -> impl Iterator<Item = &'static Row> {
         .chain(super::vulkan::OPTIONS)
         .chain(super::library::OPTIONS)
         .chain(super::cross::OPTIONS)
-}
-
-/// The words that give a compile the flags and the language's version of `target`.
-pub(crate) fn switches_of(target: &Target) -> Vec<String> {
-    let mut words = Vec::new();
-    let mut unnamed = target.flags;
-    for row in options() {
-        let is_given = match row.effect {
-            Effect::Flag(flag) => unnamed.contains(flag),
-            Effect::Level(level) => !level.is_empty() && level.level() == target.flags.level(),
-            _ => false,
-        };
-        if let (true, Effect::Flag(flag) | Effect::Level(flag)) = (is_given, &row.effect) {
-            unnamed -= *flag;
-            words.push(format!("-{}", row.name));
-        }
-    }
-    match target.version {
-        HlslVersion::V202x => words.extend(["-HV".into(), "202x".into()]),
-        version if version == HlslVersion::default() => {}
-        version => words.extend(["-HV".into(), version.year().to_string()]),
-    }
-    words
 }
 
 fn add_debug_prefix(job: &mut Invocation, value: &str) -> Result<(), OptionError> {

@@ -48,9 +48,23 @@ fn command_line(program: &Program, compilation: &Compilation) -> String {
         words.push(format!("-E {}", compilation.entry));
     }
     let defines = compilation.defines.iter();
-    words.extend(defines.map(|(name, value)| format!("-D {name}={value}")));
-    words.extend(compilation.switches.iter().cloned());
+    words.extend(defines.map(|(name, value)| format!("-D {}", quoted(&format!("{name}={value}")))));
+    words.extend(compilation.switches.iter().map(|word| quoted(word)));
     words.join(" ")
+}
+
+/// `word` in a form that stays one word of a command line, by the rules of Windows: backslashes
+/// count double before a quote.
+fn quoted(word: &str) -> String {
+    if !word.contains(|it: char| it.is_whitespace() || it == '"') {
+        return word.into();
+    }
+    let before_quote = |piece: &str| {
+        let backslashes = &piece[piece.trim_end_matches('\\').len()..];
+        format!("{piece}{backslashes}")
+    };
+    let pieces: Vec<String> = word.split('"').map(before_quote).collect();
+    format!("\"{}\"", pieces.join("\\\""))
 }
 
 impl<'a> Debug<'a> {

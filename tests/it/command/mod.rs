@@ -3,6 +3,7 @@
 mod batch;
 mod cache;
 mod compile;
+mod debug;
 mod diff;
 mod dxc;
 mod outputs;

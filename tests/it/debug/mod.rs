@@ -140,6 +140,56 @@ fn unoptimised_code_has_an_instruction_for_each_assignment_and_keeps_its_variabl
     assert!(listing(&binary).contains("Size:     4 [unused]"));
 }
 
+/// The lines of the instructions that have the constant `value`, at `/Od`.
+#[track_caller]
+fn lines_with(text: &str, value: &str) -> Vec<u32> {
+    let binary = compile("ps_5_0", Flags::DEBUG | Flags::SKIP_OPTIMISATION, text);
+    let mut found = Vec::new();
+    let pdb = annotations(&binary);
+    let mut places = pdb.lines.values();
+    let code = bare_code(&binary);
+    let is_code = |it: &&String| !it.starts_with("dcl_") && !it.starts_with('{');
+    for instruction in code[1..].iter().filter(is_code) {
+        let line = places.next().unwrap().line;
+        if instruction.contains(&format!("l({value}")) {
+            found.push(line);
+        }
+    }
+    found
+}
+
+#[test]
+fn an_early_return_has_its_own_line() {
+    let text = "float4 a[3];
+        float pick(uint i) {
+            if (i > 2)
+                return -1;
+            float x = sqrt(a[i].x);
+            if (x > 9)
+                return -2;
+            return sin(x);
+        }
+        float main(uint i : I) : SV_Target { return pick(i) * 3; }";
+    // The second `if` passes on the result so far, which nothing reads on that path.
+    assert_eq!(lines_with(text, "-1.0"), [6, 4]);
+    assert_eq!(lines_with(text, "-2.0"), [7]);
+}
+
+#[test]
+fn constant_stores_to_an_array_that_becomes_a_table_have_their_lines() {
+    let text = "float main(uint i : I) : SV_Target {
+            float k[2];
+            k[0] = 6;
+            k[1] = 7;
+            return k[i];
+        }";
+    assert_eq!(lines_with(text, "6.0"), [3]);
+    assert_eq!(lines_with(text, "7.0"), [4]);
+    let binary = compile("ps_5_0", Flags::DEBUG | Flags::SKIP_OPTIMISATION, text);
+    let names = Vec::from_iter(annotations(&binary).variables.into_iter().map(|it| it.name));
+    assert!(names.iter().any(|it| it == "k[1]"), "{names:?}");
+}
+
 #[test]
 fn inlined_code_has_the_callee_s_line_however_it_was_inlined() {
     let text = "float inner(float x) {

@@ -151,6 +151,26 @@ impl Promoter<'_> {
         }
     }
 
+    /// Leaves bindings in place of a store to what becomes a table, so that `keep-variables` gives
+    /// the assignment an instruction.
+    fn describe_constants(&self, builder: &mut Builder, access: Access, lanes: &[Value]) {
+        if !self.function.keeps_variables || access.index.is_some() {
+            return;
+        }
+        let debug = self.program.debug.as_deref();
+        let rows = debug.and_then(|debug| debug.memory.get(&access.variable));
+        let Some(parts) = rows.and_then(|rows| rows.get(access.row as usize)) else {
+            return;
+        };
+        for (&part, &value) in parts.iter().zip(lanes) {
+            if let Some(part) = part.filter(|_| value.is_some())
+                && let Some(bits) = builder.function().constant(value)
+            {
+                builder.bind_held(part, Held::Constant(bits.into()), builder.span);
+            }
+        }
+    }
+
     /// The results of a load, or `None` if it stays.
     fn load(&self, builder: &mut Builder, inst: &Inst, access: Access) -> Option<[Value; 4]> {
         let Access { row, index, .. } = access;
@@ -218,7 +238,11 @@ impl Promoter<'_> {
         match self.storages[access.variable.index()] {
             Storage::Memory => return None,
             // The loads read these contents from elsewhere.
-            Storage::Table(_) | Storage::Alias(..) | Storage::Uniforms(_) => return Some(()),
+            Storage::Alias(..) | Storage::Uniforms(_) => return Some(()),
+            Storage::Table(_) => {
+                self.describe_constants(builder, access, lanes);
+                return Some(());
+            }
             Storage::Values => {}
         }
         let variable = &self.program.variables[access.variable];

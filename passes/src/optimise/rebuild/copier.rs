@@ -219,7 +219,7 @@ impl<'a, 'r> Copier<'a, 'r> {
             };
             let inner_escape = self.copy_construct(frame, block, merge, &args);
             if inner_escape != Escape::NONE {
-                self.skip_rest_after_escape(frame, &mut guards, merge);
+                self.skip_rest_after_escape(frame, &mut guards, inner_escape, [block, merge]);
             }
             escape = escape.or(inner_escape);
             block = merge;

@@ -6,8 +6,10 @@
 //! `break`. Elsewhere the skipped code goes under an `if`, a *guard*. The builder folds flags that
 //! are known, so an escape at the very end of a construct costs nothing.
 
+use hlslc_common::Span;
 use hlslc_common::arithmetic::Alu;
 use hlslc_vsir::{BlockId, Builder, Hint, Slot, Terminator, Type, Value};
+use smallvec::SmallVec;
 
 use super::copier::{Copier, Frame};
 
@@ -23,23 +25,38 @@ pub(super) enum Level {
     Dissolved(Slot),
 }
 
-/// The outermost level that a stretch of code may have escaped from.
+/// The jumps by which a stretch of code may have escaped.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct Escape(usize);
+pub(super) struct Escape {
+    /// The outermost level that one leaves.
+    level: usize,
+    /// That of the jump, if all are copies of one.
+    span: Option<Span>,
+}
 
 impl Escape {
     /// No jump has escaped.
-    pub const NONE: Self = Self(usize::MAX);
+    pub const NONE: Self = Self {
+        level: usize::MAX,
+        span: None,
+    };
 
     pub fn or(self, other: Self) -> Self {
-        Self(self.0.min(other.0))
+        match (self, other) {
+            (Self::NONE, only) | (only, Self::NONE) => only,
+            _ => Self {
+                level: self.level.min(other.level),
+                span: self.span.filter(|_| self.span == other.span),
+            },
+        }
     }
 }
 
 /// The open guards of one region.
 #[derive(Default)]
 pub(super) struct Guards {
-    open: usize,
+    /// For each, outermost first: the span of what made control skip its code.
+    open: SmallVec<[Span; MOST_NESTED_GUARDS]>,
     /// The blocks of the region that were copied under them.
     covered: Vec<BlockId>,
 }
@@ -47,14 +64,20 @@ pub(super) struct Guards {
 impl Guards {
     /// Notes that `block` is copied next.
     pub fn cover(&mut self, block: BlockId) {
-        if self.open > 0 {
+        if !self.open.is_empty() {
             self.covered.push(block);
         }
     }
 
     pub fn close(self, builder: &mut Builder) {
-        for _ in 0..self.open {
+        let span = builder.span;
+        for &escape in self.open.iter().rev() {
+            // The empty arm passes on what the escape has set, such as a result. The copies that
+            // do so belong to the escape's line, and not to the last line that it has skipped.
+            builder.begin_else();
+            builder.span = escape;
             builder.end_if();
+            builder.span = span;
         }
     }
 }
@@ -78,7 +101,7 @@ impl<'a> Copier<'a, '_> {
     /// Closes the innermost level, and returns `escape` if it goes further out.
     pub fn close_level(&mut self, escape: Escape) -> Escape {
         self.levels.pop();
-        if escape.0 < self.levels.len() {
+        if escape.level < self.levels.len() {
             escape
         } else {
             Escape::NONE
@@ -97,16 +120,20 @@ impl<'a> Copier<'a, '_> {
         if self.can_break() {
             self.builder.break_out();
         }
-        Escape(level)
+        Escape {
+            level,
+            span: Some(self.builder.span),
+        }
     }
 
     /// Keeps the rest of a region, from `merge` on, from running after an escape out of the
-    /// construct before it.
+    /// construct before it, which `head` opens.
     pub fn skip_rest_after_escape(
         &mut self,
         frame: &mut Frame<'a>,
         guards: &mut Guards,
-        merge: BlockId,
+        escape: Escape,
+        [head, merge]: [BlockId; 2],
     ) {
         if frame.source[merge].terminator == Terminator::Unreachable {
             // No path of the source comes here, so every path of the copy that does has escaped.
@@ -130,11 +157,14 @@ impl<'a> Copier<'a, '_> {
             return;
         }
         // The flag stays set after any of the earlier escapes, so one guard can replace them all.
-        if guards.open == MOST_NESTED_GUARDS {
+        let mut only_jump = escape.span;
+        if guards.open.len() == MOST_NESTED_GUARDS {
+            only_jump = None;
             self.close_guards_early(frame, std::mem::take(guards), merge);
         }
         self.begin_unless(flag);
-        guards.open += 1;
+        let construct = || self.copy_span(frame, frame.source[head].span);
+        guards.open.push(only_jump.unwrap_or_else(construct));
     }
 
     /// Opens an `if` whose arm runs when `flag` is clear.
@@ -166,7 +196,7 @@ impl<'a> Copier<'a, '_> {
 
         let copy_of = |original: &Value| frame.copies[original.index()];
         let mut copies: Vec<Value> = originals.iter().map(copy_of).collect();
-        for _ in 0..guards.open {
+        for _ in guards.open {
             self.builder.end_if_keeping(&mut copies);
         }
         for (original, copy) in originals.into_iter().zip(copies) {
