@@ -116,7 +116,12 @@ pub enum Storage {
     Components(Vec<Place>),
     /// Over this code it fills the indexable temporary with this number. Each vector, and each row
     /// of a matrix, starts a register.
-    Array { code: Vec<Range<u32>>, number: u32 },
+    Array {
+        code: Vec<Range<u32>>,
+        number: u32,
+        /// From the first to the last component of a register that the code stores to.
+        lanes: Range<u32>,
+    },
 }
 
 /// Where one component is while some code runs.

@@ -10,7 +10,7 @@ use hlslc_pdb::{self as pdb, Pdb, Place, Register, Role, Scope, Storage};
 use hlslc_vsir::debug::{
     DebugInfo, Location, Piece, Point, Residence, SourceVariable, VariableKind, locate,
 };
-use hlslc_vsir::{Function, FunctionId, Program, VariableId};
+use hlslc_vsir::{Function, FunctionId, Op, Program, VariableId};
 
 use super::operands::{input_file, special_file};
 use super::phase::Phase;
@@ -276,8 +276,9 @@ impl<'a> Describer<'a> {
     /// Adds the variables that are indexable temporaries, to each call of their function.
     fn add_arrays(&mut self, code: &PhaseCode<'_>) {
         let all = 0..code.marks.len();
+        let stored = stored_lanes(code.function);
         for (number, &id) in (0..).zip(&code.phase.arrays) {
-            let Some((source, name, ty)) = self.array_in(id) else {
+            let Some(((source, name, ty), lanes)) = self.array_in(id).zip(stored.get(&id)) else {
                 continue;
             };
             for (&call, &scope) in &code.scopes {
@@ -289,10 +290,18 @@ impl<'a> Describer<'a> {
                     continue;
                 }
                 let code = self.visible(code, scope, &all);
+                let lanes = lanes.clone();
                 let variable = pdb::Variable {
                     name: name.clone(),
                     ty: ty.clone(),
-                    ..variable(source, Storage::Array { code, number })
+                    ..variable(
+                        source,
+                        Storage::Array {
+                            code,
+                            number,
+                            lanes,
+                        },
+                    )
                 };
                 self.pdb.scopes[scope].variables.push(variable);
             }
@@ -324,6 +333,25 @@ impl<'a> Describer<'a> {
         };
         Some((source, name.into(), ty))
     }
+}
+
+/// By array: from the first to the last lane that `function` stores to. Stores to the lanes that
+/// nothing reads have been removed.
+fn stored_lanes(function: &Function) -> BTreeMap<VariableId, Range<u32>> {
+    let mut stored = BTreeMap::new();
+    for id in function.placed() {
+        let Op::Store { variable, .. } = function[id].op else {
+            continue;
+        };
+        for (lane, _) in (0..)
+            .zip(&function.args(id)[1..])
+            .filter(|(_, value)| value.is_some())
+        {
+            let lanes = stored.entry(variable).or_insert(lane..lane + 1);
+            *lanes = lanes.start.min(lane)..lanes.end.max(lane + 1);
+        }
+    }
+    stored
 }
 
 fn variable(source: &SourceVariable, storage: Storage) -> pdb::Variable {

@@ -200,7 +200,9 @@ impl<'a> Reader<'a> {
         if file == INDEXABLE_TEMP {
             register.number = Some(index);
         }
-        if size < self.types.size(ty) {
+        // An array's range leaves out the components at its end that nothing stores to.
+        let is_whole_array = file == INDEXABLE_TEMP && offset == 0;
+        if size < self.types.size(ty) && !is_whole_array {
             self.types.append_path(&mut name, ty, offset);
         }
         let mut from = start;

@@ -240,10 +240,19 @@ impl Writer<'_> {
                     }
                 }
             }
-            Storage::Array { code, number } => {
+            Storage::Array {
+                code,
+                number,
+                lanes,
+            } => {
+                // As in FXC, one range goes from the first byte that is stored to the last, and it
+                // counts as the whole array if it starts where that does.
                 let size = layout.size(ty);
+                let last_register = size.saturating_sub(1) / REGISTER_BYTES * REGISTER_BYTES;
+                let end = size.min(last_register + lanes.end * COMPONENT_BYTES);
+                let start = end.min(lanes.start * COMPONENT_BYTES);
                 for code in code {
-                    self.range(code, 0..size, size, INDEXABLE_TEMP, &[*number]);
+                    self.range(code, start..end, end, INDEXABLE_TEMP, &[*number]);
                 }
             }
         }

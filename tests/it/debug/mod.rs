@@ -191,6 +191,36 @@ fn constant_stores_to_an_array_that_becomes_a_table_have_their_lines() {
 }
 
 #[test]
+fn an_array_is_described_from_its_first_stored_byte_to_its_last() {
+    // FXC's flags, offset and size.
+    for (read, name, fields) in [
+        ("y", "a[0].y", [5, 4, 20]),
+        ("yz", "a[0].y", [5, 4, 24]),
+        ("x", "a", [1, 0, 20]),
+        ("xz", "a", [1, 0, 28]),
+    ] {
+        let text = format!(
+            "float main(float3 v : V, uint n : N) : SV_Target {{
+                float3 a[2] = {{ v + 1, v + 2 }};
+                return dot(a[n].{read}, a[n].{read});
+            }}"
+        );
+        let binary = compile("ps_5_0", Flags::DEBUG | Flags::SKIP_OPTIMISATION, &text);
+        assert!(
+            listing(&binary).contains(&format!("x0 <- {name}\n")),
+            "{read}"
+        );
+        const RANGE_IN_INDEXABLE_TEMP: [u16; 2] = [0x1150, 3];
+        let halves = RANGE_IN_INDEXABLE_TEMP.into_iter().chain(fields);
+        let record: Vec<u8> = halves.flat_map(u16::to_le_bytes).collect();
+        assert!(
+            binary.windows(record.len()).any(|it| it == record),
+            "{read}"
+        );
+    }
+}
+
+#[test]
 fn inlined_code_has_the_callee_s_line_however_it_was_inlined() {
     let text = "float inner(float x) {
             return sin(x);
