@@ -44,6 +44,9 @@ class Instance {
       read_file: taking((path) => {
         this.isInCallback = true;
         const file = this.#readFile?.(decoder.decode(path));
+        if (file != null && typeof file !== "string" && !ArrayBuffer.isView(file)) {
+          throw new TypeError("readFile must return a string, a Uint8Array or nothing, and so cannot be async");
+        }
         if (file != null) this.#push(file);
         this.isInCallback = false;
       }),
@@ -168,6 +171,9 @@ export async function load(source = new URL("hlslc.wasm", import.meta.url)) {
   const compiler = {
     version: ask("version", ""),
     compile(text, options) {
+      if (typeof options !== "object" || !options) {
+        throw new TypeError('compile needs options, such as { profile: "ps_5_0" }');
+      }
       const request = { action: "compile", ...wordsOf(options), passes: Boolean(options.passes) };
       const { bytes = null, diagnostics = [], passes = [] } = call(request, text, options.readFile);
       return { bytes, diagnostics, passes };

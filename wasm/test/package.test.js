@@ -64,6 +64,14 @@ test("a callback may throw or compile", () => {
   assert.deepEqual(compiled(source, { ...OPTIONS, readFile: compiling }), compiled(TINT, OPTIONS));
 });
 
+test("missing options and an async callback are named", () => {
+  // @ts-expect-error: The options are missing.
+  assert.throws(() => hlslc.compile(TINT), { name: "TypeError", message: /needs options/ });
+  const options = { ...OPTIONS, readFile: async () => "" };
+  // @ts-expect-error: The callback gives a promise.
+  assert.throws(() => hlslc.compile('#include "a.h"', options), { name: "TypeError", message: /async/ });
+});
+
 test("deep input is an error, and the next compile works", () => {
   const deep = `float4 main() : SV_Target { return ${"(".repeat(200000)}1${")".repeat(200000)}; }`;
   assert.match(hlslc.compile(deep, OPTIONS).diagnostics[0].message, /limit|stack/);
