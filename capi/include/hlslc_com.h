@@ -12,6 +12,10 @@ typedef uint32_t UINT, ULONG;
 typedef uint64_t UINT64;
 typedef unsigned char BYTE;
 typedef size_t SIZE_T;
+typedef char *LPSTR;
+typedef const char *LPCSTR;
+typedef void *LPVOID;
+typedef const void *LPCVOID;
 typedef struct { uint32_t Data1; uint16_t Data2, Data3; uint8_t Data4[8]; } GUID, IID;
 
 #define SUCCEEDED(status) ((HRESULT)(status) >= 0)

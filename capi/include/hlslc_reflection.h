@@ -3,6 +3,12 @@
 #define HLSLC_REFLECTION_H
 
 typedef enum {
+    D3D_FEATURE_LEVEL_9_1 = 0x9100, D3D_FEATURE_LEVEL_9_2 = 0x9200, D3D_FEATURE_LEVEL_9_3 = 0x9300,
+    D3D_FEATURE_LEVEL_10_0 = 0xa000, D3D_FEATURE_LEVEL_10_1 = 0xa100, D3D_FEATURE_LEVEL_11_0 = 0xb000,
+    D3D_FEATURE_LEVEL_11_1 = 0xb100, D3D_FEATURE_LEVEL_12_0 = 0xc000, D3D_FEATURE_LEVEL_12_1 = 0xc100,
+    D3D_FEATURE_LEVEL_12_2 = 0xc200
+} D3D_FEATURE_LEVEL;
+typedef enum {
     D3D_CT_CBUFFER, D3D_CT_TBUFFER, D3D_CT_INTERFACE_POINTERS, D3D_CT_RESOURCE_BIND_INFO
 } D3D_CBUFFER_TYPE;
 typedef enum {
@@ -147,7 +153,7 @@ typedef struct { HLSLC_BINDING_FIELDS; UINT Space, uID; } D3D12_SHADER_INPUT_BIN
         HLSLC_GETTER(S, UINT, GetGSInputPrimitive); \
         HLSLC_GETTER(S, BOOL, IsSampleFrequencyShader); \
         HLSLC_GETTER(S, UINT, GetNumInterfaceSlots); \
-        HLSLC_METHOD(S, HRESULT, GetMinFeatureLevel, UINT *level); \
+        HLSLC_METHOD(S, HRESULT, GetMinFeatureLevel, D3D_FEATURE_LEVEL *level); \
         HLSLC_METHOD(S, UINT, GetThreadGroupSize, UINT *x, UINT *y, UINT *z); \
         HLSLC_GETTER(S, UINT64, GetRequiresFlags); \
     }
@@ -166,7 +172,7 @@ typedef struct {
     UINT TextureGradientInstructions, FloatInstructionCount, IntInstructionCount, UintInstructionCount;
     UINT StaticFlowControlCount, DynamicFlowControlCount, MacroInstructionCount, ArrayInstructionCount;
     UINT MovInstructionCount, MovcInstructionCount, ConversionInstructionCount, BitwiseInstructionCount;
-    UINT MinFeatureLevel;
+    D3D_FEATURE_LEVEL MinFeatureLevel;
     UINT64 RequiredFeatureFlags;
     const char *Name;
     int32_t FunctionParameterCount;

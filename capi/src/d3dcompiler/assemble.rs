@@ -6,12 +6,9 @@ use hlslc_common::{Diag, Diagnostics, Span};
 
 use super::blob::{BlobOut, answer_with_messages};
 use super::source::{Include, Input, Language, Macros};
-use super::{FAIL, Failure, INVALID_CALL, Status, failure};
+use super::{FAIL, Failure, INVALID_CALL, INVALID_DATA, Status};
 use crate::abi::{apply, export};
 use crate::ffi::{Text, lines};
-
-/// `D3DXERR_INVALIDDATA`
-const INVALID_DATA: Status = failure(0x8876_0b59);
 
 const DEBUG: u32 = 1;
 const SKIP_VALIDATION: u32 = 2;

@@ -21,9 +21,13 @@ mod source;
 mod template;
 mod unsupported;
 
+use hlslc_common::Diag;
+
 use crate::com::{FAIL, INVALID_ARGUMENT, NOT_IMPLEMENTED, OK, OUT_OF_MEMORY, Status, failure};
 
 const INVALID_CALL: Status = failure(0x8876_086c);
+/// `D3DXERR_INVALIDDATA`
+const INVALID_DATA: Status = failure(0x8876_0b59);
 
 /// A status, and the lines that explain it.
 struct Failure {
@@ -53,9 +57,12 @@ impl From<Status> for Failure {
 impl From<hlslc::Error> for Failure {
     fn from(error: hlslc::Error) -> Self {
         let is_inexpressible = hlslc::internal::is_inexpressible(&error);
+        let is_of_wx = |it: &hlslc::Diagnostic| Diag::WarningsAreErrors.code() == Some(it.code);
         Self {
             status: if is_inexpressible {
                 NOT_IMPLEMENTED
+            } else if error.diagnostics.iter().any(is_of_wx) {
+                INVALID_DATA
             } else {
                 FAIL
             },

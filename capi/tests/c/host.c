@@ -9,6 +9,7 @@
 #define find_export(name) (void *)GetProcAddress(GetModuleHandleA("d3dcompiler_47.dll"), name)
 #else
 #include <dlfcn.h>
+#include <vkd3d_utils.h>
 #define find_export(name) dlsym(RTLD_DEFAULT, name)
 #endif
 
@@ -63,6 +64,21 @@ static unsigned checksum_in_state(unsigned sse, unsigned short x87)
 }
 #endif
 
+/* The names by which other headers' users call the compiler. */
+static void other_names(void)
+{
+    LPCSTR warns = "float4 main(float4 a : A) : SV_Target { float2 b = a; return b.x; }";
+    pD3DCompile compile = find_export("D3DCompile");
+    ID3DBlob *code;
+    CHECK(compile(warns, strlen(warns), NULL, NULL, NULL, "main", "ps_5_0", D3DCOMPILE_WARNINGS_ARE_ERRORS, 0, &code,
+                  NULL) == (HRESULT)0x88760b59);
+#ifndef _WIN32
+    CHECK(D3DCompile2VKD3D(warns, strlen(warns), NULL, NULL, NULL, "main", "ps_5_0",
+                           D3DCOMPILE_DEBUG | D3DCOMPILE_DEBUG_NAME_FOR_SOURCE, 0, 0, NULL, 0, &code, NULL, 47) == S_OK);
+    ID3D10Blob_Release(code);
+#endif
+}
+
 int main(void)
 {
     for (size_t i = 0; i < sizeof EXPORTS / sizeof *EXPORTS; i++)
@@ -70,6 +86,7 @@ int main(void)
     HRESULT (WINAPI *create_linker)(void **) = find_export("D3DCreateLinker");
     void *linker = &linker;
     CHECK(create_linker(&linker) == E_NOTIMPL && !linker);
+    other_names();
 
     unsigned plain = checksum();
     fesetround(FE_TOWARDZERO);

@@ -89,7 +89,8 @@ static void print_buffers(ID3D12ShaderReflection *shader, UINT count)
 static void print_shader(ID3D12ShaderReflection *shader, int version)
 {
     D3D12_SHADER_DESC desc;
-    UINT level = 0, x = 7, y = 7, z = 7;
+    D3D_FEATURE_LEVEL level = 0;
+    UINT x = 7, y = 7, z = 7;
     if (FAILED(CALL(shader, GetDesc, &desc)))
         exit(1);
     printf("version %x by %s\ncounts", desc.Version, text(desc.Creator));
