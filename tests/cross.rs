@@ -4,6 +4,7 @@
 use std::process::Command;
 
 use hlslc::cross::{Glsl, Language, Metal};
+use hlslc::internal::vkd3d::{Request, SourceType, TargetType};
 use hlslc::{Error, NoIncludes, Options, Output, Profile, Source};
 
 /// Both stages pack two varyings into one register, and the pixel shader reads only the first.
@@ -186,4 +187,95 @@ fn the_command_prints_the_text() {
     assert!(run(&["-glsl", "300es"]).starts_with("#version 300 es"));
     assert!(run(&["-msl", "3.1"]).contains("#include <metal_stdlib>"));
     assert!(run(&["-glsl", "120"]).contains("300es"));
+}
+
+#[test]
+fn es_takes_the_invocation_as_a_number() {
+    let hull = r#"struct V { float3 p : POS; }; struct K { float e[2] : SV_TessFactor; };
+        K constants() { K k = { 1, 1 }; return k; }
+        [domain("isoline")] [partitioning("integer")] [outputtopology("line")]
+        [outputcontrolpoints(2)] [patchconstantfunc("constants")]
+        V hs(InputPatch<V, 2> p, uint i : SV_OutputControlPointID) { return p[i ^ 1]; }"#;
+    let geometry = "struct V { float4 p : SV_Position; }; [instance(2)] [maxvertexcount(1)]
+        void gs(point V v[1], uint i : SV_GSInstanceID, inout PointStream<V> s) { if (i == 1) s.Append(v[0]); }";
+    for version in ["320es", "450"] {
+        for model in ["5_0", "6_0"] {
+            assert_links(&[("a.tesc", &glsl(hull, &format!("hs_{model}"), version))]);
+            assert_links(&[("a.geom", &glsl(geometry, &format!("gs_{model}"), version))]);
+        }
+    }
+}
+
+#[test]
+fn only_a_shader_that_reads_the_levels_asks_for_them() {
+    let source = |result| {
+        format!(
+            "Texture2D t; float ps() : SV_Target {{ uint w, h, n; t.GetDimensions(0, w, h, n); return {result}; }}"
+        )
+    };
+    assert_links(&[("a.frag", &glsl(&source("w + h"), "ps_4_0", "300es"))]);
+    assert!(glsl(&source("n"), "ps_4_0", "450").contains("textureQueryLevels"));
+}
+
+#[test]
+fn a_compute_shader_needs_a_version_that_has_them() {
+    let source = "RWTexture2D<uint> t; [numthreads(1, 1, 1)] void cs() { t[uint2(0, 0)] = 1; }";
+    for version in ["330", "400", "410", "300es"] {
+        let language = Language::Glsl(Glsl::parse(version).unwrap());
+        let error = try_write(source, "cs_5_0", language).unwrap_err();
+        assert!(error.to_string().contains("no compute shaders"), "{error}");
+    }
+    for version in ["420", "430", "310es"] {
+        assert_links(&[("a.comp", &glsl(source, "cs_5_0", version))]);
+    }
+}
+
+#[test]
+fn metal_has_no_keyword_for_a_name() {
+    let source = "float and, and0, typeid; Texture2D<float> nullptr;
+        float ps() : SV_Target { return and + and0 + typeid + nullptr.Load(0); }";
+    let output = try_write(source, "ps_5_0", Language::Metal(Metal::default())).unwrap();
+    let text = String::from_utf8(output.bytes).unwrap();
+    for wanted in ["float typeid0;", " nullptr0 [[", "float and0;"] {
+        assert_eq!(text.matches(wanted).count(), 1, "{wanted}\n{text}");
+    }
+    assert!(!text.contains("float and;"), "{text}");
+}
+
+/// What vkd3d-shader's interface gives a caller that has no map of bindings.
+fn with_default_bindings(source: &str, profile: &str, target: TargetType) -> String {
+    let mut request = Request::new("a.hlsl", source.as_bytes(), SourceType::Hlsl, target);
+    request.profile = Some(profile);
+    request.options = request.options.entry("main");
+    let code = request.bytecode(&mut NoIncludes).unwrap();
+    String::from_utf8(request.finish(code).unwrap().bytes).unwrap()
+}
+
+/// The numbers that follow `start` in `text`, sorted.
+fn numbers_after(text: &str, start: &str) -> Vec<u32> {
+    let number = |rest: &str| rest.split([',', ')']).next().unwrap().parse().unwrap();
+    let mut numbers: Vec<u32> = text.split(start).skip(1).map(number).collect();
+    numbers.sort_unstable();
+    numbers
+}
+
+#[test]
+fn by_default_each_element_of_an_array_has_a_binding() {
+    let source = "Texture2D a[2] : register(t0), b : register(t2); SamplerState s, t;
+        float4 main() : SV_Target { return a[1].Sample(s, 0) + a[1].Sample(t, 0) + b.Sample(s, 0) + b.Sample(t, 0); }";
+    let text = with_default_bindings(source, "ps_5_1", TargetType::Glsl);
+    assert_eq!(numbers_after(&text, "binding = "), [2, 4, 5, 7], "{text}");
+    let text = with_default_bindings(source, "ps_5_1", TargetType::Msl);
+    assert_eq!(numbers_after(&text, "[[texture("), [2, 4], "{text}");
+}
+
+#[test]
+fn by_default_a_counter_follows_its_uav() {
+    let source = "AppendStructuredBuffer<uint> a; RWBuffer<uint> b;
+        [numthreads(1, 1, 1)] void main() { a.Append(1); b[0] = 2; }";
+    let text = with_default_bindings(source, "cs_5_0", TargetType::Glsl);
+    for (name, binding) in [("atomic_uint", 1), ("cs_b;", 2)] {
+        let line = text.lines().find(|it| it.contains(name)).expect(&text);
+        assert_eq!(numbers_after(line, "binding = "), [binding], "{text}");
+    }
 }

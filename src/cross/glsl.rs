@@ -34,6 +34,9 @@ pub(super) fn write(
     words: &[u32],
     interface: &mut Interface,
 ) -> Result<String, Refusal> {
+    if program.profile.kind == ShaderKind::Compute && !has_compute(glsl) {
+        return Err(Refusal::Lacks("compute shaders before 420 and 310 es"));
+    }
     let mut compiler = Compiler::new(Module::from_words(words))?;
     let prefix = if glsl.stage_prefix {
         format!("{}_", program.profile.kind.prefix())
@@ -85,6 +88,14 @@ pub(super) fn write(
     settings.enable_420pack_extension = false;
     let text = compiler.compile(&settings)?.to_string();
     Ok(text.replace(CONSTANT_SAMPLE_COUNT, BUILT_IN_SAMPLE_COUNT))
+}
+
+/// Version 420 has them by an extension, which SPIRV-Cross asks for.
+fn has_compute(glsl: Glsl) -> bool {
+    match glsl.api {
+        GlslApi::OpenGlEs => glsl.version >= 310,
+        _ => glsl.version >= 420,
+    }
 }
 
 fn version(glsl: Glsl) -> Option<GlslVersion> {

@@ -12,8 +12,8 @@ use spirv_cross2::compile::msl::{BindTarget, MetalPlatform, MslVersion, Resource
 use spirv_cross2::spirv::Capability;
 use spirv_cross2::{Compiler, Module, targets};
 
-use super::Metal;
 use super::write::Refusal;
+use super::{Metal, keywords};
 use crate::ShaderKind;
 use crate::spirv::{self, Descriptor, DescriptorType, Interface, Slot};
 
@@ -113,7 +113,8 @@ pub(super) fn write(
     words: &[u32],
     interface: &mut Interface,
 ) -> Result<String, Refusal> {
-    let mut compiler = Compiler::<targets::Msl>::new(Module::from_words(words))?;
+    let words = keywords::avoid(words);
+    let mut compiler = Compiler::<targets::Msl>::new(Module::from_words(&words))?;
     if program.profile.kind == ShaderKind::Geometry {
         return Err(Refusal::Lacks("geometry shaders"));
     }

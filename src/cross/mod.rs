@@ -18,6 +18,8 @@
 #[cfg(feature = "cross")]
 mod glsl;
 #[cfg(feature = "cross")]
+mod keywords;
+#[cfg(feature = "cross")]
 mod metal;
 #[cfg(feature = "cross")]
 mod write;

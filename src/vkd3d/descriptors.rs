@@ -31,7 +31,7 @@ pub struct Descriptor {
 }
 
 impl Descriptor {
-    fn holds(&self, register: Register) -> bool {
+    pub(super) fn holds(&self, register: Register) -> bool {
         let first = self.register;
         let position = register.index.checked_sub(first.index);
         first.bank == register.bank

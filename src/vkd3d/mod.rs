@@ -312,7 +312,8 @@ impl<'a> Request<'a> {
             }
             TargetType::Spirv | TargetType::SpirvText | TargetType::Glsl | TargetType::Msl => {
                 if self.spirv.bindings.is_none() {
-                    self.scan(&code)?.supply_defaults(&mut self.spirv);
+                    let scan = self.scan(&code)?;
+                    scan.supply_defaults(self.target_type, &mut self.spirv);
                 }
                 let program = self.program.map(|boxed| *boxed);
                 let mut options = self.options.spirv(self.spirv);

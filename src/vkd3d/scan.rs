@@ -5,7 +5,7 @@ use hlslc_dxbc::signature;
 use hlslc_vsir::Program;
 
 use super::descriptors::{self, Descriptor, DescriptorFlags, Pair};
-use super::legacy;
+use super::{TargetType, legacy};
 use crate::fixed_function::BUMP_REGISTER;
 use crate::reflection::Bank;
 use crate::spirv::{Binding, Slot, TextureUnit, Usage, Varying};
@@ -65,11 +65,15 @@ impl Scan {
 
     /// Fills in what the caller left open. Descriptors take the bindings of set 0 in the order of
     /// the scan, and Direct3D 9's varyings take their registers as locations.
-    pub fn supply_defaults(&self, options: &mut spirv::Options) {
+    pub fn supply_defaults(&self, target: TargetType, options: &mut spirv::Options) {
         if options.bindings.is_none() {
-            let bindings = self.default_bindings();
+            let mut slots = Slots {
+                next: 0,
+                spreads_arrays: options.opengl.is_some() || target == TargetType::Msl,
+            };
+            let bindings = self.default_bindings(&mut slots);
             if let Some(opengl) = &mut options.opengl {
-                opengl.units = self.further_units(bindings.len() as u32);
+                opengl.units = self.further_units(&mut slots);
             }
             options.bindings = Some(bindings);
         }
@@ -84,22 +88,17 @@ impl Scan {
         }
     }
 
-    /// The counters follow all other descriptors.
-    fn default_bindings(&self) -> Vec<Binding> {
+    /// A counter follows its UAV.
+    fn default_bindings(&self, slots: &mut Slots) -> Vec<Binding> {
         let mut bindings = Vec::new();
         let mut bind = |descriptor: &Descriptor, usage| {
-            let slot = Slot {
-                set: 0,
-                binding: bindings.len() as u32,
-            };
+            let slot = slots.take(descriptor);
             let binding = bindings.push_mut(Binding::new(descriptor.register, slot));
             binding.count = descriptor.count;
             binding.usage = usage;
         };
         for descriptor in &self.descriptors {
             bind(descriptor, Usage::Resource);
-        }
-        for descriptor in &self.descriptors {
             if descriptor.flags.contains(DescriptorFlags::COUNTER) {
                 bind(descriptor, Usage::Counter);
             }
@@ -107,16 +106,23 @@ impl Scan {
         bindings
     }
 
-    /// In OpenGL a texture's first pair takes its binding. The others have units from `first` on.
-    fn further_units(&self, first: u32) -> Vec<TextureUnit> {
-        let is_further = |&(position, pair): &(usize, &Pair)| {
-            self.pairs[..position].iter().any(|it| it.view == pair.view)
-        };
-        let further = self.pairs.iter().enumerate().filter(is_further);
-        let unit = |((_, pair), binding): ((_, &Pair), _)| {
-            TextureUnit::new(pair.view, pair.sampler, Slot { set: 0, binding })
-        };
-        further.zip(first..).map(unit).collect()
+    /// In OpenGL a texture's first pair takes its binding, and the others take further units. An
+    /// array is paired as a whole.
+    fn further_units(&self, slots: &mut Slots) -> Vec<TextureUnit> {
+        let mut seen: Vec<Pair> = Vec::new();
+        let mut units = Vec::new();
+        for pair in &self.pairs {
+            let Some(texture) = self.descriptors.iter().find(|it| it.holds(pair.view)) else {
+                continue;
+            };
+            let view = texture.register;
+            let whole = Pair { view, ..*pair };
+            if !seen.contains(&whole) && seen.iter().any(|it| it.view == view) {
+                units.push(TextureUnit::new(view, pair.sampler, slots.take(texture)));
+            }
+            seen.push(whole);
+        }
+        units
     }
 
     fn varyings(&self, port: Port) -> Vec<Varying> {
@@ -134,6 +140,22 @@ impl Scan {
             outputs.push(Varying::new("FOG", 0, legacy::FOG_REGISTER));
         }
         outputs
+    }
+}
+
+/// Gives out the bindings of set 0 in order.
+struct Slots {
+    next: u32,
+    /// In OpenGL and Metal each element of an array has a binding. In Vulkan the array has one.
+    spreads_arrays: bool,
+}
+
+impl Slots {
+    fn take(&mut self, descriptor: &Descriptor) -> Slot {
+        let binding = self.next;
+        let is_spread = self.spreads_arrays && descriptor.count != u32::MAX;
+        self.next = binding.saturating_add(if is_spread { descriptor.count } else { 1 });
+        Slot { set: 0, binding }
     }
 }
 

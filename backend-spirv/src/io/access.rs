@@ -127,8 +127,22 @@ impl Writer<'_> {
                 let base = self.built_in_number(base);
                 self.out.op(Op::ISub, Uint, &[read, base])
             }
+            (_, SystemValue::OutputControlPointId | SystemValue::GeometryInstanceId, _) => {
+                self.unsigned_invocation(read)
+            }
             _ => read,
         }
+    }
+
+    /// `read`, which is the built-in `InvocationId`, for use as a number. GLSL's is an `int`, which
+    /// SPIRV-Cross does not convert and ES does not mix with a `uint`, so the casts are spelled out.
+    /// The index of an output must stay the bare variable.
+    pub fn unsigned_invocation(&mut self, read: Id) -> Id {
+        if !self.options.for_source || self.options.opengl.is_none() {
+            return read;
+        }
+        let signed = self.out.op(Op::Bitcast, Scalar::Sint, &[read]);
+        self.out.op(Op::Bitcast, Uint, &[signed])
     }
 
     pub fn interpolate(

@@ -86,17 +86,15 @@ impl Writer<'_> {
         let has_levels = texture.resource.class == RegisterClass::View
             && shape != Shape::Buffer
             && !shape.is_multisampled();
-        let size;
-        let levels;
-        if has_levels {
-            size = self.out.typed(Op::ImageQuerySizeLod, ty, &[image, level]);
-            levels = self.out.op(Op::ImageQueryLevels, Uint, &[image]);
+        let size = if has_levels {
+            self.out.typed(Op::ImageQuerySizeLod, ty, &[image, level])
         } else {
-            size = self.out.typed(Op::ImageQuerySize, ty, &[image]);
-            levels = self.out.uint(1);
-        }
+            self.out.typed(Op::ImageQuerySize, ty, &[image])
+        };
         self.set_counts(id, |this, lane| match lane {
-            LEVELS_LANE => Some(levels),
+            // Only code that reads the levels asks for them, since OpenGL ES cannot.
+            LEVELS_LANE if has_levels => Some(this.out.op(Op::ImageQueryLevels, Uint, &[image])),
+            LEVELS_LANE => Some(this.out.uint(1)),
             _ if lane < components => Some(this.out.extract(Uint, size, components, lane)),
             _ => None,
         });

@@ -37,6 +37,7 @@ impl Writer<'_> {
         self.out.effect(Op::ControlBarrier, &operands);
 
         let invocation = self.built_in_number(BuiltIn::InvocationId);
+        let invocation = self.unsigned_invocation(invocation);
         let zero = self.out.uint(0);
         let is_first = self.out.op(Op::IEqual, Scalar::Bool, &[invocation, zero]);
         let after = self.out.begin_if(is_first);

@@ -52,7 +52,7 @@ fn compile(chain: &Chain, name: &str) -> Result<Output, Failure> {
         let scanned = scan_code(chain, &mut request, &code)?;
         environment::apply(chain, &mut request)?;
         interface::apply(chain, &scanned, &mut request.spirv)?;
-        scanned.supply_defaults(&mut request.spirv);
+        scanned.supply_defaults(request.target_type, &mut request.spirv);
         Parameters::of(chain).apply(&scanned, &mut request)?;
         Some(scanned)
     } else if is_shader && scan::is_wanted(chain) {
