@@ -76,7 +76,7 @@ fn deferred_errors_do_not_count_in_a_loop_that_is_never_entered() {
         ("ok", "while (false) (int4)p = 1;"),
         (
             "ok",
-            "sampler2D s; static const int lights = 0; @ for (uint i = 0; i < lights; i++) p += tex2D(s, i);",
+            "sampler2D s; static const uint lights = 0; @ for (uint i = 0; i < lights; i++) p += tex2D(s, i);",
         ),
         ("W3554", "while (false) [unknown] (int4)p = 1;"),
         ("E4555", "[loop] for (int i = 0; i < 0; i++) (int4)p = 1;"),

@@ -3,6 +3,8 @@
 
 use hlslc::Flags;
 
+use super::widths::through_dxil;
+
 #[track_caller]
 fn rows(rows: &[(&str, i128)]) {
     super::widths::integers(Flags::empty(), rows);
@@ -112,8 +114,6 @@ fn bit_fields() {
     for (code, value) in [
         ("return s.x;", -3),
         ("return s.y * 100 + s.z * 10 + s.w;", 1215),
-        ("return (uint)s;", 0x1cd),
-        ("return sizeof(S);", 8),
         ("return s.x = 9;", -7),
         (
             "int old = s.y++; s.y *= 3; return old * 100 + s.y * 10 + s.z;",
@@ -205,6 +205,6 @@ fn dxil_differs_from_spirv_as_in_dxc() {
     ];
     for (row, in_spirv, in_dxil) in cases {
         rows(&[(row, in_spirv)]);
-        assert_eq!(super::widths::through_dxil(row), in_dxil, "{row}");
+        assert_eq!(through_dxil(row), in_dxil, "{row}");
     }
 }

@@ -113,7 +113,7 @@ fn a_status_names_its_read() {
 fn declarations() {
     refuses("generic", "output @out %in.xyz; return", "fewer lanes");
     refuses("generic", "output @in 1.0; return", "an input is written");
-    refuses("generic", "store @array[2] _, 1.0; return", "fewer rows");
+    refuses("legal", "store @array[2] _, 1.0; return", "fewer rows");
     refuses("generic", "emit 0; return", "no such stream");
     refuses("generic", "call @main merge a; a:; return", "calls itself");
 }
