@@ -127,6 +127,9 @@ fn bit_fields() {
     ] {
         rows(&[(&format!("{S} {code}"), value)]);
     }
+    // Only for DXIL do fields of different types share a word.
+    assert_eq!(through_dxil(&format!("{S} return (uint)s;")), 0x1cd);
+    assert_eq!(through_dxil(&format!("{S} return sizeof(S);")), 8);
 }
 
 #[test]
