@@ -135,10 +135,15 @@ impl<'a> Builder<'a> {
     #[inline]
     pub fn numeric(&self, expr: ExprId) -> Option<Numeric> {
         let ty = self.ty(expr);
-        if ty.enumeration().is_some() && self.promoted_enumerations.contains(&ty) {
+        if ty.enumeration().is_some() && self.is_promoted(ty) {
             return TypeId::INT.numeric();
         }
         ty.numeric()
+    }
+
+    #[cold]
+    fn is_promoted(&self, enumeration: TypeId) -> bool {
+        self.promoted_enumerations.contains(&enumeration)
     }
 
     /// The number of components of `expr`.
